@@ -1,0 +1,134 @@
+// Package corefile reads a plugin's stanza, and words errors so that each has
+// the file, the line, the option and what was expected.
+package corefile
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/coredns/caddy"
+)
+
+// Line is a directive or one of its options.
+type Line struct {
+	Name string
+	Args []string
+
+	file   string
+	number int
+}
+
+// Errorf returns an error that points at the line.
+func (l Line) Errorf(format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %s: %w", l.file, l.number, l.Name, fmt.Errorf(format, args...))
+}
+
+// Stanza is one use of a directive.
+type Stanza struct {
+	Line
+	Options []Line
+}
+
+// Read returns every use of the directive in the server block.
+//
+// It walks the tokens itself because the dispenser hands over the brace that
+// closes a one-line block as an argument.
+func Read(c *caddy.Controller) ([]Stanza, error) {
+	var stanzas []Stanza
+	for c.Next() {
+		directive, end := readLine(c)
+		stanza := Stanza{Line: directive}
+		for open := end == "{"; open; {
+			if !c.Next() {
+				return nil, directive.Errorf("the block has no closing brace")
+			}
+			if c.Val() == "}" {
+				break
+			}
+			option, end := readLine(c)
+			if end == "{" {
+				return nil, option.Errorf("takes no block; is a closing brace missing above?")
+			}
+			stanza.Options = append(stanza.Options, option)
+			open = end != "}"
+		}
+		stanzas = append(stanzas, stanza)
+	}
+	return stanzas, nil
+}
+
+func readLine(c *caddy.Controller) (line Line, brace string) {
+	line = Line{Name: c.Val(), file: c.File(), number: c.Line()}
+	for c.NextArg() {
+		if c.Val() == "{" || c.Val() == "}" {
+			return line, c.Val()
+		}
+		line.Args = append(line.Args, c.Val())
+	}
+	return line, ""
+}
+
+// Many is the Max of an option that takes any number of arguments.
+const Many = int(^uint(0) >> 1)
+
+// Option describes one option of a stanza.
+type Option struct {
+	// Usage is the arguments as the manual writes them.
+	Usage      string
+	Min, Max   int
+	Repeatable bool
+	Set        func(args []string) error
+}
+
+// Apply runs each of the stanza's lines through its option.
+func (s Stanza) Apply(options map[string]Option) error {
+	firstUse := map[string]int{}
+	for _, line := range s.Options {
+		option, known := options[line.Name]
+		if !known {
+			return line.Errorf("unknown option; expected one of %s", strings.Join(slices.Sorted(maps.Keys(options)), ", "))
+		}
+		if first, used := firstUse[line.Name]; used && !option.Repeatable {
+			return line.Errorf("already set on line %d", first)
+		}
+		firstUse[line.Name] = line.number
+
+		if err := option.apply(line.Args); err != nil {
+			return line.Errorf("%w; expected `%s`", err, strings.TrimSpace(line.Name+" "+option.Usage))
+		}
+	}
+	return nil
+}
+
+// Find returns the line of the named option, or else the directive's own.
+func (s Stanza) Find(option string) Line {
+	if i := slices.IndexFunc(s.Options, func(l Line) bool { return l.Name == option }); i >= 0 {
+		return s.Options[i]
+	}
+	return s.Line
+}
+
+func (o Option) apply(args []string) error {
+	if len(args) < o.Min || len(args) > o.Max {
+		return fmt.Errorf("wrong number of arguments (%d)", len(args))
+	}
+	if err := checkFilledIn(args); err != nil {
+		return err
+	}
+	return o.Set(args)
+}
+
+// checkFilledIn catches two slips that the lexer lets through.
+func checkFilledIn(args []string) error {
+	for i, arg := range args {
+		if arg == "" {
+			return fmt.Errorf("argument %d is empty (is an environment variable unset?)", i+1)
+		}
+		if open := strings.IndexByte(arg, '<'); open >= 0 && strings.Contains(arg[open:], ">") {
+			return fmt.Errorf("%q still holds a placeholder", arg)
+		}
+	}
+	return nil
+}

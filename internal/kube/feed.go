@@ -1,0 +1,117 @@
+package kube
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Selection narrows a watch.
+type Selection struct {
+	// Namespaces is empty for all of them.
+	Namespaces []string
+	Labels     string
+}
+
+// Change is a new or changed object or, where Object is nil, a deleted one.
+type Change[T any] struct {
+	Key    Key
+	Object T
+}
+
+// Health is how a watch is doing.
+type Health struct {
+	// Synced turns true at the first complete list, and stays so.
+	Synced bool
+	// FailingSince is when good answers stopped; zero while they come.
+	FailingSince time.Time
+	// Reason says why they stopped.
+	Reason string
+}
+
+// Failing reports whether good answers have stopped.
+func (h Health) Failing() bool { return !h.FailingSince.IsZero() }
+
+// And returns the health of two watches that are both needed.
+func (h Health) And(other Health) Health {
+	worse := h
+	if other.Failing() && (!h.Failing() || other.FailingSince.Before(h.FailingSince)) {
+		worse = other
+	}
+	worse.Synced = h.Synced && other.Synced
+	return worse
+}
+
+// Update is what a subscriber is told.
+type Update[T any] struct {
+	Changes []Change[T]
+	Health  Health
+}
+
+// Feed is a live copy of some objects. Plugins, server blocks and reloads that
+// ask for the same objects share one.
+type Feed[T Object[T]] struct {
+	mu          sync.Mutex
+	streams     []*stream[T]
+	subscribers map[*func(Update[T])]struct{}
+}
+
+type feedKey struct {
+	client             *Client
+	namespaces, labels string
+}
+
+// Watch calls deliver with all that is known now, and then with each change,
+// until ctx ends. deliver runs under the feed's lock and must not block.
+func (r *Resource[T]) Watch(ctx context.Context, client *Client, selection Selection, deliver func(Update[T])) {
+	key := feedKey{client, strings.Join(selection.Namespaces, ","), selection.Labels}
+	feed := r.feeds.Acquire(ctx, key, func(ctx context.Context) *Feed[T] {
+		feed := &Feed[T]{subscribers: map[*func(Update[T])]struct{}{}}
+		for namespace := range strings.SplitSeq(key.namespaces, ",") {
+			feed.streams = append(feed.streams, &stream[T]{
+				feed: feed, client: client, resource: r, namespace: namespace, labels: selection.Labels,
+			})
+		}
+		for _, s := range feed.streams {
+			go s.run(ctx)
+		}
+		return feed
+	})
+	feed.subscribe(ctx, &deliver)
+}
+
+func (f *Feed[T]) subscribe(ctx context.Context, deliver *func(Update[T])) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+
+	var known []Change[T]
+	for _, s := range f.streams {
+		for key, object := range s.objects {
+			known = append(known, Change[T]{key, object})
+		}
+	}
+	(*deliver)(Update[T]{known, f.health()})
+
+	f.subscribers[deliver] = struct{}{}
+	context.AfterFunc(ctx, func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.subscribers, deliver)
+	})
+}
+
+func (f *Feed[T]) health() Health {
+	health := Health{Synced: true}
+	for _, s := range f.streams {
+		health = health.And(s.health)
+	}
+	return health
+}
+
+func (f *Feed[T]) publish(changes ...Change[T]) {
+	update := Update[T]{changes, f.health()}
+	for deliver := range f.subscribers {
+		(*deliver)(update)
+	}
+}
