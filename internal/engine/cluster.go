@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"example.com/coredns-activegroups/internal/api"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/model"
+)
+
+// MaxPeers is the most peers that one server watches.
+const MaxPeers = 63
+
+// cluster is the watches on one cluster.
+type cluster struct {
+	name   string
+	client *kube.Client
+	stop   context.CancelFunc
+	// secret is true for a peer that came from a Secret.
+	secret bool
+
+	records, probes kube.Health
+	sight           model.Sight
+	logged          string
+}
+
+func (c *cluster) health() kube.Health { return c.records.And(c.probes) }
+
+// addCluster starts watching. kubeconfig is for a source that is a Secret.
+func (e *Engine) addCluster(ctx context.Context, name string, source kube.Source, kubeconfig []byte) *cluster {
+	records := kube.Selection{Namespaces: e.config.Namespaces}
+	if name != e.config.Cluster {
+		source.RequireTLS = !e.config.InsecurePeers
+		records.Labels = api.AuthoritativeLabel + "!=true"
+	}
+	ctx, stop := context.WithCancel(ctx)
+	c := &cluster{name: name, client: kube.Connect(ctx, source), stop: stop, secret: source.Secret != ""}
+	if c.secret {
+		c.client.SetKubeconfig(kubeconfig)
+	}
+	e.clusters[name] = c
+	e.model.AddCluster(name)
+
+	api.Records.Watch(ctx, c.client, records, relay(e, c, &c.records, e.model.SetRecord))
+	api.Probes.Watch(ctx, c.client, kube.Selection{Namespaces: e.config.Namespaces}, relay(e, c, &c.probes, e.model.SetProbe))
+	return c
+}
+
+// relay returns a subscriber that moves a feed's updates onto the engine's loop.
+func relay[T any](e *Engine, c *cluster, health *kube.Health, set func(string, kube.Key, T)) func(kube.Update[T]) {
+	return func(update kube.Update[T]) {
+		e.inbox.Put(func() {
+			if e.clusters[c.name] != c {
+				return
+			}
+			*health = update.Health
+			for _, change := range update.Changes {
+				set(c.name, change.Key, change.Object)
+			}
+		})
+	}
+}
+
+func (e *Engine) removeCluster(c *cluster) {
+	c.stop()
+	delete(e.clusters, c.name)
+	e.model.RemoveCluster(c.name)
+}
+
+// updateSight returns when the cluster's `grace` runs out, if it is running.
+func (e *Engine) updateSight(c *cluster, now time.Time) (deadline time.Time) {
+	health, was := c.health(), c.sight
+	switch lostAt := health.FailingSince.Add(e.config.Grace); {
+	case !health.Failing() && health.Synced:
+		c.sight = model.InSight
+	case was == model.Lost || health.Failing() && !now.Before(lostAt):
+		// Only being whole again brings a lost cluster back.
+		c.sight = model.Lost
+	case health.Failing():
+		c.sight, deadline = model.Fading, lostAt
+	default:
+		c.sight = model.Awaited
+	}
+	e.model.SetSight(c.name, c.sight, health.Synced)
+	c.logSight(was, health.Reason)
+	return deadline
+}
+
+func (c *cluster) logSight(was model.Sight, reason string) {
+	// The watches fail in turn, and often for one cause: name each cause once.
+	_, cause, _ := strings.Cut(reason, ": ")
+	switch {
+	case c.sight == model.InSight && was != model.InSight:
+		log.Infof("Cluster %s is in sight", c.name)
+		c.logged = ""
+	case c.sight == model.Lost && (was != model.Lost || cause != c.logged && cause != ""):
+		log.Warningf("Cluster %s is out of sight: %s", c.name, reason)
+		c.logged = cause
+	case c.sight == model.Fading && was != model.Fading:
+		log.Warningf("Cluster %s is not answering, and its last state stands: %s", c.name, reason)
+	}
+}

@@ -1,0 +1,60 @@
+package steering
+
+import (
+	"slices"
+
+	"example.com/coredns-activegroups/internal/api"
+)
+
+// Ranks returns the rank of each address that has a known owner. Any other
+// address is Live. owners come from the host's authoritative record.
+func (h *Host) Ranks(owners []api.Owner) map[string]Rank {
+	ranks := map[string]Rank{}
+	for _, site := range h.Sites {
+		for _, address := range site.Addresses {
+			improve(ranks, address.Value, site.rank(address))
+		}
+	}
+	for _, owner := range owners {
+		known := slices.ContainsFunc(h.Sites, func(s Site) bool { return s.OwnerID == owner.ID })
+		rank := Live
+		switch {
+		case owner.Group != "" && !slices.Contains(h.Active, owner.Group):
+			rank = Inactive
+		case known:
+			rank = Down
+		}
+		for _, target := range owner.Targets {
+			// What a site says of its address is newer than the operator's copy.
+			if !h.lists(target) {
+				improve(ranks, target, rank)
+			}
+		}
+	}
+	return ranks
+}
+
+func (s Site) rank(address Address) Rank {
+	switch {
+	case !s.Active:
+		return Inactive
+	case address.Down:
+		return Down
+	case !s.Healthy:
+		return InUnhealthySite
+	}
+	return Live
+}
+
+func (h *Host) lists(address string) bool {
+	return slices.ContainsFunc(h.Sites, func(s Site) bool {
+		return slices.ContainsFunc(s.Addresses, func(a Address) bool { return a.Value == address })
+	})
+}
+
+// improve gives an address with several owners the best of their ranks.
+func improve(ranks map[string]Rank, address string, rank Rank) {
+	if old, ranked := ranks[address]; !ranked || rank < old {
+		ranks[address] = rank
+	}
+}

@@ -1,0 +1,146 @@
+package activegroups
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/coredns/caddy"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"example.com/coredns-activegroups/internal/api"
+	"example.com/coredns-activegroups/internal/corefile"
+	"example.com/coredns-activegroups/internal/decide"
+	"example.com/coredns-activegroups/internal/engine"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/model"
+)
+
+// config is one `activegroups` stanza.
+type config struct {
+	zones  []string
+	steer  bool
+	engine engine.Config
+
+	// sourceLine is where a problem with the local credentials is reported.
+	sourceLine corefile.Line
+}
+
+func parse(c *caddy.Controller) (*config, error) {
+	stanzas, err := corefile.Read(c)
+	if err != nil {
+		return nil, err
+	}
+	if len(stanzas) > 1 {
+		return nil, stanzas[1].Errorf("may be used only once in a server block")
+	}
+	stanza := stanzas[0]
+
+	cfg := &config{steer: true, sourceLine: stanza.Find("kubeconfig"), engine: engine.Config{
+		TTL:    10,
+		Grace:  5 * time.Second,
+		Verify: model.VerifyLost,
+		Policy: decide.Policy{Require: decide.RequireAll},
+		Nudge:  true,
+	}}
+	if cfg.zones, err = stanza.Zones(c.ServerBlockKeys); err != nil {
+		return nil, err
+	}
+	if err := stanza.Apply(cfg.options()); err != nil {
+		return nil, err
+	}
+
+	e := &cfg.engine
+	if e.Cluster == "" {
+		return nil, stanza.Errorf("this cluster has no name; expected `cluster NAME` in the block")
+	}
+	if e.Namespaces == nil {
+		if e.Namespaces, err = stanza.WatchNamespaces(); err != nil {
+			return nil, err
+		}
+	}
+	// Skipping our own name lets one Corefile serve every cluster.
+	e.Peers = slices.DeleteFunc(e.Peers, func(p engine.Peer) bool { return p.Name == e.Cluster })
+	if len(e.Peers) > engine.MaxPeers {
+		return nil, stanza.Find("peers").Errorf("%d peers are over the limit of %d", len(e.Peers), engine.MaxPeers)
+	}
+	return cfg, nil
+}
+
+func (c *config) options() map[string]corefile.Option {
+	e := &c.engine
+	return map[string]corefile.Option{
+		"cluster":        corefile.Single("NAME", func(name string) error { e.Cluster = name; return decide.CheckGroup(name) }),
+		"kubeconfig":     corefile.Kubeconfig(&e.Local),
+		"peers":          {Usage: "NAME=FILE[:CONTEXT]...", Min: 1, Max: corefile.Many, Repeatable: true, Set: c.addPeers},
+		"peer_secrets":   {Usage: "NAMESPACE [SELECTOR]", Min: 1, Max: 2, Set: c.setPeerSecrets},
+		"insecure_peers": corefile.Flag(&e.InsecurePeers),
+		"namespaces":     {Usage: "NAMESPACE...", Min: 1, Max: corefile.Many, Repeatable: true, Set: c.addNamespaces},
+		"ttl":            corefile.Seconds(&e.TTL, 0),
+		"require":        corefile.OneOf(&e.Policy.Require, decide.RequireAll, decide.RequireAny),
+		"grace":          corefile.Duration(&e.Grace),
+		"verify":         corefile.OneOf(&e.Verify, model.VerifyLost, model.VerifyAlways, model.VerifyOff),
+		"fall":           corefile.Duration(&e.Policy.Fall),
+		"rise":           corefile.Duration(&e.Policy.Rise),
+		"priority":       {Usage: "GROUP[,GROUP...]...", Min: 1, Max: corefile.Many, Set: c.setPriority},
+		"drain":          {Usage: "GROUP...", Min: 1, Max: corefile.Many, Repeatable: true, Set: c.addDrain},
+		"steer":          corefile.OnOff(&c.steer),
+		"nudge":          corefile.OnOff(&e.Nudge),
+	}
+}
+
+func (c *config) addPeers(args []string) error {
+	for _, arg := range args {
+		name, location, _ := strings.Cut(arg, "=")
+		// OpenShift's and EKS's context names hold colons; file names seldom do.
+		file, context, _ := strings.Cut(location, ":")
+		if file == "" {
+			return fmt.Errorf("%q names no file", arg)
+		}
+		if err := decide.CheckGroup(name); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(c.engine.Peers, func(p engine.Peer) bool { return p.Name == name }) {
+			return fmt.Errorf("peer %q is listed twice", name)
+		}
+		c.engine.Peers = append(c.engine.Peers, engine.Peer{Name: name, Source: kube.Source{File: file, Context: context}})
+	}
+	return nil
+}
+
+func (c *config) setPeerSecrets(args []string) error {
+	namespace, err := corefile.Namespaces(args[0])
+	if err != nil {
+		return err
+	}
+	if len(namespace) != 1 {
+		return errors.New("it takes one namespace")
+	}
+	c.engine.PeerSecrets = kube.Selection{Namespaces: namespace, Labels: api.PeerLabel + "=true"}
+	if len(args) == 2 {
+		if _, err := labels.Parse(args[1]); err != nil {
+			return fmt.Errorf("%q is not a label selector: %w", args[1], err)
+		}
+		c.engine.PeerSecrets.Labels = args[1]
+	}
+	return nil
+}
+
+func (c *config) addNamespaces(args []string) (err error) {
+	if c.engine.Namespaces, err = corefile.Namespaces(append(args, c.engine.Namespaces...)...); err == nil && c.engine.Namespaces == nil {
+		return errors.New("it names no namespace")
+	}
+	return err
+}
+
+func (c *config) setPriority(args []string) (err error) {
+	c.engine.Policy.Priority, err = decide.ParsePriority(strings.Join(args, " "))
+	return err
+}
+
+func (c *config) addDrain(args []string) (err error) {
+	c.engine.Policy.Drain, err = decide.ParseGroups(strings.Join(append(args, c.engine.Policy.Drain...), ","))
+	return err
+}

@@ -1,0 +1,31 @@
+package activegroups
+
+import (
+	"github.com/miekg/dns"
+
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/steering"
+)
+
+// Decisions implements steering.Provider.
+func (h *handler) Decisions() steering.Source {
+	if !h.started.Load() {
+		// Only a plugin.cfg that lists us after the asking plugin gets here.
+		return nil
+	}
+	return h.engine
+}
+
+// Steers implements steering.Provider.
+func (h *handler) Steers() bool { return h.config.steer && h.started.Load() }
+
+// TXT implements steering.Provider.
+func (h *handler) TXT(zone string) []dns.RR {
+	var records []dns.RR
+	for name, txt := range h.engine.Answers() {
+		if dnsutil.Within(name, zone) && dnsutil.Closest(h.config.zones, name) != "" {
+			records = append(records, txt)
+		}
+	}
+	return records
+}
