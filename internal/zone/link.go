@@ -1,0 +1,183 @@
+package zone
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/miekg/dns"
+
+	"example.com/coredns-activegroups/internal/api"
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/steering"
+)
+
+// MaxChain is the most CNAMEs in one answer.
+const MaxChain = 16
+
+// nowhere ranks a name that leads to no address.
+const nowhere = steering.Inactive + 1
+
+// balancerPrefix starts the name under which Kuadrant puts a host's chain.
+const balancerPrefix = "klb."
+
+// linker turns drafts into nodes. Each name keeps only the targets of the best
+// rank that it can reach, so withholding can never leave a name empty.
+type linker struct {
+	*merger
+	hosts []*host
+	// withheld has the addresses that were left out.
+	withheld []string
+}
+
+func (l *linker) link() {
+	for _, h := range l.hosts {
+		if root := l.drafts[h.name]; root != nil {
+			l.rank(root)
+		}
+	}
+	for _, d := range l.order {
+		l.rank(d)
+	}
+	for _, h := range l.hosts {
+		if root := l.drafts[h.name]; root != nil && h.steering != nil {
+			l.standInFor(root)
+		}
+	}
+	slices.Sort(l.withheld)
+	l.withheld = slices.Compact(l.withheld)
+}
+
+// step is where one target leads.
+type step struct {
+	rank  steering.Rank
+	reach families
+	next  *node
+	depth int
+}
+
+func (l *linker) follow(e *entry, t target) step {
+	if e.rrtype != dns.TypeCNAME {
+		return step{rank: e.ranks[t.value], reach: familyOf(e.rrtype)}
+	}
+	next := l.drafts[t.value]
+	switch {
+	case next == nil && l.isBalancerName(t.value):
+		return step{rank: nowhere, depth: 1}
+	case next == nil:
+		// A gateway's host name, or a name that another record serves.
+		return step{rank: e.ranks[t.value], reach: eitherFamily, depth: 1}
+	case next.visiting:
+		l.report(e.record, "the CNAME from %q to %q closes a loop", dnsutil.Display(e.name), dnsutil.Display(t.value))
+		return step{rank: nowhere, depth: 1}
+	}
+	l.rank(next)
+	if next.depth == MaxChain {
+		l.report(e.record, "the chain from %q is over the limit of %d CNAMEs", dnsutil.Display(e.name), MaxChain)
+	}
+	if next.depth >= MaxChain {
+		return step{rank: nowhere, next: next.node, depth: next.depth + 1}
+	}
+	return step{rank: next.rank, reach: next.node.reach, next: next.node, depth: next.depth + 1}
+}
+
+func (l *linker) isBalancerName(name string) bool {
+	return strings.Contains(name, balancerPrefix) &&
+		slices.ContainsFunc(l.hosts, func(h *host) bool { return dnsutil.Within(name, balancerPrefix+api.BaseName(h.name)) })
+}
+
+func (e *entry) leadsToAddress() bool { return e.rrtype == dns.TypeCNAME || familyOf(e.rrtype) != 0 }
+
+func (l *linker) rank(d *draft) {
+	if d.ranked {
+		return
+	}
+	d.visiting, d.rank = true, nowhere
+	slices.SortStableFunc(d.entries, func(a, b *entry) int { return cmp.Compare(a.rrtype, b.rrtype) })
+	steps := make([][]step, len(d.entries))
+	for i, e := range d.entries {
+		if !e.leadsToAddress() {
+			continue
+		}
+		for _, t := range e.targets {
+			s := l.follow(e, t)
+			steps[i] = append(steps[i], s)
+			d.rank = min(d.rank, s.rank)
+		}
+	}
+	d.visiting, d.ranked = false, true
+
+	d.node.branches = make([]branch, 0, len(d.entries))
+	for i, e := range d.entries {
+		l.addBranches(d, e, steps[i])
+	}
+}
+
+func (l *linker) addBranches(d *draft, e *entry, steps []step) {
+	whole := branch{rrtype: e.rrtype, routing: e.routing, geo: e.geo, weight: e.weight, reach: familyOf(e.rrtype)}
+	for i, t := range e.targets {
+		t.rr.Header().Ttl = e.ttl
+		if !e.leadsToAddress() {
+			whole.records = append(whole.records, t.rr)
+			continue
+		}
+		s := steps[i]
+		if s.rank > d.rank {
+			if s.next == nil && s.rank < nowhere {
+				l.withheld = append(l.withheld, t.value)
+			}
+			continue
+		}
+		d.node.reach |= s.reach
+		d.depth = max(d.depth, s.depth)
+		if e.rrtype != dns.TypeCNAME {
+			whole.records = append(whole.records, t.rr)
+			continue
+		}
+		// A reply may hold one CNAME for a name, so each target is a branch.
+		alias := whole
+		alias.records, alias.next, alias.reach = []dns.RR{t.rr}, s.next, s.reach
+		alias.weight /= float64(len(e.targets))
+		d.node.branches = append(d.node.branches, alias)
+	}
+	if len(whole.records) > 0 {
+		d.node.branches = append(d.node.branches, whole)
+	}
+}
+
+// standInFor has the host answer for the names in its chain that it no longer
+// picks. Resolvers still hold CNAMEs to them.
+func (l *linker) standInFor(root *draft) {
+	chain := map[*draft]bool{}
+	l.walk(root, chain)
+	balancer := balancerPrefix + api.BaseName(root.name)
+	for _, d := range l.order {
+		isHost := slices.ContainsFunc(l.hosts, func(h *host) bool { return h.name == d.name })
+		if isHost || d.rank <= root.rank || d.rank == nowhere || !chain[d] && !dnsutil.Within(d.name, balancer) {
+			continue
+		}
+		d.node.standIn = root.node
+		d.node.branches = slices.DeleteFunc(d.node.branches, func(b branch) bool { return b.reach != 0 })
+		for _, e := range d.entries {
+			for _, t := range e.targets {
+				if e.leadsToAddress() && l.drafts[t.value] == nil {
+					l.withheld = append(l.withheld, t.value)
+				}
+			}
+		}
+	}
+}
+
+func (l *linker) walk(d *draft, seen map[*draft]bool) {
+	if d == nil || seen[d] {
+		return
+	}
+	seen[d] = true
+	for _, e := range d.entries {
+		if e.rrtype == dns.TypeCNAME {
+			for _, t := range e.targets {
+				l.walk(l.drafts[t.value], seen)
+			}
+		}
+	}
+}

@@ -1,0 +1,212 @@
+package zone
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/miekg/dns"
+
+	"example.com/coredns-activegroups/internal/api"
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/steering"
+)
+
+// Problem is an endpoint or a record that is not served.
+type Problem struct {
+	// Record is the zero key for an endpoint that steering brought.
+	Record kube.Key
+	Text   string
+}
+
+func (p Problem) String() string {
+	if p.Record == (kube.Key{}) {
+		return p.Text
+	}
+	return fmt.Sprintf("DNSRecord %s: %s", p.Record, p.Text)
+}
+
+// draft is a name while its unit is being built.
+type draft struct {
+	name    string
+	entries []*entry
+	node    *node
+
+	rank     steering.Rank
+	depth    int
+	visiting bool
+	ranked   bool
+}
+
+// entry is the endpoints that are picked together, merged.
+type entry struct {
+	parsed
+	record kube.Key
+	// ranks are those of the host that the entry came from.
+	ranks map[string]steering.Rank
+}
+
+// merger collects the endpoints of hosts that are built together.
+type merger struct {
+	config   *Config
+	drafts   map[string]*draft
+	order    []*draft
+	problems []Problem
+}
+
+// origin is where some endpoints come from.
+type origin struct {
+	record kube.Key
+	// within is the name that they must be at or under.
+	within string
+	ranks  map[string]steering.Rank
+	maxTTL uint32
+	// steered endpoints give way to the zone's own in a conflict of types.
+	steered bool
+}
+
+func (m *merger) addHost(h *host) {
+	from := origin{within: m.config.Origin}
+	if h.steering != nil {
+		var owners []api.Owner
+		for _, record := range h.records {
+			owners = append(owners, record.Owners()...)
+		}
+		from.ranks = h.steering.Ranks(owners)
+	}
+	sites := h.contributingSites()
+	if len(sites) > 0 || h.hasRouting() {
+		from.maxTTL = m.config.MaxTTL
+	}
+
+	for _, record := range h.records {
+		from.record = record.Key
+		if record.Oversize > 0 {
+			m.report(record.Key, "it is not served: it has %d endpoints, and the limit is %d", record.Oversize, api.MaxEndpoints)
+		}
+		for _, e := range record.Endpoints {
+			m.add(e, from)
+		}
+	}
+	from.record, from.steered = kube.Key{}, true
+	for _, site := range sites {
+		for _, e := range site.Endpoints {
+			// The operator merges no other type, and nothing from outside the host.
+			if (e.LeadsToAddress() || e.Type == "NS") && dnsutil.Within(e.Name, api.BaseName(h.name)) {
+				m.add(e, from)
+			}
+		}
+	}
+}
+
+// contributingSites returns the active sites that have endpoints to merge. If
+// there is none it returns the others, so that a host lives while any record has it.
+func (h *host) contributingSites() []steering.Site {
+	if h.steering == nil {
+		return nil
+	}
+	var active, inactive []steering.Site
+	for _, site := range h.steering.Sites {
+		switch {
+		case len(site.Endpoints) == 0:
+		case site.Active:
+			active = append(active, site)
+		default:
+			inactive = append(inactive, site)
+		}
+	}
+	if len(active) > 0 {
+		return active
+	}
+	return inactive
+}
+
+func (h *host) hasRouting() bool {
+	return slices.ContainsFunc(h.records, func(r *api.Record) bool {
+		return slices.ContainsFunc(r.Endpoints, func(e api.Endpoint) bool {
+			return e.Routing != nil && (e.Routing.Weight != "" || e.Routing.Geo != "")
+		})
+	})
+}
+
+func (m *merger) add(e api.Endpoint, from origin) {
+	p, err := parseEndpoint(e, from.within)
+	if err != nil {
+		m.report(from.record, "endpoint %.260q %.16q is skipped: %v", dnsutil.Display(e.Name), e.Type, err)
+		return
+	}
+	if from.maxTTL > 0 && e.LeadsToAddress() {
+		p.ttl = min(p.ttl, from.maxTTL)
+	}
+
+	d := m.drafts[p.name]
+	if d == nil {
+		d = &draft{name: p.name, node: new(node)}
+		m.drafts[p.name] = d
+		m.order = append(m.order, d)
+	}
+	if !m.makeRoom(d, p.rrtype, from) {
+		return
+	}
+	i := slices.IndexFunc(d.entries, func(other *entry) bool { return other.pickedWith(p) })
+	if i < 0 {
+		d.entries = append(d.entries, &entry{parsed: p, record: from.record, ranks: from.ranks})
+		d.entries[len(d.entries)-1].targets = mergeTargets(nil, p.targets)
+		return
+	}
+	merged := d.entries[i]
+	merged.ttl, merged.targets = min(merged.ttl, p.ttl), mergeTargets(merged.targets, p.targets)
+	if from.steered {
+		merged.weight = p.weight
+	}
+}
+
+// makeRoom keeps a CNAME alone at its name (RFC 1034, 3.6.2). What leads to an
+// address beats what does not; otherwise the first to come stays.
+func (m *merger) makeRoom(d *draft, rrtype uint16, from origin) bool {
+	conflicts := func(e *entry) bool {
+		// A CNAME at the apex is flattened, so only addresses are in its way.
+		if d.name == m.config.Origin && familyOf(e.rrtype)|familyOf(rrtype) == 0 {
+			return false
+		}
+		return (e.rrtype == dns.TypeCNAME) != (rrtype == dns.TypeCNAME)
+	}
+	const skipped = "endpoint %q %q is skipped: a CNAME cannot share its name with other data"
+	for _, e := range d.entries {
+		if conflicts(e) && (from.steered || rrtype != dns.TypeCNAME || familyOf(e.rrtype) != 0) {
+			m.report(from.record, skipped, dnsutil.Display(d.name), dns.TypeToString[rrtype])
+			return false
+		}
+	}
+	d.entries = slices.DeleteFunc(d.entries, func(e *entry) bool {
+		if conflicts(e) {
+			m.report(e.record, skipped, dnsutil.Display(d.name), dns.TypeToString[e.rrtype])
+		}
+		return conflicts(e)
+	})
+	return true
+}
+
+func (e *entry) pickedWith(p parsed) bool {
+	if e.rrtype != p.rrtype || e.routing != p.routing || e.geo != p.geo {
+		return false
+	}
+	if p.routing != byWeight || p.setID != "" && p.setID == e.setID {
+		return true
+	}
+	return cmp.Or(p.setID, e.setID) == "" && slices.EqualFunc(e.targets, p.targets, func(a, b target) bool { return a.value == b.value })
+}
+
+func mergeTargets(targets, more []target) []target {
+	for _, t := range more {
+		if !slices.ContainsFunc(targets, func(other target) bool { return other.value == t.value }) {
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
+func (m *merger) report(record kube.Key, format string, args ...any) {
+	m.problems = append(m.problems, Problem{record, fmt.Sprintf(format, args...)})
+}

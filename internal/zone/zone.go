@@ -1,0 +1,207 @@
+// Package zone builds a DNS zone from DNSRecords and answers from it.
+//
+// Writers rebuild one host aside and swap its names in. Queries take no lock.
+package zone
+
+import (
+	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/miekg/dns"
+
+	"example.com/coredns-activegroups/internal/api"
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/shared"
+	"example.com/coredns-activegroups/internal/steering"
+)
+
+// Config is what the Corefile says about a zone.
+type Config struct {
+	Origin string
+	// Mailbox is the SOA's RNAME; empty for the default.
+	Mailbox     string
+	NameServers []NameServer
+	// MaxTTL caps the TTLs of routed hosts; 0 for no cap.
+	MaxTTL uint32
+}
+
+// NameServer is a member of the apex NS set.
+type NameServer struct {
+	Name      string
+	Addresses []netip.Addr
+}
+
+// Zone is one zone.
+type Zone struct {
+	config Config
+	serial *Serial
+	report func(Problem)
+
+	names shared.Index[node]
+	apex  atomic.Pointer[node]
+	// cuts counts the delegations, so that a zone with none need not look for one.
+	cuts atomic.Int64
+
+	mu      sync.Mutex
+	hosts   map[string]*host
+	records map[kube.Key]*host
+	changed map[*host]struct{}
+	// below counts, for each name, the names with data under it.
+	below map[string]int32
+	stats Stats
+}
+
+// Stats are a zone's present counts.
+type Stats struct {
+	Hosts    int
+	Rejected int
+	Withheld int
+}
+
+// host is what makes up one root host.
+type host struct {
+	name string
+	// records are sorted by key.
+	records  []*api.Record
+	steering *steering.Host
+	unit     *unit
+}
+
+// unit is the hosts that are built together: one, unless their names overlap.
+type unit struct {
+	hosts    []*host
+	names    []string
+	problems []Problem
+	withheld int
+}
+
+// New returns a zone that has only its apex. report is told of each problem
+// once, when it appears.
+func New(config Config, serial *Serial, report func(Problem)) *Zone {
+	z := &Zone{
+		config:  config,
+		serial:  serial,
+		report:  report,
+		hosts:   map[string]*host{},
+		records: map[kube.Key]*host{},
+		changed: map[*host]struct{}{},
+		below:   map[string]int32{},
+	}
+	z.apex.Store(emptyNode)
+	z.names.Set(config.Origin, emptyNode)
+	z.rebuild(&host{records: []*api.Record{{Endpoints: config.apexEndpoints()}}})
+	return z
+}
+
+func (c *Config) apexEndpoints() []api.Endpoint {
+	servers := c.NameServers
+	if len(servers) == 0 {
+		servers = []NameServer{{Name: dnsutil.Join("ns1", c.Origin)}}
+	}
+	var endpoints []api.Endpoint
+	add := func(name, rrtype, target string) {
+		endpoints = append(endpoints, api.Endpoint{Name: name, Type: rrtype, TTL: dnsutil.ApexTTL, Targets: []string{target}})
+	}
+	for _, server := range servers {
+		add(c.Origin, "NS", server.Name)
+		for _, address := range server.Addresses {
+			switch {
+			case !dnsutil.Within(server.Name, c.Origin):
+			case address.Is4():
+				add(server.Name, "A", address.String())
+			default:
+				add(server.Name, "AAAA", address.String())
+			}
+		}
+	}
+	return endpoints
+}
+
+// Origin returns the zone's name.
+func (z *Zone) Origin() string { return z.config.Origin }
+
+// SetRecord stores a record or, given nil, deletes it. Commit makes it show.
+func (z *Zone) SetRecord(key kube.Key, record *api.Record) {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+
+	if h := z.records[key]; h != nil {
+		i := slices.IndexFunc(h.records, func(r *api.Record) bool { return r.Key == key })
+		if old := h.records[i]; record != nil && old.RootHost == record.RootHost && old.Oversize == record.Oversize &&
+			api.SameEndpoints(old.Endpoints, record.Endpoints) {
+			h.records[i] = record
+			return
+		}
+		h.records = slices.Delete(h.records, i, i+1)
+		z.changed[h] = struct{}{}
+		delete(z.records, key)
+	}
+	if record != nil {
+		h := z.touch(record.RootHost)
+		h.records = append(h.records, record)
+		slices.SortFunc(h.records, func(a, b *api.Record) int { return a.Key.Compare(b.Key) })
+		z.records[key] = h
+	}
+}
+
+// Steer stores the decision on a host. Commit makes it show.
+func (z *Zone) Steer(decision *steering.Host) {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+
+	h := z.touch(decision.Name)
+	if h.steering = decision; len(decision.Sites) == 0 {
+		h.steering = nil
+	}
+}
+
+func (z *Zone) touch(name string) *host {
+	h := z.hosts[name]
+	if h == nil {
+		h = &host{name: name}
+		z.hosts[name] = h
+	}
+	z.changed[h] = struct{}{}
+	return h
+}
+
+// Commit rebuilds the hosts that changed, and reports whether there were any.
+func (z *Zone) Commit() bool {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+
+	if len(z.changed) == 0 {
+		return false
+	}
+	// rebuild deletes the hosts that it builds along, so none is built twice.
+	for h := range z.changed {
+		z.rebuild(h)
+	}
+	z.changed = map[*host]struct{}{}
+	z.serial.Advance()
+	return true
+}
+
+// Stats returns the zone's present counts.
+func (z *Zone) Stats() Stats {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	stats := z.stats
+	stats.Hosts = len(z.hosts)
+	return stats
+}
+
+// SOA returns a new copy of the zone's SOA.
+func (z *Zone) SOA() *dns.SOA {
+	soa := dnsutil.DefaultSOA(z.config.Origin, z.serial.current.Load())
+	if z.config.Mailbox != "" {
+		soa.Mbox = z.config.Mailbox
+	}
+	if len(z.config.NameServers) > 0 {
+		soa.Ns = z.config.NameServers[0].Name
+	}
+	return soa
+}

@@ -1,0 +1,108 @@
+package kuadrant
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/coredns/caddy"
+	"github.com/miekg/dns"
+
+	"example.com/coredns-activegroups/internal/corefile"
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/zone"
+)
+
+// config is one `kuadrant` stanza.
+type config struct {
+	zones       []string
+	source      kube.Source
+	namespaces  []string
+	mailbox     string
+	nameServers []zone.NameServer
+	maxTTL      uint32
+
+	// sourceLine is where a problem with the credentials is reported.
+	sourceLine corefile.Line
+}
+
+func parse(c *caddy.Controller) ([]*config, error) {
+	stanzas, err := corefile.Read(c)
+	if err != nil {
+		return nil, err
+	}
+	var configs []*config
+	for _, stanza := range stanzas {
+		cfg, err := parseStanza(stanza, c.ServerBlockKeys)
+		if err != nil {
+			return nil, err
+		}
+		// As with Kuadrant's plugin, a later stanza for a zone replaces an earlier one.
+		for _, earlier := range configs {
+			earlier.zones = slices.DeleteFunc(earlier.zones, func(z string) bool { return slices.Contains(cfg.zones, z) })
+		}
+		configs = append(configs, cfg)
+	}
+	return configs, nil
+}
+
+func parseStanza(stanza corefile.Stanza, serverBlock []string) (cfg *config, err error) {
+	cfg = &config{sourceLine: stanza.Find("kubeconfig")}
+	if cfg.zones, err = stanza.Zones(serverBlock); err != nil {
+		return nil, err
+	}
+	if cfg.namespaces, err = stanza.WatchNamespaces(); err != nil {
+		return nil, err
+	}
+	return cfg, stanza.Apply(map[string]corefile.Option{
+		"kubeconfig": corefile.Kubeconfig(&cfg.source),
+		"rname":      corefile.Single("EMAIL", cfg.setMailbox),
+		"nameserver": {Usage: "NAME [IP...]", Min: 1, Max: corefile.Many, Repeatable: true, Set: cfg.addNameServer},
+		"max_ttl":    corefile.Seconds(&cfg.maxTTL, 1),
+	})
+}
+
+// setMailbox takes an e-mail address, or the domain name that stands for one
+// (RFC 1035, 8).
+func (c *config) setMailbox(email string) error {
+	mailbox := dnsutil.Canonical(email)
+	if user, domain, isEmail := strings.Cut(mailbox, "@"); isEmail {
+		if err := dnsutil.CheckName(domain); err != nil {
+			return err
+		}
+		mailbox = strings.ReplaceAll(user, ".", `\.`) + "." + domain
+	}
+	if labels, ok := dns.IsDomainName(mailbox); !ok || labels < 2 {
+		return fmt.Errorf("%q is not an e-mail address", email)
+	}
+	c.mailbox = mailbox
+	return nil
+}
+
+func (c *config) addNameServer(args []string) error {
+	server := zone.NameServer{Name: dnsutil.Canonical(args[0])}
+	if _, err := netip.ParseAddr(args[0]); err == nil {
+		return errors.New("the name comes before the addresses")
+	}
+	if err := dnsutil.CheckName(server.Name); err != nil {
+		return err
+	}
+	if dns.CountLabel(server.Name) < 2 {
+		return fmt.Errorf("%q is not a full name, such as %s", args[0], dnsutil.Display(dnsutil.Join(args[0], c.zones[0])))
+	}
+	for _, arg := range args[1:] {
+		address, err := netip.ParseAddr(arg)
+		if err != nil || address.Zone() != "" {
+			return fmt.Errorf("%q is not an IP address", arg)
+		}
+		server.Addresses = append(server.Addresses, address.Unmap())
+	}
+	if len(server.Addresses) > 0 && dnsutil.Closest(c.zones, server.Name) == "" {
+		return fmt.Errorf("%s is outside the zone, so its addresses cannot be served here", args[0])
+	}
+	c.nameServers = append(c.nameServers, server)
+	return nil
+}

@@ -1,0 +1,52 @@
+package kuadrant
+
+import (
+	"context"
+
+	"github.com/coredns/coredns/plugin/metadata"
+	"github.com/coredns/coredns/request"
+	"github.com/miekg/dns"
+
+	"example.com/coredns-activegroups/internal/zone"
+)
+
+// geoLocator reads what the geoip plugin found for a query.
+type geoLocator struct {
+	ctx context.Context //nolint:containedctx // metadata lives in the query's context
+}
+
+func (l geoLocator) Locate() (location zone.Location, ok bool) {
+	if country := metadata.ValueFunc(l.ctx, "geoip/country/code"); country != nil {
+		location.Country, ok = country(), true
+	}
+	if continent := metadata.ValueFunc(l.ctx, "geoip/continent/code"); continent != nil {
+		location.Continent, ok = continent(), true
+	}
+	return location, ok
+}
+
+type subnetKey struct{}
+
+// Metadata implements metadata.Provider. It notes the client-subnet option that
+// the server will echo: `cache` hands ServeDNS only a copy of the query.
+func (h *handler) Metadata(ctx context.Context, state request.Request) context.Context {
+	opt := state.Req.IsEdns0()
+	if opt == nil || ctx.Value(subnetKey{}) != nil {
+		return ctx
+	}
+	for _, option := range opt.Option {
+		if subnet, ok := option.(*dns.EDNS0_SUBNET); ok {
+			subnet.SourceScope = 0
+			return context.WithValue(ctx, subnetKey{}, subnet)
+		}
+	}
+	return ctx
+}
+
+// scopeToSubnet tells the resolver to keep the answer for this subnet alone
+// (RFC 7871, 7.2.1).
+func scopeToSubnet(ctx context.Context) {
+	if subnet, ok := ctx.Value(subnetKey{}).(*dns.EDNS0_SUBNET); ok {
+		subnet.SourceScope = subnet.SourceNetmask
+	}
+}
