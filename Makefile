@@ -1,0 +1,40 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+LDFLAGS := -X github.com/coredns/coredns/coremain.GitCommit=activegroups-$(VERSION)
+BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
+UNIT     = $(shell go list ./... | grep -v -e /test/e2e -e /test/system)
+
+.PHONY: build generate lab-tools demo lab test test-unit test-e2e lint clean
+
+build: generate
+	@echo "Building bin/coredns (a minute or two the first time)"
+	@$(BUILD) -o bin/coredns ./coredns
+
+generate:
+	@go generate ./coredns
+
+lab-tools: build bin/dns-operator
+	@build/install-kube.sh bin/kube
+
+bin/dns-operator: test/tools/operator/go.mod test/tools/operator/go.sum
+	@build/install-operator.sh bin
+
+# The lab is run as a binary, because `go run` would not wait for it after Ctrl-C.
+demo lab: lab-tools
+	@$(BUILD) -o bin/demo ./test/demo
+	@exec bin/demo $(if $(filter lab,$@),-keep)
+
+test: test-unit test-e2e
+
+test-unit:
+	go test -race $(UNIT)
+
+test-e2e: lab-tools
+	go test -count=1 -timeout 25m ./test/e2e
+
+lint:
+	@build/install-lint.sh bin/lint
+	go vet ./...
+	bin/lint/bin/golangci-lint run
+
+clean:
+	rm -rf bin dist

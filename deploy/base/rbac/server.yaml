@@ -1,0 +1,57 @@
+# What the name server may do in its own cluster.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kuadrant-coredns
+  namespace: kuadrant-coredns
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: activegroups-server
+rules:
+  - apiGroups: [kuadrant.io]
+    resources: [dnsrecords, dnshealthcheckprobes]
+    verbs: [list, watch]
+  # The nudge annotation. Not needed with `nudge off`.
+  - apiGroups: [kuadrant.io]
+    resources: [dnsrecords]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: activegroups-server
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: activegroups-server
+subjects:
+  - kind: ServiceAccount
+    name: kuadrant-coredns
+    namespace: kuadrant-coredns
+---
+# For `peer_secrets`. Keep no other Secret in this namespace: RBAC cannot select by label.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: activegroups-peer-secrets
+  namespace: kuadrant-coredns
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: activegroups-peer-secrets
+  namespace: kuadrant-coredns
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: activegroups-peer-secrets
+subjects:
+  - kind: ServiceAccount
+    name: kuadrant-coredns
+    namespace: kuadrant-coredns

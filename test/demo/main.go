@@ -1,0 +1,115 @@
+// Command demo shows a failover in the lab or, with -keep, leaves the lab running.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"example.com/coredns-activegroups/test/lab"
+)
+
+const host = "echo." + lab.Zone
+
+func main() {
+	keep := flag.Bool("keep", false, "keep the lab running until Ctrl-C")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := run(ctx, *keep)
+	interrupted := ctx.Err() != nil
+	stop()
+	switch {
+	case err == nil:
+	case interrupted:
+		fmt.Fprintln(os.Stderr, "Interrupted; the lab is gone.")
+		os.Exit(1)
+	default:
+		fmt.Fprintln(os.Stderr, "Failed:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, keep bool) error {
+	l, err := lab.Start(ctx, lab.Options{Progress: os.Stdout})
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+
+	err = publish(ctx, l)
+	if err == nil && keep {
+		return stayUp(ctx, l)
+	}
+	if err == nil {
+		err = showFailover(ctx, l)
+	}
+	if err != nil && l.Crashed() == nil {
+		return fmt.Errorf("%w\n%s", err, l.Logs("ns", "operator"))
+	}
+	return err
+}
+
+func publish(ctx context.Context, l *lab.Lab) error {
+	fmt.Printf("Publishing %s from both clusters\n", host)
+	if err := l.Publish(lab.Host{Name: host, Interval: "1s"}); err != nil {
+		return err
+	}
+	if err := l.Await(ctx, func() error { return l.Published(host, l.Clusters...) }); err != nil {
+		return err
+	}
+	return showAnswers(ctx, l, "Both clusters are healthy:", l.Clusters...)
+}
+
+func showAnswers(ctx context.Context, l *lab.Lab, heading string, clusters ...*lab.Cluster) error {
+	if err := l.Await(ctx, l.OnAll(func(s *lab.Server) error { return s.Serves(host, clusters...) })); err != nil {
+		return err
+	}
+	fmt.Printf("\n%s\n", heading)
+	for _, s := range l.Servers() {
+		text, err := s.TXT(host)
+		if err != nil {
+			return err
+		}
+		addresses, err := s.Addresses(host)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("  %s  TXT %-38q A %v\n", s.Name, text, addresses)
+	}
+	return nil
+}
+
+func stayUp(ctx context.Context, l *lab.Lab) error {
+	fmt.Println("\nAsk the name servers:")
+	for _, s := range l.Servers() {
+		fmt.Printf("  dig @127.0.0.1 -p %s +short TXT %s\n", s.Port(), lab.TXTName(host))
+		fmt.Printf("  dig @127.0.0.1 -p %s +short A %s\n", s.Port(), host)
+	}
+	fmt.Println("\nFail and recover an application:")
+	for _, c := range l.Clusters {
+		fmt.Printf("  curl -X POST %s/fail       # %s\n  curl -X POST %[1]s/recover\n", c.App.URL(), c.Name)
+	}
+	fmt.Println("\nLook inside:")
+	for _, c := range l.Clusters {
+		fmt.Printf("  %s --kubeconfig %s -n %s get dnsrecords,dnshealthcheckprobes\n", l.Kubectl(), c.Kubeconfig, lab.Namespace)
+	}
+	first := l.Servers()[0]
+	fmt.Printf("  curl -s http://%s/metrics | grep activegroups\n  tail -f %s/%s.log\n", first.MetricsAddress, l.Dir, first.Name)
+	fmt.Println("\nThe lab is running. Ctrl-C stops it and removes its files.")
+
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(time.Second):
+			if err := l.Crashed(); err != nil {
+				return err
+			}
+		}
+	}
+}
