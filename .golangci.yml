@@ -18,6 +18,8 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    misspell:
+      ignore-rules: [transferer] # CoreDNS's interface
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -133,13 +133,14 @@ func (s *Site) describe(i int, policy Policy) string {
 		text = "direct check of "
 	}
 	text += dnsutil.Display(reading.Address) + " " + cmp.Or(reading.Failure, "passes")
-	switch {
-	case reading.Verdict == s.counts[i].verdict:
+	switch reading.Verdict {
+	case s.counts[i].verdict:
 		return text
-	case reading.Verdict == api.Passing:
+	case api.Passing:
 		return fmt.Sprintf("%s, but not yet for %s (rise)", text, policy.Rise)
+	default:
+		return fmt.Sprintf("%s, but not yet for %s (fall)", text, policy.Fall)
 	}
-	return fmt.Sprintf("%s, but not yet for %s (fall)", text, policy.Fall)
 }
 
 // Down reports whether one of the site's probes for address counts as false.

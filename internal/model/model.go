@@ -209,9 +209,9 @@ func (m *Model) SetProbe(clusterName string, key kube.Key, probe *api.Probe) {
 		return cmp.Or(a.cluster.compare(b.cluster), a.object.Key.Compare(b.object.Key))
 	})
 	if probe.Owner != "" {
-		siblings := append(c.owned[probe.OwnerKey()], probe)
-		slices.SortFunc(siblings, func(a, b *api.Probe) int { return a.Key.Compare(b.Key) })
-		c.owned[probe.OwnerKey()] = siblings
+		owner := probe.OwnerKey()
+		c.owned[owner] = append(c.owned[owner], probe)
+		slices.SortFunc(c.owned[owner], func(a, b *api.Probe) int { return a.Key.Compare(b.Key) })
 	}
 	c.probes[key] = probe
 }

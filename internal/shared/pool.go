@@ -31,7 +31,7 @@ func (p *Pool[K, V]) Acquire(ctx context.Context, key K, start func(context.Cont
 
 	i := slices.IndexFunc(p.entries, func(e *entry[K, V]) bool { return e.key == key })
 	if i < 0 {
-		life, stop := context.WithCancel(context.WithoutCancel(ctx))
+		life, stop := context.WithCancel(context.WithoutCancel(ctx)) //nolint:gosec // release calls stop
 		i = len(p.entries)
 		p.entries = append(p.entries, &entry[K, V]{key: key, value: start(life), stop: stop})
 	}

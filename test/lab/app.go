@@ -15,10 +15,12 @@ import (
 type App struct {
 	addresses []string
 
-	mu      sync.Mutex
-	server  *http.Server
-	failing map[string]bool
-	silent  Silence
+	mu     sync.Mutex
+	server *http.Server
+	// listeners are by IP address.
+	listeners map[string]net.Listener
+	failing   map[string]bool
+	silent    Silence
 }
 
 // Silence says whose requests an application leaves unanswered.
@@ -36,7 +38,7 @@ const (
 const AllHosts = ""
 
 func newApp(port int, ips ...string) *App {
-	app := &App{failing: map[string]bool{}}
+	app := &App{failing: map[string]bool{}, listeners: map[string]net.Listener{}}
 	for _, ip := range ips {
 		app.addresses = append(app.addresses, net.JoinHostPort(ip, strconv.Itoa(port)))
 	}
@@ -70,6 +72,8 @@ func (a *App) Start() error {
 		if err != nil {
 			return err
 		}
+		ip, _, _ := net.SplitHostPort(address)
+		a.listeners[ip] = listener
 		go server.Serve(listener) //nolint:errcheck // it ends only by Stop
 	}
 	return nil
@@ -82,6 +86,13 @@ func (a *App) Stop() {
 	if a.server != nil {
 		a.server.Close()
 	}
+}
+
+// CloseAddress gives up one of the gateway's addresses.
+func (a *App) CloseAddress(ip string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.listeners[ip].Close()
 }
 
 // Fail makes the health check of a host return 503.

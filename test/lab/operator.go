@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -43,10 +44,10 @@ func (c *Cluster) prepareOperator(ctx context.Context) error {
 		return err
 	}
 	c.Operator.Env = []string{"KUBECONFIG=" + c.Kubeconfig, "GODEBUG=netdns=go"}
-	c.Operator.Command = append(confined, c.lab.tools.operator,
+	c.Operator.Command = slices.Concat(confined, []string{c.lab.tools.operator,
 		"--group="+c.Name, "--delegation-role="+role, "--provider=coredns,endpoint",
 		"--cluster-secret-namespace=kuadrant-system",
-		"--metrics-bind-address=0", "--health-probe-bind-address=0", "--pprof-bind-address=0")
+		"--metrics-bind-address=0", "--health-probe-bind-address=0", "--pprof-bind-address=0"})
 	return nil
 }
 

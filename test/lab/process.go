@@ -125,9 +125,9 @@ func (p *Process) Log() string {
 // Tail returns the end of the log under a heading.
 func (p *Process) Tail() string {
 	lines := strings.Split(strings.TrimSpace(p.Log()), "\n")
-	text := fmt.Sprintf("--- end of the log of %s ---\n", p.Name)
+	text := fmt.Appendf(nil, "--- end of the log of %s ---\n", p.Name)
 	for _, line := range lines[max(len(lines)-25, 0):] {
-		text += fmt.Sprintf("%.400s\n", line)
+		text = fmt.Appendf(text, "%.400s\n", line)
 	}
-	return text
+	return string(text)
 }

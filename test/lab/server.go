@@ -58,10 +58,10 @@ func (s *Server) Preamble() string {
 // ActiveGroups returns the server's activegroups stanza.
 func (s *Server) ActiveGroups() string {
 	c := s.Cluster
-	peers := ""
+	var peers []byte
 	for _, other := range c.Others() {
 		if !s.Corefile.NoPeers {
-			peers += fmt.Sprintf("        peers %s=%s\n", other.Name, c.CredentialsFile(other))
+			peers = fmt.Appendf(peers, "        peers %s=%s\n", other.Name, c.CredentialsFile(other))
 		}
 	}
 	return fmt.Sprintf("    activegroups {\n        cluster %s\n        kubeconfig %s\n%s        %s\n    }\n",

@@ -1,0 +1,95 @@
+package e2e
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/miekg/dns"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/test/lab"
+	"example.com/coredns-activegroups/test/labtest"
+)
+
+func TestCorefiles(t *testing.T) {
+	t.Parallel()
+	e := labtest.Start(t, lab.Options{Primaries: 1})
+	ns, echo := e.One.Server, labtest.Host("echo")
+	e.Healthy(echo)
+	clean := ns.Text()
+
+	for name, text := range map[string]string{
+		"CRLF":     strings.ReplaceAll(clean, "\n", "\r\n"),
+		"BOM":      "\ufeff" + clean,
+		"tabs":     strings.ReplaceAll(clean, " ", "\t"),
+		"capitals": strings.NewReplacer(lab.Zone, "K.Example.COM.", "kuadrant {", "kuadrant K.EXAMPLE.COM {").Replace(clean),
+	} {
+		e.Run(name+" changes nothing", func(e *env) {
+			ns.Corefile.Whole = text
+			e.Must(ns.Restart(e.T.Context()))
+			e.Must(ns.Serves(echo.Name, e.One))
+		})
+	}
+
+	e.Run("a wrong one stops start-up with its line and cause", func(e *env) {
+		for want, stanza := range map[string]string{
+			"bad.Corefile:4: grace: \"soon\" is not a duration":  "activegroups {\ncluster a\ngrace soon\n}",
+			"bad.Corefile:2: activegroups: not running in a pod": "activegroups {\ncluster a\n}",
+			"bad.Corefile:3: kubeconfig: open missing":           "kuadrant {\nkubeconfig missing\n}",
+		} {
+			path, err := e.WriteFile("bad.Corefile", lab.Zone+" {\n"+stanza+"\n}\n")
+			e.Must(err)
+			cmd := exec.CommandContext(e.T.Context(), lab.Bin("coredns"), "-conf", path)
+			cmd.Env = []string{}
+			output, err := cmd.CombinedOutput()
+			require.Error(e.T, err)
+			assert.Contains(e.T, string(output), want)
+		}
+	})
+
+	e.Run("the TXT name can have a server block of its own", func(e *env) {
+		name := lab.TXTName(echo.Name)
+		ns.Corefile.Whole = name + ":" + ns.Port() + " {\n" + ns.Preamble() + ns.ActiveGroups() + "}\n" +
+			lab.Zone + ":" + ns.Port() + " {\n" + ns.Preamble() + ns.Kuadrant() + "}\n"
+		e.Must(ns.Restart(e.T.Context()))
+		e.Must(ns.Serves(echo.Name, e.One))
+		for _, qtype := range []uint16{dns.TypeSOA, dns.TypeNS} {
+			reply := ask(e, ns, name, qtype)
+			require.Len(e.T, reply.Answer, 1)
+			assert.Equal(e.T, qtype, reply.Answer[0].Header().Rrtype)
+		}
+		assertDenial(e.T, ask(e, ns, name, dns.TypeA), dns.RcodeSuccess, name)
+	})
+
+	e.Run("other names and types", func(e *env) {
+		ns.Corefile = lab.Corefile{Kuadrant: "rname ops@example.com"}
+		e.Must(ns.Restart(e.T.Context()))
+		text, err := lab.TextOf(ask(e, ns, strings.ToUpper(lab.TXTName(echo.Name)), dns.TypeTXT))
+		e.Must(err)
+		assert.Equal(e.T, lab.GroupsText(e.One), text)
+
+		noData := ask(e, ns, lab.TXTName(echo.Name), dns.TypeA)
+		assertDenial(e.T, noData, dns.RcodeSuccess, lab.Zone)
+		assert.Equal(e.T, "ops.example.com.", noData.Ns[0].(*dns.SOA).Mbox)
+		assertDenial(e.T, ask(e, ns, lab.TXTName("nobody."+lab.Zone), dns.TypeTXT), dns.RcodeNameError, lab.Zone)
+	})
+}
+
+func ask(e *env, s *lab.Server, name string, qtype uint16) *dns.Msg {
+	e.T.Helper()
+	reply, err := s.Query(name, qtype)
+	e.Must(err)
+	return reply
+}
+
+func assertDenial(t *testing.T, reply *dns.Msg, rcode int, zone string) {
+	t.Helper()
+	assert.Equal(t, dns.RcodeToString[rcode], dns.RcodeToString[reply.Rcode])
+	assert.True(t, reply.Authoritative)
+	assert.Empty(t, reply.Answer)
+	require.Len(t, reply.Ns, 1)
+	require.IsType(t, &dns.SOA{}, reply.Ns[0])
+	assert.Equal(t, zone+".", reply.Ns[0].Header().Name)
+}

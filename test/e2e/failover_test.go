@@ -1,0 +1,133 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/miekg/dns"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/test/lab"
+	"example.com/coredns-activegroups/test/labtest"
+)
+
+// With steering off, every address below comes from the operators, and with
+// their 15-minute requeue they move only when they are nudged.
+func TestFailoverThroughTheOperators(t *testing.T) {
+	t.Parallel()
+	e := labtest.Start(t, lab.Options{Corefile: lab.Corefile{ActiveGroups: "steer off\nverify off"}})
+	echo := labtest.Host("echo")
+	e.Healthy(echo)
+
+	e.Run("both groups are answered over UDP and TCP", func(e *env) {
+		for _, s := range e.Servers() {
+			for _, network := range []string{"udp", "tcp"} {
+				reply, err := lab.Exchange(network, s.Address, lab.Question(lab.TXTName(echo.Name), dns.TypeTXT))
+				e.Must(err)
+				text, err := lab.TextOf(reply)
+				e.Must(err)
+				assert.Equal(e.T, "version=1;groups=demo-01&&demo-02", text)
+				assert.True(e.T, reply.Authoritative)
+			}
+			e.Must(s.HasAddresses(echo.Name, "127.0.1.80", "127.0.2.80"))
+		}
+	})
+
+	for _, failing := range []*lab.Cluster{e.Two, e.One} {
+		e.Run(failing.Name+" fails and recovers", func(e *env) {
+			survivor := failing.Others()[0]
+			failing.App.Fail(echo.Name)
+			e.UntilSettled(echo.Name, survivor)
+			untilActive(e, failing, echo, "False")
+			e.UntilLogged(survivor.Server, fmt.Sprintf("Active groups of %s: [demo-01 demo-02] -> [%s]: %s: probe %s returned 503",
+				echo.Name, survivor.Name, failing.Name, failing.Gateway))
+			assert.Len(e.T, logLines(survivor.Server, failing.Gateway+" returned 503"), 1)
+			e.UntilMetric(survivor.Server, fmt.Sprintf("coredns_activegroups_group_active{group=%q,scope=%q}", failing.Name, echo.Name), 0)
+
+			failing.App.Recover(echo.Name)
+			e.UntilSettled(echo.Name, e.Both...)
+			untilActive(e, failing, echo, "True")
+		})
+	}
+
+	e.Run("when both fail the last set stands, also after a restart", func(e *env) {
+		e.One.App.Fail(echo.Name)
+		e.UntilSettled(echo.Name, e.Two)
+		e.Two.App.Fail(echo.Name)
+		for _, s := range e.Servers() {
+			e.UntilLogged(s, "No group of "+echo.Name+" is healthy: answering with [demo-02]")
+			e.Must(s.HasGroups(echo.Name, e.Two))
+			e.Must(s.Restart(e.T.Context()))
+			e.Must(s.HasGroups(echo.Name, e.Two))
+			// An operator whose lookup met the restart has to publish again.
+			e.UntilSettled(echo.Name, e.Two)
+		}
+		e.One.App.Recover(echo.Name)
+		e.Two.App.Recover(echo.Name)
+		e.UntilSettled(echo.Name, e.Both...)
+	})
+
+	e.Run("a host added later fails over on its own", func(e *env) {
+		shop := labtest.Host("shop")
+		e.Healthy(shop)
+		e.One.App.Fail(shop.Name)
+		e.UntilSettled(shop.Name, e.Two)
+		e.Must(e.OnAll(func(s *lab.Server) error { return s.Serves(echo.Name, e.Both...) })())
+	})
+
+	e.Run("wildcard, unchecked and undelegated hosts are published", func(e *env) {
+		wildcard, unchecked, undelegated := labtest.Host("*.apps"), labtest.Host("unchecked"), labtest.Host("local")
+		unchecked.Unchecked, undelegated.Undelegated = true, true
+		e.Must(e.One.Put(e.One.Source(undelegated)))
+		e.Healthy(wildcard)
+		e.Healthy(unchecked)
+		e.Until(func() error { return e.One.Server.HasAddresses(undelegated.Name, e.One.Gateway) })
+		e.UntilAll(func(s *lab.Server) error { return s.HasGroups(undelegated.Name, e.One) })
+		untilActive(e, e.One, undelegated, "True")
+	})
+
+	e.Run("a gateway that changes address stays active", func(e *env) {
+		logged, moved := len(e.One.Server.Log()), echo
+		moved.Address = e.Two.SpareGateway
+		e.Must(e.Two.Put(e.Two.Source(moved)))
+		e.UntilVerdict(e.Two, moved, true)
+		e.Two.App.CloseAddress(e.Two.Gateway)
+		e.UntilVerdict(e.Two, echo, false)
+		e.UntilAll(func(s *lab.Server) error { return s.HasAddresses(echo.Name, e.One.Gateway, e.Two.SpareGateway) })
+
+		// A later change proves that the servers have seen the old probe turn false.
+		e.One.App.Fail(echo.Name)
+		e.UntilAll(func(s *lab.Server) error { return s.HasGroups(echo.Name, e.Two) })
+		assert.NotContains(e.T, e.One.Server.Log()[logged:], echo.Name+": [demo-01 demo-02] -> [demo-01]")
+		e.One.App.Recover(echo.Name)
+		e.UntilAll(func(s *lab.Server) error { return s.HasGroups(echo.Name, e.Both...) })
+	})
+
+	e.Run("a peer whose API is killed leaves after grace, and returns with it", func(e *env) {
+		ns1 := e.One.Server
+		killed := time.Now()
+		e.Two.API.Kill()
+		e.Until(func() error { return ns1.HasGroups(echo.Name, e.One) })
+		// A slow machine can only make this longer.
+		require.GreaterOrEqual(e.T, time.Since(killed), 5*time.Second)
+		e.T.Logf("measured: killed API to TXT: %s", time.Since(killed).Round(10*time.Millisecond))
+		e.UntilSight(ns1, e.Two, false)
+
+		e.Must(e.Two.StartAPI(e.T.Context()))
+		timed(e, "API ready to TXT", func() { e.Until(func() error { return ns1.HasGroups(echo.Name, e.Both...) }) })
+		e.UntilSight(ns1, e.Two, true)
+	})
+}
+
+func untilActive(e *env, c *lab.Cluster, h lab.Host, want string) {
+	e.T.Helper()
+	e.Until(func() error {
+		record, err := c.Record(h.RecordName())
+		if got := record.Status.Condition("Active"); err == nil && got != want {
+			err = fmt.Errorf("%s: Active is %q, not %q", c.Name, got, want)
+		}
+		return err
+	})
+}
