@@ -1,22 +1,26 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 LDFLAGS := -X github.com/coredns/coredns/coremain.GitCommit=activegroups-$(VERSION)
 BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
+GEODB   := bin/GeoLite2-City-demo.mmdb
 UNIT     = $(shell go list ./... | grep -v -e /test/e2e -e /test/system)
 
-.PHONY: build generate lab-tools demo lab test test-unit test-e2e lint clean
+.PHONY: build generate lab-tools demo lab test test-unit test-e2e test-system fixtures lint clean
 
 build: generate
-	@echo "Building bin/coredns (a minute or two the first time)"
+	@test -e bin/coredns || echo "Building bin/coredns (a minute or two the first time)"
 	@$(BUILD) -o bin/coredns ./coredns
 
 generate:
 	@go generate ./coredns
 
-lab-tools: build bin/dns-operator
+lab-tools: build bin/dns-operator $(GEODB)
 	@build/install-kube.sh bin/kube
 
 bin/dns-operator: test/tools/operator/go.mod test/tools/operator/go.sum
 	@build/install-operator.sh bin
+
+$(GEODB): $(wildcard build/geodb/*)
+	@mkdir -p bin && go run -C build/geodb . $(abspath $@)
 
 # The lab is run as a binary, because `go run` would not wait for it after Ctrl-C.
 demo lab: lab-tools
@@ -31,10 +35,18 @@ test-unit:
 test-e2e: lab-tools
 	go test -count=1 -timeout 25m ./test/e2e
 
+# Needs root, and the packages that build/install-system.sh installs.
+test-system: lab-tools
+	go test -count=1 -timeout 20m ./test/system
+
+fixtures: lab-tools
+	go run ./test/capture test/testdata
+
 lint:
 	@build/install-lint.sh bin/lint
 	go vet ./...
 	bin/lint/bin/golangci-lint run
+	cd build/geodb && go vet . && ../../bin/lint/bin/golangci-lint run
 
 clean:
 	rm -rf bin dist

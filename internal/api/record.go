@@ -154,6 +154,9 @@ func CanonicalAddress(address string) string {
 	return dnsutil.Canonical(address)
 }
 
+// IsIPv6 tells a canonical IPv6 address from an IPv4 address or a host name.
+func IsIPv6(address string) bool { return strings.Contains(address, ":") }
+
 // SplitGroups reads a comma-separated list as a sorted set.
 func SplitGroups(list string) []string {
 	var groups []string

@@ -106,11 +106,6 @@ func findPredecessor(cluster string, zones []string) *Engine {
 	return found
 }
 
-// AllReady reports whether every engine in the process has decided.
-func AllReady() bool {
-	return !slices.ContainsFunc(engines.Values(), func(e *Engine) bool { return !e.Ready() })
-}
-
 func start(ctx context.Context, config Config, predecessor *Engine) *Engine {
 	e := &Engine{
 		config:      config,

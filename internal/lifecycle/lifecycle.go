@@ -4,11 +4,15 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/coredns/caddy"
+
+	"example.com/coredns-activegroups/internal/shared"
 )
 
 // reloadPatience is how long a reload may wait for new watches to sync.
@@ -28,18 +32,22 @@ type Work interface {
 //
 // A reload waits for the work to sync while the old servers answer. patience
 // adds to the time it is given.
-func Run(c *caddy.Controller, patience time.Duration, start func(context.Context) []Work) {
+func Run(c *caddy.Controller, plugin string, patience time.Duration, start func(context.Context) []Work) {
 	ctx, stop := context.WithCancel(context.Background())
-	var coldStart, reloading atomic.Bool
+	var cold *coldStart
+	var reloading atomic.Bool
 
-	c.OnFirstStartup(func() error { coldStart.Store(true); return nil })
+	c.OnFirstStartup(func() error {
+		cold = coldStarts.Acquire(ctx, c, func(context.Context) *coldStart { return &coldStart{plugin: plugin} })
+		return nil
+	})
 	c.OnStartup(func() error {
 		work := start(ctx)
-		if coldStart.Load() {
+		if cold != nil {
+			cold.work.Store(&work)
 			return nil
 		}
-		stopIfReloadFails(stop)
-		return await(work, reloadPatience+patience)
+		return takeOver(work, reloadPatience+patience, stop)
 	})
 	c.OnRestart(func() error { reloading.Store(true); return nil })
 	c.OnRestartFailed(func() error { reloading.Store(false); return nil })
@@ -52,12 +60,50 @@ func Run(c *caddy.Controller, patience time.Duration, start func(context.Context
 	c.OnFinalShutdown(func() error { stop(); return nil })
 }
 
-// stopIfReloadFails hooks into the instance being replaced, because caddy tells
-// only that one about a failure. The last instance is the one now starting.
-func stopIfReloadFails(stop context.CancelFunc) {
+// takeOver is the start of a reload's work.
+func takeOver(work []Work, patience time.Duration, stop context.CancelFunc) error {
 	instances := caddy.Instances()
-	for _, old := range instances[:max(len(instances)-1, 0)] {
+	starting := instances[len(instances)-1]
+	// caddy tells only the instance being replaced that a reload has failed.
+	for _, old := range instances[:len(instances)-1] {
 		old.OnRestartFailed = append(old.OnRestartFailed, func() error { stop(); return nil })
+	}
+	err := await(work, patience)
+	if err != nil {
+		// health, ready and prometheus have opened their ports, and the old ones are about to again.
+		for _, release := range starting.OnRestart {
+			err = errors.Join(err, release())
+		}
+	}
+	return err
+}
+
+var coldStarts shared.Pool[*caddy.Controller, *coldStart]
+
+// coldStart is one server block's work when the process starts.
+type coldStart struct {
+	plugin string
+	work   atomic.Pointer[[]Work]
+}
+
+// Ready reports whether a plugin can answer in every server block; the ready
+// plugin asks only the last. A reload is never unready, because the old servers
+// answer until it has synced.
+func Ready(plugin string) bool {
+	for _, cold := range coldStarts.Values() {
+		if work := cold.work.Load(); cold.plugin == plugin && (work == nil || slices.ContainsFunc(*work, isWaiting)) {
+			return false
+		}
+	}
+	return true
+}
+
+func isWaiting(w Work) bool {
+	select {
+	case <-w.Synced():
+		return false
+	default:
+		return true
 	}
 }
 

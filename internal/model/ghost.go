@@ -21,19 +21,21 @@ func (m *Model) addGhosts(s *survey) {
 	}
 	m.findGhosts(h)
 
-	var template *api.Probe
-	if len(s.sites) > 0 && s.sites[0].cluster.local && len(s.probes[s.sites[0]]) > 0 {
-		template = s.probes[s.sites[0]][0]
+	var local []*api.Probe
+	if len(s.sites) > 0 && s.sites[0].cluster.local {
+		local = s.probes[s.sites[0]]
 	}
+	// The operator cannot probe IPv6, so an older replica has no such check either.
+	probesIPv6 := slices.ContainsFunc(local, func(p *api.Probe) bool { return api.IsIPv6(p.Request.Address) })
 	for _, ghost := range h.ghosts {
 		addresses := ghost.object.Addresses()
 		site := s.addSource(ghost.cluster, source{ghost.object, addresses})
-		site.ghost, site.verdict.InSight, site.verdict.Checked = true, false, template != nil
-		if template == nil {
-			continue
-		}
+		site.ghost, site.verdict.InSight, site.verdict.Checked = true, false, len(local) > 0
 		for _, address := range addresses {
-			probe := &api.Probe{Key: kube.Key{Name: address}, Request: template.Request}
+			if len(local) == 0 || api.IsIPv6(address) && !probesIPv6 {
+				continue
+			}
+			probe := &api.Probe{Key: kube.Key{Name: address}, Request: local[0].Request}
 			probe.Request.Address = address
 			s.probes[site] = append(s.probes[site], probe)
 		}
@@ -89,8 +91,12 @@ func (m *Model) peerOf(owner api.Owner, unseen []*cluster) *cluster {
 	return nil
 }
 
+// hasOwner passes over an unseen peer's own records, which are known where only
+// its probes are refused. A ghost has no UID.
 func hasOwner(records []located[*api.Record], id string) bool {
-	return slices.ContainsFunc(records, func(r located[*api.Record]) bool { return r.object.OwnerID == id })
+	return slices.ContainsFunc(records, func(r located[*api.Record]) bool {
+		return r.object.OwnerID == id && (r.cluster.seen || r.object.UID == "")
+	})
 }
 
 // ghostOf rebuilds an owner's source record from its share of the authoritative one.

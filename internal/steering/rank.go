@@ -15,6 +15,7 @@ func (h *Host) Ranks(owners []api.Owner) map[string]Rank {
 			improve(ranks, address.Value, site.rank(address))
 		}
 	}
+	keepBothFamilies(ranks)
 	for _, owner := range owners {
 		known := slices.ContainsFunc(h.Sites, func(s Site) bool { return s.OwnerID == owner.ID })
 		rank := Live
@@ -32,6 +33,25 @@ func (h *Host) Ranks(owners []api.Owner) map[string]Rank {
 		}
 	}
 	return ranks
+}
+
+// keepBothFamilies stops an address that merely has no false probe, as IPv6 never
+// has, from displacing the other family when nothing is live.
+func keepBothFamilies(ranks map[string]Rank) {
+	covered := map[bool]bool{}
+	for address, rank := range ranks {
+		if rank == Live {
+			return
+		}
+		if rank == InUnhealthySite {
+			covered[api.IsIPv6(address)] = true
+		}
+	}
+	for address, rank := range ranks {
+		if rank == Down && !covered[api.IsIPv6(address)] {
+			ranks[address] = InUnhealthySite
+		}
+	}
 }
 
 func (s Site) rank(address Address) Rank {

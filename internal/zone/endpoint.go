@@ -12,6 +12,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/api"
 	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/steering"
 )
 
 const (
@@ -44,6 +45,7 @@ type parsed struct {
 type target struct {
 	value string
 	rr    dns.RR
+	rank  steering.Rank
 }
 
 func parseEndpoint(e api.Endpoint, origin string) (parsed, error) {
@@ -80,7 +82,7 @@ func parseEndpoint(e api.Endpoint, origin string) (parsed, error) {
 		if !e.LeadsToAddress() {
 			value = strings.TrimPrefix(rr.String(), header.String())
 		}
-		p.targets = append(p.targets, target{value, rr})
+		p.targets = append(p.targets, target{value: value, rr: rr})
 	}
 	return p, nil
 }
@@ -120,7 +122,7 @@ func (p *parsed) parseTXT(header dns.RR_Header, targets []string) error {
 		}
 		rr.Txt = append(rr.Txt, dnsutil.TXTStrings(text)...)
 	}
-	p.targets = []target{{strings.Join(targets, "\x00"), rr}}
+	p.targets = []target{{value: strings.Join(targets, "\x00"), rr: rr}}
 	return nil
 }
 

@@ -58,7 +58,7 @@ type step struct {
 
 func (l *linker) follow(e *entry, t target) step {
 	if e.rrtype != dns.TypeCNAME {
-		return step{rank: e.ranks[t.value], reach: familyOf(e.rrtype)}
+		return step{rank: t.rank, reach: familyOf(e.rrtype)}
 	}
 	next := l.drafts[t.value]
 	switch {
@@ -66,7 +66,7 @@ func (l *linker) follow(e *entry, t target) step {
 		return step{rank: nowhere, depth: 1}
 	case next == nil:
 		// A gateway's host name, or a name that another record serves.
-		return step{rank: e.ranks[t.value], reach: eitherFamily, depth: 1}
+		return step{rank: t.rank, reach: eitherFamily, depth: 1}
 	case next.visiting:
 		l.report(e.record, "the CNAME from %q to %q closes a loop", dnsutil.Display(e.name), dnsutil.Display(t.value))
 		return step{rank: nowhere, depth: 1}

@@ -43,8 +43,6 @@ type draft struct {
 type entry struct {
 	parsed
 	record kube.Key
-	// ranks are those of the host that the entry came from.
-	ranks map[string]steering.Rank
 }
 
 // merger collects the endpoints of hosts that are built together.
@@ -139,6 +137,9 @@ func (m *merger) add(e api.Endpoint, from origin) {
 	if from.maxTTL > 0 && e.LeadsToAddress() {
 		p.ttl = min(p.ttl, from.maxTTL)
 	}
+	for i, t := range p.targets {
+		p.targets[i].rank = from.ranks[t.value]
+	}
 
 	d := m.drafts[p.name]
 	if d == nil {
@@ -151,7 +152,7 @@ func (m *merger) add(e api.Endpoint, from origin) {
 	}
 	i := slices.IndexFunc(d.entries, func(other *entry) bool { return other.pickedWith(p) })
 	if i < 0 {
-		d.entries = append(d.entries, &entry{parsed: p, record: from.record, ranks: from.ranks})
+		d.entries = append(d.entries, &entry{parsed: p, record: from.record})
 		d.entries[len(d.entries)-1].targets = mergeTargets(nil, p.targets)
 		return
 	}
@@ -200,8 +201,11 @@ func (e *entry) pickedWith(p parsed) bool {
 
 func mergeTargets(targets, more []target) []target {
 	for _, t := range more {
-		if !slices.ContainsFunc(targets, func(other target) bool { return other.value == t.value }) {
+		if i := slices.IndexFunc(targets, func(other target) bool { return other.value == t.value }); i < 0 {
 			targets = append(targets, t)
+		} else {
+			// A wildcard host, which has no probes, shares its sibling's names and must not revive them.
+			targets[i].rank = max(targets[i].rank, t.rank)
 		}
 	}
 	return targets

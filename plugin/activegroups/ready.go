@@ -1,7 +1,6 @@
 package activegroups
 
-import "example.com/coredns-activegroups/internal/engine"
+import "example.com/coredns-activegroups/internal/lifecycle"
 
-// Ready implements ready.Readiness. It speaks for every server block, because
-// the ready plugin asks only the last.
-func (h *handler) Ready() bool { return h.started.Load() && engine.AllReady() }
+// Ready implements ready.Readiness.
+func (h *handler) Ready() bool { return lifecycle.Ready(pluginName) }

@@ -4,7 +4,6 @@ package activegroups
 
 import (
 	"context"
-	"sync/atomic"
 
 	"github.com/coredns/caddy"
 	"github.com/coredns/coredns/core/dnsserver"
@@ -30,7 +29,7 @@ func setup(c *caddy.Controller) error {
 
 	b := &block{config: cfg}
 	server := dnsserver.GetConfig(c)
-	lifecycle.Run(c, cfg.engine.Grace, func(ctx context.Context) []lifecycle.Work { return b.start(ctx, server) })
+	lifecycle.Run(c, pluginName, cfg.engine.Grace, func(ctx context.Context) []lifecycle.Work { return b.start(ctx, server) })
 	server.AddPlugin(func(next plugin.Handler) plugin.Handler { return &handler{block: b, next: next} })
 	return nil
 }
@@ -38,9 +37,7 @@ func setup(c *caddy.Controller) error {
 // block is the plugin in one server block.
 type block struct {
 	config *config
-	// started guards the fields below against `ready`, which starts before us.
-	started atomic.Bool
-	engine  *engine.Engine
+	engine *engine.Engine
 	// authority is the block's kuadrant plugin, if any.
 	authority steering.Authority
 }
@@ -52,6 +49,5 @@ func (b *block) start(ctx context.Context, server *dnsserver.Config) []lifecycle
 		}
 	}
 	b.engine = engine.Acquire(ctx, b.config.engine, b.config.zones)
-	b.started.Store(true)
 	return []lifecycle.Work{b.engine}
 }

@@ -9,7 +9,7 @@ import (
 
 // Decisions implements steering.Provider.
 func (h *handler) Decisions() steering.Source {
-	if !h.started.Load() {
+	if h.engine == nil {
 		// Only a plugin.cfg that lists us after the asking plugin gets here.
 		return nil
 	}
@@ -17,7 +17,7 @@ func (h *handler) Decisions() steering.Source {
 }
 
 // Steers implements steering.Provider.
-func (h *handler) Steers() bool { return h.config.steer && h.started.Load() }
+func (h *handler) Steers() bool { return h.config.steer && h.engine != nil }
 
 // TXT implements steering.Provider.
 func (h *handler) TXT(zone string) []dns.RR {

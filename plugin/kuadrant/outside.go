@@ -2,6 +2,7 @@ package kuadrant
 
 import (
 	"context"
+	"slices"
 
 	"github.com/coredns/coredns/plugin/pkg/upstream"
 	"github.com/coredns/coredns/request"
@@ -12,7 +13,7 @@ import (
 
 // chase is shared by the lookups that follow one query's CNAMEs across zones.
 type chase struct {
-	depth  int
+	exits  []string
 	looped bool
 }
 
@@ -26,9 +27,10 @@ func followOutside(ctx context.Context, w dns.ResponseWriter, r *dns.Msg, result
 		c = new(chase)
 		ctx = context.WithValue(ctx, chaseKey{}, c)
 	}
-	if c.depth += len(result.Answer); c.depth > zone.MaxChain {
+	if slices.Contains(c.exits, result.Outside) || len(c.exits) == zone.MaxChain {
 		c.looped = true
 	} else {
+		c.exits = append(c.exits, result.Outside)
 		reply, err := upstream.New().Lookup(ctx, request.Request{W: w, Req: r}, result.Outside, r.Question[0].Qtype)
 		if err == nil && reply != nil && reply.Rcode == dns.RcodeSuccess && !reply.Truncated {
 			result.Answer = append(result.Answer, reply.Answer...)

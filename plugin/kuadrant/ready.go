@@ -1,9 +1,6 @@
 package kuadrant
 
-import "slices"
+import "example.com/coredns-activegroups/internal/lifecycle"
 
-// Ready implements ready.Readiness. It speaks for every server block, because
-// the ready plugin asks only the last.
-func (h *handler) Ready() bool {
-	return h.started.Load() && !slices.ContainsFunc(stores.Values(), func(s *store) bool { return !s.ready.IsOpen() })
-}
+// Ready implements ready.Readiness.
+func (h *handler) Ready() bool { return lifecycle.Ready(pluginName) }

@@ -4,7 +4,6 @@ package kuadrant
 
 import (
 	"context"
-	"sync/atomic"
 
 	"github.com/coredns/caddy"
 	"github.com/coredns/coredns/core/dnsserver"
@@ -41,7 +40,7 @@ func setup(c *caddy.Controller) error {
 	edns.SetSupportedOption(dns.EDNS0SUBNET)
 
 	server := dnsserver.GetConfig(c)
-	lifecycle.Run(c, 0, func(ctx context.Context) []lifecycle.Work { return b.start(ctx, configs, server) })
+	lifecycle.Run(c, pluginName, 0, func(ctx context.Context) []lifecycle.Work { return b.start(ctx, configs, server) })
 	server.AddPlugin(func(next plugin.Handler) plugin.Handler { return &handler{block: b, next: next} })
 	return nil
 }
@@ -49,8 +48,6 @@ func setup(c *caddy.Controller) error {
 // block is the plugin in one server block.
 type block struct {
 	origins []string
-	// started guards the fields below against `ready`, which starts before us.
-	started atomic.Bool
 	// stores has one for each of origins.
 	stores []*store
 	// decider is the block's activegroups plugin, if any.
@@ -75,6 +72,5 @@ func (b *block) start(ctx context.Context, configs []*config, server *dnsserver.
 			b.stores, work = append(b.stores, s), append(work, s)
 		}
 	}
-	b.started.Store(true)
 	return work
 }

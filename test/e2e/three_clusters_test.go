@@ -20,4 +20,15 @@ func TestThreeClusters(t *testing.T) {
 		secondary.App.Recover(echo.Name)
 		e.UntilServed(echo.Name, e.Clusters...)
 	})
+
+	e.Run("a secondary's gateway leaves and returns with the operators stopped", func(e *env) {
+		for _, c := range e.Clusters {
+			c.Operator.Kill()
+		}
+		e.Traffic(e.Servers(), echo.Name)
+		e.Must(secondary.SetVerdict(secondary.ProbeName(echo), false))
+		timed(e, "secondary's probe to both servers' answers, leaving", func() { e.UntilServed(echo.Name, e.Both...) })
+		e.Must(secondary.SetVerdict(secondary.ProbeName(echo), true))
+		timed(e, "secondary's probe to both servers' answers, returning", func() { e.UntilServed(echo.Name, e.Clusters...) })
+	})
 }

@@ -33,6 +33,8 @@ type Options struct {
 	NoOperators, NoServers bool
 	// Links puts a proxy that can fail between each cluster's clients and each API.
 	Links bool
+	// Requeue replaces the operators' 15 minutes between unprompted reconciles.
+	Requeue string
 	// Corefile is what every server starts with.
 	Corefile Corefile
 	Progress io.Writer

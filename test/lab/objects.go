@@ -97,6 +97,8 @@ type HealthCheck struct {
 type Host struct {
 	// Name is the full name, and may be a wildcard.
 	Name string
+	// Record names the source record, where a cluster has several for the host.
+	Record string
 	// Address defaults to the cluster's gateway. It may be a host name.
 	Address string
 	Geo     string
@@ -111,7 +113,7 @@ type Host struct {
 
 // RecordName returns the name of the host's source record.
 func (h Host) RecordName() string {
-	return strings.NewReplacer("*", "wildcard", "."+Zone, "").Replace(h.Name)
+	return cmp.Or(h.Record, strings.NewReplacer("*", "wildcard", "."+Zone, "").Replace(h.Name))
 }
 
 // Source returns the source record that a DNSPolicy would make in this cluster.

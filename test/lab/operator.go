@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,8 +11,7 @@ import (
 	"strings"
 )
 
-// StartOperator starts the DNS Operator with its default 15-minute requeue, and
-// waits until it is reconciling.
+// StartOperator starts the DNS Operator, and waits until it is reconciling.
 func (c *Cluster) StartOperator(ctx context.Context) error {
 	if c.Operator.Command == nil {
 		if err := c.prepareOperator(ctx); err != nil {
@@ -45,8 +45,8 @@ func (c *Cluster) prepareOperator(ctx context.Context) error {
 	}
 	c.Operator.Env = []string{"KUBECONFIG=" + c.Kubeconfig, "GODEBUG=netdns=go"}
 	c.Operator.Command = slices.Concat(confined, []string{c.lab.tools.operator,
-		"--group="+c.Name, "--delegation-role="+role, "--provider=coredns,endpoint",
-		"--cluster-secret-namespace=kuadrant-system",
+		"--group=" + c.Name, "--delegation-role=" + role, "--provider=coredns,endpoint",
+		"--cluster-secret-namespace=kuadrant-system", "--max-requeue-time=" + cmp.Or(c.lab.options.Requeue, "15m"),
 		"--metrics-bind-address=0", "--health-probe-bind-address=0", "--pprof-bind-address=0"})
 	return nil
 }

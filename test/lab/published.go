@@ -61,3 +61,26 @@ func (r Record) Leads(name string) []string {
 	}
 	return ends
 }
+
+// Settled returns nil once every operator has read that just these clusters are
+// active, and has published them.
+func (l *Lab) Settled(host string, clusters ...*Cluster) error {
+	want := strings.Join(names(clusters), ",")
+	for _, c := range l.Clusters {
+		record, err := c.Record(Host{Name: host}.RecordName())
+		if err != nil {
+			return err
+		}
+		var read []string
+		if !c.Secondary {
+			read = append(read, record.Status.ActiveGroups)
+		}
+		for _, remote := range record.Status.Remotes {
+			read = append(read, remote.ActiveGroups)
+		}
+		if len(read) != l.options.Primaries || slices.ContainsFunc(read, func(got string) bool { return got != want }) {
+			return fmt.Errorf("%s: the operators of %s have read %q, not %q", c.Name, host, read, want)
+		}
+	}
+	return l.Published(host, clusters...)
+}

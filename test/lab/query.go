@@ -25,11 +25,15 @@ func TXTName(scope string) string { return "kuadrant-active-groups." + strings.T
 
 // GroupsText returns the text of a record that names these clusters.
 func GroupsText(clusters ...*Cluster) string {
+	return "version=1;groups=" + strings.Join(names(clusters), "&&")
+}
+
+func names(clusters []*Cluster) []string {
 	names := make([]string, len(clusters))
 	for i, c := range clusters {
 		names[i] = c.Name
 	}
-	return "version=1;groups=" + strings.Join(names, "&&")
+	return names
 }
 
 // Gateways returns these clusters' gateways.

@@ -93,35 +93,7 @@ func (e *Env) UntilServed(host string, clusters ...*lab.Cluster) {
 func (e *Env) UntilSettled(host string, clusters ...*lab.Cluster) {
 	e.T.Helper()
 	e.UntilServed(host, clusters...)
-	want := strings.ReplaceAll(strings.TrimPrefix(lab.GroupsText(clusters...), "version=1;groups="), "&&", ",")
-	e.Until(func() error {
-		for _, c := range e.Clusters {
-			if err := operatorsRead(c, lab.Host{Name: host}.RecordName(), want); err != nil {
-				return err
-			}
-		}
-		return e.Published(host, clusters...)
-	})
-}
-
-func operatorsRead(c *lab.Cluster, name, want string) error {
-	record, err := c.Record(name)
-	if err != nil {
-		return err
-	}
-	read := []string{}
-	if !c.Secondary {
-		read = append(read, record.Status.ActiveGroups)
-	}
-	for _, remote := range record.Status.Remotes {
-		read = append(read, remote.ActiveGroups)
-	}
-	for _, got := range read {
-		if got != want {
-			return fmt.Errorf("%s: the operators of %s have read %q, not %q", c.Name, name, read, want)
-		}
-	}
-	return nil
+	e.Until(func() error { return e.Settled(host, clusters...) })
 }
 
 // Healthy publishes a host from every cluster, and waits until all is settled.

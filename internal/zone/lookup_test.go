@@ -1,0 +1,243 @@
+package zone
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/miekg/dns"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/internal/api"
+	"example.com/coredns-activegroups/internal/kube"
+)
+
+func TestAnswers(t *testing.T) {
+	untimed := ep("untimed", "A", "192.0.2.9")
+	untimed.TTL = 0
+	z := zoneWith(
+		ep("three", "A", "192.0.2.1", "192.0.2.2", "192.0.2.3"), ep("alias", "CNAME", "three"), ep("six", "AAAA", "2001:db8::1"), untimed,
+		ep("text", "TXT", "one", `t"w\o`), ep("mail", "MX", "10 SIX.k.example.com", "0 ."), ep("_sip._udp", "SRV", "1 2 5060 sip.example.net"),
+		ep("@", "CAA", `0 issue "ca.example.net"`), ep("dangling", "CNAME", "missing"), ep("out", "CNAME", "www.example.net."),
+		ep("*.wild", "A", "192.0.2.4"), ep("a.empty.wild", "A", "192.0.2.5"), ep("*.to", "CNAME", "six"),
+		ep("ping", "CNAME", "pong"), ep("pong", "CNAME", "ping"), ep("*.self", "CNAME", "x.self"),
+		ep("child", "NS", "ns.child"), ep("ns.child", "A", "192.0.2.53"), ep("down", "CNAME", "www.child"),
+	)
+	const ns, soa = "@ 60 NS ns1", "SOA"
+	type lines = []string
+	for _, tc := range []struct {
+		name              string
+		qtype             uint16
+		rcode             int
+		answer, ns, extra lines
+	}{
+		{name: "alias", qtype: dns.TypeA, answer: lines{"alias 60 CNAME three", "three 60 A 192.0.2.1", "three 60 A 192.0.2.2", "three 60 A 192.0.2.3"}, ns: lines{ns}},
+		{name: "alias", qtype: dns.TypeCNAME, answer: lines{"alias 60 CNAME three"}, ns: lines{ns}},
+		{name: "alias", qtype: dns.TypeAAAA, answer: lines{"alias 60 CNAME three"}, ns: lines{soa}},
+		{name: "six", qtype: dns.TypeANY, answer: lines{"six 60 AAAA 2001:db8::1"}, ns: lines{ns}},
+		{name: "untimed", qtype: dns.TypeA, answer: lines{"untimed 0 A 192.0.2.9"}, ns: lines{ns}},
+		{name: "text", qtype: dns.TypeTXT, answer: lines{`text 60 TXT "one" "t\"w\\o"`}, ns: lines{ns}},
+		{name: "mail", qtype: dns.TypeMX, answer: lines{"mail 60 MX 10 six", "mail 60 MX 0 ."}, ns: lines{ns}, extra: lines{"six 60 AAAA 2001:db8::1"}},
+		{name: "_sip._udp", qtype: dns.TypeSRV, answer: lines{"_sip._udp 60 SRV 1 2 5060 sip.example.net."}, ns: lines{ns}},
+		{name: "@", qtype: dns.TypeCAA, answer: lines{`@ 60 CAA 0 issue "ca.example.net"`}, ns: lines{ns}},
+		{name: "@", qtype: dns.TypeNS, answer: lines{ns}},
+		{name: "@", qtype: dns.TypeA, ns: lines{soa}},
+		{name: "_udp", qtype: dns.TypeA, ns: lines{soa}},
+		{name: "missing", qtype: dns.TypeA, rcode: dns.RcodeNameError, ns: lines{soa}},
+		{name: "dangling", qtype: dns.TypeA, rcode: dns.RcodeNameError, answer: lines{"dangling 60 CNAME missing"}, ns: lines{soa}},
+		{name: "out", qtype: dns.TypeA, answer: lines{"out 60 CNAME www.example.net."}, ns: lines{ns}},
+		{name: "x.y.wild", qtype: dns.TypeA, answer: lines{"x.y.wild 60 A 192.0.2.4"}, ns: lines{ns}},
+		{name: "empty.wild", qtype: dns.TypeA, ns: lines{soa}},
+		{name: "b.empty.wild", qtype: dns.TypeA, rcode: dns.RcodeNameError, ns: lines{soa}},
+		{name: "x.to", qtype: dns.TypeAAAA, answer: lines{"x.to 60 CNAME six", "six 60 AAAA 2001:db8::1"}, ns: lines{ns}},
+		{name: "ping", qtype: dns.TypeA, rcode: dns.RcodeServerFailure},
+		{name: "y.self", qtype: dns.TypeA, rcode: dns.RcodeServerFailure},
+		{name: "www.child", qtype: dns.TypeA, ns: lines{"child 60 NS ns.child"}, extra: lines{"ns.child 60 A 192.0.2.53"}},
+		{name: "down", qtype: dns.TypeA, answer: lines{"down 60 CNAME www.child"}, ns: lines{"child 60 NS ns.child"}, extra: lines{"ns.child 60 A 192.0.2.53"}},
+		{name: "child", qtype: dns.TypeDS, ns: lines{soa}},
+	} {
+		t.Run(tc.name+" "+dns.TypeToString[tc.qtype], func(t *testing.T) {
+			if len(tc.ns) == 1 && tc.ns[0] == soa {
+				tc.ns = lines{fmt.Sprintf("@ 60 SOA ns1 hostmaster %d 7200 1800 86400 60", z.SOA().Serial)}
+			}
+			got := z.ask(tc.name, tc.qtype)
+			assert.Equal(t, tc.rcode, got.Rcode)
+			assert.Equal(t, tc.answer, short(got.Answer))
+			assert.Equal(t, tc.ns, short(got.Ns))
+			assert.Equal(t, tc.extra, short(got.Extra))
+			assert.Equal(t, tc.name == "www.child", got.Referral)
+		})
+	}
+}
+
+func TestNameServers(t *testing.T) {
+	z := newZone(Config{Mailbox: "ops.example.com.", NameServers: []NameServer{
+		{full("east"), []netip.Addr{netip.MustParseAddr("192.0.2.53"), netip.MustParseAddr("2001:db8::53")}}, {Name: "ns.example.net."},
+	}})
+	z.put("more", "@", ep("@", "NS", "west"), ep("west", "A", "192.0.2.54"))
+	got := z.ask("@", dns.TypeNS)
+	assert.Equal(t, []string{"@ 60 NS east", "@ 60 NS ns.example.net.", "@ 60 NS west"}, short(got.Answer))
+	assert.Equal(t, []string{"east 60 A 192.0.2.53", "east 60 AAAA 2001:db8::53", "west 60 A 192.0.2.54"}, short(got.Extra))
+	assert.Contains(t, short(z.ask("@", dns.TypeSOA).Answer)[0], "SOA east ops.example.com.")
+
+	z.put("more", "@")
+	assert.Len(t, z.ask("@", dns.TypeNS).Answer, 2)
+}
+
+func TestACNAMEAtTheApexIsFlattened(t *testing.T) {
+	z := zoneWith(ep("@", "CNAME", "site"), ep("site", "A", "192.0.2.1"))
+	assert.Equal(t, []string{"@ 60 A 192.0.2.1"}, short(z.ask("@", dns.TypeA).Answer))
+	assert.Equal(t, []string{"@ 60 NS ns1"}, short(z.ask("@", dns.TypeNS).Answer))
+	_, records := z.Snapshot()
+	assert.ElementsMatch(t, []string{"@ 60 NS ns1", "@ 60 A 192.0.2.1", "site 60 A 192.0.2.1"}, short(records))
+}
+
+func TestABadEndpointHarmsNoOtherAndIsReportedOnce(t *testing.T) {
+	timeless := ep("bad", "A", "192.0.2.1")
+	timeless.TTL = -1
+	for want, bad := range map[string]api.Endpoint{
+		"it has no target":                    ep("bad", "CNAME"),
+		`"192.0.2" is not an IPv4 address`:    ep("bad", "A", "192.0.2.1", "192.0.2"),
+		`"2001:db8::1" is not an IPv4`:        ep("bad", "A", "2001:db8::1"),
+		`"192.0.2.1" is not an IPv6 address`:  ep("bad", "AAAA", "192.0.2.1"),
+		"outside the zone":                    ep("bad.example.net.", "A", "192.0.2.1"),
+		"outside the zone k":                  ep("xk.example.com.", "A", "192.0.2.1"),
+		"empty or too long":                   ep(strings.Repeat("x", 64), "A", "192.0.2.1"),
+		`it holds '\n'`:                       ep("bad", "CNAME", "a\nb"),
+		"is not PREFERENCE HOST":              ep("bad", "MX", "mail.example.net"),
+		"is not PRIORITY WEIGHT PORT HOST":    ep("bad", "SRV", "1 1 70000 x.example.net"),
+		"is not FLAGS TAG":                    ep("bad", "CAA", "$INCLUDE /etc/passwd"),
+		"the type is not one of":              ep("bad", "SOA", "x"),
+		"a wildcard cannot be delegated":      ep("*.bad", "NS", "ns"),
+		"TTL -1 is out of range":              timeless,
+		`the weight "-1"`:                     weighted("-1", ep("bad", "A", "192.0.2.1")),
+		`the geo-code "EUROPE"`:               inRegion("EUROPE", ep("bad", "A", "192.0.2.1")),
+		"over the limit of 32768 bytes":       ep("bad", "TXT", strings.Repeat("x", 40000)),
+		"1001 targets, and the limit is 1000": ep("bad", "A", make([]string, 1001)...),
+		"a CNAME cannot share its name":       ep("good", "CNAME", "elsewhere"),
+	} {
+		t.Run(want, func(t *testing.T) {
+			z := zoneWith(ep("good", "A", "192.0.2.1"), bad)
+			z.put("record", "echo", ep("good", "A", "192.0.2.2"), bad)
+			assert.Equal(t, []string{"good 60 A 192.0.2.2"}, short(z.ask("good", dns.TypeA).Answer))
+			assert.Equal(t, dns.RcodeNameError, z.ask("bad", dns.TypeA).Rcode)
+			require.Len(t, z.problems, 1)
+			assert.Contains(t, z.problems[0], "DNSRecord ns/record: endpoint")
+			assert.Contains(t, z.problems[0], want)
+			assert.NotContains(t, z.problems[0], "\n")
+			assert.Equal(t, 1, z.Stats().Rejected)
+
+			z.put("record", "echo")
+			assert.Equal(t, Stats{}, z.Stats())
+		})
+	}
+}
+
+func TestLimits(t *testing.T) {
+	chain := []api.Endpoint{ep("hop0", "A", "192.0.2.1")}
+	for i := 1; i < api.MaxEndpoints; i++ {
+		chain = append(chain, ep("hop"+strconv.Itoa(i), "CNAME", "hop"+strconv.Itoa(i-1)))
+	}
+	z := zoneWith(chain...)
+	assert.Len(t, z.ask("hop16", dns.TypeA).Answer, MaxChain+1)
+	assert.Equal(t, dns.RcodeServerFailure, z.ask("hop17", dns.TypeA).Rcode)
+
+	z.SetRecord(kube.Key{Name: "big"}, &api.Record{Key: kube.Key{Namespace: "ns", Name: "big"}, RootHost: full("big"), Oversize: 6000})
+	z.Commit()
+	assert.Equal(t, []string{
+		`DNSRecord ns/record: the chain from "hop17.k.example.com" is over the limit of 16 CNAMEs`,
+		"DNSRecord ns/big: it is not served: it has 6000 endpoints, and the limit is 5000",
+	}, z.problems)
+}
+
+func TestLongTextIsSplit(t *testing.T) {
+	text := strings.Repeat(`\é`, 200)
+	packed, err := (&dns.Msg{Answer: zoneWith(ep("text", "TXT", text)).ask("text", dns.TypeTXT).Answer}).Pack()
+	require.NoError(t, err)
+	assert.True(t, strings.HasSuffix(string(packed), "\xff"+text[:255]+"\xff"+text[255:510]+"\x5a"+text[510:]))
+}
+
+func TestRecordsThatShareNames(t *testing.T) {
+	brief := ep("shared", "A", "192.0.2.1", "192.0.2.2")
+	brief.TTL = 5
+	for _, otherHost := range []string{"echo", "other"} {
+		z := zoneWith(ep("shared", "A", "192.0.2.1"))
+		z.put("second", otherHost, brief, ep("a.b.c", "A", "192.0.2.3"))
+		assert.Equal(t, []string{"shared 5 A 192.0.2.1", "shared 5 A 192.0.2.2"}, short(z.ask("shared", dns.TypeA).Answer))
+
+		z.put("second", otherHost)
+		assert.Equal(t, []string{"shared 60 A 192.0.2.1"}, short(z.ask("shared", dns.TypeA).Answer))
+		assert.Equal(t, dns.RcodeNameError, z.ask("c", dns.TypeA).Rcode, "an empty non-terminal goes with the last name below it")
+	}
+}
+
+func TestTheSerialAdvancesButKeepsNearTheClock(t *testing.T) {
+	z := zoneWith(ep("echo", "A", "192.0.2.1"))
+	serial := func() uint32 { return z.ask("@", dns.TypeSOA).Answer[0].(*dns.SOA).Serial }
+	before := serial()
+	z.put("record", "echo", ep("echo", "A", "192.0.2.1"))
+	assert.Equal(t, before, serial(), "nothing changed")
+	for i := range 10000 {
+		z.put("record", "echo", ep("echo", "TXT", strconv.Itoa(i)))
+	}
+	assert.Greater(t, serial(), before)
+	assert.LessOrEqual(t, serial(), NewSerial().current.Load()+1)
+}
+
+// Work is counted in allocations, which do not depend on the machine.
+func TestWorkDoesNotGrowWithTheZone(t *testing.T) {
+	allocations := func(hosts int) (perHost, perChange float64) {
+		var z *testZone
+		start := testing.AllocsPerRun(1, func() {
+			z = newZone(Config{})
+			for i := range hosts {
+				name := "host" + strconv.Itoa(i)
+				z.SetRecord(kube.Key{Name: name}, &api.Record{Key: kube.Key{Name: name}, RootHost: full(name), Endpoints: site(name, "a", "GEO-NA", "192.0.2.1")})
+			}
+			z.Commit()
+		})
+		n := 0
+		return start / float64(hosts), testing.AllocsPerRun(20, func() { n++; z.put("record", "echo", ep("echo", "TXT", strconv.Itoa(n))) })
+	}
+	smallStart, smallChange := allocations(200)
+	largeStart, largeChange := allocations(2000)
+	assert.InEpsilon(t, smallStart, largeStart, 0.1)
+	assert.InEpsilon(t, smallChange, largeChange, 0.1)
+}
+
+func FuzzEndpoint(f *testing.F) {
+	for _, seed := range [][2]string{
+		{"A", "192.0.2.1"}, {"AAAA", "fe80::1%eth0"}, {"CNAME", ""}, {"CNAME", "a.k.example.com"}, {"TXT", `"\255\`}, {"NS", "."},
+		{"MX", "10 ."}, {"SRV", "1 2 3 x"}, {"CAA", `0 issue "a\"`}, {"CAA", "0  "},
+	} {
+		f.Add("A.k.example.com", seed[0], seed[1], "1", "", int64(60))
+		f.Add("*.k.example.com.", seed[0], seed[1], "", "geo-eu", int64(0))
+		f.Add("k.example.com", seed[0], seed[1], "18446744073709551615", "*", int64(1))
+	}
+	f.Fuzz(func(t *testing.T, name, rrtype, target, weight, geo string, ttl int64) {
+		quote := func(s string) []byte {
+			quoted, err := json.Marshal(s)
+			require.NoError(t, err)
+			return quoted
+		}
+		record, err := api.Records.Decode(fmt.Appendf(nil, `{"spec":{"rootHost":%s,"endpoints":[{"dnsName":%[1]s,"recordType":%s,"targets":[%s],
+			"providerSpecific":[{"name":"weight","value":%s},{"name":"geo-code","value":%s}],"recordTTL":%d}]}}`,
+			quote(name), quote(rrtype), quote(target), quote(weight), quote(geo), ttl))
+		require.NoError(t, err)
+		z := zoneWith(ep("bystander", "A", "192.0.2.1"))
+		z.SetRecord(record.Key, record)
+		z.Commit()
+
+		_, records := z.Snapshot()
+		for _, rr := range records {
+			records = append(records, z.Lookup(rr.Header().Name, rr.Header().Rrtype, ireland).Answer...)
+		}
+		packed, err := (&dns.Msg{Answer: records}).Pack()
+		require.NoError(t, err)
+		require.NoError(t, new(dns.Msg).Unpack(packed))
+	})
+}

@@ -1,0 +1,180 @@
+package zone
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/miekg/dns"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/internal/api"
+	"example.com/coredns-activegroups/internal/steering"
+)
+
+func steered(owner string, endpoints []api.Endpoint, active, healthy bool, down ...string) steering.Site {
+	s := steering.Site{OwnerID: owner, Active: active, Healthy: healthy, Endpoints: endpoints}
+	for _, address := range (&api.Record{Endpoints: endpoints}).Addresses() {
+		s.Addresses = append(s.Addresses, steering.Address{Value: address, Down: slices.Contains(down, address)})
+	}
+	return s
+}
+
+func (z *testZone) steer(host string, sites ...steering.Site) {
+	z.Steer(&steering.Host{Name: full(host), Active: []string{"a"}, Sites: sites})
+	z.Commit()
+}
+
+func TestTheOperatorsGapsAreBridged(t *testing.T) {
+	one, two := captured(t, "source-demo-01.json")[0], captured(t, "source-demo-02.json")[0]
+	unsteered, z := newZone(Config{}), newZone(Config{})
+	z.Steer(&steering.Host{Name: one.RootHost, Active: []string{one.Group}, Sites: []steering.Site{
+		steered(one.OwnerID, one.Endpoints, true, true), steered(two.OwnerID, two.Endpoints, false, false),
+	}})
+
+	gaps := 0
+	for _, state := range captured(t, "failover.jsonl") {
+		unsteered.put("authoritative", "echo", state.Endpoints...)
+		if len(ends(unsteered.ask("echo", dns.TypeA))) == 0 {
+			gaps++
+		}
+		z.put("authoritative", "echo", state.Endpoints...)
+		for _, name := range []string{"echo", "klb.echo", "geo-na.klb.echo", "demo-02.klb.echo"} {
+			assert.Equal(t, []string{"127.0.1.80"}, z.sample(name, dns.TypeA, america), name)
+		}
+	}
+	assert.Positive(t, gaps, "the capture shows the gap")
+
+	z.put("authoritative", "echo")
+	assert.Equal(t, []string{"127.0.1.80"}, z.sample("echo", dns.TypeA, america), "a host lives while a source record has it")
+	z.steer("echo")
+	assert.Equal(t, dns.RcodeNameError, z.ask("klb.echo", dns.TypeA).Rcode)
+	assert.Equal(t, Stats{}, z.Stats())
+}
+
+func TestWithholding(t *testing.T) {
+	a, b := site("echo", "a", "GEO-NA", "192.0.2.1", "192.0.2.11"), site("echo", "b", "GEO-NA", "192.0.2.2")
+	owned := func(group string) api.Endpoint {
+		return ep("owner.echo", "TXT", `"heritage=external-dns,external-dns/group=`+group+`,external-dns/owner=b,external-dns/targets=192.0.2.2"`)
+	}
+	type sites = []steering.Site
+	for name, tc := range map[string]struct {
+		sites     sites
+		ownership []api.Endpoint
+		want      []string
+	}{
+		"an inactive group":          {sites: sites{steered("a", a, false, true), steered("b", b, true, true)}, want: []string{"192.0.2.2"}},
+		"an unhealthy site":          {sites: sites{steered("a", a, true, false), steered("b", b, true, true)}, want: []string{"192.0.2.2"}},
+		"a false probe":              {sites: sites{steered("a", a, true, true, "192.0.2.11"), steered("b", b, false, false)}, want: []string{"192.0.2.1"}},
+		"the passing address stays":  {sites: sites{steered("a", a, true, false, "192.0.2.11"), steered("b", b, false, true)}, want: []string{"192.0.2.1"}},
+		"the active group, all down": {sites: sites{steered("a", a, false, false), steered("b", b, true, false, "192.0.2.2")}, want: []string{"192.0.2.2"}},
+		"nothing active":             {sites: sites{steered("a", a, false, false), steered("b", b, false, false)}, want: []string{"192.0.2.1", "192.0.2.11", "192.0.2.2"}},
+		"an unseen inactive owner":   {sites: sites{steered("a", a, true, true)}, ownership: []api.Endpoint{owned("b")}, want: []string{"192.0.2.1", "192.0.2.11"}},
+		"an unseen ungrouped owner":  {sites: sites{steered("a", a, true, true)}, ownership: []api.Endpoint{owned("")}, want: []string{"192.0.2.1", "192.0.2.11", "192.0.2.2"}},
+		"an address that was dropped": {
+			sites: sites{steered("b", site("echo", "b", "GEO-NA", "192.0.2.22"), true, true), steered("a", a, false, true)}, ownership: []api.Endpoint{owned("a")}, want: []string{"192.0.2.22"},
+		},
+		"an address with a healthy second owner": {sites: sites{steered("a", a, false, false), steered("c", a, true, true), steered("b", b, false, false)}, want: []string{"192.0.2.1", "192.0.2.11"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			z := zoneWith(slices.Concat(a, b, tc.ownership)...)
+			z.steer("echo", tc.sites...)
+			assert.Equal(t, tc.want, z.sample("echo", dns.TypeA, america))
+
+			var transferred Result
+			_, transferred.Answer = z.Snapshot()
+			assert.ElementsMatch(t, tc.want, ends(transferred), "a transfer carries what is served")
+		})
+	}
+}
+
+func TestWithNothingLiveBothFamiliesAreAnswered(t *testing.T) {
+	z := zoneWith()
+	z.steer("echo", steered("a", site("echo", "a", "GEO-NA", "192.0.2.1", "2001:db8::1"), true, false, "192.0.2.1"))
+	assert.Equal(t, []string{"192.0.2.1"}, z.sample("echo", dns.TypeA, america))
+	assert.Equal(t, []string{"2001:db8::1"}, z.sample("echo", dns.TypeAAAA, america))
+}
+
+func TestAWildcardSiblingRevivesNothing(t *testing.T) {
+	z := zoneWith()
+	z.steer("*.echo", steered("w", site("*.echo", "a", "GEO-NA", "192.0.2.1", "192.0.2.11"), true, true))
+	z.steer("echo", steered("a", site("echo", "a", "GEO-NA", "192.0.2.1", "192.0.2.11"), true, true, "192.0.2.11"))
+	assert.Equal(t, []string{"192.0.2.1"}, z.sample("echo", dns.TypeA, america))
+	assert.Equal(t, []string{"192.0.2.1"}, z.sample("any.echo", dns.TypeA, america))
+}
+
+func TestSteeringKeepsToTheHostAndYieldsInConflicts(t *testing.T) {
+	z := zoneWith(ep("echo", "A", "192.0.2.1"))
+	z.steer("echo", steered("b", []api.Endpoint{ep("echo", "CNAME", "lb.example.net."), ep("other", "A", "192.0.2.2")}, true, true))
+	assert.Equal(t, []string{"192.0.2.1"}, z.sample("echo", dns.TypeA, america))
+	assert.Equal(t, dns.RcodeNameError, z.ask("other", dns.TypeA).Rcode)
+}
+
+func TestNoStrandedResolver(t *testing.T) {
+	for _, host := range []string{"echo", "*.echo"} {
+		z := newZone(Config{})
+		z.put("record", host, site(host, "a", "GEO-NA", "192.0.2.1")...)
+		assert.Equal(t, []string{"geo-eu.klb.echo 60 A 192.0.2.1"}, short(z.ask("geo-eu.klb.echo", dns.TypeA).Answer))
+		for _, qtype := range []uint16{dns.TypeAAAA, dns.TypeHTTPS, dns.TypeNS} {
+			denial := z.ask("geo-eu.klb.echo", qtype)
+			assert.Equal(t, dns.RcodeSuccess, denial.Rcode)
+			assert.Empty(t, denial.Answer)
+		}
+
+		z.put("record", host, site(host, "a", "GEO-NA", "lb.example.net.")...)
+		assert.Equal(t, []string{"b.klb.echo 60 CNAME lb.example.net."}, short(z.ask("b.klb.echo", dns.TypeA).Answer))
+
+		z.put("record", host, ep(host, "A", "192.0.2.3"))
+		assert.Equal(t, []string{"192.0.2.3"}, z.sample("klb.echo", dns.TypeA, america), "a host that is no longer load-balanced")
+	}
+}
+
+// Whatever is withheld, and whatever the operator has left of the authoritative
+// record, every name of a host has an address; and a live one, if there is any.
+func TestAHostAlwaysHasAnAddress(t *testing.T) {
+	for seed := range uint64(3000) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		chance := func() bool { return random.IntN(2) == 0 }
+		simple, named := random.IntN(4) == 0, random.IntN(4) == 0
+
+		var authoritative []api.Endpoint
+		var sites []steering.Site
+		var live []string
+		for i := range 1 + random.IntN(4) {
+			addresses := []string{fmt.Sprintf("192.0.2.%d", i), fmt.Sprintf("2001:db8::%d", i+1), fmt.Sprintf("198.51.100.%d", i)}[random.IntN(3):]
+			if named {
+				addresses = []string{fmt.Sprintf("lb%d.example.net.", i)}
+			}
+			endpoints := site("echo", fmt.Sprint("c", i), []string{"GEO-NA", "GEO-EU", "IE"}[random.IntN(3)], addresses...)
+			if simple && !named {
+				endpoints = nil
+				for _, address := range addresses {
+					endpoints = append(endpoints, ep("echo", typeOf(address), address))
+				}
+			}
+			authoritative = append(authoritative, slices.DeleteFunc(slices.Clone(endpoints), func(api.Endpoint) bool { return random.IntN(4) == 0 })...)
+
+			s := steered(fmt.Sprint(i), endpoints, chance(), chance(), slices.DeleteFunc(slices.Clone(addresses), func(string) bool { return chance() })...)
+			for _, address := range s.Addresses {
+				if s.Active && s.Healthy && !address.Down {
+					live = append(live, address.Value)
+				}
+			}
+			sites = append(sites, s)
+		}
+		z := zoneWith(authoritative...)
+		z.steer("echo", sites...)
+
+		for _, name := range []string{"echo", "klb.echo", "geo-eu.klb.echo", "ie.klb.echo", "c0.klb.echo", "c3.klb.echo"} {
+			for _, client := range []Location{{}, ireland, america} {
+				got := append(ends(z.Lookup(full(name), dns.TypeA, client)), ends(z.Lookup(full(name), dns.TypeAAAA, client))...)
+				require.NotEmpty(t, got, "seed %d: %s", seed, name)
+				if len(live) > 0 {
+					require.Subset(t, live, got, "seed %d: %s", seed, name)
+				}
+			}
+		}
+	}
+}

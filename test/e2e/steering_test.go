@@ -1,0 +1,228 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/miekg/dns"
+	"github.com/stretchr/testify/assert"
+
+	"example.com/coredns-activegroups/test/lab"
+	"example.com/coredns-activegroups/test/labtest"
+)
+
+// publishKinds publishes a load-balanced, a multi-region and a simple host.
+func publishKinds(e *env) (names []string) {
+	balanced, regions, simple := labtest.Host("balanced"), labtest.Host("regions"), labtest.Host("simple")
+	simple.Simple = true
+	europe := regions
+	europe.Geo = "GEO-EU"
+	e.Must(errors.Join(e.One.Put(e.One.Source(regions)), e.Two.Put(e.Two.Source(europe))))
+	e.Healthy(balanced)
+	e.Healthy(simple)
+	e.UntilSettled(regions.Name, e.Both...)
+	return []string{balanced.Name, regions.Name, simple.Name}
+}
+
+func TestSteering(t *testing.T) {
+	t.Parallel()
+	e := labtest.Start(t, lab.Options{Requeue: "10s"})
+	hosts := publishKinds(e)
+
+	e.Run("no reply lacks an address through 20 failovers and recoveries", func(e *env) {
+		e.Traffic(e.Servers(), hosts...)
+		for i := range 20 {
+			failing := e.Both[i%2]
+			failing.App.Fail(lab.AllHosts)
+			for _, host := range hosts {
+				e.UntilSettled(host, failing.Others()...)
+			}
+			failing.App.Recover(lab.AllHosts)
+			for _, host := range hosts {
+				e.UntilSettled(host, e.Both...)
+			}
+		}
+	})
+
+	e.Run("in steady state steering changes no answer", func(e *env) {
+		unsteered := e.One.NewServer("ns1-unsteered", lab.Corefile{ActiveGroups: "steer off"})
+		e.Must(unsteered.Start(e.T.Context()))
+		defer unsteered.Kill()
+		compare := func(active ...*lab.Cluster) {
+			for _, host := range hosts {
+				e.UntilSettled(host, active...)
+				e.Until(func() error {
+					for _, prefix := range []string{"", "klb.", "geo-na.klb.", "geo-eu.klb.", "demo-01.klb.", "demo-02.klb."} {
+						if on, off := answerSet(e, e.One.Server, prefix+host), answerSet(e, unsteered, prefix+host); !slices.Equal(on, off) {
+							return fmt.Errorf("%s%s: steered %q, unsteered %q", prefix, host, on, off)
+						}
+					}
+					return nil
+				})
+			}
+		}
+		compare(e.Both...)
+		e.Two.App.Fail(lab.AllHosts)
+		compare(e.One)
+		e.Two.App.Recover(lab.AllHosts)
+		compare(e.Both...)
+	})
+
+	e.Run("deleting the active record moves the host, and deleting the last removes it", func(e *env) {
+		moving := labtest.Host("moving")
+		e.Healthy(moving)
+		e.Must(e.Two.Annotate(moving.RecordName(), "activegroups/drain", e.Two.Name))
+		e.UntilSettled(moving.Name, e.One)
+
+		traffic := e.Traffic(e.Servers(), moving.Name)
+		remove(e, e.One, moving)
+		e.UntilServed(moving.Name, e.Two)
+		e.Until(func() error { return e.Published(moving.Name, e.Two) })
+		traffic.Stop()
+
+		remove(e, e.Two, moving)
+		e.UntilAll(func(s *lab.Server) error {
+			return errors.Join(isNXDOMAIN(s, moving.Name), isNXDOMAIN(s, "klb."+moving.Name), isNXDOMAIN(s, lab.TXTName(moving.Name)))
+		})
+	})
+
+	e.Run("with the operators stopped, probes alone move the answers", func(e *env) {
+		e.Two.App.Fail(lab.AllHosts)
+		for _, host := range hosts {
+			e.UntilSettled(host, e.One)
+		}
+		e.One.Operator.Kill()
+		e.Two.Operator.Kill()
+		e.Traffic(e.Servers(), hosts...)
+		for _, host := range hosts {
+			h := lab.Host{Name: host}
+			e.Must(e.Two.SetVerdict(e.Two.ProbeName(h), true))
+			e.UntilServed(host, e.Both...)
+			e.Must(e.One.SetVerdict(e.One.ProbeName(h), false))
+			e.UntilServed(host, e.Two)
+		}
+		for _, c := range e.Both {
+			records, err := c.Authoritative()
+			e.Must(err)
+			for _, record := range records {
+				assert.NotContains(e.T, record.Leads(record.Spec.RootHost), e.Two.Gateway)
+			}
+		}
+	})
+
+	// Nothing dials these addresses: the operators are stopped, and both clusters are in sight.
+	for name, kind := range map[string]struct {
+		qtype    uint16
+		one, two string
+	}{
+		"ipv6":  {dns.TypeAAAA, "2001:db8::1", "2001:db8::2"},
+		"named": {dns.TypeA, "lb-1.example.net", "lb-2.example.net"},
+	} {
+		for _, simple := range []bool{false, true} {
+			e.Run(fmt.Sprintf("%s gateways, simple=%t", name, simple), func(e *env) {
+				one := labtest.Host(name + "-" + strconv.FormatBool(simple))
+				one.Simple, one.Address = simple, kind.one
+				two := one
+				two.Address = kind.two
+				e.Must(errors.Join(e.One.PutAccepted(one), e.Two.PutAccepted(two)))
+				untilSample(e, lab.Question(one.Name, kind.qtype), kind.one, kind.two)
+				e.Must(e.Two.SetVerdict(e.Two.ProbeName(two), false))
+				untilSample(e, lab.Question(one.Name, kind.qtype), kind.one)
+				untilSample(e, lab.Question("demo-02.klb."+one.Name, kind.qtype), kind.one)
+			})
+		}
+	}
+}
+
+// answerSet returns every record that a name's address queries are answered with.
+func answerSet(e *env, s *lab.Server, name string) (records []string) {
+	for range lab.Samples {
+		for _, rr := range ask(e, s, name, dns.TypeA).Answer {
+			records = append(records, rr.String())
+		}
+	}
+	slices.Sort(records)
+	return slices.Compact(records)
+}
+
+func untilSample(e *env, query *dns.Msg, want ...string) {
+	e.T.Helper()
+	e.UntilAll(func(s *lab.Server) error {
+		got, err := s.Sample(query)
+		if err == nil && !slices.Equal(got, want) {
+			err = fmt.Errorf("%s: %s has %v, not %v", s.Name, query.Question[0].Name, got, want)
+		}
+		return err
+	})
+}
+
+// remove deletes a source record, and waits until the operators have let go of it.
+func remove(e *env, c *lab.Cluster, h lab.Host) {
+	e.T.Helper()
+	e.Must(c.Call(http.MethodDelete, lab.RecordsPath+"/"+h.RecordName(), nil, nil))
+	e.Until(func() error {
+		if _, err := c.Record(h.RecordName()); err == nil {
+			return errors.New("the record is still there")
+		}
+		return nil
+	})
+}
+
+func isNXDOMAIN(s *lab.Server, name string) error {
+	reply, err := s.Query(name, dns.TypeA)
+	if err == nil && reply.Rcode != dns.RcodeNameError {
+		err = fmt.Errorf("%s: %s is %s", s.Name, name, dns.RcodeToString[reply.Rcode])
+	}
+	return err
+}
+
+// This test is not parallel, because the operators take both cores.
+func TestFailoverOf200HostsWithARestart(t *testing.T) {
+	e := labtest.Start(t, lab.Options{})
+	var hosts []string
+	for i := range 200 {
+		h := labtest.Host("host-" + strconv.Itoa(i))
+		h.Interval = "10s"
+		e.Must(e.Publish(h))
+		hosts = append(hosts, h.Name)
+	}
+	untilPublished := func(c *lab.Cluster, atLeast int, want ...string) {
+		e.Must(e.Poll(t.Context(), time.Second, 10*time.Minute, func() error {
+			records, err := c.Authoritative()
+			done := 0
+			for _, record := range records {
+				if slices.Equal(slices.Compact(slices.Sorted(slices.Values(record.Leads(record.Spec.RootHost)))), want) {
+					done++
+				}
+			}
+			if err == nil && done < atLeast {
+				err = fmt.Errorf("%s has published %d hosts with %v", c.Name, done, want)
+			}
+			return err
+		}))
+	}
+	timed(e, "the operators publish 200 hosts", func() {
+		untilPublished(e.One, len(hosts), lab.Gateways(e.Both...)...)
+		untilPublished(e.Two, len(hosts), lab.Gateways(e.Both...)...)
+	})
+
+	traffic := e.Traffic(e.Servers(), hosts...)
+	timed(e, "the operators drop a group from 200 hosts", func() {
+		e.Two.App.Fail(lab.AllHosts)
+		untilPublished(e.One, 1, e.One.Gateway)
+		traffic.Restart(e.One.Server)
+		untilPublished(e.One, len(hosts), e.One.Gateway)
+		untilPublished(e.Two, len(hosts), e.One.Gateway)
+	})
+	traffic.Stop()
+	for _, s := range e.Servers() {
+		for _, host := range hosts {
+			assert.NoError(t, s.Serves(host, e.One))
+		}
+	}
+}
