@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"example.com/coredns-activegroups/internal/api"
@@ -89,15 +88,13 @@ func (e *Engine) updateSight(c *cluster, now time.Time) (deadline time.Time) {
 }
 
 func (c *cluster) logSight(was model.Sight, reason string) {
-	// The watches fail in turn, and often for one cause: name each cause once.
-	_, cause, _ := strings.Cut(reason, ": ")
 	switch {
 	case c.sight == model.InSight && was != model.InSight:
 		log.Infof("Cluster %s is in sight", c.name)
 		c.logged = ""
-	case c.sight == model.Lost && (was != model.Lost || cause != c.logged && cause != ""):
+	case c.sight == model.Lost && (was != model.Lost || reason != c.logged && reason != ""):
 		log.Warningf("Cluster %s is out of sight: %s", c.name, reason)
-		c.logged = cause
+		c.logged = reason
 	case c.sight == model.Fading && was != model.Fading:
 		log.Warningf("Cluster %s is not answering, and its last state stands: %s", c.name, reason)
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -18,9 +19,12 @@ import (
 const (
 	// rereadInterval paces reading the credentials again. Reading by name, rather
 	// than watching an inode, also follows Kubernetes' symlink swap.
-	rereadInterval = time.Second
-	requestTimeout = 10 * time.Second
-	maxReplyBytes  = 4 << 20
+	rereadInterval   = time.Second
+	livenessInterval = 2 * time.Second
+	// The server gives etcd 2 s to answer.
+	livenessTimeout = 4 * time.Second
+	requestTimeout  = 10 * time.Second
+	maxReplyBytes   = 4 << 20
 )
 
 var clients shared.Pool[Source, *Client]
@@ -28,6 +32,8 @@ var clients shared.Pool[Source, *Client]
 // Client talks to one cluster, with whatever credentials its source holds now.
 type Client struct {
 	source Source
+	// notLive is set while the server says so of itself.
+	notLive atomic.Bool
 
 	mu          sync.Mutex
 	fromSecret  []byte
@@ -43,6 +49,7 @@ func Connect(ctx context.Context, source Source) *Client {
 		c := &Client{source: source}
 		c.reread()
 		go c.follow(ctx)
+		go c.followLiveness(ctx)
 		return c
 	})
 }
@@ -64,6 +71,17 @@ func (c *Client) follow(ctx context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.replace(nil, errors.New("the client is closed"))
+}
+
+// followLiveness finds a server that has lost etcd. Its watches go on from its
+// cache, in good order and empty. Any other failure is the watches' to find.
+func (c *Client) followLiveness(ctx context.Context) {
+	for pause(ctx, livenessInterval) {
+		asking, cancel := context.WithTimeout(ctx, livenessTimeout)
+		_, err := c.Do(asking, Request{Path: "/livez"})
+		cancel()
+		c.notLive.Store(HasCode(err, http.StatusInternalServerError))
+	}
 }
 
 func (c *Client) reread() {

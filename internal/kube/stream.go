@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"time"
@@ -40,6 +41,9 @@ func (s *stream[T]) run(ctx context.Context) {
 		}
 		if HasCode(err, http.StatusGone) {
 			s.version = ""
+		}
+		if HasCode(err, http.StatusNotFound) {
+			err = fmt.Errorf("%w: is the CRD of %s installed?", err, s.resource.Plural)
 		}
 		s.fail(time.Now(), describe(err), false)
 		pause(ctx, retryInterval)
@@ -89,7 +93,7 @@ func (s *stream[T]) fail(since time.Time, reason string, onlySlow bool) {
 	if !health.Failing() {
 		health.FailingSince = since
 	}
-	health.Reason = s.resource.Plural + ": " + reason
+	health.Reason = reason
 	if health != s.health {
 		s.health = health
 		s.feed.publish()

@@ -45,6 +45,8 @@ func (s *stream[T]) watch(ctx context.Context, session *session) error {
 	switch {
 	case err != nil:
 		return err
+	case s.client.notLive.Load():
+		return errors.New("the API server fails its own liveness check")
 	case s.version == from && time.Since(began) < heartbeat/2:
 		return errors.New("the watch was closed early")
 	}

@@ -1,0 +1,209 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"example.com/coredns-activegroups/test/lab"
+	"example.com/coredns-activegroups/test/labtest"
+)
+
+func TestPolicy(t *testing.T) {
+	t.Parallel()
+	e := labtest.Start(t, lab.Options{})
+	ns1, echo := e.One.Server, labtest.Host("echo")
+	e.Healthy(echo)
+	both, one, two := lab.GroupsText(e.Both...), lab.GroupsText(e.One), lab.GroupsText(e.Two)
+
+	e.Run("three replicas answer alike, share the nudges, and rest", func(e *env) {
+		replicas := e.Servers()
+		for _, c := range e.Both {
+			for _, suffix := range []string{"b", "c"} {
+				s := c.NewServer(c.Server.Name+suffix, lab.Corefile{})
+				e.Must(s.Start(e.T.Context()))
+				defer s.Kill()
+				replicas = append(replicas, s)
+			}
+		}
+		traffic := e.Traffic(replicas, echo.Name)
+		const changes = 10
+		before := nudgesReceived(e)
+		for i := range changes {
+			want := e.Both
+			if i%2 == 0 {
+				e.Two.App.Fail(echo.Name)
+				want = e.Both[:1]
+			} else {
+				e.Two.App.Recover(echo.Name)
+			}
+			e.UntilSettled(echo.Name, want...)
+			for _, s := range replicas {
+				untilServes(e, s, echo.Name, want...)
+			}
+		}
+		for _, s := range replicas {
+			untilNothingLags(e, s)
+		}
+		rested := nudgesReceived(e)
+		e.T.Logf("measured: %v patches of one record for %d changes, with three replicas", rested-before, changes)
+		assert.Less(e.T, rested-before, float64(2*changes))
+
+		untilHeartbeats(e, 30)
+		assert.InDelta(e.T, rested, nudgesReceived(e), 0, "steady state writes nothing")
+		traffic.Stop()
+	})
+
+	e.Run("the operators converge through a cache", func(e *env) {
+		for _, c := range e.Both {
+			cache := c.NewServer("cache-"+c.Name, lab.Corefile{})
+			// The minimum makes it hold every answer for the TXT's whole TTL.
+			cache.Corefile.Whole = fmt.Sprintf(".:%s {\n%scache 10 {\nsuccess 100 10 10\n}\nforward . %s\n}\n", cache.Port(), cache.Preamble(), c.Server.Address)
+			e.Must(errors.Join(cache.Start(e.T.Context()), c.SetOperatorResolver(cache.Address)))
+			e.Must(cache.HasGroups(echo.Name, e.Both...))
+		}
+		e.Traffic(e.Servers(), echo.Name)
+		e.Two.App.Fail(echo.Name)
+		timed(e, "application failure to the operators' records, through a cache", func() { e.UntilSettled(echo.Name, e.One) })
+		for _, c := range e.Both {
+			e.Must(c.SetOperatorResolver(c.Server.Address))
+		}
+		e.Two.App.Recover(echo.Name)
+		e.UntilSettled(echo.Name, e.Both...)
+	})
+
+	e.Run("draining every group is not obeyed, and is reported", func(e *env) {
+		traffic := e.Traffic(e.Servers(), echo.Name)
+		e.Must(e.Two.Annotate(echo.RecordName(), "activegroups/drain", "demo-01, demo-02"))
+		e.UntilLogged(ns1, "Drain not obeyed for "+echo.Name)
+		e.UntilMetric(ns1, "coredns_activegroups_drain_ignored", 1)
+		traffic.StopUnmoved(e.Both...)
+		e.Must(e.Two.Annotate(echo.RecordName(), "activegroups/drain", ""))
+	})
+
+	e.Run("the drain option and the priority annotation", func(e *env) {
+		e.Traffic(e.Servers(), echo.Name)
+		e.Reconfigure(lab.Corefile{ActiveGroups: "drain demo-01"})
+		e.UntilServed(echo.Name, e.Two)
+		e.Reconfigure(lab.Corefile{})
+		e.Must(e.Two.Annotate(echo.RecordName(), "activegroups/priority", "demo-01 demo-02"))
+		e.UntilServed(echo.Name, e.One)
+
+		e.Must(e.Two.Annotate(echo.RecordName(), "activegroups/priority", "demo-01;\n[ERROR] forged"))
+		e.UntilSettled(echo.Name, e.Both...)
+		e.UntilMetric(ns1, `coredns_activegroups_problems{kind="bad-annotation"}`, 1)
+		assert.Len(e.T, logLines(ns1, "annotation activegroups/priority on DNSRecord api-gateway/echo is ignored"), 1)
+		assert.NotContains(e.T, ns1.Log(), "\n[ERROR] forged")
+		e.Must(e.Two.Annotate(echo.RecordName(), "activegroups/priority", ""))
+	})
+
+	e.Run("without the permission to nudge it warns once and carries on", func(e *env) {
+		const role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/activegroups-server"
+		e.Must(e.One.Patch(role, `{"rules":[{"apiGroups":["kuadrant.io"],"resources":["dnsrecords","dnshealthcheckprobes"],"verbs":["list","watch"]}]}`))
+		e.One.Operator.Kill()
+		e.Two.App.Fail(echo.Name)
+		e.UntilServed(echo.Name, e.One)
+		e.Until(func() error {
+			if refused, _ := ns1.Metric(`coredns_activegroups_nudges_total{result="forbidden"}`); refused < 2 {
+				return errors.New("fewer than two nudges were refused")
+			}
+			return nil
+		})
+		assert.Len(e.T, logLines(ns1, "May not nudge"), 1)
+		e.Two.App.Recover(echo.Name)
+		e.UntilServed(echo.Name, e.Both...)
+	})
+
+	e.Run("with priority the standby serves at once, and the primary returns after rise", func(e *env) {
+		e.Must(e.One.StartOperator(e.T.Context()))
+		e.Reconfigure(lab.Corefile{ActiveGroups: "priority demo-02 demo-01\nrise 4s"})
+		e.UntilSettled(echo.Name, e.Two)
+		e.One.Operator.Kill()
+
+		traffic := e.Traffic(only(ns1), echo.Name)
+		e.Two.App.Fail(echo.Name)
+		e.UntilServed(echo.Name, e.One)
+		recovered := time.Now()
+		e.Two.App.Recover(echo.Name)
+		e.UntilServed(echo.Name, e.Two)
+		assert.GreaterOrEqual(e.T, time.Since(recovered), 4*time.Second)
+		assert.Equal(e.T, []string{two, one, two}, traffic.Stop().Texts)
+	})
+
+	e.Two.Operator.Kill()
+	flap := func(e *env, times int) {
+		for range times {
+			e.Must(errors.Join(e.Two.SetVerdict(e.Two.ProbeName(echo), false), e.Two.SetVerdict(e.Two.ProbeName(echo), true)))
+		}
+	}
+	e.Run("with rise, a flapping probe makes one exit and one return", func(e *env) {
+		e.Reconfigure(lab.Corefile{ActiveGroups: "rise 5s"})
+		e.UntilServed(echo.Name, e.Both...)
+		traffic := e.Traffic(only(ns1), echo.Name)
+		e.Must(e.Two.SetVerdict(e.Two.ProbeName(echo), false))
+		e.UntilServed(echo.Name, e.One)
+		flap(e, 20)
+		// A reload must not cut the wait short.
+		e.Reconfigure(lab.Corefile{ActiveGroups: "rise 5s\nttl 9"})
+		e.UntilServed(echo.Name, e.Both...)
+		assert.Equal(e.T, []string{both, one, both}, traffic.Stop().Texts)
+	})
+
+	e.Run("with fall, it makes none, also across a reload", func(e *env) {
+		e.Reconfigure(lab.Corefile{ActiveGroups: "fall 1h"})
+		traffic := e.Traffic(e.Servers(), echo.Name)
+		flap(e, 20)
+		e.Must(e.Two.SetVerdict(e.Two.ProbeName(echo), false))
+		untilHeartbeats(e, 4)
+		e.Reconfigure(lab.Corefile{ActiveGroups: "fall 1h\nttl 9"})
+		traffic.StopUnmoved(e.Both...)
+	})
+}
+
+// apiMetric sums series of the first cluster's API server.
+func apiMetric(e *env, name string, labels ...string) float64 {
+	e.T.Helper()
+	body, err := e.One.Open(e.T.Context(), http.MethodGet, "/metrics", nil)
+	e.Must(err)
+	defer body.Close()
+	page, err := io.ReadAll(body)
+	e.Must(err)
+	sum, _ := lab.SumSeries(string(page), name+"{", labels...) // a counter that is missing is zero
+	return sum
+}
+
+// nudgesReceived counts the patches of records, other than of their status.
+func nudgesReceived(e *env) float64 {
+	return apiMetric(e, "apiserver_request_total", `resource="dnsrecords"`, `subresource=""`, `verb="PATCH"`)
+}
+
+// untilHeartbeats waits until the servers have ended n more watches of probes.
+func untilHeartbeats(e *env, n float64) {
+	e.T.Helper()
+	count := func() float64 {
+		return apiMetric(e, "apiserver_request_total", `resource="dnshealthcheckprobes"`, `verb="WATCH"`)
+	}
+	want := count() + n
+	e.Must(e.Poll(e.T.Context(), 500*time.Millisecond, lab.Patience, func() error {
+		if count() < want {
+			return errors.New("too few heartbeats")
+		}
+		return nil
+	}))
+}
+
+func untilNothingLags(e *env, s *lab.Server) {
+	e.Until(func() error {
+		page, err := lab.Get("http://" + s.MetricsAddress + "/metrics")
+		if strings.Contains(page, "operator_lag_seconds{") {
+			return fmt.Errorf("%s says that an operator lags", s.Name)
+		}
+		return err
+	})
+}
