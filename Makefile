@@ -4,7 +4,7 @@ BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
 GEODB   := bin/GeoLite2-City-demo.mmdb
 UNIT     = $(shell go list ./... | grep -v -e /test/e2e -e /test/system)
 
-.PHONY: build generate lab-tools demo lab test test-unit test-e2e test-system fixtures lint clean
+.PHONY: build generate lab-tools demo lab test test-unit test-e2e test-system bench soak fixtures lint clean
 
 build: generate
 	@test -e bin/coredns || echo "Building bin/coredns (a minute or two the first time)"
@@ -38,6 +38,11 @@ test-e2e: lab-tools
 # Needs root, and the packages that build/install-system.sh installs.
 test-system: lab-tools
 	go test -count=1 -timeout 20m ./test/system
+
+# Both need dnsperf, taskset and two cores. PEER is another CoreDNS binary to compare with.
+bench soak: lab-tools
+	@$(BUILD) -o bin/bench ./test/bench
+	@exec bin/bench $(if $(filter soak,$@),-soak 10m) $(if $(PEER),-peer $(PEER)) $(BENCHFLAGS)
 
 fixtures: lab-tools
 	go run ./test/capture test/testdata

@@ -207,7 +207,7 @@ func TestOutages(t *testing.T) {
 		toPeer.Set(lab.Refusing)
 		young := e.One.NewServer("ns1-young", lab.Corefile{})
 		e.Must(young.Start(e.T.Context()))
-		defer young.Kill()
+		e.T.Cleanup(young.Kill)
 		replicas := []*lab.Server{ns1, young}
 		steady := e.Traffic(replicas, echo.Name)
 		untilCheckedDirectly(e, young, e.Two)

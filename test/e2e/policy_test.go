@@ -3,8 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -22,18 +21,10 @@ func TestPolicy(t *testing.T) {
 	e.Healthy(echo)
 	both, one, two := lab.GroupsText(e.Both...), lab.GroupsText(e.One), lab.GroupsText(e.Two)
 
-	e.Run("three replicas answer alike, share the nudges, and rest", func(e *env) {
-		replicas := e.Servers()
-		for _, c := range e.Both {
-			for _, suffix := range []string{"b", "c"} {
-				s := c.NewServer(c.Server.Name+suffix, lab.Corefile{})
-				e.Must(s.Start(e.T.Context()))
-				defer s.Kill()
-				replicas = append(replicas, s)
-			}
-		}
+	e.Run("three replicas answer alike, and write nothing at rest", func(e *env) {
+		replicas := append(withReplicas(e, e.One, "a"), withReplicas(e, e.Two, "a")...)
 		traffic := e.Traffic(replicas, echo.Name)
-		const changes = 10
+		const changes = 6
 		before := nudgesReceived(e)
 		for i := range changes {
 			want := e.Both
@@ -53,7 +44,6 @@ func TestPolicy(t *testing.T) {
 		}
 		rested := nudgesReceived(e)
 		e.T.Logf("measured: %v patches of one record for %d changes, with three replicas", rested-before, changes)
-		assert.Less(e.T, rested-before, float64(2*changes))
 
 		untilHeartbeats(e, 30)
 		assert.InDelta(e.T, rested, nudgesReceived(e), 0, "steady state writes nothing")
@@ -164,30 +154,65 @@ func TestPolicy(t *testing.T) {
 		e.Reconfigure(lab.Corefile{ActiveGroups: "fall 1h\nttl 9"})
 		traffic.StopUnmoved(e.Both...)
 	})
+
+	// With no operator to answer and a TTL of 0, one server nudges twice for a change and gives up.
+	e.Run("three replicas share the nudges", func(e *env) {
+		e.Must(errors.Join(e.One.ApplyRoles(e.T.Context()), e.Two.SetVerdict(e.Two.ProbeName(echo), true)))
+		e.Reconfigure(lab.Corefile{ActiveGroups: "ttl 0"})
+		untilHeartbeats(e, 8)
+		replicas := withReplicas(e, e.One, "b")
+		e.Traffic(replicas, echo.Name)
+		untilHeartbeats(e, 12)
+
+		before, patches := nudgeCount(e, echo), nudgesReceived(e)
+		e.Must(e.Two.SetVerdict(e.Two.ProbeName(echo), false))
+		e.Until(func() error {
+			if nudgeCount(e, echo) < before+2 {
+				return errors.New("the record has not been nudged twice")
+			}
+			return nil
+		})
+		untilHeartbeats(e, 16)
+		e.T.Logf("measured: %v patches where one server makes 2", nudgesReceived(e)-patches)
+		assert.Less(e.T, nudgeCount(e, echo)-before, 6)
+	})
 }
 
-// apiMetric sums series of the first cluster's API server.
-func apiMetric(e *env, name string, labels ...string) float64 {
-	e.T.Helper()
-	body, err := e.One.Open(e.T.Context(), http.MethodGet, "/metrics", nil)
-	e.Must(err)
-	defer body.Close()
-	page, err := io.ReadAll(body)
-	e.Must(err)
-	sum, _ := lab.SumSeries(string(page), name+"{", labels...) // a counter that is missing is zero
-	return sum
+// withReplicas returns a cluster's server and two more like it.
+func withReplicas(e *env, c *lab.Cluster, tag string) []*lab.Server {
+	replicas := only(c.Server)
+	for _, number := range []string{"2", "3"} {
+		s := c.NewServer(c.Server.Name+"-"+tag+number, c.Server.Corefile)
+		e.Must(s.Start(e.T.Context()))
+		e.T.Cleanup(s.Kill)
+		replicas = append(replicas, s)
+	}
+	return replicas
 }
 
-// nudgesReceived counts the patches of records, other than of their status.
+// nudgeCount reads the counter in the first cluster's nudge annotation.
+func nudgeCount(e *env, h lab.Host) int {
+	record, err := e.One.Record(h.RecordName())
+	e.Must(err)
+	_, text, _ := strings.Cut(record.Metadata.Annotations["activegroups/nudge"], "#")
+	count, err := strconv.Atoi(text)
+	e.Must(err)
+	return count
+}
+
 func nudgesReceived(e *env) float64 {
-	return apiMetric(e, "apiserver_request_total", `resource="dnsrecords"`, `subresource=""`, `verb="PATCH"`)
+	count, err := e.One.RecordPatches(e.T.Context())
+	e.Must(err)
+	return count
 }
 
 // untilHeartbeats waits until the servers have ended n more watches of probes.
 func untilHeartbeats(e *env, n float64) {
 	e.T.Helper()
 	count := func() float64 {
-		return apiMetric(e, "apiserver_request_total", `resource="dnshealthcheckprobes"`, `verb="WATCH"`)
+		ended, err := e.One.Requests(e.T.Context(), `resource="dnshealthcheckprobes"`, `verb="WATCH"`)
+		e.Must(err)
+		return ended
 	}
 	want := count() + n
 	e.Must(e.Poll(e.T.Context(), 500*time.Millisecond, lab.Patience, func() error {

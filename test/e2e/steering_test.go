@@ -20,6 +20,8 @@ import (
 func publishKinds(e *env) (names []string) {
 	balanced, regions, simple := labtest.Host("balanced"), labtest.Host("regions"), labtest.Host("simple")
 	simple.Simple = true
+	// With no default region, a client that cannot be located gets every live one.
+	regions.NotDefault = true
 	europe := regions
 	europe.Geo = "GEO-EU"
 	e.Must(errors.Join(e.One.Put(e.One.Source(regions)), e.Two.Put(e.Two.Source(europe))))

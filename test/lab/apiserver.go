@@ -35,7 +35,7 @@ func (c *Cluster) createAPI(ctx context.Context) (err error) {
 	if err := c.writeAPIFiles(); err != nil {
 		return err
 	}
-	etcd := c.lab.etcd
+	etcd := c.lab.Etcd
 	if c.lab.options.Links {
 		if c.Storage, err = c.lab.NewLink(etcd); err != nil {
 			return err
@@ -150,4 +150,21 @@ func (c *Cluster) Kubectl(ctx context.Context, stdin string, args ...string) (st
 		err = fmt.Errorf("%s: kubectl %s: %w\n%s", c.Name, strings.Join(args, " "), err, output)
 	}
 	return string(output), err
+}
+
+// Requests returns how many requests the API server has served that have these labels.
+func (c *Cluster) Requests(ctx context.Context, labels ...string) (float64, error) {
+	body, err := c.Open(ctx, http.MethodGet, "/metrics", nil)
+	if err != nil {
+		return 0, err
+	}
+	defer body.Close()
+	page, err := io.ReadAll(body)
+	sum, _ := SumSeries(string(page), "apiserver_request_total{", labels...) // a counter that is missing is zero
+	return sum, err
+}
+
+// RecordPatches counts the patches of DNSRecords, other than of their status.
+func (c *Cluster) RecordPatches(ctx context.Context) (float64, error) {
+	return c.Requests(ctx, `resource="dnsrecords"`, `subresource=""`, `verb="PATCH"`)
 }

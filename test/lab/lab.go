@@ -46,10 +46,11 @@ type Lab struct {
 	Clusters []*Cluster
 	// AppPort is the port of every cluster's application.
 	AppPort int
+	// Etcd is the address of the store, in which each cluster has its name as a prefix.
+	Etcd string
 
 	options Options
 	tools   tools
-	etcd    string
 
 	mu        sync.Mutex
 	processes []*Process
@@ -119,8 +120,8 @@ func (l *Lab) start(ctx context.Context) error {
 }
 
 func (l *Lab) startEtcd(ctx context.Context) error {
-	l.etcd = l.Address()
-	clients, peers := "http://"+l.etcd, "http://"+l.Address()
+	l.Etcd = l.Address()
+	clients, peers := "http://"+l.Etcd, "http://"+l.Address()
 	etcd := l.NewProcess("etcd", l.tools.etcd,
 		"--data-dir", filepath.Join(l.Dir, "etcd"), "--quota-backend-bytes", "8000000000",
 		"--listen-client-urls", clients, "--advertise-client-urls", clients,

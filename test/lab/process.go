@@ -131,3 +131,16 @@ func (p *Process) Tail() string {
 	}
 	return string(text)
 }
+
+// PIDs returns the IDs of the lab's running processes.
+func (l *Lab) PIDs() []int {
+	var pids []int
+	for _, p := range l.allProcesses() {
+		p.mu.Lock()
+		if p.cmd != nil && !p.stopping {
+			pids = append(pids, p.cmd.Process.Pid)
+		}
+		p.mu.Unlock()
+	}
+	return pids
+}

@@ -1,0 +1,128 @@
+// Command bench measures the binary against baselines from the same run or,
+// with -soak, runs it under queries, churn and reloads.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"example.com/coredns-activegroups/test/lab"
+)
+
+var (
+	rounds   = flag.Int("rounds", 5, "interleaved rounds for each figure")
+	large    = flag.Int("hosts", 10000, "hosts in the largest zone")
+	peerPath = flag.String("peer", "", "another CoreDNS binary to compare with")
+	sections = flag.String("only", "startup,queries,latency,failure,clusters", "the sections to run")
+	profiles = flag.String("profiles", "", "a directory for CPU and heap profiles of the largest server")
+	soakFor  = flag.Duration("soak", 0, "soak for so long instead")
+)
+
+func main() {
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "Failed:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) error {
+	if *soakFor > 0 {
+		return soak(ctx, *soakFor)
+	}
+	for _, tool := range []string{"dnsperf", "taskset"} {
+		if _, err := exec.LookPath(tool); err != nil {
+			return fmt.Errorf("%w (Debian has it in dnsperf or util-linux)", err)
+		}
+	}
+	if runtime.NumCPU() < 2 {
+		return errors.New("the benchmark needs two cores")
+	}
+
+	var results report
+	defer results.print()
+	if *sections != "clusters" {
+		if err := twoClusters(ctx, &results); err != nil {
+			return err
+		}
+	}
+	if wanted("clusters") {
+		return tenClusters(ctx, &results)
+	}
+	return nil
+}
+
+func wanted(section string) bool { return strings.Contains(*sections, section) }
+
+var began = time.Now()
+
+func progress(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, "%6s  %s\n", time.Since(began).Round(time.Second), fmt.Sprintf(format, args...))
+}
+
+// bench is two clusters with zones of three sizes, each in its own namespace.
+type bench struct {
+	*lab.Lab
+	small, medium, large *fleet
+	ours, peer           *build
+	results              *report
+}
+
+func twoClusters(ctx context.Context, results *report) error {
+	l, err := lab.Start(ctx, lab.Options{NoOperators: true, NoServers: true})
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+
+	b := &bench{Lab: l, results: results}
+	if b.ours, err = inspect(lab.Bin("coredns")); err != nil {
+		return err
+	}
+	if *peerPath != "" {
+		if b.peer, err = inspect(*peerPath); err != nil {
+			return err
+		}
+	}
+	b.small, b.medium, b.large = newFleet(l, "small", 10, 2), newFleet(l, "medium", *large/10, 2), newFleet(l, "large", *large, 2)
+	if err := seed(ctx, b.small, b.medium, b.large); err != nil {
+		return err
+	}
+	if err := pinAllButServers(l); err != nil {
+		return err
+	}
+
+	if wanted("startup") {
+		if err := b.startUp(ctx); err != nil {
+			return err
+		}
+	}
+	s, err := b.ours.serve(ctx, b.large)
+	if err != nil {
+		return err
+	}
+	for _, section := range []struct {
+		name string
+		run  func(context.Context, *server) error
+	}{{"queries", b.queries}, {"latency", b.latency}, {"failure", b.massFailure}} {
+		if !wanted(section.name) {
+			continue
+		}
+		if err := section.run(ctx, s); err != nil {
+			return fmt.Errorf("%s: %w\n%s", section.name, err, s.Tail())
+		}
+	}
+	return s.profile("heap?gc=1", "heap.prof")
+}

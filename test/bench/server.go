@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/miekg/dns"
+
+	"example.com/coredns-activegroups/test/lab"
+)
+
+const serverCore, otherCore = "0", "1"
+
+// pinAllButServers moves the clusters, and this process with what it starts, to the other core.
+func pinAllButServers(l *lab.Lab) error { return pin(otherCore, append(l.PIDs(), os.Getpid())...) }
+
+func unpin() error { return pin(serverCore+","+otherCore, os.Getpid()) }
+
+func pin(cores string, pids ...int) error {
+	for _, pid := range pids {
+		if output, err := exec.Command("taskset", "--all-tasks", "--pid", "--cpu-list", cores, strconv.Itoa(pid)).CombinedOutput(); err != nil {
+			return fmt.Errorf("taskset: %w: %s", err, output)
+		}
+	}
+	return nil
+}
+
+// build is a CoreDNS binary.
+type build struct{ path, plugins string }
+
+func inspect(path string) (*build, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	plugins, err := exec.Command(path, "-plugins").Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s -plugins: %w", path, err)
+	}
+	return &build{path, string(plugins)}, nil
+}
+
+// line returns a Corefile line if the binary has its plugin.
+func (b *build) line(plugin, text string) string {
+	if !regexp.MustCompile(`(?m)\b` + plugin + `$`).MatchString(b.plugins) {
+		return ""
+	}
+	return text + "\n"
+}
+
+type server struct {
+	*lab.Server
+	fleet *fleet
+}
+
+var serversStarted int
+
+// start runs a block with no plugin in the query path but those in stanzas.
+func (b *build) start(f *fleet, stanzas func(*lab.Server) string) (*server, error) {
+	serversStarted++
+	s := f.clusters[0].NewServer(fmt.Sprint("server-", serversStarted), lab.Corefile{NoPeers: true})
+	for _, peer := range f.clusters[1:] {
+		s.Corefile.ActiveGroups += fmt.Sprintf("peers %s=%s\n", peer.Name, s.Cluster.CredentialsFile(peer))
+	}
+	s.Corefile.Whole = fmt.Sprintf("%s:%s {\n%s%s%s\n}\n", lab.Zone, s.Port(), b.line("bind", "bind 127.0.0.1"), b.line("pprof", "pprof "+s.PprofAddress), stanzas(s))
+	s.Command = append([]string{"taskset", "--cpu-list", serverCore, b.path}, s.Command[1:]...)
+	s.Env = []string{"WATCH_NAMESPACES=" + f.namespace}
+	return &server{s, f}, s.Launch()
+}
+
+// serve starts a server for a fleet, and waits until it answers for the last host.
+func (b *build) serve(ctx context.Context, f *fleet) (*server, error) {
+	s, err := b.start(f, func(s *lab.Server) string { return b.line("activegroups", s.ActiveGroups()) + s.Kuadrant() })
+	if err != nil {
+		return nil, err
+	}
+	return s, f.lab.Poll(ctx, 100*time.Millisecond, 20*time.Minute, func() error {
+		reply, err := s.Query(hostName(f.hosts-1), dns.TypeA)
+		if err == nil {
+			_, err = lab.AddressesOf(reply)
+		}
+		return err
+	})
+}
+
+// cpu returns the seconds that the server's threads have run.
+func (s *server) cpu() float64 {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", s.PID())) // the pattern is good
+	var total float64
+	for _, thread := range threads {
+		var nanoseconds float64
+		if data, err := os.ReadFile(thread); err == nil {
+			_, _ = fmt.Sscan(string(data), &nanoseconds) // a thread that just ended counts as 0
+		}
+		total += nanoseconds
+	}
+	return total / 1e9
+}
+
+// mebibytes returns a size from the process's status: VmHWM is its peak, and VmRSS its present one.
+func (s *server) mebibytes(field string) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.PID())) // a crash is reported by the lab
+	_, rest, _ := strings.Cut(string(status), field+":")
+	var kibibytes float64
+	_, _ = fmt.Sscan(rest, &kibibytes)
+	return kibibytes / 1024
+}
+
+// untilIdle waits for the work that follows the first answer, such as logging.
+func (s *server) untilIdle(ctx context.Context) error {
+	const every = 200 * time.Millisecond
+	last := -1.0
+	return s.fleet.lab.Poll(ctx, every, 20*time.Minute, func() error {
+		before := last
+		if last = s.cpu(); last-before > every.Seconds()/10 {
+			return fmt.Errorf("%s is still busy", s.Name)
+		}
+		return nil
+	})
+}
+
+func (s *server) profile(endpoint, file string) error {
+	if *profiles == "" {
+		return nil
+	}
+	data, err := lab.Get("http://" + s.PprofAddress + "/debug/pprof/" + endpoint)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(*profiles, file), []byte(data), 0o644)
+}
