@@ -48,7 +48,7 @@ func TestAnAuthoritativeRecord(t *testing.T) {
 	r := captured(t, Records, "authoritative.json")
 	assert.True(t, r.Authoritative)
 	assert.Equal(t, "k.example.com.", r.Zone)
-	owners := r.Owners()
+	owners := Owners(r.Endpoints.Unpack())
 	require.Len(t, owners, 2)
 	for _, owner := range owners {
 		source := captured(t, Records, "source-"+owner.Group+".json")
@@ -75,7 +75,16 @@ func TestOddRecordsDecode(t *testing.T) {
 	r, err = Records.Decode(fmt.Appendf(nil, `{"spec":{"endpoints":[%s{}]}}`, strings.Repeat("{},", MaxEndpoints)))
 	require.NoError(t, err)
 	assert.Equal(t, MaxEndpoints+1, r.Oversize)
-	assert.Empty(t, r.Endpoints)
+	assert.True(t, r.Endpoints.Empty())
+}
+
+func FuzzPack(f *testing.F) {
+	f.Add("a.example.com.", "A", "192.0.2.1", "", int64(60))
+	f.Add("", "", "", "\x00\xff", int64(-1<<63))
+	f.Fuzz(func(t *testing.T, a, b, c, d string, ttl int64) {
+		endpoints := []Endpoint{{a, b, []string{c, a, d}, ttl, Routing{d, c, b}}, {d, a, []string{}, 0, Routing{}}}
+		assert.Equal(t, endpoints, Pack(endpoints...).Unpack())
+	})
 }
 
 func FuzzParseOwner(f *testing.F) {

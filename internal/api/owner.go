@@ -14,10 +14,10 @@ type Owner struct {
 	Targets []string
 }
 
-// Owners returns the owners of the record's endpoints, in order of appearance.
-func (r *Record) Owners() []Owner {
+// Owners returns the owners of an authoritative record's endpoints, in order of appearance.
+func Owners(endpoints []Endpoint) []Owner {
 	var owners []Owner
-	for _, e := range r.Endpoints {
+	for _, e := range endpoints {
 		if e.Type != "TXT" {
 			continue
 		}

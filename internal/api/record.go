@@ -45,7 +45,7 @@ type Record struct {
 	RootHost string
 	// Zone is the zone that the record is labelled to be served in, if any.
 	Zone      string
-	Endpoints []Endpoint
+	Endpoints Endpoints
 	// Oversize is the number of endpoints, if there were too many to keep.
 	Oversize int
 
@@ -74,33 +74,8 @@ type Primary struct {
 	ActiveGroups []string
 }
 
-// Endpoint is one entry of spec.endpoints. It has not been validated.
-type Endpoint struct {
-	Name    string
-	Type    string
-	Targets []string
-	TTL     int64
-	// Routing is nil for an endpoint that has none.
-	Routing *Routing
-}
-
-// Routing says when an endpoint is picked among those with its name and type.
-type Routing struct {
-	SetID  string
-	Weight string
-	Geo    string
-}
-
-// LeadsToAddress reports whether the endpoint is an A, AAAA or CNAME.
-func (e Endpoint) LeadsToAddress() bool {
-	return e.Type == "A" || e.Type == "AAAA" || e.Type == "CNAME"
-}
-
 // Equal implements kube.Object.
 func (r *Record) Equal(other *Record) bool { return reflect.DeepEqual(r, other) }
-
-// SameEndpoints reports whether two lists would be served alike.
-func SameEndpoints(a, b []Endpoint) bool { return reflect.DeepEqual(a, b) }
 
 // Wildcard reports whether the root host is one. The operator probes none.
 func (r *Record) Wildcard() bool { return strings.HasPrefix(r.RootHost, "*.") }
@@ -114,14 +89,15 @@ func BaseName(host string) string { return strings.TrimPrefix(host, "*.") }
 // Addresses returns where the record's chains end, sorted: IP addresses, and
 // host names that the record does not define.
 func (r *Record) Addresses() []string {
-	defined := make(map[string]bool, len(r.Endpoints))
-	for _, e := range r.Endpoints {
+	endpoints := r.Endpoints.Unpack()
+	defined := make(map[string]bool, len(endpoints))
+	for _, e := range endpoints {
 		if e.LeadsToAddress() {
 			defined[e.Name] = true
 		}
 	}
 	var addresses []string
-	for _, e := range r.Endpoints {
+	for _, e := range endpoints {
 		for _, target := range e.Targets {
 			if e.LeadsToAddress() && !defined[target] {
 				addresses = append(addresses, target)

@@ -46,12 +46,11 @@ type endpointWire struct {
 
 // Slim implements kube.Wire.
 func (w *recordWire) Slim() *Record {
-	text := interner{}
 	r := &Record{
 		Key:            w.Key(),
 		UID:            w.Metadata.UID,
-		RootHost:       text.name(w.Spec.RootHost),
-		Zone:           text.name(w.Metadata.Labels[ZoneLabel]),
+		RootHost:       optionalName(w.Spec.RootHost),
+		Zone:           optionalName(w.Metadata.Labels[ZoneLabel]),
 		Authoritative:  w.Metadata.Labels[AuthoritativeLabel] == "true",
 		Deleting:       w.Metadata.DeletionTimestamp != "",
 		Delegated:      w.Spec.Delegate,
@@ -63,22 +62,23 @@ func (w *recordWire) Slim() *Record {
 	if len(w.Spec.Endpoints) > MaxEndpoints {
 		r.Oversize = len(w.Spec.Endpoints)
 	} else {
-		r.Endpoints = make([]Endpoint, len(w.Spec.Endpoints))
+		endpoints := make([]Endpoint, len(w.Spec.Endpoints))
 		for i := range w.Spec.Endpoints {
-			r.Endpoints[i] = w.Spec.Endpoints[i].slim(text)
+			endpoints[i] = w.Spec.Endpoints[i].slim()
 		}
+		r.Endpoints = Pack(endpoints...)
 	}
 	// An authoritative record's status decides nothing.
 	if !r.Authoritative {
-		w.readStatus(r, text)
+		w.readStatus(r)
 	}
 	return r
 }
 
-func (w *recordWire) readStatus(r *Record, text interner) {
+func (w *recordWire) readStatus(r *Record) {
 	r.Group = w.Status.Group
 	r.OwnerID = w.Status.OwnerID
-	r.ZoneDomain = text.name(w.Status.ZoneDomainName)
+	r.ZoneDomain = optionalName(w.Status.ZoneDomainName)
 	r.ActiveGroups = SplitGroups(w.Status.ActiveGroups)
 	for _, condition := range w.Status.Conditions {
 		if condition.Type == "ReadyForDelegation" {
@@ -90,10 +90,10 @@ func (w *recordWire) readStatus(r *Record, text interner) {
 	}
 }
 
-func (w *endpointWire) slim(text interner) Endpoint {
+func (w *endpointWire) slim() Endpoint {
 	e := Endpoint{
-		Name: text.name(w.DNSName),
-		Type: text.of(strings.ToUpper(w.RecordType)),
+		Name: optionalName(w.DNSName),
+		Type: strings.ToUpper(w.RecordType),
 		TTL:  w.RecordTTL,
 	}
 	e.Targets = make([]string, len(w.Targets))
@@ -101,38 +101,24 @@ func (w *endpointWire) slim(text interner) Endpoint {
 		if e.LeadsToAddress() {
 			target = CanonicalAddress(target)
 		}
-		e.Targets[i] = text.of(target)
+		e.Targets[i] = target
 	}
 
-	routing := Routing{SetID: text.of(w.SetIdentifier)}
+	e.Routing.SetID = w.SetIdentifier
 	for _, property := range w.ProviderSpecific {
 		switch property.Name {
 		case "weight":
-			routing.Weight = text.of(strings.TrimSpace(property.Value))
+			e.Routing.Weight = strings.TrimSpace(property.Value)
 		case "geo-code":
-			routing.Geo = text.of(strings.ToUpper(strings.TrimSpace(property.Value)))
+			e.Routing.Geo = strings.ToUpper(strings.TrimSpace(property.Value))
 		}
-	}
-	if routing != (Routing{}) {
-		e.Routing = new(routing)
 	}
 	return e
 }
 
-// interner keeps one copy of each string in a record; most occur several times.
-type interner map[string]string
-
-func (in interner) of(s string) string {
-	if kept, ok := in[s]; ok {
-		return kept
-	}
-	in[s] = s
-	return s
-}
-
-func (in interner) name(s string) string {
-	if s == "" {
+func optionalName(name string) string {
+	if name == "" {
 		return ""
 	}
-	return in.of(dnsutil.Canonical(s))
+	return dnsutil.Canonical(name)
 }

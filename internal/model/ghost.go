@@ -53,7 +53,7 @@ func (m *Model) findGhosts(h *host) {
 		if !found.cluster.local || !found.object.Authoritative {
 			continue
 		}
-		for _, owner := range found.object.Owners() {
+		for _, owner := range api.Owners(found.object.Endpoints.Unpack()) {
 			peer := m.peerOf(owner, unseen)
 			if peer == nil || hasOwner(h.records, owner.ID) || hasOwner(h.ghosts, owner.ID) {
 				continue
@@ -101,12 +101,12 @@ func hasOwner(records []located[*api.Record], id string) bool {
 
 // ghostOf rebuilds an owner's source record from its share of the authoritative one.
 func ghostOf(owner api.Owner, authoritative *api.Record) *api.Record {
-	ghost := &api.Record{RootHost: authoritative.RootHost, Group: owner.Group, OwnerID: owner.ID, Delegated: true, Accepted: true}
-	for _, e := range authoritative.Endpoints {
-		e.Targets = slices.DeleteFunc(slices.Clone(e.Targets), func(t string) bool { return !slices.Contains(owner.Targets, t) })
+	var share []api.Endpoint
+	for _, e := range authoritative.Endpoints.Unpack() {
+		e.Targets = slices.DeleteFunc(e.Targets, func(t string) bool { return !slices.Contains(owner.Targets, t) })
 		if e.LeadsToAddress() && len(e.Targets) > 0 {
-			ghost.Endpoints = append(ghost.Endpoints, e)
+			share = append(share, e)
 		}
 	}
-	return ghost
+	return &api.Record{RootHost: authoritative.RootHost, Endpoints: api.Pack(share...), Group: owner.Group, OwnerID: owner.ID, Delegated: true, Accepted: true}
 }

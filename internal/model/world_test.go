@@ -57,7 +57,7 @@ func record(cluster, host string, addresses ...string) *api.Record {
 	return &api.Record{
 		Key: kube.Key{Name: host}, UID: cluster + host, RootHost: host, Group: cluster, OwnerID: "id-" + cluster,
 		HasHealthCheck: true, Delegated: true, Accepted: true,
-		Endpoints: []api.Endpoint{{Name: host, Type: "A", Targets: addresses}},
+		Endpoints: api.Pack(api.Endpoint{Name: host, Type: "A", Targets: addresses}),
 	}
 }
 

@@ -51,7 +51,7 @@ type Site struct {
 	Addresses []Address
 	// Endpoints is what the operator would merge into the authoritative record.
 	// It is empty unless the record is delegated and accepted.
-	Endpoints []api.Endpoint
+	Endpoints api.Endpoints
 }
 
 // Address is an IP address or a gateway's host name.

@@ -87,9 +87,9 @@ func parseEndpoint(e api.Endpoint, origin string) (parsed, error) {
 	return p, nil
 }
 
-func (p *parsed) parseRouting(r *api.Routing) error {
+func (p *parsed) parseRouting(r api.Routing) error {
 	// A delegation or the zone's own NS set must be the same for every client.
-	if r == nil || p.rrtype == dns.TypeNS {
+	if p.rrtype == dns.TypeNS {
 		return nil
 	}
 	switch {

@@ -36,12 +36,12 @@ func ep(name, rrtype string, targets ...string) api.Endpoint {
 }
 
 func weighted(weight string, e api.Endpoint) api.Endpoint {
-	e.Routing = &api.Routing{Weight: weight, SetID: e.Targets[0]}
+	e.Routing = api.Routing{Weight: weight, SetID: e.Targets[0]}
 	return e
 }
 
 func inRegion(geo string, e api.Endpoint) api.Endpoint {
-	e.Routing = &api.Routing{Geo: geo, SetID: geo}
+	e.Routing = api.Routing{Geo: geo, SetID: geo}
 	return e
 }
 
@@ -65,7 +65,7 @@ func zoneWith(endpoints ...api.Endpoint) *testZone {
 
 // put stores a record or, with no endpoints, deletes it.
 func (z *testZone) put(name, rootHost string, endpoints ...api.Endpoint) {
-	record := &api.Record{Key: kube.Key{Namespace: "ns", Name: name}, RootHost: full(rootHost), Endpoints: endpoints}
+	record := &api.Record{Key: kube.Key{Namespace: "ns", Name: name}, RootHost: full(rootHost), Endpoints: api.Pack(endpoints...)}
 	if len(endpoints) == 0 {
 		z.SetRecord(record.Key, nil)
 	} else {

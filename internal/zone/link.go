@@ -31,6 +31,10 @@ type linker struct {
 }
 
 func (l *linker) link() {
+	nodes := make([]node, len(l.order))
+	for i, d := range l.order {
+		d.node = &nodes[i]
+	}
 	for _, h := range l.hosts {
 		if root := l.drafts[h.name]; root != nil {
 			l.rank(root)
@@ -46,6 +50,29 @@ func (l *linker) link() {
 	}
 	slices.Sort(l.withheld)
 	l.withheld = slices.Compact(l.withheld)
+	compact(nodes)
+}
+
+// compact moves the nodes' branches and records side by side. In a large zone a
+// query's time goes to cache misses, and the collector's to counting objects.
+func compact(nodes []node) {
+	branchCount, recordCount := 0, 0
+	for _, n := range nodes {
+		branchCount += len(n.branches)
+		for _, b := range n.branches {
+			recordCount += len(b.records)
+		}
+	}
+	branches, records := make([]branch, 0, branchCount), make([]dns.RR, 0, recordCount)
+	for i := range nodes {
+		first := len(branches)
+		for _, b := range nodes[i].branches {
+			records = append(records, b.records...)
+			b.records = slices.Clip(records[len(records)-len(b.records):])
+			branches = append(branches, b)
+		}
+		nodes[i].branches = slices.Clip(branches[first:])
+	}
 }
 
 // step is where one target leads.

@@ -196,7 +196,7 @@ func TestWorkDoesNotGrowWithTheZone(t *testing.T) {
 			z = newZone(Config{})
 			for i := range hosts {
 				name := "host" + strconv.Itoa(i)
-				z.SetRecord(kube.Key{Name: name}, &api.Record{Key: kube.Key{Name: name}, RootHost: full(name), Endpoints: site(name, "a", "GEO-NA", "192.0.2.1")})
+				z.SetRecord(kube.Key{Name: name}, &api.Record{Key: kube.Key{Name: name}, RootHost: full(name), Endpoints: api.Pack(site(name, "a", "GEO-NA", "192.0.2.1")...)})
 			}
 			z.Commit()
 		})

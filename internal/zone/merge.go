@@ -56,8 +56,6 @@ type merger struct {
 // origin is where some endpoints come from.
 type origin struct {
 	record kube.Key
-	// within is the name that they must be at or under.
-	within string
 	ranks  map[string]steering.Rank
 	maxTTL uint32
 	// steered endpoints give way to the zone's own in a conflict of types.
@@ -65,31 +63,34 @@ type origin struct {
 }
 
 func (m *merger) addHost(h *host) {
-	from := origin{within: m.config.Origin}
+	from, sites := origin{}, h.contributingSites()
+	routed := len(sites) > 0
+	var owners []api.Owner
+	endpoints := make([][]api.Endpoint, len(h.records))
+	for i, record := range h.records {
+		endpoints[i] = record.Endpoints.Unpack()
+		owners = append(owners, api.Owners(endpoints[i])...)
+		routed = routed || slices.ContainsFunc(endpoints[i], func(e api.Endpoint) bool { return e.Routing.Weight+e.Routing.Geo != "" })
+	}
 	if h.steering != nil {
-		var owners []api.Owner
-		for _, record := range h.records {
-			owners = append(owners, record.Owners()...)
-		}
 		from.ranks = h.steering.Ranks(owners)
 	}
-	sites := h.contributingSites()
-	if len(sites) > 0 || h.hasRouting() {
+	if routed {
 		from.maxTTL = m.config.MaxTTL
 	}
 
-	for _, record := range h.records {
+	for i, record := range h.records {
 		from.record = record.Key
 		if record.Oversize > 0 {
 			m.report(record.Key, "it is not served: it has %d endpoints, and the limit is %d", record.Oversize, api.MaxEndpoints)
 		}
-		for _, e := range record.Endpoints {
+		for _, e := range endpoints[i] {
 			m.add(e, from)
 		}
 	}
 	from.record, from.steered = kube.Key{}, true
 	for _, site := range sites {
-		for _, e := range site.Endpoints {
+		for _, e := range site.Endpoints.Unpack() {
 			// The operator merges no other type, and nothing from outside the host.
 			if (e.LeadsToAddress() || e.Type == "NS") && dnsutil.Within(e.Name, api.BaseName(h.name)) {
 				m.add(e, from)
@@ -107,7 +108,7 @@ func (h *host) contributingSites() []steering.Site {
 	var active, inactive []steering.Site
 	for _, site := range h.steering.Sites {
 		switch {
-		case len(site.Endpoints) == 0:
+		case site.Endpoints.Empty():
 		case site.Active:
 			active = append(active, site)
 		default:
@@ -120,16 +121,8 @@ func (h *host) contributingSites() []steering.Site {
 	return inactive
 }
 
-func (h *host) hasRouting() bool {
-	return slices.ContainsFunc(h.records, func(r *api.Record) bool {
-		return slices.ContainsFunc(r.Endpoints, func(e api.Endpoint) bool {
-			return e.Routing != nil && (e.Routing.Weight != "" || e.Routing.Geo != "")
-		})
-	})
-}
-
 func (m *merger) add(e api.Endpoint, from origin) {
-	p, err := parseEndpoint(e, from.within)
+	p, err := parseEndpoint(e, m.config.Origin)
 	if err != nil {
 		m.report(from.record, "endpoint %.260q %.16q is skipped: %v", dnsutil.Display(e.Name), e.Type, err)
 		return
@@ -143,7 +136,7 @@ func (m *merger) add(e api.Endpoint, from origin) {
 
 	d := m.drafts[p.name]
 	if d == nil {
-		d = &draft{name: p.name, node: new(node)}
+		d = &draft{name: p.name}
 		m.drafts[p.name] = d
 		m.order = append(m.order, d)
 	}

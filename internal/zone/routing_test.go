@@ -62,7 +62,7 @@ func TestRoutingOnAddressesWildcardsAndCapitals(t *testing.T) {
 		{"dnsName":"GEO.k.example.com","recordType":"CNAME","targets":["X.W.k.example.com"],"providerSpecific":[{"name":"geo-code","value":"ie"}]},
 		{"dnsName":"geo.k.example.com","recordType":"CNAME","targets":["example.net"],"providerSpecific":[{"name":"geo-code","value":"*"}]}]}}`))
 	require.NoError(t, err)
-	z := zoneWith(record.Endpoints...)
+	z := zoneWith(record.Endpoints.Unpack()...)
 	assert.Equal(t, []string{"192.0.2.1"}, z.sample("geo", dns.TypeA, ireland))
 	assert.Equal(t, []string{"example.net."}, z.sample("geo", dns.TypeA, japan))
 }

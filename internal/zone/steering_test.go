@@ -15,8 +15,8 @@ import (
 )
 
 func steered(owner string, endpoints []api.Endpoint, active, healthy bool, down ...string) steering.Site {
-	s := steering.Site{OwnerID: owner, Active: active, Healthy: healthy, Endpoints: endpoints}
-	for _, address := range (&api.Record{Endpoints: endpoints}).Addresses() {
+	s := steering.Site{OwnerID: owner, Active: active, Healthy: healthy, Endpoints: api.Pack(endpoints...)}
+	for _, address := range (&api.Record{Endpoints: api.Pack(endpoints...)}).Addresses() {
 		s.Addresses = append(s.Addresses, steering.Address{Value: address, Down: slices.Contains(down, address)})
 	}
 	return s
@@ -31,16 +31,16 @@ func TestTheOperatorsGapsAreBridged(t *testing.T) {
 	one, two := captured(t, "source-demo-01.json")[0], captured(t, "source-demo-02.json")[0]
 	unsteered, z := newZone(Config{}), newZone(Config{})
 	z.Steer(&steering.Host{Name: one.RootHost, Active: []string{one.Group}, Sites: []steering.Site{
-		steered(one.OwnerID, one.Endpoints, true, true), steered(two.OwnerID, two.Endpoints, false, false),
+		steered(one.OwnerID, one.Endpoints.Unpack(), true, true), steered(two.OwnerID, two.Endpoints.Unpack(), false, false),
 	}})
 
 	gaps := 0
 	for _, state := range captured(t, "failover.jsonl") {
-		unsteered.put("authoritative", "echo", state.Endpoints...)
+		unsteered.put("authoritative", "echo", state.Endpoints.Unpack()...)
 		if len(ends(unsteered.ask("echo", dns.TypeA))) == 0 {
 			gaps++
 		}
-		z.put("authoritative", "echo", state.Endpoints...)
+		z.put("authoritative", "echo", state.Endpoints.Unpack()...)
 		for _, name := range []string{"echo", "klb.echo", "geo-na.klb.echo", "demo-02.klb.echo"} {
 			assert.Equal(t, []string{"127.0.1.80"}, z.sample(name, dns.TypeA, america), name)
 		}

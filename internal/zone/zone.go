@@ -92,7 +92,7 @@ func New(config Config, serial *Serial, report func(Problem)) *Zone {
 	}
 	z.apex.Store(emptyNode)
 	z.names.Set(config.Origin, emptyNode)
-	z.rebuild(&host{records: []*api.Record{{Endpoints: config.apexEndpoints()}}})
+	z.rebuild(&host{records: []*api.Record{{Endpoints: api.Pack(config.apexEndpoints()...)}}})
 	return z
 }
 
@@ -130,8 +130,7 @@ func (z *Zone) SetRecord(key kube.Key, record *api.Record) {
 
 	if h := z.records[key]; h != nil {
 		i := slices.IndexFunc(h.records, func(r *api.Record) bool { return r.Key == key })
-		if old := h.records[i]; record != nil && old.RootHost == record.RootHost && old.Oversize == record.Oversize &&
-			api.SameEndpoints(old.Endpoints, record.Endpoints) {
+		if old := h.records[i]; record != nil && old.RootHost == record.RootHost && old.Oversize == record.Oversize && old.Endpoints == record.Endpoints {
 			h.records[i] = record
 			return
 		}
