@@ -1,10 +1,12 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
-LDFLAGS := -X github.com/coredns/coredns/coremain.GitCommit=activegroups-$(VERSION)
+LDFLAGS := -X main.version=$(VERSION)
 BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
+ARCHES  ?= amd64 arm64 s390x ppc64le
+DIST    ?= dist
 GEODB   := bin/GeoLite2-City-demo.mmdb
 UNIT     = $(shell go list ./... | grep -v -e /test/e2e -e /test/system)
 
-.PHONY: build generate lab-tools demo lab test test-unit test-e2e test-system bench soak fixtures lint clean
+.PHONY: build generate manifests release lab-tools demo lab test test-unit test-e2e test-system bench soak fixtures lint clean
 
 build: generate
 	@test -e bin/coredns || echo "Building bin/coredns (a minute or two the first time)"
@@ -13,11 +15,22 @@ build: generate
 generate:
 	@go generate ./coredns
 
+# Needs kubectl, from the lab's tools.
+manifests:
+	@build/install-kube.sh bin/kube
+	KUBECTL=$(or $(KUBEBUILDER_ASSETS),bin/kube/bin)/kubectl build/ocm-template.sh >deploy/ocm/template.yaml
+
+release:
+	@build/release.sh $(DIST) $(VERSION) $(ARCHES)
+
 lab-tools: build bin/dns-operator $(GEODB)
 	@build/install-kube.sh bin/kube
 
 bin/dns-operator: test/tools/operator/go.mod test/tools/operator/go.sum
 	@build/install-operator.sh bin
+
+bin/deploy-crds: build/install-crds.sh
+	@build/install-crds.sh $@
 
 $(GEODB): $(wildcard build/geodb/*)
 	@mkdir -p bin && go run -C build/geodb . $(abspath $@)
@@ -32,8 +45,8 @@ test: test-unit test-e2e
 test-unit:
 	go test -race $(UNIT)
 
-test-e2e: lab-tools
-	go test -count=1 -timeout 25m ./test/e2e
+test-e2e: lab-tools bin/deploy-crds
+	go test -count=1 -timeout 25m -parallel 3 ./test/e2e
 
 # Needs root, and the packages that build/install-system.sh installs.
 test-system: lab-tools

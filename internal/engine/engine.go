@@ -15,6 +15,7 @@ import (
 	"example.com/coredns-activegroups/internal/api"
 	"example.com/coredns-activegroups/internal/check"
 	"example.com/coredns-activegroups/internal/decide"
+	"example.com/coredns-activegroups/internal/events"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/lifecycle"
 	"example.com/coredns-activegroups/internal/model"
@@ -47,6 +48,7 @@ type Config struct {
 	Verify        model.Verify
 	Policy        decide.Policy
 	Nudge         bool
+	Events        bool
 }
 
 // Peer is another cluster.
@@ -63,6 +65,7 @@ type Engine struct {
 	// inbox has work for the loop, which runs it under mu.
 	inbox  *shared.Queue[func()]
 	nudger *nudge.Nudger
+	events *events.Recorder
 
 	mu        sync.Mutex
 	model     *model.Model
@@ -129,6 +132,7 @@ func start(ctx context.Context, config Config, predecessor *Engine) *Engine {
 	}
 	e.watchPeerSecrets(ctx, local.client)
 	e.nudger = newNudger(ctx, config, local.client)
+	e.events = newRecorder(ctx, config, local.client)
 	go e.run(ctx)
 	return e
 }

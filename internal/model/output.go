@@ -82,6 +82,17 @@ func (m *Model) Sources(hostName string) []Source {
 	return sources
 }
 
+// SourcesIn returns the source records of every host in a scope.
+func (m *Model) SourcesIn(scopeName string) []Source {
+	var sources []Source
+	if s := m.scopes[scopeName]; s != nil {
+		for _, h := range s.hosts {
+			sources = append(sources, slices.DeleteFunc(m.Sources(h.name), func(src Source) bool { return src.Scope != scopeName })...)
+		}
+	}
+	return sources
+}
+
 // Inherit takes over what the model before a reload remembers: running `fall`
 // and `rise` times, ghosts, and the previous sets. Call it before the first Decide.
 func (m *Model) Inherit(old *Model) {

@@ -61,6 +61,8 @@ func parse(c *caddy.Controller) (*config, error) {
 			return nil, err
 		}
 	}
+	// With both off, the plugin only answers the TXT.
+	e.Events = e.Nudge || cfg.steer
 	// Skipping our own name lets one Corefile serve every cluster.
 	e.Peers = slices.DeleteFunc(e.Peers, func(p engine.Peer) bool { return p.Name == e.Cluster })
 	if len(e.Peers) > engine.MaxPeers {

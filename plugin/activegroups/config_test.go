@@ -84,7 +84,7 @@ func TestDefaults(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, engine.Config{
 		Cluster: "demo-01", Namespaces: []string{"a", "b"}, TTL: 10, Grace: 5 * time.Second,
-		Verify: model.VerifyLost, Policy: decide.Policy{Require: decide.RequireAll}, Nudge: true,
+		Verify: model.VerifyLost, Policy: decide.Policy{Require: decide.RequireAll}, Nudge: true, Events: true,
 	}, cfg.engine)
 	assert.Equal(t, []string{"k.example.com."}, cfg.zones)
 	assert.True(t, cfg.steer)

@@ -12,7 +12,7 @@ import (
 	"example.com/coredns-activegroups/test/labtest"
 )
 
-func TestMain(m *testing.M) { labtest.Main(m) }
+func TestMain(m *testing.M) { labtest.Main(m, "bin/deploy-crds") }
 
 type env = labtest.Env
 

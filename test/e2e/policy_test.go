@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,7 +26,7 @@ func TestPolicy(t *testing.T) {
 		replicas := append(withReplicas(e, e.One, "a"), withReplicas(e, e.Two, "a")...)
 		traffic := e.Traffic(replicas, echo.Name)
 		const changes = 6
-		before := nudgesReceived(e)
+		before, eventsBefore := nudgesReceived(e), eventCount(e, echo, "")
 		for i := range changes {
 			want := e.Both
 			if i%2 == 0 {
@@ -47,6 +48,8 @@ func TestPolicy(t *testing.T) {
 
 		untilHeartbeats(e, 30)
 		assert.InDelta(e.T, rested, nudgesReceived(e), 0, "steady state writes nothing")
+		assert.Equal(e.T, changes, eventCount(e, echo, "")-eventsBefore, "one Event for each change")
+		assert.GreaterOrEqual(e.T, eventCount(e, echo, "[demo-01 demo-02] -> [demo-01]: demo-02: probe 127.0.2.80 returned 503"), changes/2)
 		traffic.Stop()
 	})
 
@@ -188,6 +191,23 @@ func withReplicas(e *env, c *lab.Cluster, tag string) []*lab.Server {
 		replicas = append(replicas, s)
 	}
 	return replicas
+}
+
+// eventCount adds up the first cluster's Events on a record that hold text.
+func eventCount(e *env, h lab.Host, text string) (count int) {
+	var list struct {
+		Items []struct {
+			Message string
+			Count   int
+		}
+	}
+	e.Must(e.One.Call(http.MethodGet, "/api/v1/events?fieldSelector=reason=ActiveGroupsChanged,involvedObject.name="+h.RecordName(), nil, &list))
+	for _, event := range list.Items {
+		if strings.Contains(event.Message, text) {
+			count += event.Count
+		}
+	}
+	return count
 }
 
 // nudgeCount reads the counter in the first cluster's nudge annotation.

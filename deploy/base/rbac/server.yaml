@@ -17,6 +17,10 @@ rules:
   - apiGroups: [kuadrant.io]
     resources: [dnsrecords]
     verbs: [patch]
+  # An Event on the source record for each change of its active groups.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [get, create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,0 +1,24 @@
+apiVersion: metallb.io/v1beta1
+kind: IPAddressPool
+metadata:
+  name: name-server
+  namespace: metallb-system
+spec:
+  addresses: [198.51.100.53/32]
+  autoAssign: false
+---
+apiVersion: metallb.io/v1beta1
+kind: IPAddressPool
+metadata:
+  name: gateways
+  namespace: metallb-system
+spec:
+  addresses: [198.51.100.80-198.51.100.89]
+---
+apiVersion: metallb.io/v1beta1
+kind: L2Advertisement
+metadata:
+  name: dns-failover
+  namespace: metallb-system
+spec:
+  ipAddressPools: [name-server, gateways]

@@ -1,0 +1,10 @@
+# The DNS Operator reads this when it starts.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: dns-operator-controller-env
+  namespace: kuadrant-system
+data:
+  DELEGATION_ROLE: primary
+  GROUP: demo-02
+  MAX_REQUEUE_TIME: 30s

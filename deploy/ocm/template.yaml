@@ -1,0 +1,289 @@
+# Generated from deploy/ocm/agent by `make manifests`. Do not edit.
+apiVersion: addon.open-cluster-management.io/v1alpha1
+kind: AddOnTemplate
+metadata:
+  name: activegroups
+spec:
+  addonName: activegroups
+  agentSpec:
+    workload:
+      manifests:
+        - apiVersion: v1
+          kind: Namespace
+          metadata:
+            labels:
+              pod-security.kubernetes.io/enforce: restricted
+              pod-security.kubernetes.io/warn: restricted
+            name: kuadrant-coredns
+        - apiVersion: v1
+          automountServiceAccountToken: false
+          kind: ServiceAccount
+          metadata:
+            name: activegroups-peer
+            namespace: kuadrant-coredns
+        - apiVersion: v1
+          kind: ServiceAccount
+          metadata:
+            name: kuadrant-coredns
+            namespace: kuadrant-coredns
+        - apiVersion: rbac.authorization.k8s.io/v1
+          kind: Role
+          metadata:
+            name: activegroups-peer-secrets
+            namespace: kuadrant-coredns
+          rules:
+          - apiGroups:
+            - ""
+            resources:
+            - secrets
+            verbs:
+            - list
+            - watch
+        - apiVersion: rbac.authorization.k8s.io/v1
+          kind: ClusterRole
+          metadata:
+            name: activegroups-peer
+          rules:
+          - apiGroups:
+            - kuadrant.io
+            resources:
+            - dnsrecords
+            - dnshealthcheckprobes
+            verbs:
+            - list
+            - watch
+        - apiVersion: rbac.authorization.k8s.io/v1
+          kind: ClusterRole
+          metadata:
+            name: activegroups-server
+          rules:
+          - apiGroups:
+            - kuadrant.io
+            resources:
+            - dnsrecords
+            - dnshealthcheckprobes
+            verbs:
+            - list
+            - watch
+          - apiGroups:
+            - kuadrant.io
+            resources:
+            - dnsrecords
+            verbs:
+            - patch
+          - apiGroups:
+            - ""
+            resources:
+            - events
+            verbs:
+            - get
+            - create
+            - patch
+        - apiVersion: rbac.authorization.k8s.io/v1
+          kind: RoleBinding
+          metadata:
+            name: activegroups-peer-secrets
+            namespace: kuadrant-coredns
+          roleRef:
+            apiGroup: rbac.authorization.k8s.io
+            kind: Role
+            name: activegroups-peer-secrets
+          subjects:
+          - kind: ServiceAccount
+            name: kuadrant-coredns
+            namespace: kuadrant-coredns
+        - apiVersion: rbac.authorization.k8s.io/v1
+          kind: ClusterRoleBinding
+          metadata:
+            name: activegroups-peer
+          roleRef:
+            apiGroup: rbac.authorization.k8s.io
+            kind: ClusterRole
+            name: activegroups-peer
+          subjects:
+          - kind: ServiceAccount
+            name: activegroups-peer
+            namespace: kuadrant-coredns
+        - apiVersion: rbac.authorization.k8s.io/v1
+          kind: ClusterRoleBinding
+          metadata:
+            name: activegroups-server
+          roleRef:
+            apiGroup: rbac.authorization.k8s.io
+            kind: ClusterRole
+            name: activegroups-server
+          subjects:
+          - kind: ServiceAccount
+            name: kuadrant-coredns
+            namespace: kuadrant-coredns
+        - apiVersion: v1
+          data:
+            Corefile: |
+              k.example.com {
+                  errors
+                  health {
+                      lameduck 5s
+                  }
+                  ready
+                  reload
+                  prometheus :9153
+                  metadata
+                  activegroups {
+                      cluster {$ACTIVEGROUPS_CLUSTER}
+                      peer_secrets kuadrant-coredns
+                  }
+                  kuadrant
+              }
+          kind: ConfigMap
+          metadata:
+            name: kuadrant-coredns
+            namespace: kuadrant-coredns
+        - apiVersion: v1
+          kind: Service
+          metadata:
+            labels:
+              app.kubernetes.io/instance: kuadrant
+              app.kubernetes.io/name: coredns
+            name: kuadrant-coredns
+            namespace: kuadrant-coredns
+          spec:
+            externalTrafficPolicy: Local
+            ports:
+            - name: udp-53
+              port: 53
+              protocol: UDP
+            - name: tcp-53
+              port: 53
+              protocol: TCP
+            selector:
+              app.kubernetes.io/instance: kuadrant
+              app.kubernetes.io/name: coredns
+            type: LoadBalancer
+        - apiVersion: v1
+          kind: Service
+          metadata:
+            labels:
+              app.kubernetes.io/component: metrics
+              app.kubernetes.io/instance: kuadrant
+              app.kubernetes.io/name: coredns
+            name: kuadrant-coredns-metrics
+            namespace: kuadrant-coredns
+          spec:
+            ports:
+            - name: metrics
+              port: 9153
+            selector:
+              app.kubernetes.io/instance: kuadrant
+              app.kubernetes.io/name: coredns
+        - apiVersion: apps/v1
+          kind: Deployment
+          metadata:
+            labels:
+              app.kubernetes.io/instance: kuadrant
+              app.kubernetes.io/name: coredns
+            name: kuadrant-coredns
+            namespace: kuadrant-coredns
+          spec:
+            replicas: 2
+            selector:
+              matchLabels:
+                app.kubernetes.io/instance: kuadrant
+                app.kubernetes.io/name: coredns
+            strategy:
+              rollingUpdate:
+                maxSurge: 1
+                maxUnavailable: 0
+            template:
+              metadata:
+                labels:
+                  app.kubernetes.io/instance: kuadrant
+                  app.kubernetes.io/name: coredns
+              spec:
+                containers:
+                - args:
+                  - -conf
+                  - /etc/coredns/Corefile
+                  env:
+                  - name: ACTIVEGROUPS_CLUSTER
+                    value: '{{CLUSTER_NAME}}'
+                  image: registry.example.com/coredns-activegroups:latest
+                  livenessProbe:
+                    failureThreshold: 5
+                    httpGet:
+                      path: /health
+                      port: health
+                    timeoutSeconds: 5
+                  name: coredns
+                  ports:
+                  - containerPort: 53
+                    name: udp-53
+                    protocol: UDP
+                  - containerPort: 53
+                    name: tcp-53
+                    protocol: TCP
+                  - containerPort: 8080
+                    name: health
+                  - containerPort: 8181
+                    name: ready
+                  - containerPort: 9153
+                    name: metrics
+                  readinessProbe:
+                    httpGet:
+                      path: /ready
+                      port: ready
+                    periodSeconds: 2
+                    timeoutSeconds: 2
+                  resources:
+                    limits:
+                      memory: 128Mi
+                    requests:
+                      cpu: 100m
+                      memory: 128Mi
+                  securityContext:
+                    allowPrivilegeEscalation: false
+                    capabilities:
+                      add:
+                      - NET_BIND_SERVICE
+                      drop:
+                      - ALL
+                    readOnlyRootFilesystem: true
+                  volumeMounts:
+                  - mountPath: /etc/coredns
+                    name: config-volume
+                    readOnly: true
+                securityContext:
+                  runAsNonRoot: true
+                  seccompProfile:
+                    type: RuntimeDefault
+                serviceAccountName: kuadrant-coredns
+                topologySpreadConstraints:
+                - labelSelector:
+                    matchLabels:
+                      app.kubernetes.io/instance: kuadrant
+                      app.kubernetes.io/name: coredns
+                  maxSkew: 1
+                  topologyKey: kubernetes.io/hostname
+                  whenUnsatisfiable: ScheduleAnyway
+                - labelSelector:
+                    matchLabels:
+                      app.kubernetes.io/instance: kuadrant
+                      app.kubernetes.io/name: coredns
+                  maxSkew: 1
+                  topologyKey: topology.kubernetes.io/zone
+                  whenUnsatisfiable: ScheduleAnyway
+                volumes:
+                - configMap:
+                    name: kuadrant-coredns
+                  name: config-volume
+        - apiVersion: policy/v1
+          kind: PodDisruptionBudget
+          metadata:
+            name: kuadrant-coredns
+            namespace: kuadrant-coredns
+          spec:
+            maxUnavailable: 1
+            selector:
+              matchLabels:
+                app.kubernetes.io/instance: kuadrant
+                app.kubernetes.io/name: coredns
+            unhealthyPodEvictionPolicy: AlwaysAllow
