@@ -7,7 +7,7 @@ RUN go mod download
 COPY . .
 ARG VERSION=unknown
 ENV CGO_ENABLED=0
-RUN go build -trimpath -ldflags "-s -w -X main.version=${VERSION}" -o /out/coredns ./coredns \
+RUN go build -trimpath -ldflags "-s -w -X main.version=${VERSION}" -o /out/ ./coredns ./cmd/kubectl-activegroups \
  && go run -trimpath ./build/setcap /out/coredns \
  && go run -C build/geodb -trimpath . /out/GeoLite2-City-demo.mmdb
 

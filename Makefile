@@ -9,8 +9,8 @@ UNIT     = $(shell go list ./... | grep -v -e /test/e2e -e /test/system)
 .PHONY: build generate manifests release lab-tools demo lab test test-unit test-e2e test-system bench soak fixtures lint clean
 
 build: generate
-	@test -e bin/coredns || echo "Building bin/coredns (a minute or two the first time)"
-	@$(BUILD) -o bin/coredns ./coredns
+	@test -e bin/coredns || echo "Building bin/coredns and bin/kubectl-activegroups (a few minutes the first time)"
+	@$(BUILD) -o bin/ ./coredns ./cmd/kubectl-activegroups
 
 generate:
 	@go generate ./coredns

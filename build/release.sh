@@ -15,7 +15,7 @@ for arch; do
 	name=coredns-activegroups_${version}_linux_$arch
 	echo "Building $name"
 	mkdir "$stage/$name"
-	CGO_ENABLED=0 GOOS=linux GOARCH=$arch go build -trimpath -ldflags "-s -w -X main.version=$version" -o "$stage/$name/" ./coredns
+	CGO_ENABLED=0 GOOS=linux GOARCH=$arch go build -trimpath -ldflags "-s -w -X main.version=$version" -o "$stage/$name/" ./coredns ./cmd/kubectl-activegroups
 	cp LICENSE README.md "$stage/$name"
 	tar -C "$stage" --owner=0 --group=0 --sort=name -czf "$dir/$name.tar.gz" "$name"
 done

@@ -131,6 +131,7 @@ spec:
                   activegroups {
                       cluster {$ACTIVEGROUPS_CLUSTER}
                       peer_secrets kuadrant-coredns
+                      status localhost:8282
                   }
                   kuadrant
               }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/coredns/caddy"
+	"github.com/coredns/caddy/caddyfile"
 )
 
 // Line is a directive or one of its options.
@@ -35,7 +35,7 @@ type Stanza struct {
 //
 // It walks the tokens itself because the dispenser hands over the brace that
 // closes a one-line block as an argument.
-func Read(c *caddy.Controller) ([]Stanza, error) {
+func Read(c *caddyfile.Dispenser) ([]Stanza, error) {
 	var stanzas []Stanza
 	for c.Next() {
 		directive, end := readLine(c)
@@ -59,7 +59,7 @@ func Read(c *caddy.Controller) ([]Stanza, error) {
 	return stanzas, nil
 }
 
-func readLine(c *caddy.Controller) (line Line, brace string) {
+func readLine(c *caddyfile.Dispenser) (line Line, brace string) {
 	line = Line{Name: c.Val(), file: c.File(), number: c.Line()}
 	for c.NextArg() {
 		if c.Val() == "{" || c.Val() == "}" {

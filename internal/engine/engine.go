@@ -21,6 +21,7 @@ import (
 	"example.com/coredns-activegroups/internal/model"
 	"example.com/coredns-activegroups/internal/nudge"
 	"example.com/coredns-activegroups/internal/shared"
+	"example.com/coredns-activegroups/internal/status"
 	"example.com/coredns-activegroups/internal/steering"
 )
 
@@ -75,6 +76,8 @@ type Engine struct {
 	// zones are those of the blocks that use the engine. They identify it across reloads.
 	zones       []string
 	predecessor *Engine
+	// history has the latest transitions, oldest first.
+	history []status.Transition
 	// settledAt is when every cluster had synced or been given up on.
 	settledAt time.Time
 }
@@ -203,7 +206,7 @@ func (e *Engine) mayStart(now time.Time) (retry time.Time, ok bool) {
 		old.mu.Lock()
 		defer old.mu.Unlock()
 		e.model.Inherit(old.model)
-		e.predecessor = nil
+		e.history, e.predecessor = slices.Clone(old.history), nil
 	}
 	return time.Time{}, true
 }

@@ -29,6 +29,7 @@ func (e *Engine) publish(outcome model.Outcome, now time.Time) {
 	for _, change := range outcome.Scopes {
 		logChange(change)
 		e.recordEvents(change, now)
+		e.remember(change, now)
 	}
 }
 

@@ -89,7 +89,7 @@ func (s Source) restConfig(fromSecret []byte) (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := parseKubeconfig(data, s.Context)
+	file, err := ParseKubeconfig(data, s.Context)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.File, err)
 	}
@@ -106,7 +106,7 @@ func (s Source) restConfig(fromSecret []byte) (*rest.Config, error) {
 // FromSecret reads a kubeconfig that came from a Secret. Whoever can write that
 // Secret must not get to run commands here, or to send our files elsewhere.
 func FromSecret(data []byte) (*rest.Config, error) {
-	file, err := parseKubeconfig(data, "")
+	file, err := ParseKubeconfig(data, "")
 	if err != nil {
 		return nil, err
 	}
@@ -125,8 +125,8 @@ func FromSecret(data []byte) (*rest.Config, error) {
 
 var yamlLine = regexp.MustCompile(`yaml: (line \d+)`)
 
-// parseKubeconfig returns the kubeconfig cut down to one context.
-func parseKubeconfig(data []byte, context string) (*clientcmdapi.Config, error) {
+// ParseKubeconfig returns the kubeconfig cut down to one context.
+func ParseKubeconfig(data []byte, context string) (*clientcmdapi.Config, error) {
 	file, err := clientcmd.Load(data)
 	if err != nil {
 		// The parser's own message can quote the file, token included.

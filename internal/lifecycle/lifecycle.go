@@ -32,7 +32,7 @@ type Work interface {
 //
 // A reload waits for the work to sync while the old servers answer. patience
 // adds to the time it is given.
-func Run(c *caddy.Controller, plugin string, patience time.Duration, start func(context.Context) []Work) {
+func Run(c *caddy.Controller, plugin string, patience time.Duration, start func(context.Context) ([]Work, error)) {
 	ctx, stop := context.WithCancel(context.Background())
 	var cold *coldStart
 	var reloading atomic.Bool
@@ -42,12 +42,18 @@ func Run(c *caddy.Controller, plugin string, patience time.Duration, start func(
 		return nil
 	})
 	c.OnStartup(func() error {
-		work := start(ctx)
-		if cold != nil {
-			cold.work.Store(&work)
-			return nil
+		if cold == nil {
+			return takeOver(stop, func() error {
+				work, err := start(ctx)
+				if err != nil {
+					return err
+				}
+				return await(work, reloadPatience+patience)
+			})
 		}
-		return takeOver(work, reloadPatience+patience, stop)
+		work, err := start(ctx)
+		cold.work.Store(&work)
+		return err
 	})
 	c.OnRestart(func() error { reloading.Store(true); return nil })
 	c.OnRestartFailed(func() error { reloading.Store(false); return nil })
@@ -60,15 +66,15 @@ func Run(c *caddy.Controller, plugin string, patience time.Duration, start func(
 	c.OnFinalShutdown(func() error { stop(); return nil })
 }
 
-// takeOver is the start of a reload's work.
-func takeOver(work []Work, patience time.Duration, stop context.CancelFunc) error {
+// takeOver runs a reload's start, and cleans up if the reload fails, now or later.
+func takeOver(stop context.CancelFunc, start func() error) error {
 	instances := caddy.Instances()
 	starting := instances[len(instances)-1]
 	// caddy tells only the instance being replaced that a reload has failed.
 	for _, old := range instances[:len(instances)-1] {
 		old.OnRestartFailed = append(old.OnRestartFailed, func() error { stop(); return nil })
 	}
-	err := await(work, patience)
+	err := start()
 	if err != nil {
 		// health, ready and prometheus have opened their ports, and the old ones are about to again.
 		for _, release := range starting.OnRestart {

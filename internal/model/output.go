@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -45,6 +46,33 @@ func (m *Model) Steering() []*steering.Host {
 		}
 	}
 	return hosts
+}
+
+// HostView is a host as it was last decided. Nothing in it changes.
+type HostView struct {
+	Scope    string
+	Decision *decide.Decision
+	Steering *steering.Host
+	// Lags is set while an operator in sight has yet to read the active set.
+	Lags bool
+}
+
+// Hosts returns every host that has a site, in no order.
+func (m *Model) Hosts() []HostView {
+	views := make([]HostView, 0, len(m.hosts))
+	for _, h := range m.hosts {
+		if len(h.scopes) == 0 {
+			continue
+		}
+		view := HostView{Scope: h.scopes[0], Decision: m.scopes[h.scopes[0]].decision, Steering: cmp.Or(h.steering, &steering.Host{Name: h.name})}
+		for _, s := range h.judged {
+			for _, src := range s.sources {
+				view.Lags = view.Lags || s.verdict.InSight && src.record.Lags(m.scopes[s.scope].decision.Active)
+			}
+		}
+		views = append(views, view)
+	}
+	return views
 }
 
 // Decisions yields every scope's name and decision, in no order.

@@ -1,6 +1,7 @@
 package steering
 
 import (
+	"maps"
 	"slices"
 
 	"example.com/coredns-activegroups/internal/api"
@@ -52,6 +53,16 @@ func keepBothFamilies(ranks map[string]Rank) {
 			ranks[address] = InUnhealthySite
 		}
 	}
+}
+
+// Withheld returns the sites' addresses that are not of the host's best rank, sorted.
+func (h *Host) Withheld() []string {
+	ranks, best := h.Ranks(nil), Inactive
+	for _, rank := range ranks {
+		best = min(best, rank)
+	}
+	maps.DeleteFunc(ranks, func(_ string, rank Rank) bool { return rank == best })
+	return slices.Sorted(maps.Keys(ranks))
 }
 
 func (s Site) rank(address Address) Rank {

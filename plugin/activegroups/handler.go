@@ -24,7 +24,7 @@ func (h *handler) ServeDNS(ctx context.Context, w dns.ResponseWriter, r *dns.Msg
 	name, qtype := strings.ToLower(r.Question[0].Name), r.Question[0].Qtype
 	zone := ""
 	if strings.HasPrefix(name, decide.TXTPrefix) {
-		zone = dnsutil.Closest(h.config.zones, name)
+		zone = dnsutil.Closest(h.config.Zones, name)
 	}
 	if zone != "" && !h.engine.Ready() {
 		return dns.RcodeServerFailure, nil
@@ -66,7 +66,7 @@ func (b *block) soa(name, zone string) *dns.SOA {
 }
 
 // CacheBypassZones implements cache.ZoneBypasser. A cached answer would outlast a failover.
-func (h *handler) CacheBypassZones() []string { return h.config.zones }
+func (h *handler) CacheBypassZones() []string { return h.config.Zones }
 
 // ancestorWriter turns the next plugin's NXDOMAIN into NODATA for a name that
 // has one of our records below it. Resolvers take NXDOMAIN to mean that nothing
@@ -86,7 +86,7 @@ func (w *ancestorWriter) WriteMsg(reply *dns.Msg) error {
 			}
 		}
 		denied = strings.ToLower(denied)
-		if w.block.engine.HasAnswerBelow(denied) && dnsutil.Closest(w.block.config.zones, denied) != "" {
+		if w.block.engine.HasAnswerBelow(denied) && dnsutil.Closest(w.block.config.Zones, denied) != "" {
 			reply.Rcode = dns.RcodeSuccess
 		}
 	}

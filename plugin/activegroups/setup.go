@@ -11,6 +11,8 @@ import (
 
 	"example.com/coredns-activegroups/internal/engine"
 	"example.com/coredns-activegroups/internal/lifecycle"
+	"example.com/coredns-activegroups/internal/options"
+	"example.com/coredns-activegroups/internal/status"
 	"example.com/coredns-activegroups/internal/steering"
 )
 
@@ -19,35 +21,41 @@ const pluginName = "activegroups"
 func init() { plugin.Register(pluginName, setup) }
 
 func setup(c *caddy.Controller) error {
-	cfg, err := parse(c)
+	cfg, err := options.Parse(&c.Dispenser, c.ServerBlockKeys)
 	if err != nil {
 		return plugin.Error(pluginName, err)
 	}
-	if err := cfg.engine.Local.Check(); err != nil {
-		return plugin.Error(pluginName, cfg.sourceLine.Errorf("%w", err))
+	if err := cfg.Engine.Local.Check(); err != nil {
+		return plugin.Error(pluginName, cfg.Stanza.Find("kubeconfig").Errorf("%w", err))
 	}
 
 	b := &block{config: cfg}
 	server := dnsserver.GetConfig(c)
-	lifecycle.Run(c, pluginName, cfg.engine.Grace, func(ctx context.Context) []lifecycle.Work { return b.start(ctx, server) })
+	lifecycle.Run(c, pluginName, cfg.Engine.Grace, func(ctx context.Context) ([]lifecycle.Work, error) { return b.start(ctx, server) })
 	server.AddPlugin(func(next plugin.Handler) plugin.Handler { return &handler{block: b, next: next} })
 	return nil
 }
 
 // block is the plugin in one server block.
 type block struct {
-	config *config
+	config *options.ActiveGroups
 	engine *engine.Engine
 	// authority is the block's kuadrant plugin, if any.
 	authority steering.Authority
 }
 
-func (b *block) start(ctx context.Context, server *dnsserver.Config) []lifecycle.Work {
+func (b *block) start(ctx context.Context, server *dnsserver.Config) ([]lifecycle.Work, error) {
 	for _, h := range server.Handlers() {
 		if authority, ok := h.(steering.Authority); ok {
 			b.authority = authority
 		}
 	}
-	b.engine = engine.Acquire(ctx, b.config.engine, b.config.zones)
-	return []lifecycle.Work{b.engine}
+	b.engine = engine.Acquire(ctx, b.config.Engine, b.config.Zones)
+	if b.config.Status != "" {
+		report := func() status.Report { return b.engine.Report(b.config.Steer) }
+		if err := status.Serve(ctx, b.config.Status, report); err != nil {
+			return nil, plugin.Error(pluginName, b.config.Stanza.Find("status").Errorf("%w", err))
+		}
+	}
+	return []lifecycle.Work{b.engine}, nil
 }

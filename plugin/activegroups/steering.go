@@ -17,13 +17,13 @@ func (h *handler) Decisions() steering.Source {
 }
 
 // Steers implements steering.Provider.
-func (h *handler) Steers() bool { return h.config.steer && h.engine != nil }
+func (h *handler) Steers() bool { return h.config.Steer && h.engine != nil }
 
 // TXT implements steering.Provider.
 func (h *handler) TXT(zone string) []dns.RR {
 	var records []dns.RR
 	for name, txt := range h.engine.Answers() {
-		if dnsutil.Within(name, zone) && dnsutil.Closest(h.config.zones, name) != "" {
+		if dnsutil.Within(name, zone) && dnsutil.Closest(h.config.Zones, name) != "" {
 			records = append(records, txt)
 		}
 	}

@@ -30,7 +30,7 @@ type config struct {
 }
 
 func parse(c *caddy.Controller) ([]*config, error) {
-	stanzas, err := corefile.Read(c)
+	stanzas, err := corefile.Read(&c.Dispenser)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func setup(c *caddy.Controller) error {
 	edns.SetSupportedOption(dns.EDNS0SUBNET)
 
 	server := dnsserver.GetConfig(c)
-	lifecycle.Run(c, pluginName, 0, func(ctx context.Context) []lifecycle.Work { return b.start(ctx, configs, server) })
+	lifecycle.Run(c, pluginName, 0, func(ctx context.Context) ([]lifecycle.Work, error) { return b.start(ctx, configs, server), nil })
 	server.AddPlugin(func(next plugin.Handler) plugin.Handler { return &handler{block: b, next: next} })
 	return nil
 }

@@ -35,7 +35,7 @@ func main() {
 }
 
 func run(ctx context.Context, keep bool) error {
-	l, err := lab.Start(ctx, lab.Options{Progress: os.Stdout})
+	l, err := lab.Start(ctx, lab.Options{Progress: os.Stdout, Corefile: lab.Corefile{Status: true}})
 	if err != nil {
 		return err
 	}
@@ -85,6 +85,14 @@ func showAnswers(ctx context.Context, l *lab.Lab, heading string, clusters ...*l
 }
 
 func stayUp(ctx context.Context, l *lab.Lab) error {
+	kubeconfig, err := l.Advertise(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Println("\nOpen a status page:")
+	for _, s := range l.Servers() {
+		fmt.Printf("  http://%s/    # %s\n", s.StatusAddress, s.Name)
+	}
 	fmt.Println("\nAsk the name servers:")
 	for _, s := range l.Servers() {
 		fmt.Printf("  dig @127.0.0.1 -p %s +short TXT %s\n", s.Port(), lab.TXTName(host))
@@ -93,6 +101,10 @@ func stayUp(ctx context.Context, l *lab.Lab) error {
 	fmt.Println("\nFail and recover an application:")
 	for _, c := range l.Clusters {
 		fmt.Printf("  curl -X POST %s/fail       # %s\n  curl -X POST %[1]s/recover\n", c.App.URL(), c.Name)
+	}
+	fmt.Printf("\nOperate it:\n  export KUBECONFIG=%s\n", kubeconfig)
+	for _, command := range []string{"status", "drain demo-02 --all --wait", "undrain demo-02 --all --wait"} {
+		fmt.Printf("  %s --contexts demo-01,demo-02 %s\n", lab.Bin("kubectl-activegroups"), command)
 	}
 	fmt.Println("\nLook inside:")
 	for _, c := range l.Clusters {

@@ -177,7 +177,7 @@ func testDocumentedCorefiles(e *env) {
 				{`(?m)^(\S+) \{$`, "${1}:" + ns.Port() + " {\nbind 127.0.0.1"},
 				{`(?m)^ +(activegroups|kuadrant)$`, "$1 {\n}"},
 				{`(?m)^ *(activegroups|kuadrant) \{$`, "$1 {\n" + kubeconfig},
-				{`(?m)^ +(ready|health|prometheus|status)( :\d+)?( \{)?$`, "$1 @${3}"},
+				{`(?m)^ +(ready|health|prometheus|status)( \w*:\d+)?( \{)?$`, "$1 @${3}"},
 				{`/GeoLite2-City-demo.mmdb`, lab.Bin("GeoLite2-City-demo.mmdb")},
 			} {
 				text = regexp.MustCompile(rule[0]).ReplaceAllString(text, rule[1])

@@ -20,6 +20,8 @@ type Corefile struct {
 	Plugins, Blocks string
 	// NoPeers leaves out the `peers` lines.
 	NoPeers bool
+	// Status serves the status page.
+	Status bool
 	// Whole, if set, is used instead of all that.
 	Whole string
 }
@@ -30,8 +32,8 @@ type Server struct {
 	Cluster  *Cluster
 	Corefile Corefile
 	// Address serves DNS.
-	Address                                    string
-	ReadyAddress, MetricsAddress, PprofAddress string
+	Address                                                   string
+	ReadyAddress, MetricsAddress, PprofAddress, StatusAddress string
 }
 
 // NewServer returns another replica, not yet started.
@@ -39,7 +41,7 @@ func (c *Cluster) NewServer(name string, corefile Corefile) *Server {
 	l := c.lab
 	return &Server{
 		Process: l.NewProcess(name, l.tools.coredns, "-conf", name+".Corefile"), Cluster: c, Corefile: corefile,
-		Address: l.Address(), ReadyAddress: l.Address(), MetricsAddress: l.Address(), PprofAddress: l.Address(),
+		Address: l.Address(), ReadyAddress: l.Address(), MetricsAddress: l.Address(), PprofAddress: l.Address(), StatusAddress: l.Address(),
 	}
 }
 
@@ -58,14 +60,17 @@ func (s *Server) Preamble() string {
 // ActiveGroups returns the server's activegroups stanza.
 func (s *Server) ActiveGroups() string {
 	c := s.Cluster
-	var peers []byte
+	var lines []byte
+	if s.Corefile.Status {
+		lines = fmt.Appendf(lines, "        status %s\n", s.StatusAddress)
+	}
 	for _, other := range c.Others() {
 		if !s.Corefile.NoPeers {
-			peers = fmt.Appendf(peers, "        peers %s=%s\n", other.Name, c.CredentialsFile(other))
+			lines = fmt.Appendf(lines, "        peers %s=%s\n", other.Name, c.CredentialsFile(other))
 		}
 	}
 	return fmt.Sprintf("    activegroups {\n        cluster %s\n        kubeconfig %s\n%s        %s\n    }\n",
-		c.Name, c.CredentialsFile(c), peers, s.Corefile.ActiveGroups)
+		c.Name, c.CredentialsFile(c), lines, s.Corefile.ActiveGroups)
 }
 
 // Kuadrant returns the server's kuadrant stanza.

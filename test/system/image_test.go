@@ -81,6 +81,7 @@ func TestTheImage(t *testing.T) {
 
 	inContainer := []string{"run", "--isolation", "chroot", "--cap-drop", "ALL", "--cap-add", "NET_BIND_SERVICE"}
 	assert.Contains(t, buildah.run(append(inContainer, container, "/coredns", "-version")...), "activegroups-v1.2.3")
+	assert.Contains(t, buildah.run(append(inContainer, container, "/kubectl-activegroups", "--version")...), "v1.2.3")
 
 	// The shipped Corefile, with what a pod would supply.
 	config := t.TempDir()

@@ -7,6 +7,7 @@ resources:
 components:
   - ../../../components/monitoring
   - ../../../components/namespaced
+  - ../../../components/renewal
 images:
   - name: coredns-activegroups
     newName: registry.example.com/coredns-activegroups

@@ -1,4 +1,4 @@
-package activegroups
+package options
 
 import (
 	"strconv"
@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/coredns/caddy"
+	"github.com/coredns/caddy/caddyfile"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -16,10 +16,8 @@ import (
 	"example.com/coredns-activegroups/internal/model"
 )
 
-func parseText(text string) (*config, error) {
-	c := caddy.NewTestController("dns", text)
-	c.ServerBlockKeys = []string{"k.example.com.:53"}
-	return parse(c)
+func parseText(text string) (*ActiveGroups, error) {
+	return Parse(new(caddyfile.NewDispenser("Testfile", strings.NewReader(text))), []string{"k.example.com.:53"})
 }
 
 const everyOption = `activegroups k.example.com {
@@ -40,6 +38,7 @@ const everyOption = `activegroups k.example.com {
     drain demo-04 demo-05
     steer off
     nudge off
+    status localhost:8282
 }`
 
 func TestEveryOption(t *testing.T) {
@@ -71,9 +70,10 @@ func TestEveryOption(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			cfg, err := parseText(text)
 			require.NoError(t, err)
-			assert.Equal(t, want, cfg.engine)
-			assert.Equal(t, []string{"k.example.com."}, cfg.zones)
-			assert.False(t, cfg.steer)
+			assert.Equal(t, want, cfg.Engine)
+			assert.Equal(t, []string{"k.example.com."}, cfg.Zones)
+			assert.False(t, cfg.Steer)
+			assert.Equal(t, "localhost:8282", cfg.Status)
 		})
 	}
 }
@@ -85,9 +85,9 @@ func TestDefaults(t *testing.T) {
 	assert.Equal(t, engine.Config{
 		Cluster: "demo-01", Namespaces: []string{"a", "b"}, TTL: 10, Grace: 5 * time.Second,
 		Verify: model.VerifyLost, Policy: decide.Policy{Require: decide.RequireAll}, Nudge: true, Events: true,
-	}, cfg.engine)
-	assert.Equal(t, []string{"k.example.com."}, cfg.zones)
-	assert.True(t, cfg.steer)
+	}, cfg.Engine)
+	assert.Equal(t, []string{"k.example.com."}, cfg.Zones)
+	assert.True(t, cfg.Steer)
 }
 
 func TestBadOptionsNameTheLineAndTheCause(t *testing.T) {
@@ -113,6 +113,7 @@ func TestBadOptionsNameTheLineAndTheCause(t *testing.T) {
 		"verify on":                 "verify: unknown value \"on\"; expected `verify lost|always|off`",
 		"priority a, b":             `priority: "a," has a stray comma`,
 		"priority a b,a":            `priority: "a" is in two tiers`,
+		"status 8282":               `status: "8282" is not an address and port`,
 		"drain a=b":                 `drain: "a=b" holds '='`,
 		"nudge yes":                 "nudge: unknown value \"yes\"; expected `nudge on|off`",
 		"kuadrant {\nrname a@b.c }": "kuadrant: takes no block; is a closing brace missing above?",

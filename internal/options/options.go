@@ -1,13 +1,17 @@
-package activegroups
+// Package options reads the activegroups stanza, for the plugin and for the
+// command line, which decides as the servers do.
+package options
 
 import (
 	"errors"
 	"fmt"
+	"net"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"github.com/coredns/caddy"
+	"github.com/coredns/caddy/caddyfile"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"example.com/coredns-activegroups/internal/api"
@@ -18,18 +22,21 @@ import (
 	"example.com/coredns-activegroups/internal/model"
 )
 
-// config is one `activegroups` stanza.
-type config struct {
-	zones  []string
-	steer  bool
-	engine engine.Config
+// ActiveGroups is one `activegroups` stanza.
+type ActiveGroups struct {
+	Zones []string
+	Steer bool
+	// Status is the status page's address, if any.
+	Status string
+	Engine engine.Config
 
-	// sourceLine is where a problem with the local credentials is reported.
-	sourceLine corefile.Line
+	// Stanza is for errors that show only at start-up.
+	Stanza corefile.Stanza
 }
 
-func parse(c *caddy.Controller) (*config, error) {
-	stanzas, err := corefile.Read(c)
+// Parse reads the stanza in a server block with these keys.
+func Parse(tokens *caddyfile.Dispenser, serverBlock []string) (*ActiveGroups, error) {
+	stanzas, err := corefile.Read(tokens)
 	if err != nil {
 		return nil, err
 	}
@@ -38,21 +45,21 @@ func parse(c *caddy.Controller) (*config, error) {
 	}
 	stanza := stanzas[0]
 
-	cfg := &config{steer: true, sourceLine: stanza.Find("kubeconfig"), engine: engine.Config{
+	cfg := &ActiveGroups{Steer: true, Stanza: stanza, Engine: engine.Config{
 		TTL:    10,
 		Grace:  5 * time.Second,
 		Verify: model.VerifyLost,
 		Policy: decide.Policy{Require: decide.RequireAll},
 		Nudge:  true,
 	}}
-	if cfg.zones, err = stanza.Zones(c.ServerBlockKeys); err != nil {
+	if cfg.Zones, err = stanza.Zones(serverBlock); err != nil {
 		return nil, err
 	}
 	if err := stanza.Apply(cfg.options()); err != nil {
 		return nil, err
 	}
 
-	e := &cfg.engine
+	e := &cfg.Engine
 	if e.Cluster == "" {
 		return nil, stanza.Errorf("this cluster has no name; expected `cluster NAME` in the block")
 	}
@@ -62,7 +69,7 @@ func parse(c *caddy.Controller) (*config, error) {
 		}
 	}
 	// With both off, the plugin only answers the TXT.
-	e.Events = e.Nudge || cfg.steer
+	e.Events = e.Nudge || cfg.Steer
 	// Skipping our own name lets one Corefile serve every cluster.
 	e.Peers = slices.DeleteFunc(e.Peers, func(p engine.Peer) bool { return p.Name == e.Cluster })
 	if len(e.Peers) > engine.MaxPeers {
@@ -71,8 +78,8 @@ func parse(c *caddy.Controller) (*config, error) {
 	return cfg, nil
 }
 
-func (c *config) options() map[string]corefile.Option {
-	e := &c.engine
+func (c *ActiveGroups) options() map[string]corefile.Option {
+	e := &c.Engine
 	return map[string]corefile.Option{
 		"cluster":        corefile.Single("NAME", func(name string) error { e.Cluster = name; return decide.CheckGroup(name) }),
 		"kubeconfig":     corefile.Kubeconfig(&e.Local),
@@ -88,12 +95,13 @@ func (c *config) options() map[string]corefile.Option {
 		"rise":           corefile.Duration(&e.Policy.Rise),
 		"priority":       {Usage: "GROUP[,GROUP...]...", Min: 1, Max: corefile.Many, Set: c.setPriority},
 		"drain":          {Usage: "GROUP...", Min: 1, Max: corefile.Many, Repeatable: true, Set: c.addDrain},
-		"steer":          corefile.OnOff(&c.steer),
+		"steer":          corefile.OnOff(&c.Steer),
 		"nudge":          corefile.OnOff(&e.Nudge),
+		"status":         corefile.Single("ADDRESS", c.setStatus),
 	}
 }
 
-func (c *config) addPeers(args []string) error {
+func (c *ActiveGroups) addPeers(args []string) error {
 	for _, arg := range args {
 		name, location, _ := strings.Cut(arg, "=")
 		// OpenShift's and EKS's context names hold colons; file names seldom do.
@@ -104,15 +112,15 @@ func (c *config) addPeers(args []string) error {
 		if err := decide.CheckGroup(name); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(c.engine.Peers, func(p engine.Peer) bool { return p.Name == name }) {
+		if slices.ContainsFunc(c.Engine.Peers, func(p engine.Peer) bool { return p.Name == name }) {
 			return fmt.Errorf("peer %q is listed twice", name)
 		}
-		c.engine.Peers = append(c.engine.Peers, engine.Peer{Name: name, Source: kube.Source{File: file, Context: context}})
+		c.Engine.Peers = append(c.Engine.Peers, engine.Peer{Name: name, Source: kube.Source{File: file, Context: context}})
 	}
 	return nil
 }
 
-func (c *config) setPeerSecrets(args []string) error {
+func (c *ActiveGroups) setPeerSecrets(args []string) error {
 	namespace, err := corefile.Namespaces(args[0])
 	if err != nil {
 		return err
@@ -120,29 +128,38 @@ func (c *config) setPeerSecrets(args []string) error {
 	if len(namespace) != 1 {
 		return errors.New("it takes one namespace")
 	}
-	c.engine.PeerSecrets = kube.Selection{Namespaces: namespace, Labels: api.PeerLabel + "=true"}
+	c.Engine.PeerSecrets = kube.Selection{Namespaces: namespace, Labels: api.PeerLabel + "=true"}
 	if len(args) == 2 {
 		if _, err := labels.Parse(args[1]); err != nil {
 			return fmt.Errorf("%q is not a label selector: %w", args[1], err)
 		}
-		c.engine.PeerSecrets.Labels = args[1]
+		c.Engine.PeerSecrets.Labels = args[1]
 	}
 	return nil
 }
 
-func (c *config) addNamespaces(args []string) (err error) {
-	if c.engine.Namespaces, err = corefile.Namespaces(append(args, c.engine.Namespaces...)...); err == nil && c.engine.Namespaces == nil {
+func (c *ActiveGroups) addNamespaces(args []string) (err error) {
+	if c.Engine.Namespaces, err = corefile.Namespaces(append(args, c.Engine.Namespaces...)...); err == nil && c.Engine.Namespaces == nil {
 		return errors.New("it names no namespace")
 	}
 	return err
 }
 
-func (c *config) setPriority(args []string) (err error) {
-	c.engine.Policy.Priority, err = decide.ParsePriority(strings.Join(args, " "))
+func (c *ActiveGroups) setPriority(args []string) (err error) {
+	c.Engine.Policy.Priority, err = decide.ParsePriority(strings.Join(args, " "))
 	return err
 }
 
-func (c *config) addDrain(args []string) (err error) {
-	c.engine.Policy.Drain, err = decide.ParseGroups(strings.Join(append(args, c.engine.Policy.Drain...), ","))
+func (c *ActiveGroups) addDrain(args []string) (err error) {
+	c.Engine.Policy.Drain, err = decide.ParseGroups(strings.Join(append(args, c.Engine.Policy.Drain...), ","))
 	return err
+}
+
+func (c *ActiveGroups) setStatus(address string) error {
+	_, port, err := net.SplitHostPort(address)
+	if _, errPort := strconv.ParseUint(port, 10, 16); err != nil || errPort != nil {
+		return fmt.Errorf("%q is not an address and port, such as :8282 or localhost:8282", address)
+	}
+	c.Status = address
+	return nil
 }

@@ -1,0 +1,113 @@
+// Package status describes where traffic goes and why, as JSON and as a page.
+package status
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/coredns-activegroups/internal/decide"
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/model"
+)
+
+// Version is that of the JSON. Within a version, fields are only ever added.
+const Version = 1
+
+// Report is one server's view.
+type Report struct {
+	Version  int       `json:"version"`
+	Cluster  string    `json:"cluster"`
+	Time     time.Time `json:"time"`
+	Ready    bool      `json:"ready"`
+	Clusters []Cluster `json:"clusters"`
+	Problems []string  `json:"problems"`
+	// Hosts has those that need attention first.
+	Hosts []Host `json:"hosts"`
+	// Transitions has the newest first.
+	Transitions []Transition `json:"transitions"`
+}
+
+// Cluster is how a cluster is seen.
+type Cluster struct {
+	Name        string    `json:"name"`
+	Source      string    `json:"source,omitempty"`
+	InSight     bool      `json:"inSight"`
+	Failure     string    `json:"failure,omitempty"`
+	TokenExpiry time.Time `json:"tokenExpiry,omitzero"`
+}
+
+// Host is the decision on one root host.
+type Host struct {
+	Name   string   `json:"name"`
+	Scope  string   `json:"scope"`
+	Active []string `json:"active"`
+	Groups []Group  `json:"groups"`
+	// Withheld has the addresses that steering keeps out of answers.
+	Withheld         []string  `json:"withheld"`
+	OperatorCaughtUp bool      `json:"operatorCaughtUp"`
+	LaggingSince     time.Time `json:"laggingSince,omitzero"`
+}
+
+// Group is the decision on one group.
+type Group struct {
+	Name   string       `json:"name"`
+	State  decide.State `json:"state"`
+	Reason string       `json:"reason"`
+	Since  time.Time    `json:"since,omitzero"`
+}
+
+// Transition is one change of an active set.
+type Transition struct {
+	Time   time.Time `json:"time"`
+	Scope  string    `json:"scope"`
+	Before []string  `json:"before"`
+	After  []string  `json:"after"`
+	Why    string    `json:"why"`
+}
+
+// Hosts describes hosts, those that need attention first.
+func Hosts(views []model.HostView) []Host {
+	hosts := make([]Host, len(views))
+	for i, view := range views {
+		h := Host{
+			Name: dnsutil.Display(view.Steering.Name), Scope: dnsutil.Display(view.Scope), Active: view.Decision.Active,
+			Withheld: []string{}, OperatorCaughtUp: !view.Lags,
+		}
+		for _, group := range view.Decision.Groups {
+			h.Groups = append(h.Groups, Group(group))
+		}
+		for _, address := range view.Steering.Withheld() {
+			h.Withheld = append(h.Withheld, dnsutil.Display(address))
+		}
+		hosts[i] = h
+	}
+	slices.SortFunc(hosts, func(a, b Host) int { return cmp.Or(cmp.Compare(b.urgency(), a.urgency()), cmp.Compare(a.Name, b.Name)) })
+	return hosts
+}
+
+func (h Host) urgency() int {
+	urgency := 0
+	if !h.OperatorCaughtUp {
+		urgency = 1
+	}
+	for _, group := range h.Groups {
+		switch group.State {
+		case decide.LastResort:
+			return 3
+		case decide.Unhealthy, decide.OutOfSight, decide.Drained:
+			urgency = 2
+		case decide.Active, decide.Standby:
+		}
+	}
+	return urgency
+}
+
+// filtered keeps the hosts and transitions whose names hold text.
+func (r Report) filtered(text string) Report {
+	text = dnsutil.Display(strings.ToLower(strings.TrimSpace(text)))
+	r.Hosts = slices.DeleteFunc(r.Hosts, func(h Host) bool { return !strings.Contains(h.Name, text) })
+	r.Transitions = slices.DeleteFunc(r.Transitions, func(t Transition) bool { return !strings.Contains(t.Scope, strings.TrimPrefix(text, "*.")) })
+	return r
+}

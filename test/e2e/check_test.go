@@ -1,0 +1,161 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/miekg/dns"
+	"github.com/stretchr/testify/assert"
+
+	"example.com/coredns-activegroups/test/lab"
+	"example.com/coredns-activegroups/test/labtest"
+)
+
+type finding struct{ Check, Problem, Fix, Command string }
+
+// checkup runs `check` against a real parent zone.
+type checkup struct {
+	shell
+	parent *lab.Server
+}
+
+// until waits until the findings are of just these kinds.
+func (c checkup) until(want ...string) (findings []finding) {
+	c.T.Helper()
+	c.Must(c.Poll(c.T.Context(), 500*time.Millisecond, lab.Patience, func() error {
+		var result struct{ Findings []finding }
+		c.agJSON(anyExit, "check --parent "+c.parent.Address, &result)
+		var kinds []string
+		for _, f := range result.Findings {
+			kinds = append(kinds, f.Check)
+			assert.NotEmpty(c.T, f.Fix)
+		}
+		if findings = result.Findings; !slices.Equal(slices.Compact(kinds), want) {
+			return fmt.Errorf("the findings are %+v, not %v", findings, want)
+		}
+		return nil
+	}))
+	return findings
+}
+
+// mend runs the commands that come with the findings.
+func (c checkup) mend(findings []finding) {
+	for _, f := range findings {
+		c.run(0, f.Command)
+	}
+}
+
+func testCheck(e *env) {
+	const peers = "peer_secrets kuadrant-coredns"
+	good := lab.Corefile{NoPeers: true, ActiveGroups: peers, Kuadrant: "nameserver ns1.k.example.com 192.0.2.1\nnameserver ns2.k.example.com 192.0.2.2"}
+	zone, err := e.WriteFile("parent.zone", "$ORIGIN example.com.\n@ 60 SOA ns h 1 1 1 1 1\nk 60 NS ns1.k\nk 60 NS ns2.k\nns1.k 60 A 192.0.2.1\nns2.k 60 A 192.0.2.2\n")
+	e.Must(err)
+	parent := e.One.NewServer("parent", lab.Corefile{})
+	parent.Corefile.Whole = fmt.Sprintf("example.com:%s {\n%sfile %s\n}\n", parent.Port(), parent.Preamble(), zone)
+	e.Must(parent.Start(e.T.Context()))
+	echo := labtest.Host("echo")
+	provoke := func(name string, test func(e *env, c checkup)) {
+		e.Run(name, func(e *env) {
+			c := checkup{newShell(e), parent}
+			test(e, c)
+			c.until()
+		})
+	}
+	// touch makes the operators reconcile a record.
+	touch := func(e *env, c *lab.Cluster) { e.Must(c.Annotate(echo.RecordName(), "touched", time.Now().String())) }
+
+	provoke("the delegation differs", func(e *env, c checkup) {
+		assert.Contains(e.T, c.until("delegation")[0].Problem, "ns2.k.example.com.=192.0.2.2")
+		e.T.Log("\n" + c.ag(4, "check --parent "+parent.Address))
+		e.Reconfigure(good)
+		c.until()
+		assert.Equal(e.T, "No findings.\nWorst-case failover: 67 s, for echo.k.example.com: 7 s for the probe, 0 s of fall, 60 s of TTL.\n", c.ag(0, "check --parent "+parent.Address))
+		assert.Len(e.T, ask(e, e.One.Server, lab.Zone, dns.TypeNS).Answer, 2)
+	})
+
+	provoke("the servers disagree", func(e *env, c checkup) {
+		e.Two.Server.Corefile.ActiveGroups = peers + "\ndrain demo-01"
+		e.Must(e.Two.Server.Reload(e.T.Context()))
+		c.until("servers-disagree")
+		c.ag(4, "status")
+		e.Reconfigure(good)
+	})
+
+	provoke("a host is in one cluster", func(e *env, c checkup) {
+		lonely := labtest.Host("lonely")
+		e.Must(e.One.Put(e.One.Source(lonely)))
+		assert.Contains(e.T, c.until("one-cluster")[0].Problem, lonely.Name)
+		e.Healthy(lonely)
+	})
+
+	provoke("RBAC is missing", func(e *env, c checkup) {
+		e.Must(e.Two.Call(http.MethodDelete, "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/activegroups-peer", nil, nil))
+		c.run(0, c.until("missing-rbac")[0].Command+" --server-side --force-conflicts")
+	})
+
+	provoke("TLS is not verified, and a token is near its end", func(e *env, c checkup) {
+		kubeconfig, err := e.One.Credentials(e.Two, lab.PeerAccount, time.Hour)
+		e.Must(err)
+		e.Must(e.One.PutSecret(lab.Secret{
+			Metadata:   lab.Metadata{Namespace: lab.ServerNamespace, Name: e.Two.Name},
+			StringData: map[string]string{"kubeconfig": strings.Replace(kubeconfig, "certificate-authority-data:", "insecure-skip-tls-verify: true #", 1)},
+		}))
+		c.until("token-expiry", "unverified-tls")
+		c.ag(0, "peer add")
+	})
+
+	provoke("a probe is stale", func(e *env, c checkup) {
+		moved := echo
+		moved.Address = e.Two.SpareGateway
+		e.Must(e.Two.Put(e.Two.Source(moved)))
+		c.mend(c.until("stale-probe"))
+	})
+
+	provoke("an operator cannot resolve the TXT", func(e *env, c checkup) {
+		e.Must(e.Two.SetOperatorResolver(e.Address()))
+		e.Until(func() error {
+			touch(e, e.Two)
+			if record, err := e.Two.Record(echo.RecordName()); err != nil || record.Status.ActiveGroups != "" {
+				return errors.New("the operator still has its answer")
+			}
+			return nil
+		})
+		c.until("txt-unresolved")
+		e.Must(e.Two.SetOperatorResolver(e.Two.Server.Address))
+	})
+
+	provoke("an operator has no group", func(e *env, c checkup) {
+		restart := func(from, to string) {
+			e.Two.Operator.Kill()
+			e.Two.Operator.Command[slices.Index(e.Two.Operator.Command, from)] = to
+			e.Must(e.Two.StartOperator(e.T.Context()))
+		}
+		restart("--group=demo-02", "--group=")
+		// A new record shows it at once; the operator would leave the others for its requeue.
+		e.Must(e.Publish(labtest.Host("ungrouped")))
+		c.until("no-group")
+		restart("--group=", "--group=demo-02")
+	})
+
+	// The second cluster's records and its identity vanish without a goodbye.
+	provoke("a primary has departed, and left orphans", func(e *env, c checkup) {
+		e.UntilAll(func(s *lab.Server) error { return s.Cluster.Published("shop."+lab.Zone, lab.Gateways(e.Both...)...) })
+		e.One.Operator.Kill()
+		e.Two.Operator.Kill()
+		e.Must(e.One.Patch(lab.RecordsPath+"/echo/status", `{"status":{"remoteRecordStatuses":{"departed'; echo":{"activeGroups":"demo-01"}}}}`))
+		c.run(0, `kubectl --context demo-02 -n api-gateway patch dnsrecord shop --type=merge -p '{"metadata":{"finalizers":null}}'`)
+		c.run(0, "kubectl --context demo-02 -n api-gateway delete dnsrecord/shop dnshealthcheckprobe/shop-127.0.2.80")
+
+		c.mend(slices.DeleteFunc(c.until("departed-primary", "one-cluster", "orphan"), func(f finding) bool { return f.Command == "" }))
+		for _, cluster := range e.Both {
+			e.Must(cluster.Published("shop."+lab.Zone, e.One.Gateway))
+			e.Must(cluster.StartOperator(e.T.Context()))
+		}
+		c.until("one-cluster")
+		e.Must(e.Two.Put(e.Two.Source(labtest.Host("shop"))))
+	})
+}

@@ -1,0 +1,32 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// Advertise gives each primary the Service and the ConfigMap by which the command
+// line finds its name server. It returns a $KUBECONFIG with a context for each cluster.
+func (l *Lab) Advertise(ctx context.Context) (string, error) {
+	var paths []string
+	for _, c := range l.Clusters {
+		paths = append(paths, c.Kubeconfig)
+		if c.Server == nil {
+			continue
+		}
+		const metadata = `"metadata":{"name":"kuadrant-coredns","namespace":"kuadrant-coredns"}`
+		manifests := fmt.Sprintf(`{"apiVersion":"v1","kind":"ConfigMap",%s,"data":{"Corefile":%q}}
+			{"apiVersion":"v1","kind":"Service",%[1]s,"spec":{"type":"LoadBalancer","ports":[{"port":%[3]s,"protocol":"UDP"}]}}`,
+			metadata, c.Server.Text(), c.Server.Port())
+		if _, err := c.Kubectl(ctx, manifests, "apply", "--server-side", "-f", "-"); err != nil {
+			return "", err
+		}
+		const service = "/api/v1/namespaces/" + ServerNamespace + "/services/kuadrant-coredns"
+		if err := c.Patch(service+"/status", `{"status":{"loadBalancer":{"ingress":[{"ip":"127.0.0.1"}]}}}`); err != nil {
+			return "", err
+		}
+	}
+	return strings.Join(paths, string(filepath.ListSeparator)), nil
+}
