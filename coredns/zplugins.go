@@ -4,6 +4,7 @@ package main
 
 import (
 	_ "example.com/coredns-activegroups/plugin/activegroups"
+	_ "example.com/coredns-activegroups/plugin/infobloxdtc"
 	_ "example.com/coredns-activegroups/plugin/kuadrant"
 	_ "github.com/coredns/coredns/plugin/acl"
 	_ "github.com/coredns/coredns/plugin/any"
@@ -76,6 +77,7 @@ var directives = []string{
 	"hosts",
 	"activegroups",
 	"kuadrant",
+	"infobloxdtc",
 	"file",
 	"secondary",
 	"loop",

@@ -104,7 +104,7 @@ or a name server was unreachable; 4 check has findings, or the name servers disa
 	} {
 		cobra.CheckErr(root.RegisterFlagCompletionFunc(flag, complete))
 	}
-	root.AddCommand(a.statusCommand(), a.drainCommand(true), a.drainCommand(false), a.checkCommand(), a.peerCommand())
+	root.AddCommand(a.statusCommand(), a.drainCommand(true), a.drainCommand(false), a.checkCommand(), a.peerCommand(), a.dtcCommand())
 	return root
 }
 

@@ -32,6 +32,8 @@ type Group struct {
 	Reason string
 	// Since is when the group entered its state, as far as this process knows.
 	Since time.Time
+	// InSight is set when every cluster with a site of the group is.
+	InSight bool
 }
 
 // Decision is the decision on a scope.
@@ -55,6 +57,7 @@ type candidate struct {
 	// witness is the site that speaks for the group.
 	witness   *Site
 	passesNow bool
+	unseen    bool
 	drained   bool
 	tier      int
 }
@@ -95,6 +98,7 @@ func candidates(sites []*Site, policy Policy) []*candidate {
 			all[i].witness = site
 		}
 		all[i].passesNow = all[i].passesNow || site.passesNow()
+		all[i].unseen = all[i].unseen || !site.InSight
 		if site.InSight && len(site.Priority) > 0 && site.before(ranking) {
 			ranking = site
 		}
@@ -170,7 +174,7 @@ func Published(sites []*Site) []string {
 }
 
 func (c *candidate) outcome(serves bool, lastResort string) Group {
-	group := Group{Name: c.name, State: Unhealthy, Reason: c.witness.Reason}
+	group := Group{Name: c.name, State: Unhealthy, Reason: c.witness.Reason, InSight: !c.unseen}
 	switch {
 	case serves && lastResort != "":
 		group.State = LastResort

@@ -22,7 +22,6 @@ import (
 	"example.com/coredns-activegroups/internal/nudge"
 	"example.com/coredns-activegroups/internal/shared"
 	"example.com/coredns-activegroups/internal/status"
-	"example.com/coredns-activegroups/internal/steering"
 )
 
 const subsystem = "activegroups"
@@ -72,7 +71,7 @@ type Engine struct {
 	model     *model.Model
 	clusters  map[string]*cluster
 	secrets   peerSecrets
-	followers map[*func([]*steering.Host)]struct{}
+	followers followers
 	// zones are those of the blocks that use the engine. They identify it across reloads.
 	zones       []string
 	predecessor *Engine
@@ -119,7 +118,6 @@ func start(ctx context.Context, config Config, predecessor *Engine) *Engine {
 		answers:     answers{ttl: config.TTL},
 		inbox:       shared.NewQueue[func()](),
 		clusters:    map[string]*cluster{},
-		followers:   map[*func([]*steering.Host)]struct{}{},
 		predecessor: predecessor,
 	}
 	checker := checkers.Acquire(ctx, struct{}{}, func(ctx context.Context) *check.Checker { return check.New(ctx, countCheck) })
@@ -234,20 +232,4 @@ func (e *Engine) waitingFor() string {
 		}
 	}
 	return ""
-}
-
-// Follow implements steering.Source.
-func (e *Engine) Follow(ctx context.Context, deliver func([]*steering.Host)) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-
-	if e.Ready() {
-		deliver(e.model.Steering())
-	}
-	e.followers[&deliver] = struct{}{}
-	context.AfterFunc(ctx, func() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		delete(e.followers, &deliver)
-	})
 }

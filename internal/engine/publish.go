@@ -19,8 +19,13 @@ func (e *Engine) publish(outcome model.Outcome, now time.Time) {
 	}
 	e.ready.Open()
 	if first || len(outcome.Hosts) > 0 {
-		for deliver := range e.followers {
+		for _, deliver := range e.followers.hosts {
 			(*deliver)(outcome.Hosts)
+		}
+	}
+	for _, deliver := range e.followers.scopes {
+		for _, change := range outcome.Scopes {
+			(*deliver)(change.Name, change.After)
 		}
 	}
 	for _, host := range outcome.Touched {

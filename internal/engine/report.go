@@ -33,6 +33,7 @@ func (e *Engine) Report(steers bool) status.Report {
 	e.mu.Lock()
 	hosts := e.model.Hosts()
 	report.Transitions = append([]status.Transition{}, e.history...)
+	extenders := slices.Clone(e.followers.reports)
 	e.mu.Unlock()
 
 	slices.Reverse(report.Transitions)
@@ -50,6 +51,9 @@ func (e *Engine) Report(steers bool) status.Report {
 	}
 	for _, problem := range view.Problems {
 		report.Problems = append(report.Problems, problem.String())
+	}
+	for _, extend := range extenders {
+		(*extend)(&report)
 	}
 	return report
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/decide"
+	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/model"
 )
 
@@ -39,6 +40,7 @@ type ClusterView struct {
 	Failure string
 	// TokenExpiry is zero if the credentials do not say.
 	TokenExpiry time.Time
+	API         kube.API
 }
 
 // ScopeView is the decision on one scope.
@@ -49,14 +51,10 @@ type ScopeView struct {
 
 // View copies only pointers under the lock, so that it does not hold up a failover.
 func (e *Engine) View() View {
-	view := View{LaggingSince: e.nudger.LaggingSince()}
+	view := View{Clusters: e.Clusters(), LaggingSince: e.nudger.LaggingSince()}
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, c := range e.clusters {
-		view.Clusters = append(view.Clusters, e.viewCluster(c))
-	}
-	slices.SortFunc(view.Clusters, func(a, b ClusterView) int { return cmp.Compare(a.Name, b.Name) })
 	for name, decision := range e.model.Decisions() {
 		view.Scopes = append(view.Scopes, ScopeView{name, decision})
 	}
@@ -64,9 +62,21 @@ func (e *Engine) View() View {
 	return view
 }
 
+// Clusters returns the clusters, sorted by name.
+func (e *Engine) Clusters() []ClusterView {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var clusters []ClusterView
+	for _, c := range e.clusters {
+		clusters = append(clusters, e.viewCluster(c))
+	}
+	slices.SortFunc(clusters, func(a, b ClusterView) int { return cmp.Compare(a.Name, b.Name) })
+	return clusters
+}
+
 func (e *Engine) viewCluster(c *cluster) ClusterView {
 	health := c.health()
-	view := ClusterView{Name: c.name, Origin: FromFile, InSight: health.Synced && c.sight != model.Lost, Failure: health.Reason}
+	view := ClusterView{Name: c.name, Origin: FromFile, InSight: health.Synced && c.sight != model.Lost, Failure: health.Reason, API: c.client}
 	view.TokenExpiry, _ = c.client.TokenExpiry()
 	switch {
 	case c.name == e.config.Cluster:

@@ -44,16 +44,11 @@ type Change struct {
 	Seen    time.Time
 }
 
-// API is the part of kube.Client that is needed.
-type API interface {
-	Do(context.Context, kube.Request) ([]byte, error)
-}
-
 // Recorder writes Events in the background.
 type Recorder struct{ changes chan *Change }
 
 // NewRecorder returns a recorder that runs until ctx ends. done is told the result of each change.
-func NewRecorder(ctx context.Context, api API, done func(error)) *Recorder {
+func NewRecorder(ctx context.Context, api kube.API, done func(error)) *Recorder {
 	r := &Recorder{changes: make(chan *Change, backlog)}
 	go func() {
 		for limit := flowcontrol.NewTokenBucketRateLimiter(rate, rate); limit.Wait(ctx) == nil; {
@@ -111,7 +106,7 @@ func (e *event) written() time.Time {
 
 func (c *Change) collection() string { return "/api/v1/namespaces/" + c.Record.Namespace + "/events" }
 
-func (c *Change) get(ctx context.Context, api API, set []string) (*event, error) {
+func (c *Change) get(ctx context.Context, api kube.API, set []string) (*event, error) {
 	e := new(event)
 	sum := sha256.Sum256([]byte(c.UID + " " + strings.Join(set, ",")))
 	e.Metadata.Name = fmt.Sprintf("%s.%x", strings.TrimRight(fmt.Sprintf("%.200s", c.Record.Name), ".-"), sum[:8])
@@ -124,7 +119,7 @@ func (c *Change) get(ctx context.Context, api API, set []string) (*event, error)
 	return e, json.Unmarshal(body, e)
 }
 
-func record(ctx context.Context, api API, c *Change) error {
+func record(ctx context.Context, api kube.API, c *Change) error {
 	left, err := c.get(ctx, api, c.Before)
 	if err != nil {
 		return err

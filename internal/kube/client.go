@@ -29,6 +29,11 @@ const (
 
 var clients shared.Pool[Source, *Client]
 
+// API makes single requests to a cluster. Client is one.
+type API interface {
+	Do(context.Context, Request) ([]byte, error)
+}
+
 // Client talks to one cluster, with whatever credentials its source holds now.
 type Client struct {
 	source Source

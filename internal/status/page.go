@@ -27,7 +27,12 @@ var pageTemplate = template.Must(template.New("page.html").Funcs(template.FuncMa
 	"join":  func(words []string) string { return strings.Join(words, ", ") },
 	"clock": func(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05 MST") },
 	"span":  func(from, to time.Time) string { return duration.HumanDuration(to.Sub(from)) },
+
+	"firstLines":   firstRows[string],
+	"firstChanges": firstRows[Change],
 }).ParseFS(assets, "page.html"))
+
+func firstRows[T any](rows []T) []T { return rows[:min(len(rows), maxRows)] }
 
 type page struct {
 	Report
@@ -46,7 +51,7 @@ func newPage(report Report, filter string) page {
 	}
 	p.Report = report.filtered(filter)
 	p.Matching = len(p.Hosts)
-	p.Hosts, p.Transitions = p.Hosts[:min(len(p.Hosts), maxRows)], p.Transitions[:min(len(p.Transitions), maxTransitions)]
+	p.Hosts, p.Transitions = firstRows(p.Hosts), p.Transitions[:min(len(p.Transitions), maxTransitions)]
 	for _, h := range p.Hosts {
 		for _, group := range h.Groups {
 			p.Columns = append(p.Columns, group.Name)

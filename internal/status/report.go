@@ -27,6 +27,7 @@ type Report struct {
 	Hosts []Host `json:"hosts"`
 	// Transitions has the newest first.
 	Transitions []Transition `json:"transitions"`
+	DTC         []DTC        `json:"dtc,omitempty"`
 }
 
 // Cluster is how a cluster is seen.
@@ -76,7 +77,7 @@ func Hosts(views []model.HostView) []Host {
 			Withheld: []string{}, OperatorCaughtUp: !view.Lags,
 		}
 		for _, group := range view.Decision.Groups {
-			h.Groups = append(h.Groups, Group(group))
+			h.Groups = append(h.Groups, Group{group.Name, group.State, group.Reason, group.Since})
 		}
 		for _, address := range view.Steering.Withheld() {
 			h.Withheld = append(h.Withheld, dnsutil.Display(address))
@@ -104,10 +105,14 @@ func (h Host) urgency() int {
 	return urgency
 }
 
-// filtered keeps the hosts and transitions whose names hold text.
+// filtered keeps the hosts, transitions and pending changes whose names hold text.
 func (r Report) filtered(text string) Report {
 	text = dnsutil.Display(strings.ToLower(strings.TrimSpace(text)))
 	r.Hosts = slices.DeleteFunc(r.Hosts, func(h Host) bool { return !strings.Contains(h.Name, text) })
-	r.Transitions = slices.DeleteFunc(r.Transitions, func(t Transition) bool { return !strings.Contains(t.Scope, strings.TrimPrefix(text, "*.")) })
+	outside := func(scope string) bool { return !strings.Contains(scope, strings.TrimPrefix(text, "*.")) }
+	r.Transitions = slices.DeleteFunc(r.Transitions, func(t Transition) bool { return outside(t.Scope) })
+	for i := range r.DTC {
+		r.DTC[i].Pending = slices.DeleteFunc(r.DTC[i].Pending, func(c Change) bool { return outside(c.Scope) })
+	}
 	return r
 }

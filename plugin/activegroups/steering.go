@@ -4,6 +4,7 @@ import (
 	"github.com/miekg/dns"
 
 	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/engine"
 	"example.com/coredns-activegroups/internal/steering"
 )
 
@@ -15,6 +16,9 @@ func (h *handler) Decisions() steering.Source {
 	}
 	return h.engine
 }
+
+// Engine implements engine.Provider.
+func (h *handler) Engine() *engine.Engine { return h.engine }
 
 // Steers implements steering.Provider.
 func (h *handler) Steers() bool { return h.config.Steer && h.engine != nil }

@@ -1,0 +1,106 @@
+package infobloxdtc
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/coredns/caddy/caddyfile"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"example.com/coredns-activegroups/internal/corefile"
+	"example.com/coredns-activegroups/internal/decide"
+	"example.com/coredns-activegroups/internal/dtc"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/wapi"
+)
+
+func parse(tokens *caddyfile.Dispenser) (dtc.Config, corefile.Stanza, error) {
+	config := dtc.Config{
+		Credentials: "/etc/infoblox", Mode: dtc.DryRun, Lease: dtc.DefaultLease,
+		Debounce: 2 * time.Second, Resync: time.Minute, Rate: 10, MinEnabled: 1,
+	}
+	stanzas, err := corefile.Read(tokens)
+	if err != nil {
+		return config, corefile.Stanza{}, err
+	}
+	stanza := stanzas[0]
+	switch {
+	case len(stanzas) > 1:
+		return config, stanza, stanzas[1].Errorf("may be used only once in a server block")
+	case len(stanza.Args) > 0:
+		return config, stanza, stanza.Errorf("it takes no arguments; options go between braces, one to a line")
+	}
+	switch err = stanza.Apply(options(&config)); {
+	case err != nil:
+	case config.Grid.Host == "":
+		err = stanza.Errorf("the grid has no address; expected `grid URL` in the block")
+	case config.Installation == "":
+		err = stanza.Errorf("this installation has no name; expected `installation NAME` in the block")
+	case config.Resync < time.Second:
+		err = stanza.Find("resync").Errorf("%s is too often; expected 1s or more", config.Resync)
+	}
+	return config, stanza, err
+}
+
+func options(c *dtc.Config) map[string]corefile.Option {
+	return map[string]corefile.Option{
+		"grid": corefile.Single("https://HOST/wapi/vVERSION", func(arg string) error {
+			grid, err := wapi.ParseURL(arg)
+			if err == nil {
+				c.Grid = *grid
+			}
+			return err
+		}),
+		"installation": corefile.Single("NAME", func(name string) error {
+			if c.Installation = name; len(validation.IsValidLabelValue(name)) > 0 {
+				return fmt.Errorf("%q is not a name of up to 63 letters, digits, dots, dashes and underscores", name)
+			}
+			return nil
+		}),
+		"credentials": corefile.Single("DIRECTORY", func(dir string) error { c.Credentials = dir; return nil }),
+		"mode":        corefile.OneOf(&c.Mode, dtc.DryRun, dtc.Approve, dtc.Apply),
+		"lease":       {Usage: "NAMESPACE NAME", Min: 2, Max: 2, Set: func(args []string) error { return setLease(c, args[0], args[1]) }},
+		"writers":     {Usage: "CLUSTER...", Min: 1, Max: corefile.Many, Set: func(args []string) error { return setWriters(c, args) }},
+		"debounce":    corefile.Duration(&c.Debounce),
+		"resync":      corefile.Duration(&c.Resync),
+		"rate":        positive("REQUESTS", &c.Rate),
+		"min_enabled": positive("SERVERS", &c.MinEnabled),
+	}
+}
+
+func setLease(c *dtc.Config, namespace, name string) error {
+	c.Lease = kube.Key{Namespace: namespace, Name: name}
+	if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return fmt.Errorf("%q is not a valid namespace and name", c.Lease.String())
+	}
+	return nil
+}
+
+func setWriters(c *dtc.Config, args []string) error {
+	for _, name := range strings.Fields(strings.ReplaceAll(strings.Join(args, " "), ",", " ")) {
+		if err := decide.CheckGroup(name); err != nil {
+			return err
+		}
+		if slices.Contains(c.Writers, name) {
+			return fmt.Errorf("%q is listed twice", name)
+		}
+		c.Writers = append(c.Writers, name)
+	}
+	if len(c.Writers) == 0 {
+		return errors.New("it names no cluster")
+	}
+	return nil
+}
+
+func positive(usage string, into *int) corefile.Option {
+	return corefile.Single(usage, func(arg string) (err error) {
+		if *into, err = strconv.Atoi(arg); err != nil || *into < 1 {
+			return fmt.Errorf("%q is not a whole number of 1 or more", arg)
+		}
+		return nil
+	})
+}
