@@ -179,6 +179,7 @@ func testDocumentedCorefiles(e *env) {
 				{`(?m)^ *(activegroups|kuadrant) \{$`, "$1 {\n" + kubeconfig},
 				{`(?m)^ +(ready|health|prometheus|status)( \w*:\d+)?( \{)?$`, "$1 @${3}"},
 				{`/GeoLite2-City-demo.mmdb`, lab.Bin("GeoLite2-City-demo.mmdb")},
+				{`grid https://[^/]+`, "grid https://" + e.Address()},
 			} {
 				text = regexp.MustCompile(rule[0]).ReplaceAllString(text, rule[1])
 			}

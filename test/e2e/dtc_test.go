@@ -1,0 +1,245 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/test/grid"
+	"example.com/coredns-activegroups/test/lab"
+	"example.com/coredns-activegroups/test/labtest"
+)
+
+const writerMetric = "coredns_infobloxdtc_writer"
+
+// mirrored is a lab with one host, whose active set is mirrored into a grid.
+type mirrored struct {
+	*env
+	grid *grid.Grid
+	host string
+}
+
+func (m mirrored) run(name string, test func(mirrored)) {
+	m.Run(name, func(e *env) { test(mirrored{e, m.grid, m.host}) })
+}
+
+func (m mirrored) corefile(mode string) lab.Corefile {
+	return lab.Corefile{Status: true, Plugins: fmt.Sprintf(
+		"infobloxdtc {\ngrid %s\ninstallation lab\ncredentials %s\ndebounce 200ms\nresync 1s\nrate 100\n%s\n}", m.grid.URL, m.grid.Credentials, mode)}
+}
+
+func (m mirrored) server(c *lab.Cluster) string { return c.Name + "." + m.host }
+
+func (m mirrored) untilEnabled(clusters ...*lab.Cluster) {
+	m.T.Helper()
+	var want []string
+	for _, c := range clusters {
+		want = append(want, m.server(c))
+	}
+	m.Until(func() error {
+		if got := m.grid.Enabled(); !slices.Equal(got, want) {
+			return fmt.Errorf("the grid has %v enabled, not %v", got, want)
+		}
+		return nil
+	})
+}
+
+// untilAsked waits until a server has made n more requests, which is n/3 looks at the scope.
+func (m mirrored) untilAsked(s *lab.Server, n float64) {
+	m.T.Helper()
+	const metric = "coredns_infobloxdtc_requests_total"
+	before, err := s.Metric(metric)
+	m.Must(err)
+	m.Until(func() error {
+		made, err := s.Metric(metric)
+		if err == nil && made < before+n {
+			err = fmt.Errorf("%s has made %v requests", s.Name, made-before)
+		}
+		return err
+	})
+}
+
+func TestInfobloxDTC(t *testing.T) {
+	t.Parallel()
+	e, echo := labtest.Start(t, lab.Options{Links: true}), labtest.Host("echo")
+	e.Healthy(echo)
+	g := grid.Start(t, grid.Owned("lab", echo.Name, e.One.Name), grid.Owned("lab", echo.Name, e.Two.Name), grid.Owned("other", echo.Name, "demo-03").Off())
+	m := mirrored{e, g, echo.Name}
+
+	m.run("a dry run", testDryRun)
+	for _, c := range e.Both {
+		out, err := c.Kubectl(t.Context(), "", "apply", "-f", inRepo("deploy/components/infoblox/state.yaml"), "-f", inRepo("deploy/components/infoblox/rbac.yaml"))
+		require.NoError(t, err, out)
+	}
+	m.run("approval", testApproval)
+	m.run("an application fails", testMirroredFailure)
+	m.run("a broken grid", testBrokenGrid)
+	m.run("the writer is killed", testKilledWriter)
+	m.run("a partition", testMirroredPartition)
+
+	assert.NotContains(t, strings.Join(g.History(), " "), "demo-03")
+	for _, s := range e.Servers() {
+		assert.NotContains(t, s.Log(), g.Password())
+		assert.NotContains(t, s.Log(), "client=API")
+	}
+}
+
+func testDryRun(m mirrored) {
+	m.Reconfigure(m.corefile(""))
+	m.Two.App.Fail(m.host)
+	for _, s := range m.Servers() {
+		m.UntilMetric(s, `coredns_infobloxdtc_pending_change{action="disable"`, 1)
+		m.UntilLogged(s, "Not applied (mode dry-run)")
+	}
+	page, err := lab.Get("http://" + m.One.Server.StatusAddress + "/")
+	m.Must(err)
+	assert.Contains(m.T, page, m.server(m.Two))
+	assert.Empty(m.T, m.grid.History())
+}
+
+func testApproval(m mirrored) {
+	m.Reconfigure(m.corefile("mode approve"))
+	sh := newShell(m.env)
+	planToDisable := func(c *lab.Cluster) (id string) {
+		m.Until(func() error {
+			var got struct {
+				Plans []struct {
+					ID      string
+					Changes []struct{ Server, Action string }
+				}
+			}
+			sh.agJSON(anyExit, "dtc plan", &got)
+			if len(got.Plans) != 1 || fmt.Sprint(got.Plans[0].Changes) != "[{"+m.server(c)+" disable}]" {
+				return fmt.Errorf("the plans are %v", got.Plans)
+			}
+			id = got.Plans[0].ID
+			return nil
+		})
+		return id
+	}
+	stale := planToDisable(m.Two)
+	m.Two.App.Recover(m.host)
+	m.One.App.Fail(m.host)
+	m.UntilSettled(m.host, m.Two)
+	current := planToDisable(m.One)
+	assert.Contains(m.T, sh.ag(1, "dtc approve "+stale), "stale")
+	assert.Contains(m.T, sh.ag(0, "dtc plan"), current)
+	assert.Empty(m.T, m.grid.History())
+
+	assert.Contains(m.T, sh.ag(0, "dtc approve "+current), "is applied")
+	assert.Equal(m.T, []string{"disable " + m.server(m.One)}, m.grid.History())
+	m.One.App.Recover(m.host)
+	m.UntilSettled(m.host, m.Both...)
+}
+
+func testMirroredFailure(m mirrored) {
+	m.Reconfigure(m.corefile("mode apply"))
+	m.untilEnabled(m.Both...)
+	m.UntilMetric(m.One.Server, writerMetric, 1)
+	m.UntilMetric(m.Two.Server, writerMetric, 0)
+
+	m.grid.ExpireSessions()
+	m.grid.Break(grid.Fault{Does: grid.LostReply, Call: grid.Disable, Times: 1})
+	m.Two.App.Fail(m.host)
+	m.untilEnabled(m.One)
+	m.UntilLogged(m.One.Server, fmt.Sprintf(`disable server %q: enabled on [%[2]q %[3]q], disabled on [] -> enabled on [], disabled on [%[2]q %[3]q]: demo-02 is unhealthy`,
+		m.server(m.Two), grid.MemberA, grid.MemberB))
+
+	// A restore of the grid enables everything.
+	m.grid.Edit(m.server(m.Two), func(s *grid.Server) { s.DisabledOn = nil })
+	m.untilEnabled(m.One)
+	m.Two.App.Recover(m.host)
+	m.untilEnabled(m.Both...)
+}
+
+func testBrokenGrid(m mirrored) {
+	m.grid.Break(grid.Fault{Does: grid.Hang, Times: 1})
+	m.grid.Break(grid.Fault{Does: grid.Garbage})
+	traffic := m.Traffic(m.Servers(), m.host)
+	m.Two.App.Fail(m.host)
+	m.UntilServed(m.host, m.One)
+	traffic.Stop()
+	m.UntilLogged(m.One.Server, "not the JSON that was expected")
+	m.untilEnabled(m.Both...)
+	m.grid.Repair()
+	m.untilEnabled(m.One)
+	m.UntilMetric(m.One.Server, "coredns_infobloxdtc_failures", 0)
+}
+
+// testKilledWriter starts with only demo-01 enabled, and ends with both.
+func testKilledWriter(m mirrored) {
+	first, second := m.One.Server, m.One.NewServer("ns1-second", m.corefile("mode apply"))
+	m.Must(second.Start(m.T.Context()))
+	m.UntilLogged(second, "holds this cluster's Lease")
+
+	written, disables := len(m.grid.History()), m.grid.Calls(grid.Disable)
+	m.grid.Break(grid.Fault{Does: grid.Hang, Call: grid.Disable, Times: 1})
+	m.Two.App.Recover(m.host)
+	m.UntilVerdict(m.Two, labtest.Host("echo"), true)
+	m.One.App.Fail(m.host)
+	m.Until(func() error {
+		if m.grid.Calls(grid.Disable) == disables {
+			return errors.New("the writer has not begun to disable")
+		}
+		return nil
+	})
+	first.Kill()
+	timed(m.env, "writer killed to change finished", func() { m.untilEnabled(m.Two) })
+	assert.Equal(m.T, []string{"enable " + m.server(m.Two), "disable " + m.server(m.One)}, m.grid.History()[written:])
+
+	// With no replica left in demo-01, demo-02 takes over.
+	second.Kill()
+	m.One.App.Recover(m.host)
+	m.untilEnabled(m.Both...)
+	m.UntilMetric(m.Two.Server, writerMetric, 1)
+	m.Must(first.Start(m.T.Context()))
+	m.UntilMetric(first, writerMetric, 1)
+	m.UntilMetric(m.Two.Server, writerMetric, 0)
+}
+
+func testMirroredPartition(m mirrored) {
+	set := func(link lab.LinkState, silence lab.Silence) {
+		for _, c := range m.Both {
+			c.Links[c.Others()[0].Name].Set(link)
+			c.App.SetSilence(silence)
+		}
+	}
+	bothWriteForAWhile := func() {
+		for _, s := range m.Servers() {
+			m.UntilMetric(s, writerMetric, 1)
+			m.untilAsked(s, 9)
+		}
+	}
+	written := len(m.grid.History())
+	set(lab.Silent, lab.SilentToPeers)
+	for _, c := range m.Both {
+		untilServes(m.env, c.Server, m.host, c)
+	}
+	bothWriteForAWhile()
+	assert.Empty(m.T, m.grid.History()[written:])
+
+	// Now demo-02 really fails. Its own side has nothing better than to keep it.
+	m.Two.App.Fail(m.host)
+	m.grid.Edit(m.server(m.Two), func(s *grid.Server) { s.Down = true })
+	m.Until(func() error {
+		if len(m.grid.History()) == written {
+			return errors.New("nothing is written")
+		}
+		return nil
+	})
+	bothWriteForAWhile()
+	rested := m.grid.History()
+	bothWriteForAWhile()
+	assert.Equal(m.T, rested, m.grid.History())
+	assert.Contains(m.T, m.grid.Enabled(), m.server(m.One))
+	m.T.Logf("writes during the partition: %q", rested[written:])
+
+	set(lab.Open, lab.Answering)
+	m.UntilMetric(m.Two.Server, writerMetric, 0)
+	m.untilEnabled(m.One)
+}
