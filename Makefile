@@ -1,10 +1,14 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 LDFLAGS := -X main.version=$(VERSION)
-BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
+BUILD   := go build -ldflags '$(LDFLAGS)'
 ARCHES  ?= amd64 arm64 s390x ppc64le
 DIST    ?= dist
 GEODB   := bin/GeoLite2-City-demo.mmdb
 UNIT     = $(shell go list ./... | grep -v -e /test/e2e -e /test/system)
+
+# The same settings everywhere let builds, tests and linters share compiled packages.
+export CGO_ENABLED := 0
+export GOFLAGS     := $(shell go env GOFLAGS) -trimpath
 
 .PHONY: build generate manifests release lab-tools demo lab test test-unit test-e2e test-system bench soak fixtures lint clean
 
@@ -43,7 +47,7 @@ demo lab: lab-tools
 test: test-unit test-e2e
 
 test-unit:
-	go test -race $(UNIT)
+	CGO_ENABLED=1 go test -race $(UNIT)
 
 test-e2e: lab-tools bin/deploy-crds
 	go test -count=1 -timeout 25m -parallel 3 ./test/e2e

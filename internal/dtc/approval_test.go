@@ -30,7 +30,7 @@ func (f *fakeMailbox) proposal(t *testing.T) (p Proposal) {
 }
 
 // propose starts a writer's term, in which it proposes to disable east.
-func propose(t *testing.T, g *grid.Grid, mailbox *fakeMailbox) (w writer, id string) {
+func propose(t *testing.T, g *grid.Grid, mailbox *fakeMailbox) (w driven, id string) {
 	t.Helper()
 	w = newWriter(t, g, Approve)
 	w.approvals = &approvals{api: mailbox}
@@ -62,10 +62,10 @@ func TestAnApprovalAppliesItsPlanOnce(t *testing.T) {
 }
 
 func TestAStalePlanIsNotApplied(t *testing.T) {
-	for name, overtake := range map[string]func(writer, *grid.Grid){
-		"a new decision": func(w writer, _ *grid.Grid) { w.decide(seen("east", decide.Active), seen("west", decide.Unhealthy)) },
-		"a new hold":     func(_ writer, g *grid.Grid) { g.Edit(east, func(s *grid.Server) { s.Held = true }) },
-		"a new state": func(_ writer, g *grid.Grid) {
+	for name, overtake := range map[string]func(driven, *grid.Grid){
+		"a new decision": func(w driven, _ *grid.Grid) { w.decide(seen("east", decide.Active), seen("west", decide.Unhealthy)) },
+		"a new hold":     func(_ driven, g *grid.Grid) { g.Edit(east, func(s *grid.Server) { s.Held = true }) },
+		"a new state": func(_ driven, g *grid.Grid) {
 			g.Edit(east, func(s *grid.Server) { s.DisabledOn = []string{grid.MemberA} })
 		},
 	} {

@@ -29,35 +29,35 @@ func unseen(name string, state decide.State) decide.Group {
 	return decide.Group{Name: name, State: state, Reason: "for the test"}
 }
 
-// writer is a mirror that a test drives step by step.
-type writer struct {
+// driven is a mirror that a test drives step by step.
+type driven struct {
 	*mirror
 	t *testing.T
 }
 
-func newWriter(t *testing.T, g *grid.Grid, mode Mode) writer {
+func newWriter(t *testing.T, g *grid.Grid, mode Mode) driven {
 	t.Helper()
 	base, err := wapi.ParseURL(g.URL)
 	require.NoError(t, err)
 	m := newMirror(Config{
-		Grid: *base, Installation: "prod", Credentials: g.Credentials, Mode: mode, Resync: time.Hour, Rate: 1000, MinEnabled: 1,
+		Grid: *base, Installation: "prod", Credentials: g.Credentials, Mode: mode, Resync: time.Hour, Rate: 1e6, MinEnabled: 1,
 	}, func(string) bool { return false })
 	t.Cleanup(m.grid.Close)
-	return writer{m, t}
+	return driven{m, t}
 }
 
-func (w writer) decide(groups ...decide.Group) {
+func (w driven) decide(groups ...decide.Group) {
 	w.agenda.decided(testScope, &decide.Decision{Groups: groups}, time.Now())
 }
 
 // reconcile looks at the scope once, as it would when the scope's task is due.
-func (w writer) reconcile(groups ...decide.Group) {
+func (w driven) reconcile(groups ...decide.Group) {
 	if len(groups) > 0 {
 		w.decide(groups...)
 	}
 	w.handle(w.t.Context(), task{scope: testScope, due: time.Now()})
 }
 
-func (w writer) failures() string { return strings.Join(w.board.read().Failures, "\n") }
+func (w driven) failures() string { return strings.Join(w.board.read().Failures, "\n") }
 
-func (w writer) notes() string { return strings.Join(w.board.read().Notes, "\n") }
+func (w driven) notes() string { return strings.Join(w.board.read().Notes, "\n") }

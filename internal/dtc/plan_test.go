@@ -60,13 +60,13 @@ func TestWhatBecomesOfServers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := grid.Start(t, test.servers...)
-			writer := newWriter(t, g, Apply)
-			writer.config.MinEnabled = max(test.minEnabled, 1)
-			writer.reconcile(test.groups...)
-			writer.reconcile()
+			w := newWriter(t, g, Apply)
+			w.config.MinEnabled = max(test.minEnabled, 1)
+			w.reconcile(test.groups...)
+			w.reconcile()
 			assert.Equal(t, test.writes, g.History())
-			assert.Empty(t, writer.failures())
-			assert.Contains(t, writer.notes(), test.note)
+			assert.Empty(t, w.failures())
+			assert.Contains(t, w.notes(), test.note)
 		})
 	}
 }
