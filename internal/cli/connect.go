@@ -23,7 +23,11 @@ func (a *app) connect() (*fleet.Fleet, error) {
 		config, _ := a.kube.ToRawKubeConfigLoader().RawConfig()
 		entries = []string{cmp.Or(*a.kube.Context, config.CurrentContext)}
 	}
-	for _, entry := range entries {
+	for i, entry := range entries {
+		// For a completion, cobra parses the flags twice.
+		if slices.Contains(entries[:i], entry) {
+			continue
+		}
 		name, context, named := strings.Cut(strings.TrimSpace(entry), "=")
 		if !named {
 			name, context = cmp.Or(name, "this-cluster"), name

@@ -59,7 +59,10 @@ type plan struct {
 func makePlan(scope string, servers []*server, minEnabled int) plan {
 	p := plan{scope: scope, keepEnables: true}
 	var steps []step
-	servedInSight := slices.ContainsFunc(servers, func(s *server) bool { return !s.Held && s.group.InSight && s.group.State.Serves() })
+	others := alternatives{
+		inSight:    slices.ContainsFunc(servers, func(s *server) bool { return !s.Held && s.group.InSight && s.group.State.Serves() }),
+		outOfSight: slices.ContainsFunc(servers, func(s *server) bool { return !s.Held && !s.group.InSight && s.enabled() && !s.Failing() }),
+	}
 	for _, s := range servers {
 		switch {
 		case s.Held:
@@ -67,7 +70,7 @@ func makePlan(scope string, servers []*server, minEnabled int) plan {
 		case len(s.state.EnabledOn)+len(s.state.DisabledOn) == 0:
 			p.note(s, "is on no grid member: it needs a pool with a monitor, in an enabled LBDN")
 		default:
-			steps = append(steps, p.choose(s, servedInSight))
+			steps = append(steps, p.choose(s, others))
 			p.keepEnables = p.keepEnables && (!s.enabled() || !s.group.State.Serves())
 		}
 	}
@@ -84,20 +87,32 @@ func (p *plan) note(s *server, text string) {
 	p.notes = append(p.notes, fmt.Sprintf("%s: server %q %s", p.scope, s.Name, text))
 }
 
-func (p *plan) choose(s *server, servedInSight bool) step {
+// alternatives says where else a scope's clients can go.
+type alternatives struct {
+	// inSight is set if a group in sight serves.
+	inSight bool
+	// outOfSight is set if an unseen group's server is enabled, and DTC finds it up.
+	outOfSight bool
+}
+
+func (p *plan) choose(s *server, others alternatives) step {
 	group, serves := s.group, s.group.State.Serves()
 	why := fmt.Sprintf("%s is %s: %s", group.Name, group.State, group.Reason)
 	if group.State == "" {
 		why = group.Name + " has no record for the scope in any cluster in sight"
 	}
 	switch {
+	// The other side of a partition may have disabled it, and would be right.
+	case group.InSight && group.State == decide.LastResort && others.outOfSight && !s.enabled():
+		p.note(s, "is left disabled, because its group has failed and DTC finds another server up")
+		return step{server: s}
 	case group.InSight && serves:
 		return step{s, status.Enable, why}
 	case group.InSight:
 		return step{s, status.Disable, why}
 
 	// The group's own cluster may be writing too, and knows better.
-	case serves && !s.unseen.enabled && (s.unseen.disabled || !servedInSight):
+	case serves && !s.unseen.enabled && (s.unseen.disabled || !others.inSight):
 		return step{s, status.Enable, why}
 	case !serves && !s.unseen.disabled && s.Failing():
 		return step{s, status.Disable, why + "; DTC's monitor finds it down"}

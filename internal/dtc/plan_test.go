@@ -52,7 +52,14 @@ func TestWhatBecomesOfServers(t *testing.T) {
 		},
 		"out of sight, and healthy for DTC": {servers: []grid.Server{e, w}, groups: westIsLost, note: "group west is out of sight"},
 		"out of sight, and down for DTC":    {servers: []grid.Server{e, down(w)}, groups: westIsLost, writes: []string{"disable " + west}},
-		"never seen":                        {servers: []grid.Server{e, w}, groups: westFails[:1], note: "group west is out of sight"},
+		"a last resort, while DTC has a healthy server out of sight": {
+			servers: []grid.Server{e.Off(), w}, groups: []decide.Group{seen("east", decide.LastResort), westIsLost[1]}, note: "is left disabled",
+		},
+		"a last resort, while DTC has none": {
+			servers: []grid.Server{e.Off(), down(w)}, groups: []decide.Group{seen("east", decide.LastResort), westIsLost[1]},
+			writes: []string{"enable " + east, "disable " + west},
+		},
+		"never seen": {servers: []grid.Server{e, w}, groups: westFails[:1], note: "group west is out of sight"},
 		"out of sight, and disabled by its own cluster": {
 			servers: []grid.Server{e, w.Off()}, groups: []decide.Group{seen("east", decide.Active), unseen("west", decide.Active)},
 			note: "group west is out of sight",
@@ -98,7 +105,8 @@ func TestTwoSidesOfAPartitionComeToRest(t *testing.T) {
 			}
 			return g.History()
 		}
-		assert.Equal(t, rounds(4), rounds(2), "east sees %v, west sees %v", eastSees, westSees) //nolint:testifylint // each call advances the grid
+		rested := rounds(4)
+		assert.Equal(t, rested, rounds(2), "east sees %v, west sees %v", eastSees, westSees)
 		a.grid.Close()
 		b.grid.Close()
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 func parse(tokens *caddyfile.Dispenser) (dtc.Config, corefile.Stanza, error) {
-	config := dtc.Config{
+	config := dtc.Config{ //nolint:gosec // Credentials is a directory
 		Credentials: "/etc/infoblox", Mode: dtc.DryRun, Lease: dtc.DefaultLease,
 		Debounce: 2 * time.Second, Resync: time.Minute, Rate: 10, MinEnabled: 1,
 	}
@@ -81,7 +81,7 @@ func setLease(c *dtc.Config, namespace, name string) error {
 }
 
 func setWriters(c *dtc.Config, args []string) error {
-	for _, name := range strings.Fields(strings.ReplaceAll(strings.Join(args, " "), ",", " ")) {
+	for name := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(args, " "), ",", " ")) {
 		if err := decide.CheckGroup(name); err != nil {
 			return err
 		}

@@ -147,7 +147,7 @@ func testCheck(e *env) {
 		e.One.Operator.Kill()
 		e.Two.Operator.Kill()
 		e.Must(e.One.Patch(lab.RecordsPath+"/echo/status", `{"status":{"remoteRecordStatuses":{"departed'; echo":{"activeGroups":"demo-01"}}}}`))
-		c.run(0, `kubectl --context demo-02 -n api-gateway patch dnsrecord shop --type=merge -p '{"metadata":{"finalizers":null}}'`)
+		c.run(0, `kubectl --context demo-02 -n api-gateway patch dnsrecord/shop dnshealthcheckprobe/shop-127.0.2.80 --type=merge -p '{"metadata":{"finalizers":null}}'`)
 		c.run(0, "kubectl --context demo-02 -n api-gateway delete dnsrecord/shop dnshealthcheckprobe/shop-127.0.2.80")
 
 		c.mend(slices.DeleteFunc(c.until("departed-primary", "one-cluster", "orphan"), func(f finding) bool { return f.Command == "" }))

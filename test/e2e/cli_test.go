@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -34,7 +35,10 @@ func newShell(e *env) shell {
 // run runs a command line that has to exit with want.
 func (s shell) run(want int, line string) (stdout, stderr string) {
 	s.T.Helper()
-	cmd := exec.CommandContext(s.T.Context(), "sh", "-c", line)
+	ctx, cancel := context.WithTimeout(s.T.Context(), lab.Patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "sh", "-c", line)
+	cmd.WaitDelay = time.Second
 	cmd.Env = []string{"KUBECONFIG=" + s.kubeconfig, "HOME=" + s.Dir, "PATH=" + lab.Bin("") + ":" + filepath.Dir(s.Kubectl())}
 	var out, errOut bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr = lab.Root(), &out, &errOut

@@ -162,8 +162,8 @@ func TestManifests(t *testing.T) {
 func testDocumentedCorefiles(e *env) {
 	corefiles := repoFiles(e, "Corefile")
 	for path, text := range repoFiles(e, "*.md") {
-		for i, block := range regexp.MustCompile("(?s)```corefile\n(.*?)```").FindAllStringSubmatch(text, -1) {
-			corefiles[fmt.Sprint(path, " ", i+1)] = block[1]
+		for i, block := range regexp.MustCompile("(?s)( *)```corefile(\n.*?)```").FindAllStringSubmatch(text, -1) {
+			corefiles[fmt.Sprint(path, " ", i+1)] = strings.ReplaceAll(block[2], "\n"+block[1], "\n") // a block in a list is indented
 		}
 	}
 	ns := e.One.Server
@@ -183,6 +183,7 @@ func testDocumentedCorefiles(e *env) {
 			} {
 				text = regexp.MustCompile(rule[0]).ReplaceAllString(text, rule[1])
 			}
+			require.Contains(e.T, text, "bind 127.0.0.1")
 			ns.Corefile.Whole = regexp.MustCompile(`(?m) @( \{)?$`).ReplaceAllStringFunc(text, func(match string) string { return " " + e.Address() + match[2:] })
 			e.Must(ns.Launch())
 			defer ns.Kill()

@@ -223,21 +223,13 @@ func testMirroredPartition(m mirrored) {
 	bothWriteForAWhile()
 	assert.Empty(m.T, m.grid.History()[written:])
 
-	// Now demo-02 really fails. Its own side has nothing better than to keep it.
+	// Now demo-02 really fails. Its own side sees nothing better, yet must not bring it back.
 	m.Two.App.Fail(m.host)
+	m.UntilMetric(m.Two.Server, `coredns_activegroups_group_reason{group="demo-02",scope="`+m.host+`",state="last-resort"`, 1)
 	m.grid.Edit(m.server(m.Two), func(s *grid.Server) { s.Down = true })
-	m.Until(func() error {
-		if len(m.grid.History()) == written {
-			return errors.New("nothing is written")
-		}
-		return nil
-	})
+	m.untilEnabled(m.One)
 	bothWriteForAWhile()
-	rested := m.grid.History()
-	bothWriteForAWhile()
-	assert.Equal(m.T, rested, m.grid.History())
-	assert.Contains(m.T, m.grid.Enabled(), m.server(m.One))
-	m.T.Logf("writes during the partition: %q", rested[written:])
+	assert.Equal(m.T, []string{"disable " + m.server(m.Two)}, m.grid.History()[written:])
 
 	set(lab.Open, lab.Answering)
 	m.UntilMetric(m.Two.Server, writerMetric, 0)

@@ -137,7 +137,7 @@ func TestALostAPIIsNotADeadCluster(t *testing.T) {
 func assertNoSecret(e *env, s *lab.Server) {
 	metrics, err := lab.Get("http://" + s.MetricsAddress + "/metrics")
 	e.Must(err)
-	assert.False(e.T, strings.Contains(s.Log()+metrics, "eyJpc3Mi"), "a token is in the log or the metrics")
+	assert.NotContains(e.T, s.Log()+metrics, "eyJpc3Mi", "a token is in the log or the metrics")
 }
 
 func TestOutages(t *testing.T) {

@@ -85,7 +85,7 @@ func TestLifecycle(t *testing.T) {
 			}
 			return nil
 		})
-		assert.NoError(e.T, ns1.Ready())
+		e.Must(ns1.Ready())
 		e.Must(<-done)
 		e.UntilLogged(ns1, "Cluster demo-09 is out of sight: open missing.kubeconfig")
 		e.Must(reload(e, lab.Corefile{}))
