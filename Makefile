@@ -53,7 +53,9 @@ test-e2e: lab-tools bin/deploy-crds
 	go test -count=1 -timeout 25m -parallel 3 ./test/e2e
 
 # Needs root, and the packages that build/install-system.sh installs.
+# The tests have no network, so the modules that the image needs are fetched first.
 test-system: lab-tools
+	go mod download
 	go test -count=1 -timeout 20m ./test/system
 
 # Both need dnsperf, taskset and two cores. PEER is another CoreDNS binary to compare with.

@@ -79,7 +79,9 @@ func TestTheImage(t *testing.T) {
 	defer binary.Close()
 	assert.Nil(t, binary.Section(".interp"), "the binary is static")
 
-	inContainer := []string{"run", "--isolation", "chroot", "--cap-drop", "ALL", "--cap-add", "NET_BIND_SERVICE"}
+	// That leaves NET_BIND_SERVICE. Dropping ALL would also undo a --cap-add.
+	const others = "CAP_AUDIT_WRITE,CAP_CHOWN,CAP_DAC_OVERRIDE,CAP_FOWNER,CAP_FSETID,CAP_KILL,CAP_MKNOD,CAP_NET_RAW,CAP_SETFCAP,CAP_SETGID,CAP_SETPCAP,CAP_SETUID,CAP_SYS_CHROOT"
+	inContainer := []string{"run", "--isolation", "chroot", "--cap-drop", others}
 	assert.Contains(t, buildah.run(append(inContainer, container, "/coredns", "-version")...), "activegroups-v1.2.3")
 	assert.Contains(t, buildah.run(append(inContainer, container, "/kubectl-activegroups", "--version")...), "v1.2.3")
 

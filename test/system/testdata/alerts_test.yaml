@@ -1,6 +1,7 @@
 rule_files: [rules.yaml]
 tests:
   - name: nothing fires while all is well, or during a short failover
+    interval: 1m
     input_series:
       - {series: 'coredns_activegroups_group_active{instance="1", scope="echo", group="a"}', values: 1x20}
       - {series: 'coredns_activegroups_group_active{instance="2", scope="echo", group="a"}', values: 1x20}
@@ -16,6 +17,7 @@ tests:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[20m])', eval_time: 20m, exp_samples: []}
 
   - name: each alert fires
+    interval: 1m
     input_series:
       - {series: 'coredns_activegroups_group_reason{instance="1", scope="echo", group="a", state="last-resort"}', values: 1x20}
       - {series: 'coredns_activegroups_cluster_in_sight{instance="1", cluster="b"}', values: 0x20}
