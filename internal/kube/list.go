@@ -2,12 +2,13 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/url"
 	"strconv"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const pageSize = "500"
@@ -58,7 +59,7 @@ func (s *stream[T]) checkHistory(ctx context.Context, session *session) error {
 
 func (s *stream[T]) page(ctx context.Context, session *session, query url.Values, patience time.Duration, each func(Wire[T])) (meta listMeta, err error) {
 	err = s.guarded(ctx, session, s.request(query), heartbeat, patience, func(body io.Reader) error {
-		if meta, err = s.resource.readList(json.NewDecoder(body), each); err != nil {
+		if meta, err = s.resource.readList(newValues(body), each); err != nil {
 			return err
 		}
 		// Reading to the end lets the connection be used again.
@@ -69,22 +70,22 @@ func (s *stream[T]) page(ctx context.Context, session *session, query url.Values
 }
 
 // readList decodes one item at a time, so that a page is never whole in memory.
-func (r *Resource[T]) readList(list *json.Decoder, each func(Wire[T])) (meta listMeta, err error) {
+func (r *Resource[T]) readList(list values, each func(Wire[T])) (meta listMeta, err error) {
 	if err := expect(list, '{'); err != nil {
 		return meta, err
 	}
-	for list.More() {
-		field, err := list.Token()
+	for list.PeekKind() != '}' {
+		field, err := list.ReadToken()
 		if err != nil {
 			return meta, err
 		}
-		switch field {
+		switch field.String() {
 		case "items":
 			err = r.readItems(list, each)
 		case "metadata":
-			err = list.Decode(&meta)
+			err = list.decode(&meta)
 		default:
-			err = list.Decode(new(json.RawMessage))
+			err = list.SkipValue()
 		}
 		if err != nil {
 			return meta, err
@@ -96,13 +97,13 @@ func (r *Resource[T]) readList(list *json.Decoder, each func(Wire[T])) (meta lis
 	return meta, expect(list, '}')
 }
 
-func (r *Resource[T]) readItems(list *json.Decoder, each func(Wire[T])) error {
+func (r *Resource[T]) readItems(list values, each func(Wire[T])) error {
 	if err := expect(list, '['); err != nil {
 		return err
 	}
-	for list.More() {
+	for list.PeekKind() != ']' {
 		wire := r.NewWire()
-		if err := tolerateTypes(list.Decode(wire)); err != nil {
+		if err := list.decode(wire); err != nil {
 			return err
 		}
 		each(wire)
@@ -110,9 +111,9 @@ func (r *Resource[T]) readItems(list *json.Decoder, each func(Wire[T])) error {
 	return expect(list, ']')
 }
 
-func expect(list *json.Decoder, want json.Delim) error {
-	token, err := list.Token()
-	if err == nil && token != want {
+func expect(list values, want jsontext.Kind) error {
+	token, err := list.ReadToken()
+	if err == nil && token.Kind() != want {
 		return errNotAList
 	}
 	return err

@@ -2,8 +2,6 @@ package kube
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"path"
 
 	"example.com/coredns-activegroups/internal/shared"
@@ -79,15 +77,6 @@ func (r *Resource[T]) Path(key Key) string {
 // Decode reads one object.
 func (r *Resource[T]) Decode(data []byte) (T, error) {
 	wire := r.NewWire()
-	err := tolerateTypes(json.Unmarshal(data, wire))
+	err := unmarshal(data, wire)
 	return wire.Slim(), err
-}
-
-// tolerateTypes lets a field of the wrong type read as unset. The rest of the
-// object is decoded, and one odd object must not end a watch.
-func tolerateTypes(err error) error {
-	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return nil
-	}
-	return err
 }

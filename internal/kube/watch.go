@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/url"
@@ -40,7 +39,7 @@ func (s *stream[T]) watch(ctx context.Context, session *session) error {
 
 	began, from := time.Now(), s.version
 	err := s.guarded(ctx, session, request, length, watchPatience, func(body io.Reader) error {
-		return s.readEvents(session, json.NewDecoder(body))
+		return s.readEvents(session, newValues(body))
 	})
 	switch {
 	case err != nil:
@@ -54,14 +53,14 @@ func (s *stream[T]) watch(ctx context.Context, session *session) error {
 	return nil
 }
 
-func (s *stream[T]) readEvents(session *session, events *json.Decoder) error {
+func (s *stream[T]) readEvents(session *session, events values) error {
 	for {
 		wire := s.resource.NewWire()
 		event := struct {
 			Type   string  `json:"type"`
 			Object Wire[T] `json:"object"`
 		}{Object: wire}
-		if err := tolerateTypes(events.Decode(&event)); errors.Is(err, io.EOF) {
+		if err := events.decode(&event); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
