@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -34,13 +33,13 @@ func (a *app) checkCommand() *cobra.Command {
 			found := diagnose.Run(cmd.Context(), diagnose.Input{
 				Fleet: s.Fleet, Model: s.model, Hosts: hosts, NameServers: s.nameServers, Answers: s.ask(cmd.Context(), hosts), Parent: parent,
 			})
-			if err := cmp.Or(a.print(checkResult{status.Version, found, s.unreachable()}), s.partial()); err != nil {
+			if err := a.print(checkResult{status.Version, found, s.unreachable()}); err != nil {
 				return err
 			}
 			if len(found.Findings) > 0 {
 				return exitError{fmt.Errorf("findings: %d", len(found.Findings)), exitFindings}
 			}
-			return nil
+			return s.partial()
 		},
 	}
 	cmd.Flags().StringVar(&parent, "parent", "", "A name server of the parent zone, as ADDRESS[:PORT] (default: looked up)")
@@ -65,6 +64,9 @@ func (r checkResult) printText(t *text) {
 	}
 	for _, skipped := range r.Skipped {
 		t.line("Not checked: %s", skipped)
+	}
+	for _, failure := range r.Unreachable {
+		t.line("Unreachable: %s", failure)
 	}
 	if w := r.WorstCase; w != nil {
 		t.line("Worst-case failover: %g s, for %s: %g s for the probe, %g s of fall, %g s of TTL.", w.Seconds, w.Host, w.ProbeSeconds, w.FallSeconds, w.TTLSeconds)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/client-go/tools/clientcmd"
+
 	"example.com/coredns-activegroups/internal/api"
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/fleet"
@@ -17,7 +19,11 @@ import (
 // connect returns the clusters, not yet read.
 func (a *app) connect() (*fleet.Fleet, error) {
 	f := &fleet.Fleet{Namespace: *a.kube.Namespace, ServerNamespace: a.serverNamespace}
-	entries := a.contexts
+	timeout, err := clientcmd.ParseTimeout(a.timeout)
+	if err != nil {
+		return nil, usageError("--request-timeout: %w", err)
+	}
+	entries := slices.DeleteFunc(slices.Clone(a.contexts), func(entry string) bool { return strings.TrimSpace(entry) == "" })
 	if len(entries) == 0 {
 		// In a pod there is no kubeconfig, and no context.
 		config, _ := a.kube.ToRawKubeConfigLoader().RawConfig()
@@ -40,7 +46,7 @@ func (a *app) connect() (*fleet.Fleet, error) {
 		if err != nil {
 			return nil, usageError("%s: %w", name, err)
 		}
-		config.QPS, config.Burst = 200, 200
+		config.QPS, config.Burst, config.Timeout = 200, 200, timeout
 		cluster, err := fleet.NewCluster(name, context, config)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -70,7 +76,9 @@ func (a *app) load(ctx context.Context) (*session, error) {
 		return nil, errors.New("no cluster could be read: " + strings.Join(s.unreachable(), "; "))
 	}
 	if len(s.nameServers) == 0 {
-		s.nameServers = f.NameServers()
+		if s.nameServers = f.NameServers(); !f.Complete() {
+			fmt.Fprintln(a.errOut, "note: the name server of a cluster that was not read is not asked, unless it is in --nameservers")
+		}
 	}
 	if f.Settings.Note != "" {
 		fmt.Fprintln(a.errOut, "note:", printable(f.Settings.Note))
@@ -121,6 +129,9 @@ func (s *session) unreachable() []string {
 		if c.Err != nil {
 			failures = append(failures, fmt.Sprintf("cluster %s: %v", c.Name, c.Err))
 		}
+	}
+	for _, name := range s.LeftOut {
+		failures = append(failures, fmt.Sprintf("cluster %s: it is a peer, but not in --contexts", name))
 	}
 	return append(failures, s.silent...)
 }

@@ -69,7 +69,7 @@ func (a *app) dtcCommand() *cobra.Command {
 	}
 	approve.Flags().DurationVar(&timeout, "timeout", 2*time.Minute, "How long to wait for the outcome")
 
-	cmd := &cobra.Command{Use: "dtc", Short: "Review and approve changes to Infoblox DTC"}
+	cmd := commandGroup("dtc", "Review and approve changes to Infoblox DTC")
 	cmd.PersistentFlags().StringVar(&name, "lease", dtc.DefaultLease.Name, "The name of the Lease, if the Corefile sets one")
 	cmd.AddCommand(plan, approve)
 	return cmd

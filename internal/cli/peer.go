@@ -45,7 +45,7 @@ func (a *app) peerCommand() *cobra.Command {
 		Short: "Give each cluster in --contexts a read-only kubeconfig for the others, or for each PEER",
 		RunE:  func(cmd *cobra.Command, args []string) error { return a.addPeers(cmd.Context(), args, flags) },
 	}
-	add.Flags().StringVar(&flags.apiURL, "api-url", "", "The URL at which name servers reach the one PEER's API (default: the kubeconfig's)")
+	add.Flags().StringVar(&flags.apiURL, "api-url", "", "The URL at which name servers reach the one PEER's API; it is tried from here too (default: the kubeconfig's)")
 	renew := &cobra.Command{
 		Use:   "renew",
 		Short: "Replace the peer tokens that expire soon",
@@ -54,7 +54,7 @@ func (a *app) peerCommand() *cobra.Command {
 	}
 	renew.Flags().DurationVar(&flags.before, "before", 15*24*time.Hour, "Renew tokens that have less than this left")
 
-	peer := &cobra.Command{Use: "peer", Short: "Manage the credentials with which name servers watch each other's clusters"}
+	peer := commandGroup("peer", "Manage the credentials with which name servers watch each other's clusters")
 	peer.PersistentFlags().DurationVar(&flags.lifetime, "duration", 30*24*time.Hour, "The lifetime to ask for; a cluster may grant less")
 	peer.AddCommand(add, renew)
 	return peer
@@ -139,7 +139,7 @@ func (a *app) renewPeers(ctx context.Context, flags peerFlags) error {
 		return err
 	}
 	return a.peers(ctx, f, flags, func(issuer peering.Issuer, in *fleet.Cluster) ([]peerSecret, error) {
-		secrets, err := peering.Secrets(ctx, f, in)
+		secrets, err := f.PeerSecrets(ctx, in)
 		results := make([]peerSecret, len(secrets))
 		var wg sync.WaitGroup
 		for i, secret := range secrets {

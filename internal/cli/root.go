@@ -41,6 +41,7 @@ type app struct {
 	nameServers     []string
 	serverNamespace string
 	output          string
+	timeout         string
 
 	out, errOut io.Writer
 	// running tells a command's own failure from a wrong command line.
@@ -75,7 +76,7 @@ func (a *app) rootCommand(version string) *cobra.Command {
 		Long: `Inspect and operate DNS failover across clusters.
 
 Exit codes: 0 done; 1 failed or refused; 2 a wrong command line; 3 done, but a cluster
-or a name server was unreachable; 4 check has findings, or the name servers disagree.`,
+or a name server was not read; 4 check has findings, or status found a wrong TXT.`,
 		Version:       version,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl activegroups"},
 		SilenceUsage:  true,
@@ -89,9 +90,10 @@ or a name server was unreachable; 4 check has findings, or the name servers disa
 		},
 	}
 	flags := root.PersistentFlags()
-	// A silent cluster must give a partial result, not a hang.
-	*a.kube.Timeout = "5s"
+	// The timeout is ours, because with one among its overrides client-go ignores a pod's account.
+	a.kube.Timeout = nil
 	a.kube.AddFlags(flags)
+	flags.StringVar(&a.timeout, "request-timeout", "5s", "How long a silent cluster is waited for")
 	flags.StringSliceVar(&a.contexts, "contexts", nil, "The clusters, as CONTEXT or NAME=CONTEXT, where NAME is the cluster's name in the Corefile (default: the current context)")
 	flags.StringSliceVar(&a.nameServers, "nameservers", nil, "The name servers, as ADDRESS[:PORT] (default: each cluster's kuadrant-coredns LoadBalancer)")
 	flags.StringVar(&a.serverNamespace, "server-namespace", fleet.ServerName, "The namespace of the name servers")
@@ -106,6 +108,11 @@ or a name server was unreachable; 4 check has findings, or the name servers disa
 	}
 	root.AddCommand(a.statusCommand(), a.drainCommand(true), a.drainCommand(false), a.checkCommand(), a.peerCommand(), a.dtcCommand())
 	return root
+}
+
+// commandGroup returns a parent command that refuses an unknown subcommand.
+func commandGroup(name, short string) *cobra.Command {
+	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 }
 
 func (a *app) completeContexts(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {

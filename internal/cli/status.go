@@ -2,7 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -57,15 +57,22 @@ func (a *app) statusCommand() *cobra.Command {
 				}
 				r.Hosts = append(r.Hosts, hostStatus{host, answers[host.Name], fleet.Agree(answers[host.Name])})
 			}
-			if err := cmp.Or(a.print(r), s.partial()); err != nil {
-				return err
-			}
-			if slices.ContainsFunc(r.Hosts, func(h hostStatus) bool { return !h.ServersAgree }) {
-				return exitError{errors.New("the name servers disagree"), exitFindings}
-			}
-			return nil
+			return cmp.Or(a.print(r), r.wrongText(s.Complete()), s.partial())
 		},
 	}
+}
+
+// wrongText compares the servers with the decision only if that rests on every cluster.
+func (r statusResult) wrongText(complete bool) error {
+	for _, host := range r.Hosts {
+		if !host.ServersAgree {
+			return exitError{fmt.Errorf("the name servers disagree on %s", host.Name), exitFindings}
+		}
+		if complete && !fleet.Follow(host.Answers, host.Active) {
+			return exitError{fmt.Errorf("the TXT of %s is not what the probes call for; see `kubectl activegroups check`", host.Name), exitFindings}
+		}
+	}
+	return nil
 }
 
 func (s *session) activeSince() map[*api.Record]time.Time {

@@ -53,6 +53,7 @@ func Run(ctx context.Context, input Input) Result {
 	c.checkAgreement()
 	c.checkDelegation(ctx)
 	c.checkIgnored()
+	c.checkHealth()
 	for _, cluster := range c.Fleet.Reachable() {
 		c.checkOperator(cluster)
 		c.checkProbes(cluster)
@@ -60,12 +61,13 @@ func Run(ctx context.Context, input Input) Result {
 		c.checkPeers(ctx, cluster)
 	}
 	// With a cluster unread, all that is its own would look abandoned.
-	if c.Fleet.Complete() && len(c.Fleet.Clusters) > 1 {
+	if c.Fleet.Complete() && (len(c.Fleet.Clusters) > 1 || c.Fleet.Settings.Note == "") {
+		c.checkTexts()
 		c.checkSpread()
 		c.checkDepartures(ctx)
 		c.checkOrphans()
 	} else {
-		c.skip("one-cluster, departed-primary, orphan: they need every cluster, in --contexts and reachable")
+		c.skip("wrong-txt, one-cluster, departed-primary, orphan: they need every cluster, in --contexts and reachable")
 	}
 	c.WorstCase = c.worstCase()
 	slices.SortStableFunc(c.Findings, func(a, b Finding) int { return cmp.Compare(a.Check, b.Check) })

@@ -38,6 +38,22 @@ func (c *checker) checkAgreement() {
 	}
 }
 
+// checkTexts finds servers that agree with each other, and are all wrong.
+func (c *checker) checkTexts() {
+	var hosts []string
+	for i, answers := range c.Answers {
+		if fleet.Agree(answers) && !fleet.Follow(answers, c.Hosts[i].Decision.Active) {
+			hosts = append(hosts, dnsutil.Display(c.Hosts[i].Steering.Name))
+		}
+	}
+	if len(hosts) > 0 {
+		c.add(Finding{
+			Check: "wrong-txt", Problem: "The name servers' TXT is not what the probes call for, for " + some(hosts),
+			Fix: "Unless `fall`, `rise` or `verify` explains it: delete any old server block or rewrite for the TXT name, and see that the zone's block has activegroups.",
+		})
+	}
+}
+
 func (c *checker) checkDelegation(ctx context.Context) {
 	var zones []string
 	for _, cluster := range c.Fleet.Reachable() {

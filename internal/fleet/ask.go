@@ -42,6 +42,11 @@ func Agree(answers []Answer) bool {
 	return !slices.ContainsFunc(replied, func(a Answer) bool { return a.TXT != replied[0].TXT })
 }
 
+// Follow reports whether the servers that replied name just these groups.
+func Follow(answers []Answer, active []string) bool {
+	return !slices.ContainsFunc(answers, func(a Answer) bool { return !a.Unreachable && !slices.Equal(a.Groups(), active) })
+}
+
 // Question names a host and its scope.
 type Question struct{ Host, Scope string }
 

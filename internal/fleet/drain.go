@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -65,7 +66,10 @@ func (d Drain) Plan(f *Fleet, m *model.Model, hosts []model.HostView) (*Plan, er
 		// An unread cluster may be the group's, and a drain may outlive its group.
 		scopes[host.Scope], known = has || !f.Complete() || !d.Drained, known || has
 	}
-	if !known && f.Complete() && d.Drained {
+	switch {
+	case len(hosts) == 0:
+		return nil, errors.New("no cluster that was read has a host")
+	case !known && !d.hasTraces(f):
 		return nil, fmt.Errorf("no cluster has the group %q for these hosts", d.Group)
 	}
 
@@ -76,6 +80,10 @@ func (d Drain) Plan(f *Fleet, m *model.Model, hosts []model.HostView) (*Plan, er
 		}
 		before[host.Steering.Name] = host
 		for _, source := range m.Sources(host.Steering.Name) {
+			if d.Drained && source.Site.Group == d.Group && source.Record.Group == "" {
+				return nil, fmt.Errorf("refused, and nothing was written: the operator in %s has no GROUP, so %s would keep its addresses there",
+					source.Cluster, dnsutil.Display(host.Steering.Name))
+			}
 			changed := *source.Record
 			if changed.Drain = d.annotation(changed.Drain); changed.Drain != source.Record.Drain {
 				m.SetRecord(source.Cluster, changed.Key, &changed)
@@ -103,6 +111,15 @@ func (d Drain) Plan(f *Fleet, m *model.Model, hosts []model.HostView) (*Plan, er
 		return nil, fmt.Errorf("refused, and nothing was written: %s is the last healthy group of %s", d.Group, strings.Join(stranded, ", "))
 	}
 	return plan, nil
+}
+
+// hasTraces tells a group that is unread, or gone, from a typing error.
+func (d Drain) hasTraces(f *Fleet) bool {
+	return slices.Contains(f.LeftOut, d.Group) || slices.ContainsFunc(f.Clusters, func(c *Cluster) bool {
+		return c.Err != nil && c.Name == d.Group || slices.ContainsFunc(c.Records, func(r *Record) bool {
+			return !f.Complete() && slices.Contains(r.ActiveGroups, d.Group) || !d.Drained && slices.Contains(api.SplitGroups(r.Drain), d.Group)
+		})
+	})
 }
 
 func without(addresses, others []string) []string {

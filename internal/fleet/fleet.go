@@ -29,6 +29,8 @@ type Fleet struct {
 	ServerNamespace string
 	// Settings come from the first Corefile that is found.
 	Settings Settings
+	// LeftOut names the name servers' peers that are not among Clusters.
+	LeftOut []string
 }
 
 // Cluster is one cluster, and what has been read from it.
@@ -41,9 +43,9 @@ type Cluster struct {
 
 	Records []*Record
 	Probes  []*api.Probe
-	// corefile and nameServers are empty where the cluster has no name server.
-	corefile    string
-	nameServers []string
+	Server  Server
+	// Peers names the clusters that its name server watches.
+	Peers []string
 }
 
 // Record is a DNSRecord, with what the command line needs beyond the plugin.
@@ -72,7 +74,7 @@ func (f *Fleet) Reachable() []*Cluster {
 }
 
 // Complete reports whether every cluster could be read.
-func (f *Fleet) Complete() bool { return len(f.Reachable()) == len(f.Clusters) }
+func (f *Fleet) Complete() bool { return len(f.Reachable()) == len(f.Clusters) && len(f.LeftOut) == 0 }
 
 // Each runs work on all reachable clusters at once, so that silent ones cost one
 // timeout in all. A cluster for which it fails is unreachable from then on.
@@ -97,6 +99,11 @@ func (f *Fleet) Load(ctx context.Context) {
 		return nil
 	})
 	f.Settings = f.readSettings()
+	f.Each(func(c *Cluster) error {
+		c.Peers = f.peerNames(ctx, c)
+		return nil
+	})
+	f.LeftOut = f.leftOut()
 }
 
 func (c *Cluster) list(ctx context.Context, path string, add func([]byte) error) error {

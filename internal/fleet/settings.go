@@ -2,15 +2,12 @@ package fleet
 
 import (
 	"cmp"
-	"context"
-	"net"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/coredns/caddy/caddyfile"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/coredns-activegroups/internal/decide"
 	"example.com/coredns-activegroups/internal/engine"
@@ -25,52 +22,48 @@ type Settings struct {
 	Note string
 }
 
-// findServer passes over errors: a secondary has no name server, and the caller
-// may not be allowed to see it.
-func (c *Cluster) findServer(ctx context.Context, namespace string) {
-	if config, err := c.Core.ConfigMaps(namespace).Get(ctx, ServerName, metav1.GetOptions{}); err == nil {
-		c.corefile = config.Data["Corefile"]
-	}
-	service, err := c.Core.Services(namespace).Get(ctx, ServerName, metav1.GetOptions{})
-	if err != nil || len(service.Status.LoadBalancer.Ingress) == 0 {
-		return
-	}
-	ingress := service.Status.LoadBalancer.Ingress[0]
-	for _, port := range service.Spec.Ports {
-		if port.Protocol == "UDP" {
-			c.nameServers = append(c.nameServers, net.JoinHostPort(cmp.Or(ingress.IP, ingress.Hostname), strconv.Itoa(int(port.Port))))
-		}
-	}
-}
-
-// HasServer reports whether the cluster runs a name server.
-func (c *Cluster) HasServer() bool { return c.corefile != "" || len(c.nameServers) > 0 }
-
 // The pod's variables and imports are not ours to read.
 var (
 	variable = regexp.MustCompile(`\{[$%][^}]*\}`)
 	imports  = regexp.MustCompile(`(?m)^\s*import\s.*$`)
 )
 
+// readSettings parses each cluster's Corefile, and returns the first one's settings.
 func (f *Fleet) readSettings() Settings {
-	settings := Settings{Note: "no Corefile with an activegroups stanza was found, so default options are assumed"}
-	settings.Policy.Require, settings.Nudge = decide.RequireAll, true
+	defaults := Settings{Note: "no Corefile with an activegroups stanza was found, so default options are assumed"}
+	defaults.Policy.Require, defaults.Nudge = decide.RequireAll, true
+	var first *Settings
 	for _, c := range f.Reachable() {
-		text := imports.ReplaceAllString(variable.ReplaceAllString(c.corefile, "unknown"), "")
-		blocks, err := caddyfile.Parse("Corefile", strings.NewReader(text), nil)
-		for _, block := range blocks {
-			if tokens := block.Tokens["activegroups"]; len(tokens) > 0 {
-				var parsed *options.ActiveGroups
-				if parsed, err = options.Parse(new(caddyfile.NewDispenserTokens("Corefile", tokens)), block.Keys); err == nil {
-					return Settings{Config: parsed.Engine}
-				}
-			}
+		var err error
+		if c.Server.Settings, err = c.Server.parse(); err != nil {
+			defaults.Note = "the Corefile in " + c.Name + " cannot be read, so default options are assumed: " + err.Error()
 		}
-		if err != nil {
-			settings.Note = "the Corefile in " + c.Name + " cannot be read, so default options are assumed: " + err.Error()
+		first = cmp.Or(first, c.Server.Settings)
+	}
+	return *cmp.Or(first, &defaults)
+}
+
+func (s *Server) parse() (*Settings, error) {
+	text := imports.ReplaceAllString(variable.ReplaceAllString(s.corefile, "unknown"), "")
+	blocks, err := caddyfile.Parse("Corefile", strings.NewReader(text), nil)
+	for _, block := range blocks {
+		tokens := block.Tokens["activegroups"]
+		if len(tokens) == 0 {
+			continue
+		}
+		var parsed *options.ActiveGroups
+		if parsed, err = options.Parse(new(caddyfile.NewDispenserTokens("Corefile", tokens)), block.Keys); err == nil {
+			if len(parsed.Engine.Namespaces) == 0 {
+				parsed.Engine.Namespaces = s.watched
+			}
+			return &Settings{Config: parsed.Engine}, nil
 		}
 	}
-	return settings
+	return nil, err
+}
+
+func (s Settings) watches(namespace string) bool {
+	return len(s.Namespaces) == 0 || slices.Contains(s.Namespaces, namespace)
 }
 
 // Model returns the decision on what was read. With no history to go by, it
@@ -83,21 +76,16 @@ func (f *Fleet) Model() *model.Model {
 		m.AddCluster(c.Name)
 		m.SetSight(c.Name, model.InSight, true)
 		for _, record := range c.Records {
-			m.SetRecord(c.Name, record.Key, record.Record)
+			if f.Settings.watches(record.Key.Namespace) {
+				m.SetRecord(c.Name, record.Key, record.Record)
+			}
 		}
 		for _, probe := range c.Probes {
-			m.SetProbe(c.Name, probe.Key, probe)
+			if f.Settings.watches(probe.Key.Namespace) {
+				m.SetProbe(c.Name, probe.Key, probe)
+			}
 		}
 	}
 	m.Decide(time.Time{})
 	return m
-}
-
-// NameServers returns the addresses of the clusters' LoadBalancer Services.
-func (f *Fleet) NameServers() []string {
-	var addresses []string
-	for _, c := range f.Reachable() {
-		addresses = append(addresses, c.nameServers...)
-	}
-	return addresses
 }

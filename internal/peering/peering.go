@@ -4,6 +4,7 @@ package peering
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"time"
@@ -25,19 +26,6 @@ import (
 // Account is the read-only account that a cluster has for its peers.
 const Account = "activegroups-peer"
 
-// Secrets returns a cluster's peer Secrets.
-func Secrets(ctx context.Context, f *fleet.Fleet, c *fleet.Cluster) ([]corev1.Secret, error) {
-	namespace, selector := f.ServerNamespace, api.PeerLabel+"=true"
-	if selection := f.Settings.PeerSecrets; len(selection.Namespaces) > 0 {
-		namespace, selector = selection.Namespaces[0], selection.Labels
-	}
-	list, err := c.Core.Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
-	if err != nil {
-		return nil, err
-	}
-	return list.Items, nil
-}
-
 // Issuer makes credentials for the peer account.
 type Issuer struct {
 	Namespace string
@@ -49,7 +37,7 @@ func (i Issuer) token(ctx context.Context, core corev1client.CoreV1Interface) (t
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(i.Lifetime.Seconds()))}}
 	issued, err := core.ServiceAccounts(i.Namespace).CreateToken(ctx, Account, request, metav1.CreateOptions{})
 	if apierrors.IsNotFound(err) {
-		return "", time.Time{}, fmt.Errorf("%w; run `kubectl apply -k deploy/existing` there", err)
+		return "", time.Time{}, fmt.Errorf("%w; apply deploy/existing, or your own overlay, there", err)
 	} else if err != nil {
 		return "", time.Time{}, err
 	}
@@ -66,16 +54,27 @@ func (i Issuer) client(kubeconfig []byte) (*corev1client.CoreV1Client, error) {
 	return corev1client.NewForConfig(config)
 }
 
-// try makes a request that any account may make, but nobody without one.
-func (i Issuer) try(ctx context.Context, config *clientcmdapi.Config) (kubeconfig []byte, err error) {
-	if kubeconfig, err = clientcmd.Write(*config); err != nil {
-		return nil, err
-	}
+// Try makes a request that any account may make, but nobody without one.
+func (i Issuer) Try(ctx context.Context, kubeconfig []byte) error {
 	core, err := i.client(kubeconfig)
+	if err != nil {
+		return err
+	}
+	return core.RESTClient().Get().AbsPath("/api").MaxRetries(0).Do(ctx).Error()
+}
+
+// IsUntrusted reports whether err means that a server's certificate was not accepted.
+func IsUntrusted(err error) bool {
+	_, is := errors.AsType[*tls.CertificateVerificationError](err)
+	return is
+}
+
+func (i Issuer) writeAndTry(ctx context.Context, config *clientcmdapi.Config) ([]byte, error) {
+	kubeconfig, err := clientcmd.Write(*config)
 	if err != nil {
 		return nil, err
 	}
-	return kubeconfig, core.RESTClient().Get().AbsPath("/api").MaxRetries(0).Do(ctx).Error()
+	return kubeconfig, i.Try(ctx, kubeconfig)
 }
 
 // Kubeconfig returns a kubeconfig for peer that has been seen to work. address
@@ -111,8 +110,10 @@ func (i Issuer) Kubeconfig(ctx context.Context, peer *fleet.Cluster, address str
 	}
 	var first error
 	for _, cluster.CertificateAuthorityData = range append(authorities, nil) {
-		if kubeconfig, err = i.try(ctx, config); err == nil {
+		if kubeconfig, err = i.writeAndTry(ctx, config); err == nil {
 			return kubeconfig, expiry, nil
+		} else if !IsUntrusted(err) {
+			return nil, expiry, fmt.Errorf("the new kubeconfig does not work from here: %w", err)
 		}
 		first = cmp.Or(first, err)
 	}
@@ -160,7 +161,7 @@ func (i Issuer) Renew(ctx context.Context, in *fleet.Cluster, secret *corev1.Sec
 	for _, user := range config.AuthInfos {
 		user.Token = token
 	}
-	if secret.Data["kubeconfig"], err = i.try(ctx, config); err != nil {
+	if secret.Data["kubeconfig"], err = i.writeAndTry(ctx, config); err != nil {
 		return expiry, fmt.Errorf("the new token does not work: %w", err)
 	}
 	_, err = in.Core.Secrets(secret.Namespace).Update(ctx, secret, metav1.UpdateOptions{})

@@ -85,6 +85,29 @@ func testCheck(e *env) {
 		e.Reconfigure(good)
 	})
 
+	provoke("a group is unhealthy, and another drained", func(e *env, c checkup) {
+		c.ag(0, "drain demo-01 shop."+lab.Zone)
+		e.Two.App.Fail(echo.Name)
+		assert.Equal(e.T, "Group demo-02 is unhealthy for echo.k.example.com", c.until("drained", "unhealthy")[1].Problem)
+		e.Two.App.Recover(echo.Name)
+		c.ag(0, "undrain demo-01 --all")
+	})
+
+	provoke("a Corefile was copied with its cluster's name", func(e *env, _ checkup) {
+		ns2 := e.Two.Server
+		ns2.Corefile.Whole = strings.Replace(ns2.Text(), "cluster demo-02", "cluster demo-01", 1)
+		assert.Contains(e.T, checkup{newShell(e), parent}.until("missing-peer")[0].Problem, "watches 0 of the 1 other")
+		ns2.Corefile.Whole = ""
+		newShell(e)
+	})
+
+	provoke("the peer's tokens are revoked", func(e *env, c checkup) {
+		c.run(0, "kubectl --context demo-02 -n kuadrant-coredns delete serviceaccount activegroups-peer")
+		c.run(0, "kubectl --context demo-02 -n kuadrant-coredns create serviceaccount activegroups-peer")
+		assert.Contains(e.T, c.until("bad-peer")[0].Problem, "Peer Secret demo-02 does not work")
+		c.ag(0, "peer add")
+	})
+
 	provoke("a host is in one cluster", func(e *env, c checkup) {
 		lonely := labtest.Host("lonely")
 		e.Must(e.One.Put(e.One.Source(lonely)))
@@ -138,6 +161,7 @@ func testCheck(e *env) {
 		// A new record shows it at once; the operator would leave the others for its requeue.
 		e.Must(e.Publish(labtest.Host("ungrouped")))
 		c.until("no-group")
+		assert.Contains(e.T, c.ag(1, "drain demo-02 --all"), "the operator in demo-02 has no GROUP")
 		restart("--group=", "--group=demo-02")
 	})
 

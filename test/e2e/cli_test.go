@@ -100,6 +100,8 @@ func TestCommandLine(t *testing.T) {
 		sh := newShell(e)
 		assert.Contains(e.T, sh.ag(1, "drain demo-01 --all"), "demo-01 is the last healthy group of echo.k.example.com")
 		assert.Contains(e.T, sh.ag(1, "drain demo-09 --all"), `no cluster has the group "demo-09"`)
+		assert.Contains(e.T, sh.ag(1, "undrain demo2 --all"), `no cluster has the group "demo2"`)
+		assert.Contains(e.T, sh.ag(1, "undrain demo-02 --all -n default"), "has a host")
 		assert.Empty(e.T, drainAnnotation(e, e.One, shop), "not even the hosts that could be")
 		e.Two.App.Recover(echo.Name)
 		e.UntilSettled(echo.Name, e.Both...)
@@ -117,6 +119,8 @@ func TestCommandLine(t *testing.T) {
 			e.Must(errors.Join(c.Server.Serves(shop.Name, e.One), c.Server.Serves(echo.Name, e.Both...)))
 		}
 		sh.ag(1, "drain demo-01 "+shop.Name)
+		_, stderr := sh.run(3, "kubectl activegroups undrain demo-02 --all")
+		assert.Contains(e.T, stderr, "cluster demo-02: it is a peer, but not in --contexts")
 		sh.ag(0, "undrain demo-02 --all --wait")
 		for _, c := range e.Both {
 			assert.Empty(e.T, drainAnnotation(e, c, shop))
@@ -145,14 +149,15 @@ func TestCommandLine(t *testing.T) {
 
 		timed(e, "status with a silent cluster", func() { assert.Regexp(e.T, `(?s)demo-01 +active.*partial.*cluster demo-02`, sh.ag(3, "status")) })
 		assert.Regexp(e.T, `Written to: demo-01\n.*cluster demo-02`, sh.ag(3, "drain demo-02 --all --wait --request-timeout 3s"))
-		e.Must(e.Two.Server.Serves(shop.Name, e.One))
+		untilServes(e, e.Two.Server, shop.Name, e.One)
+		sh.ag(1, "drain demo-2 --all --request-timeout 3s")
 		whole.ag(0, "undrain demo-02 --all --wait")
 		assert.Contains(e.T, whole.ag(3, "status --nameservers "+e.Address()), "name server 127.0.0.1")
 	})
 
 	e.Run("usage and completion", func(e *env) {
 		sh := newShell(e)
-		for _, args := range []string{"drain demo-02", "drain demo-02 a --all", "status -o xml", "status --contexts nowhere", "frobnicate", "peer add --duration 1s"} {
+		for _, args := range []string{"drain demo-02", "drain demo-02 a --all", "status -o xml", "status --contexts nowhere", "frobnicate", "peer ad", "peer add --duration 1s"} {
 			sh.ag(2, args)
 		}
 		for line, want := range map[string]string{"drain ''": "demo-02\n", "drain demo-02 ''": shop.Name, "status --contexts demo-01,": "demo-01,demo-02"} {

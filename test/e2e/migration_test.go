@@ -66,6 +66,9 @@ func TestMigration(t *testing.T) {
 			e.UntilMetric(s, active+`{group="demo-02",scope="`+echo.Name, 0)
 		}
 		traffic.StopUnmoved(e.Both...)
+		sh := newShell(e)
+		assert.Contains(e.T, sh.ag(4, "status"), "is not what the probes call for")
+		assert.Contains(e.T, sh.ag(4, "check --parent "+e.Address()), "wrong-txt")
 		e.Two.App.Recover(echo.Name)
 		for _, s := range e.Servers() {
 			e.UntilMetric(s, active+`{group="demo-02",scope="`+echo.Name, 1)
@@ -100,5 +103,7 @@ func TestMigration(t *testing.T) {
 		untilServes(e, e.One.Server, echo.Name, e.One)
 		traffic.Stop()
 		assert.NotContains(e.T, drainAnnotation(e, e.One, echo), "demo-02")
+		findings, _ := sh.run(4, "kubectl activegroups --contexts demo-01 check --parent "+e.Address())
+		assert.Contains(e.T, findings, "departed-primary")
 	})
 }

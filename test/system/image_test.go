@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
@@ -84,6 +85,16 @@ func TestTheImage(t *testing.T) {
 	inContainer := []string{"run", "--isolation", "chroot", "--cap-drop", others}
 	assert.Contains(t, buildah.run(append(inContainer, container, "/coredns", "-version")...), "activegroups-v1.2.3")
 	assert.Contains(t, buildah.run(append(inContainer, container, "/kubectl-activegroups", "--version")...), "v1.2.3")
+
+	// The CronJob's command, with nothing but a pod's account.
+	token, err := e.One.Token(lab.Account{Namespace: lab.ServerNamespace, Name: "kuadrant-coredns"}, time.Hour)
+	e.Must(err)
+	account := t.TempDir()
+	run(t, "install", "-m", "644", e.One.CertFile(), account+"/ca.crt")
+	host, port, err := net.SplitHostPort(e.One.APIAddress)
+	e.Must(errors.Join(err, os.Chmod(account, 0o755), os.WriteFile(account+"/token", []byte(token), 0o644)))
+	assert.Equal(t, "No peer Secret.", buildah.run(append(inContainer, "--env", "KUBERNETES_SERVICE_HOST="+host, "--env", "KUBERNETES_SERVICE_PORT="+port,
+		"--volume", account+":/var/run/secrets/kubernetes.io/serviceaccount:ro", container, "/kubectl-activegroups", "peer", "renew")...))
 
 	// The shipped Corefile, with what a pod would supply.
 	config := t.TempDir()
