@@ -57,7 +57,11 @@ func (a *app) dtcCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return cmp.Or(a.print(dtcResult{status.Version, plans, s.unreachable()}), s.partial())
+			var failing error
+			if slices.ContainsFunc(plans, func(p writerPlan) bool { return len(p.Failures) > 0 }) {
+				failing = exitError{errors.New("the writer has failures, so changes may be missing"), exitFindings}
+			}
+			return cmp.Or(a.print(dtcResult{status.Version, plans, s.unreachable()}), failing, s.partial())
 		},
 	}
 	approve := &cobra.Command{
@@ -70,7 +74,7 @@ func (a *app) dtcCommand() *cobra.Command {
 	approve.Flags().DurationVar(&timeout, "timeout", 2*time.Minute, "How long to wait for the outcome")
 
 	cmd := commandGroup("dtc", "Review and approve changes to Infoblox DTC")
-	cmd.PersistentFlags().StringVar(&name, "lease", dtc.DefaultLease.Name, "The name of the Lease, if the Corefile sets one")
+	cmd.PersistentFlags().StringVar(&name, "lease", dtc.DefaultLease.Name, "The name of the Lease in --server-namespace, if the Corefile sets one")
 	cmd.AddCommand(plan, approve)
 	return cmd
 }
@@ -90,7 +94,7 @@ func (a *app) findPlans(ctx context.Context, lease kube.Key) (*session, []writer
 			return err
 		}
 		proposal, err := getProposal(ctx, c, lease)
-		if mu.Lock(); err == nil && !proposal.Made.IsZero() {
+		if mu.Lock(); err == nil && proposal.Holder == held.Spec.Holder {
 			plans = append(plans, writerPlan{c.Name, proposal, c})
 		}
 		mu.Unlock()
@@ -177,6 +181,9 @@ func awaitOutcome(ctx context.Context, plan writerPlan, lease kube.Key, timeout 
 
 func (r dtcResult) printText(t *text) {
 	for _, plan := range r.Plans {
+		for _, failure := range plan.Failures {
+			t.line("Failure in %s: %s", plan.Cluster, failure)
+		}
 		if plan.ID == "" {
 			t.line("The writer in %s has nothing to approve for installation %s.", plan.Cluster, plan.Installation)
 			continue

@@ -76,7 +76,7 @@ func (a *app) rootCommand(version string) *cobra.Command {
 		Long: `Inspect and operate DNS failover across clusters.
 
 Exit codes: 0 done; 1 failed or refused; 2 a wrong command line; 3 done, but a cluster
-or a name server was not read; 4 check has findings, or status found a wrong TXT.`,
+or a name server was not read; 4 check, status or dtc plan found something wrong.`,
 		Version:       version,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl activegroups"},
 		SilenceUsage:  true,

@@ -3,6 +3,7 @@ package dtc
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -63,6 +64,9 @@ func (m *mirror) write(ctx context.Context, scope string, s step, members []stri
 	for attempt := 1; len(remaining()) > 0; attempt++ {
 		errWrite := m.grid.Set(ctx, s.Ref, s.action == status.Enable, remaining())
 		after, err := m.grid.State(ctx, s.Ref)
+		if err == nil && after.Empty() {
+			err = errors.New("the grid no longer has it on any member")
+		}
 		if err != nil {
 			log.Warningf("Audit: %s: %s server %q: %s -> unknown, as it cannot be read back: %s", scope, s.action, s.Name, s.state, s.why)
 			changesTotal.WithLabelValues(m.config.Installation, string(s.action), "failed").Inc()

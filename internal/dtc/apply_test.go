@@ -1,8 +1,6 @@
 package dtc
 
 import (
-	"context"
-	"sync"
 	"testing"
 	"time"
 
@@ -109,15 +107,45 @@ func TestDriftIsRepairedAfterARename(t *testing.T) {
 	w := newWriter(t, g, Apply)
 	w.config.Resync = 10 * time.Millisecond
 	w.decide(eastFails...)
-	ctx, cancel := context.WithCancel(t.Context())
-	var working sync.WaitGroup
-	working.Go(func() { w.work(ctx) })
-	defer working.Wait()
-	defer cancel()
+	working(t, w)
 
 	writes := func(n int) func() bool { return func() bool { return len(g.History()) == n } }
 	require.Eventually(t, writes(1), time.Minute, time.Millisecond)
 	g.Edit(east, func(s *grid.Server) { s.Name, s.DisabledOn = "renamed", nil })
 	require.Eventually(t, writes(2), time.Minute, time.Millisecond)
 	assert.Equal(t, []string{"disable " + east, "disable renamed"}, g.History())
+}
+
+func TestARefusedDisableDoesNotMakeAnotherServerFlap(t *testing.T) {
+	g := grid.Start(t, owned("east"), owned("west"), owned("north").Off())
+	g.Break(grid.Fault{Does: grid.Forbidden, Server: east, Call: grid.Disable})
+	w := newWriter(t, g, Apply)
+	for range 4 {
+		w.reconcile(append(eastFails[:2:2], seen("north", decide.Active))...)
+	}
+	assert.Equal(t, []string{"enable " + north, "disable " + north, "enable " + north}, g.History())
+}
+
+func TestABlankReadBackIsNoSuccess(t *testing.T) {
+	g := grid.Start(t, owned("east"), owned("west").Off())
+	w := newWriter(t, g, Apply)
+	w.decide(eastFails...)
+	p, _, err := w.planNow(t.Context(), testScope, time.Now())
+	require.NoError(t, err)
+	g.Break(grid.Fault{Does: grid.Blank, Call: grid.GetState})
+	require.ErrorContains(t, w.apply(t.Context(), p), "no longer has it on any member")
+	assert.Zero(t, g.Calls(grid.Disable))
+}
+
+func TestScopesWaitWhileTheGridCannotBeSearched(t *testing.T) {
+	g := grid.Start(t, owned("east"), owned("west"))
+	w := newWriter(t, g, Apply)
+	w.config.Resync = 10 * time.Millisecond
+	w.decide(eastFails...)
+	w.agenda.review([]string{testScope}, time.Now())
+	g.Break(grid.Fault{Does: grid.Forbidden, Times: 20})
+	working(t, w)
+	// With a wait of its own that doubled 20 times, the scope would take minutes.
+	require.Eventually(t, func() bool { return len(g.History()) == 1 }, time.Minute, time.Millisecond)
+	assert.NotContains(t, w.failures(), "example.com")
 }

@@ -13,18 +13,21 @@ import (
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/status"
+	"example.com/coredns-activegroups/internal/wapi"
 )
 
 const (
 	exchangeInterval = time.Second
 	// maxProposed keeps a plan within a ConfigMap. The other scopes follow in the next plan.
 	maxProposed = 1000
+	maxFailures = 20
 )
 
 // approvals is the writer's side of the mailbox, for one term.
 type approvals struct {
 	api      kube.API
 	path     string
+	holder   string
 	proposal Proposal
 	// posted is set while the mailbox is known to hold the proposal.
 	posted bool
@@ -41,7 +44,7 @@ func (m *mirror) exchange(ctx context.Context) {
 		a.proposal, a.posted = Proposal{Previous: Outcome{id, result}}, false
 	}
 	if err == nil {
-		err = a.propose(ctx, m.config.Installation, wholeScopes(m.board.read().Pending))
+		err = a.propose(ctx, m.config.Installation, m.board.read())
 	}
 	if err != nil {
 		m.failed(ctx, mailboxEntry, fmt.Errorf("cannot use the ConfigMap %s: %w", m.config.Lease, err))
@@ -72,7 +75,7 @@ func (m *mirror) carryOutApproved(ctx context.Context, approved []status.Change)
 		decisions[i] = m.agenda.decision(scope)
 		p, settled, err := m.planNow(ctx, scope, since)
 		if err != nil {
-			m.agenda.retry(scope, time.Now().Add(m.failed(ctx, scope, err)))
+			m.unreadable(ctx, scope, err)
 			return Failed
 		} else if !settled {
 			return Stale
@@ -85,12 +88,24 @@ func (m *mirror) carryOutApproved(ctx context.Context, approved []status.Change)
 	}
 	result := Applied
 	for i, scope := range scopes {
-		// A long plan can be overtaken by a new decision.
-		if !m.agenda.decision(scope).settlesAt.Equal(decisions[i].settlesAt) || !m.carryOut(ctx, scope, plans[i]) {
+		// A long plan can be overtaken by an administrator, or by a new decision.
+		if !m.stillOurs(ctx, scope, plans[i], since) || !m.agenda.decision(scope).settlesAt.Equal(decisions[i].settlesAt) {
+			m.agenda.retry(scope, time.Now())
+			result = Failed
+		} else if !m.carryOut(ctx, scope, plans[i]) {
 			result = Failed
 		}
 	}
 	return result
+}
+
+// stillOurs reports whether a plan's servers have kept their attributes, and are on no hold.
+func (m *mirror) stillOurs(ctx context.Context, scope string, p plan, since time.Time) bool {
+	return m.refreshInventory(ctx, since) == nil && !slices.ContainsFunc(p.steps, func(s step) bool {
+		return !slices.ContainsFunc(m.inventory.byScope[scope], func(now wapi.Server) bool {
+			return now.Ref == s.Ref && !now.Held && groupOf(now) == s.group.Name
+		})
+	})
 }
 
 func (a *approvals) isApproved(ctx context.Context) (bool, error) {
@@ -106,19 +121,21 @@ func (a *approvals) isApproved(ctx context.Context) (bool, error) {
 	return mailbox.Data.Approved == a.proposal.ID, err
 }
 
-func (a *approvals) propose(ctx context.Context, installation string, changes []status.Change) error {
+func (a *approvals) propose(ctx context.Context, installation string, shown status.DTC) error {
+	changes, failures := wholeScopes(shown.Pending), shown.Failures[:min(len(shown.Failures), maxFailures)]
 	if a.proposal.Made.IsZero() || !sameChanges(a.proposal.Changes, changes) {
 		a.proposal, a.posted = Proposal{
-			Version: status.Version, Installation: installation, Made: time.Now().UTC(), Changes: changes, Previous: a.proposal.Previous,
+			Version: status.Version, Installation: installation, Holder: a.holder, Made: time.Now().UTC(), Changes: changes, Previous: a.proposal.Previous,
 		}, false
 		if len(changes) > 0 {
 			a.proposal.ID = strings.ToLower(rand.Text()[:10])
 			log.Infof("Plan %s awaits approval; see `kubectl activegroups dtc plan`", a.proposal.ID)
 		}
 	}
-	if a.posted {
+	if a.posted = a.posted && slices.Equal(a.proposal.Failures, failures); a.posted {
 		return nil
 	}
+	a.proposal.Failures = failures
 	text, err := json.Marshal(a.proposal)
 	if err != nil {
 		return err

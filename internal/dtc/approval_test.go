@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -90,4 +91,34 @@ func TestAnApprovalDoesNotOutliveItsWriter(t *testing.T) {
 	next.exchange(t.Context())
 	assert.NotEqual(t, id, nextID)
 	assert.Empty(t, g.History())
+}
+
+func TestAnUnreadableScopeLeavesThePlan(t *testing.T) {
+	g, mailbox := grid.Start(t, owned("east"), owned("west")), new(fakeMailbox)
+	w, id := propose(t, g, mailbox)
+	g.Break(grid.Fault{Does: grid.Forbidden, Call: grid.GetState})
+	mailbox.Data.Approved = id
+	w.exchange(t.Context())
+	next := mailbox.proposal(t)
+	assert.Equal(t, Outcome{id, Failed}, next.Previous)
+	assert.Empty(t, next.Changes)
+	require.Len(t, next.Failures, 1)
+	assert.Contains(t, next.Failures[0], "cannot read the state")
+}
+
+func TestALongPlanSeesWhatAnAdministratorDidMeanwhile(t *testing.T) {
+	for _, edit := range []func(*grid.Server){
+		func(s *grid.Server) { s.Held = true },
+		func(s *grid.Server) { s.Attributes[InstallationAttribute] = "staging" },
+		func(s *grid.Server) { s.Attributes[GroupAttribute] = "north" },
+	} {
+		g := grid.Start(t, owned("east"), owned("west"))
+		w := newWriter(t, g, Approve)
+		w.decide(eastFails...)
+		p, _, err := w.planNow(t.Context(), testScope, time.Now())
+		require.NoError(t, err)
+		assert.True(t, w.stillOurs(t.Context(), testScope, p, time.Now()))
+		g.Edit(east, edit)
+		assert.False(t, w.stillOurs(t.Context(), testScope, p, time.Now()))
+	}
 }

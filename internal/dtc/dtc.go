@@ -108,7 +108,7 @@ func (r *replica) run(ctx context.Context, synced <-chan struct{}, local kube.AP
 	}
 	r.election.Run(ctx, logRole, func(term context.Context) {
 		if m.config.Mode == Approve {
-			m.approvals = &approvals{api: local, path: MailboxPath(m.config.Lease)}
+			m.approvals = &approvals{api: local, path: MailboxPath(m.config.Lease), holder: r.election.Identity()}
 		}
 		m.work(term)
 	})

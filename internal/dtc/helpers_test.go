@@ -2,6 +2,7 @@ package dtc
 
 import (
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -61,3 +62,10 @@ func (w driven) reconcile(groups ...decide.Group) {
 func (w driven) failures() string { return strings.Join(w.board.read().Failures, "\n") }
 
 func (w driven) notes() string { return strings.Join(w.board.read().Notes, "\n") }
+
+// working lets the mirror run by itself until the test ends.
+func working(t *testing.T, w driven) {
+	var running sync.WaitGroup
+	running.Go(func() { w.work(t.Context()) })
+	t.Cleanup(running.Wait)
+}

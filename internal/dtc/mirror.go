@@ -28,6 +28,7 @@ type mirror struct {
 	approvals *approvals
 
 	inventory inventory
+	surveyAt  time.Time
 	// unseen is by server name, and failures by scope.
 	unseen   map[string]history
 	failures map[string]int
@@ -46,47 +47,68 @@ func (m *mirror) work(ctx context.Context) {
 	defer m.grid.Close()
 	defer m.board.keepOnly(nil)
 
-	var surveyAt, exchangeAt time.Time
+	m.surveyAt = time.Time{}
+	var exchangeAt time.Time
 	for ctx.Err() == nil {
-		if !time.Now().Before(surveyAt) {
-			surveyAt = m.survey(ctx)
+		if !time.Now().Before(m.surveyAt) {
+			m.survey(ctx)
 		}
 		if m.approvals != nil && !time.Now().Before(exchangeAt) {
 			m.exchange(ctx)
 			exchangeAt = time.Now().Add(exchangeInterval)
 		}
-		t, next := m.agenda.take(time.Now())
-		if t != nil {
-			m.handle(ctx, *t)
-			continue
+		// While the grid cannot be searched, tries for each scope could lock the account.
+		var next time.Time
+		if m.failures[wholeGrid] == 0 {
+			var t *task
+			if t, next = m.agenda.take(time.Now()); t != nil {
+				m.handle(ctx, *t)
+				continue
+			}
 		}
 		select {
 		case <-ctx.Done():
 		case <-m.agenda.wake:
-		case <-time.After(time.Until(model.Earliest(next, model.Earliest(surveyAt, exchangeAt)))):
+		case <-time.After(time.Until(model.Earliest(next, model.Earliest(m.surveyAt, exchangeAt)))):
 		}
 	}
 }
 
-// survey finds the grid's scopes, has each looked at, and returns when to do so again.
-func (m *mirror) survey(ctx context.Context) (again time.Time) {
+// survey finds the grid's scopes, and has each looked at.
+func (m *mirror) survey(ctx context.Context) {
 	now := time.Now()
 	if err := m.refreshInventory(ctx, now); err != nil {
-		return time.Now().Add(min(m.failed(ctx, wholeGrid, err), m.config.Resync))
+		m.gridFailed(ctx, err)
+		return
 	}
 	delete(m.failures, wholeGrid)
 	scopes := slices.Collect(maps.Keys(m.inventory.byScope))
 	m.board.keepOnly(append([]string{wholeGrid, mailboxEntry}, scopes...))
 	m.board.post(wholeGrid, entry{notes: m.inventory.notes})
 	m.agenda.review(scopes, now)
-	return time.Now().Add(m.config.Resync)
+	m.surveyAt = time.Now().Add(m.config.Resync)
+}
+
+func (m *mirror) gridFailed(ctx context.Context, err error) {
+	m.surveyAt = time.Now().Add(min(m.failed(ctx, wholeGrid, err), m.config.Resync))
+}
+
+// unreadable withdraws a scope's changes, which would make every plan that has them fail.
+func (m *mirror) unreadable(ctx context.Context, scope string, err error) {
+	m.agenda.retry(scope, time.Now().Add(m.failed(ctx, scope, err)))
+	m.board.setPending(scope, nil)
 }
 
 func (m *mirror) handle(ctx context.Context, t task) {
+	if err := m.refreshInventory(ctx, t.due); err != nil {
+		m.gridFailed(ctx, err)
+		m.agenda.retry(t.scope, t.due)
+		return
+	}
 	p, settled, err := m.planNow(ctx, t.scope, t.due)
 	switch {
 	case err != nil:
-		m.agenda.retry(t.scope, time.Now().Add(m.failed(ctx, t.scope, err)))
+		m.unreadable(ctx, t.scope, err)
 	case !settled:
 		m.agenda.retry(t.scope, time.Now())
 	case m.config.Mode == Apply:
@@ -114,6 +136,8 @@ func (m *mirror) planNow(ctx context.Context, scope string, since time.Time) (p 
 // carryOut applies a plan, and reports whether that worked.
 func (m *mirror) carryOut(ctx context.Context, scope string, p plan) bool {
 	changes := p.changes()
+	// Undoing enables at every try would make a healthy server flap.
+	p.keepEnables = p.keepEnables || m.failures[scope] > 0
 	if err := m.apply(ctx, p); err != nil {
 		m.agenda.retry(scope, time.Now().Add(m.failed(ctx, scope, err)))
 		m.board.setPending(scope, changes)

@@ -61,13 +61,13 @@ func makePlan(scope string, servers []*server, minEnabled int) plan {
 	var steps []step
 	others := alternatives{
 		inSight:    slices.ContainsFunc(servers, func(s *server) bool { return !s.Held && s.group.InSight && s.group.State.Serves() }),
-		outOfSight: slices.ContainsFunc(servers, func(s *server) bool { return !s.Held && !s.group.InSight && s.enabled() && !s.Failing() }),
+		outOfSight: slices.ContainsFunc(servers, func(s *server) bool { return !s.Held && !s.group.InSight && s.enabled() && s.Passing() }),
 	}
 	for _, s := range servers {
 		switch {
 		case s.Held:
 			p.note(s, "is on an administrator's hold")
-		case len(s.state.EnabledOn)+len(s.state.DisabledOn) == 0:
+		case s.state.Empty():
 			p.note(s, "is on no grid member: it needs a pool with a monitor, in an enabled LBDN")
 		default:
 			steps = append(steps, p.choose(s, others))

@@ -35,6 +35,10 @@ type Proposal struct {
 	Installation string          `json:"installation"`
 	Made         time.Time       `json:"made"`
 	Changes      []status.Change `json:"changes"`
+	// Holder is the writer's name in the Lease. Another's proposal is out of date.
+	Holder string `json:"holder"`
+	// Failures has the first few things that the writer cannot do. Changes may lack what they hide.
+	Failures []string `json:"failures,omitempty"`
 	// Previous is the last plan that was approved.
 	Previous Outcome `json:"previous,omitzero"`
 }

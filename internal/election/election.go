@@ -71,6 +71,9 @@ func New(config Config) *Election {
 	return e
 }
 
+// Identity returns the name under which this replica holds the Lease.
+func (e *Election) Identity() string { return e.identity }
+
 // Role returns the present role.
 func (e *Election) Role() Role { return *e.role.Load() }
 
@@ -142,8 +145,8 @@ func (e *Election) amongClusters(ctx context.Context) (role Role, claims bool) {
 	}
 	wg.Wait()
 	for i, peer := range peers {
-		// A cluster with no Lease takes no part.
-		if errs[i] == nil || kube.HasCode(errs[i], http.StatusNotFound) {
+		// A cluster without the Lease, or the role that comes with it, takes no part.
+		if errs[i] == nil || kube.HasCode(errs[i], http.StatusNotFound) || kube.HasCode(errs[i], http.StatusForbidden) {
 			e.sighting(peer.Name).update(leases[i])
 			errs[i] = nil
 		}

@@ -42,8 +42,9 @@ type replica struct {
 	world *world
 	stop  context.CancelFunc
 	// The world's lock guards these.
-	frozen  bool
-	refused string
+	frozen bool
+	// refused has the status with which a cluster refuses it.
+	refused map[string]int
 }
 
 func (r route) Do(ctx context.Context, request kube.Request) ([]byte, error) {
@@ -57,8 +58,8 @@ func (r route) Do(ctx context.Context, request kube.Request) ([]byte, error) {
 	defer w.mu.Unlock()
 	lease := w.leases[r.cluster]
 	switch {
-	case r.from.refused == r.cluster:
-		return nil, &kube.StatusError{Code: http.StatusForbidden, Message: "forbidden"}
+	case r.from.refused[r.cluster] != 0:
+		return nil, &kube.StatusError{Code: r.from.refused[r.cluster]}
 	case lease == nil:
 		return nil, &kube.StatusError{Code: http.StatusNotFound, Message: "not found"}
 	case request.Method == http.MethodPatch:
@@ -202,7 +203,9 @@ func TestAClusterWithoutALeaseTakesNoPart(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.leases["east"] = nil
 		east := w.start("east", "east")
-		w.start("west", "west")
+		west := w.start("west", "west")
+		w.after(handover, "west")
+		w.change(func() { west.refused = map[string]int{"east": http.StatusForbidden} })
 		w.after(handover, "west")
 		assert.True(t, east.Role().Broken)
 		assert.Contains(t, east.Role().Why, "cannot read the Lease")
@@ -213,7 +216,7 @@ func TestAnEarlierClustersUnreadableLeaseStopsTheWriter(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		west := w.start("west", "west")
 		w.after(handover, "west")
-		w.change(func() { west.refused = "east" })
+		w.change(func() { west.refused = map[string]int{"east": http.StatusInternalServerError} })
 		w.after(handover)
 		assert.True(t, west.Role().Broken)
 		assert.Contains(t, west.Role().Why, "cluster east comes first, and its Lease cannot be read")

@@ -41,6 +41,11 @@ func (s Server) Attribute(name string) (value string) {
 // Failing reports whether DTC's own monitors have found the server down.
 func (s Server) Failing() bool { return s.Health.Availability == "RED" }
 
+// Passing reports whether they have found it up. In other states they do not know.
+func (s Server) Passing() bool {
+	return s.Health.Availability == "GREEN" || s.Health.Availability == "YELLOW"
+}
+
 // Servers returns every server whose extensible attribute has the value.
 func (c *Client) Servers(ctx context.Context, attribute, value string) ([]Server, error) {
 	type page struct {
@@ -73,6 +78,9 @@ type State struct {
 	EnabledOn  []string `json:"enabled_on"`
 	DisabledOn []string `json:"disabled_on"`
 }
+
+// Empty reports whether the server is on no member at all.
+func (s State) Empty() bool { return len(s.EnabledOn)+len(s.DisabledOn) == 0 }
 
 func (s State) String() string {
 	return fmt.Sprintf("enabled on %q, disabled on %q", s.EnabledOn, s.DisabledOn)

@@ -100,16 +100,14 @@ func (p *parsed) parseRouting(r api.Routing) error {
 		}
 		p.routing, p.weight, p.setID = byWeight, float64(weight), r.SetID
 	case r.Geo != "":
-		if code := strings.TrimPrefix(r.Geo, continentPrefix); r.Geo != anyRegion && !isTwoLetters(code) {
-			return fmt.Errorf("the geo-code %.40q is not a country (IE), a continent (GEO-EU) or *", r.Geo)
-		}
 		p.routing, p.geo = byGeo, r.Geo
 	}
 	return nil
 }
 
-func isTwoLetters(code string) bool {
-	return len(code) == 2 && strings.Trim(code, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == ""
+func isGeoCode(geo string) bool {
+	code := strings.TrimPrefix(geo, continentPrefix)
+	return geo == anyRegion || len(code) == 2 && strings.Trim(code, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == ""
 }
 
 // parseTXT makes one record with a string for each target, as Kuadrant's plugin does.

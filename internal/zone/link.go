@@ -28,6 +28,8 @@ type linker struct {
 	hosts []*host
 	// withheld has the addresses that were left out.
 	withheld []string
+	// ownNames is made when it is first needed.
+	ownNames map[string]bool
 }
 
 func (l *linker) link() {
@@ -51,6 +53,16 @@ func (l *linker) link() {
 	slices.Sort(l.withheld)
 	l.withheld = slices.Compact(l.withheld)
 	compact(nodes)
+}
+
+// newlyStranded returns the steered hosts that reach no address, and have not had all their sites merged.
+func (l *linker) newlyStranded() (hosts []*host) {
+	for _, h := range l.hosts {
+		if root := l.drafts[h.name]; (root == nil || root.rank == nowhere) && h.steering != nil && !slices.Contains(l.stranded, h) {
+			hosts = append(hosts, h)
+		}
+	}
+	return hosts
 }
 
 // compact moves the nodes' branches and records side by side. In a large zone a
@@ -81,19 +93,25 @@ type step struct {
 	reach families
 	next  *node
 	depth int
+	// offered is reach before anything is withheld.
+	offered families
+	exits   []string
 }
 
 func (l *linker) follow(e *entry, t target) step {
 	if e.rrtype != dns.TypeCNAME {
-		return step{rank: t.rank, reach: familyOf(e.rrtype)}
+		return step{rank: t.rank, reach: familyOf(e.rrtype), offered: familyOf(e.rrtype)}
 	}
 	next := l.drafts[t.value]
 	switch {
-	case next == nil && l.isBalancerName(t.value):
+	case next == nil && !dnsutil.Within(t.value, l.config.Origin):
+		// A gateway's host name.
+		return step{rank: t.rank, reach: eitherFamily, offered: eitherFamily, depth: 1}
+	case next == nil && (l.isBalancerName(t.value) || l.isLeftOut(t.value)):
 		return step{rank: nowhere, depth: 1}
 	case next == nil:
-		// A gateway's host name, or a name that another record serves.
-		return step{rank: t.rank, reach: eitherFamily, depth: 1}
+		// Another record may serve it, now or later.
+		return step{rank: t.rank, reach: eitherFamily, offered: eitherFamily, depth: 1, exits: []string{t.value}}
 	case next.visiting:
 		l.report(e.record, "the CNAME from %q to %q closes a loop", dnsutil.Display(e.name), dnsutil.Display(t.value))
 		return step{rank: nowhere, depth: 1}
@@ -105,12 +123,26 @@ func (l *linker) follow(e *entry, t target) step {
 	if next.depth >= MaxChain {
 		return step{rank: nowhere, next: next.node, depth: next.depth + 1}
 	}
-	return step{rank: next.rank, reach: next.node.reach, next: next.node, depth: next.depth + 1}
+	return step{rank: next.rank, reach: next.node.reach, next: next.node, depth: next.depth + 1, offered: next.offered, exits: next.node.exits}
 }
 
 func (l *linker) isBalancerName(name string) bool {
 	return strings.Contains(name, balancerPrefix) &&
 		slices.ContainsFunc(l.hosts, func(h *host) bool { return dnsutil.Within(name, balancerPrefix+api.BaseName(h.name)) })
+}
+
+// isLeftOut reports whether a name without a draft is these hosts' own: its
+// endpoint was skipped, or belongs to a site that is not merged.
+func (l *linker) isLeftOut(name string) bool {
+	if l.ownNames == nil {
+		l.ownNames = map[string]bool{}
+		for _, h := range l.hosts {
+			for _, e := range h.allEndpoints() {
+				l.ownNames[e.Name] = true
+			}
+		}
+	}
+	return l.ownNames[name]
 }
 
 func (e *entry) leadsToAddress() bool { return e.rrtype == dns.TypeCNAME || familyOf(e.rrtype) != 0 }
@@ -129,7 +161,7 @@ func (l *linker) rank(d *draft) {
 		for _, t := range e.targets {
 			s := l.follow(e, t)
 			steps[i] = append(steps[i], s)
-			d.rank = min(d.rank, s.rank)
+			d.rank, d.offered = min(d.rank, s.rank), d.offered|s.offered
 		}
 	}
 	d.visiting, d.ranked = false, true
@@ -138,6 +170,26 @@ func (l *linker) rank(d *draft) {
 	for i, e := range d.entries {
 		l.addBranches(d, e, steps[i])
 	}
+	d.node.exits = exitsOf(steps, d.rank)
+}
+
+// exitsOf returns the names of other records at which all the kept steps end, or
+// nil if one does not. Each query looks them up, so there may be only a few.
+func exitsOf(steps [][]step, kept steering.Rank) (exits []string) {
+	const maxExits = 8
+	for _, ofEntry := range steps {
+		for _, s := range ofEntry {
+			if s.rank > kept {
+				continue
+			}
+			exits = append(exits, s.exits...)
+			slices.Sort(exits)
+			if exits = slices.Compact(exits); s.exits == nil || len(exits) > maxExits {
+				return nil
+			}
+		}
+	}
+	return exits
 }
 
 func (l *linker) addBranches(d *draft, e *entry, steps []step) {
@@ -163,48 +215,11 @@ func (l *linker) addBranches(d *draft, e *entry, steps []step) {
 		}
 		// A reply may hold one CNAME for a name, so each target is a branch.
 		alias := whole
-		alias.records, alias.next, alias.reach = []dns.RR{t.rr}, s.next, s.reach
+		alias.records, alias.next, alias.reach, alias.open = []dns.RR{t.rr}, s.next, s.reach, s.exits != nil
 		alias.weight /= float64(len(e.targets))
 		d.node.branches = append(d.node.branches, alias)
 	}
 	if len(whole.records) > 0 {
 		d.node.branches = append(d.node.branches, whole)
-	}
-}
-
-// standInFor has the host answer for the names in its chain that it no longer
-// picks. Resolvers still hold CNAMEs to them.
-func (l *linker) standInFor(root *draft) {
-	chain := map[*draft]bool{}
-	l.walk(root, chain)
-	balancer := balancerPrefix + api.BaseName(root.name)
-	for _, d := range l.order {
-		isHost := slices.ContainsFunc(l.hosts, func(h *host) bool { return h.name == d.name })
-		if isHost || d.rank <= root.rank || d.rank == nowhere || !chain[d] && !dnsutil.Within(d.name, balancer) {
-			continue
-		}
-		d.node.standIn = root.node
-		d.node.branches = slices.DeleteFunc(d.node.branches, func(b branch) bool { return b.reach != 0 })
-		for _, e := range d.entries {
-			for _, t := range e.targets {
-				if e.leadsToAddress() && l.drafts[t.value] == nil {
-					l.withheld = append(l.withheld, t.value)
-				}
-			}
-		}
-	}
-}
-
-func (l *linker) walk(d *draft, seen map[*draft]bool) {
-	if d == nil || seen[d] {
-		return
-	}
-	seen[d] = true
-	for _, e := range d.entries {
-		if e.rrtype == dns.TypeCNAME {
-			for _, t := range e.targets {
-				l.walk(l.drafts[t.value], seen)
-			}
-		}
 	}
 }

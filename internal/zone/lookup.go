@@ -38,6 +38,8 @@ type query struct {
 	locator Locator
 	client  Location
 	located bool
+
+	metApexAlias bool
 }
 
 func (q *query) location() Location {
@@ -61,6 +63,7 @@ func (z *Zone) Lookup(name string, qtype uint16, locator Locator) Result {
 		}
 		alias := q.answer(name, n)
 		if alias == nil {
+			q.flattenApex()
 			return q.Result
 		}
 		if name, n = alias.cnameTarget(), alias.next; n == nil && !dnsutil.Within(name, z.config.Origin) {
@@ -98,6 +101,7 @@ func (q *query) answer(name string, n *node) (alias *branch) {
 		q.addAuthority()
 		return nil
 	} else if len(aliases) > 0 && q.family != 0 {
+		q.metApexAlias = true
 		return q.flatten(name, n)
 	}
 
@@ -134,8 +138,10 @@ func (q *query) standIn(name string, n *node) *node {
 	case n == nil:
 	case q.family == 0:
 		return nil
-	case n.standIn != nil || n.reach != 0:
+	case n.lost&q.family != 0:
 		return n.standIn
+	case n.reach != 0:
+		return nil
 	}
 	for ; len(name) > len(q.zone.config.Origin); name = dnsutil.Parent(name) {
 		if base, ok := strings.CutPrefix(name, balancerPrefix); ok {
@@ -184,6 +190,21 @@ func (q *query) flatten(name string, n *node) (alias *branch) {
 	return nil
 }
 
+// flattenApex replaces a chain from the apex through other records with its addresses.
+func (q *query) flattenApex() {
+	if !q.metApexAlias {
+		return
+	}
+	apex := q.zone.config.Origin
+	from := slices.IndexFunc(q.Answer, func(rr dns.RR) bool { return rr.Header().Name == apex })
+	if from < 0 {
+		return
+	}
+	addresses := slices.DeleteFunc(slices.Clone(q.Answer[from:]), func(rr dns.RR) bool { return rr.Header().Rrtype == dns.TypeCNAME })
+	q.Answer, q.Rcode = q.Answer[:from], dns.RcodeSuccess
+	q.add(apex, addresses)
+}
+
 // wildcardFor looks only at the closest name that exists (RFC 4592, 3.3.1).
 func (z *Zone) wildcardFor(name string) *node {
 	for name != z.config.Origin {
@@ -192,6 +213,13 @@ func (z *Zone) wildcardFor(name string) *node {
 		}
 	}
 	return z.names.Get(dnsutil.Join("*", name))
+}
+
+func (z *Zone) isDeadEnd(b *branch) bool {
+	if b.next == nil {
+		return b.rrtype == dns.TypeCNAME && z.lacks(b.cnameTarget())
+	}
+	return b.open && !slices.ContainsFunc(b.next.exits, func(name string) bool { return !z.lacks(name) })
 }
 
 // lacks reports whether name belongs to the zone and would be NXDOMAIN.

@@ -115,7 +115,6 @@ func TestABadEndpointHarmsNoOtherAndIsReportedOnce(t *testing.T) {
 		"a wildcard cannot be delegated":      ep("*.bad", "NS", "ns"),
 		"TTL -1 is out of range":              timeless,
 		`the weight "-1"`:                     weighted("-1", ep("bad", "A", "192.0.2.1")),
-		`the geo-code "EUROPE"`:               inRegion("EUROPE", ep("bad", "A", "192.0.2.1")),
 		"over the limit of 32768 bytes":       ep("bad", "TXT", strings.Repeat("x", 40000)),
 		"1001 targets, and the limit is 1000": ep("bad", "A", make([]string, 1001)...),
 		"a CNAME cannot share its name":       ep("good", "CNAME", "elsewhere"),

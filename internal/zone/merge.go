@@ -34,6 +34,7 @@ type draft struct {
 	node    *node
 
 	rank     steering.Rank
+	offered  families
 	depth    int
 	visiting bool
 	ranked   bool
@@ -51,6 +52,8 @@ type merger struct {
 	drafts   map[string]*draft
 	order    []*draft
 	problems []Problem
+	// stranded has the hosts whose active sites lead to no address.
+	stranded []*host
 }
 
 // origin is where some endpoints come from.
@@ -58,12 +61,12 @@ type origin struct {
 	record kube.Key
 	ranks  map[string]steering.Rank
 	maxTTL uint32
-	// steered endpoints give way to the zone's own in a conflict of types.
+	// steered endpoints come from a source record, which is newer than the operator's copy.
 	steered bool
 }
 
 func (m *merger) addHost(h *host) {
-	from, sites := origin{}, h.contributingSites()
+	from, sites := origin{}, h.contributingSites(slices.Contains(m.stranded, h))
 	routed := len(sites) > 0
 	var owners []api.Owner
 	endpoints := make([][]api.Endpoint, len(h.records))
@@ -99,9 +102,20 @@ func (m *merger) addHost(h *host) {
 	}
 }
 
-// contributingSites returns the active sites that have endpoints to merge. If
-// there is none it returns the others, so that a host lives while any record has it.
-func (h *host) contributingSites() []steering.Site {
+// allEndpoints returns those of the host's records and of all its sites.
+func (h *host) allEndpoints() (endpoints []api.Endpoint) {
+	for _, record := range h.records {
+		endpoints = append(endpoints, record.Endpoints.Unpack()...)
+	}
+	for _, site := range h.contributingSites(true) {
+		endpoints = append(endpoints, site.Endpoints.Unpack()...)
+	}
+	return endpoints
+}
+
+// contributingSites returns the active sites that have endpoints to merge. If there is
+// none, or all are wanted, it adds the others, so that a host lives while any record has it.
+func (h *host) contributingSites(all bool) []steering.Site {
 	if h.steering == nil {
 		return nil
 	}
@@ -115,10 +129,10 @@ func (h *host) contributingSites() []steering.Site {
 			inactive = append(inactive, site)
 		}
 	}
-	if len(active) > 0 {
+	if len(active) > 0 && !all {
 		return active
 	}
-	return inactive
+	return append(active, inactive...)
 }
 
 func (m *merger) add(e api.Endpoint, from origin) {
@@ -126,6 +140,9 @@ func (m *merger) add(e api.Endpoint, from origin) {
 	if err != nil {
 		m.report(from.record, "endpoint %.260q %.16q is skipped: %v", dnsutil.Display(e.Name), e.Type, err)
 		return
+	}
+	if p.routing == byGeo && !isGeoCode(p.geo) {
+		m.report(from.record, "endpoint %q suits no client: the geo-code %.40q is not a country (IE), a continent (GEO-EU) or *", dnsutil.Display(e.Name), p.geo)
 	}
 	if from.maxTTL > 0 && e.LeadsToAddress() {
 		p.ttl = min(p.ttl, from.maxTTL)
@@ -150,7 +167,12 @@ func (m *merger) add(e api.Endpoint, from origin) {
 		return
 	}
 	merged := d.entries[i]
-	merged.ttl, merged.targets = min(merged.ttl, p.ttl), mergeTargets(merged.targets, p.targets)
+	targets := mergeTargets(merged.targets, p.targets)
+	if len(targets) > MaxTargets {
+		m.report(from.record, "endpoint %q %q is skipped: with others of its name it is over the limit of %d targets", dnsutil.Display(e.Name), e.Type, MaxTargets)
+		return
+	}
+	merged.ttl, merged.targets = min(merged.ttl, p.ttl), targets
 	if from.steered {
 		merged.weight = p.weight
 	}
@@ -168,7 +190,7 @@ func (m *merger) makeRoom(d *draft, rrtype uint16, from origin) bool {
 	}
 	const skipped = "endpoint %q %q is skipped: a CNAME cannot share its name with other data"
 	for _, e := range d.entries {
-		if conflicts(e) && (from.steered || rrtype != dns.TypeCNAME || familyOf(e.rrtype) != 0) {
+		if conflicts(e) && (rrtype != dns.TypeCNAME || familyOf(e.rrtype) != 0) {
 			m.report(from.record, skipped, dnsutil.Display(d.name), dns.TypeToString[rrtype])
 			return false
 		}
@@ -205,5 +227,9 @@ func mergeTargets(targets, more []target) []target {
 }
 
 func (m *merger) report(record kube.Key, format string, args ...any) {
-	m.problems = append(m.problems, Problem{record, fmt.Sprintf(format, args...)})
+	text := fmt.Sprintf(format, args...)
+	// A source's endpoint is usually in the authoritative record too.
+	if record != (kube.Key{}) || !slices.ContainsFunc(m.problems, func(p Problem) bool { return p.Text == text }) {
+		m.problems = append(m.problems, Problem{record, text})
+	}
 }

@@ -35,10 +35,12 @@ func familyOf(qtype uint16) families {
 type node struct {
 	// branches are sorted by type.
 	branches []branch
-	// standIn is the host whose addresses replace this name's, which are all withheld.
+	// standIn is the host that answers for the lost families, whose addresses here are all withheld.
 	standIn *node
 	unit    *unit
-	reach   families
+	// exits is set if every branch ends at one of these names of other records.
+	exits       []string
+	reach, lost families
 }
 
 // branch is one way to answer a name and type.
@@ -52,6 +54,8 @@ type branch struct {
 	rrtype  uint16
 	routing routing
 	reach   families
+	// open is set if next has exits.
+	open bool
 }
 
 // emptyNode is a name that exists only because there are names below it.
@@ -134,7 +138,7 @@ func (q *query) classify(b *branch) (class int, weight float64) {
 	default:
 		class = b.fit(Location{})
 	}
-	if b.rrtype == dns.TypeCNAME && b.next == nil && q.zone.lacks(b.cnameTarget()) {
+	if q.zone.isDeadEnd(b) {
 		return class, weight
 	}
 	if b.reach&q.family != 0 {

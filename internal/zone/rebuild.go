@@ -7,6 +7,7 @@ import (
 	"github.com/miekg/dns"
 
 	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/kube"
 )
 
 // rebuild builds a host, with any others that share a name with it, and swaps
@@ -29,10 +30,11 @@ func (z *Zone) rebuild(first *host) {
 	absorb(first.unit)
 
 	var built *linker
+	var stranded []*host
 	for grew := true; grew; {
 		// In name order, so that conflicts end alike on every server.
 		slices.SortFunc(hosts, func(a, b *host) int { return cmp.Compare(a.name, b.name) })
-		built = &linker{merger: &merger{config: &z.config, drafts: map[string]*draft{}}, hosts: hosts}
+		built = &linker{merger: &merger{config: &z.config, drafts: map[string]*draft{}, stranded: stranded}, hosts: hosts}
 		for _, h := range hosts {
 			built.addHost(h)
 		}
@@ -42,8 +44,12 @@ func (z *Zone) rebuild(first *host) {
 				grew = true
 			}
 		}
+		if !grew {
+			built.link()
+			more := built.newlyStranded()
+			stranded, grew = append(stranded, more...), len(more) > 0
+		}
 	}
-	built.link()
 	z.swap(replaced, built)
 }
 
@@ -65,7 +71,7 @@ func (z *Zone) swap(replaced []*unit, built *linker) {
 	for _, d := range built.order {
 		z.put(d.name, d.node)
 	}
-	known := map[Problem]bool{}
+	known, fromSource := map[Problem]bool{}, map[string]bool{}
 	for _, old := range replaced {
 		for _, name := range old.names {
 			if built.drafts[name] == nil {
@@ -74,6 +80,9 @@ func (z *Zone) swap(replaced []*unit, built *linker) {
 		}
 		for _, problem := range old.problems {
 			known[problem] = true
+			// What a source brought is no news when the operator has copied it.
+			known[Problem{Text: problem.Text}] = true
+			fromSource[problem.Text] = fromSource[problem.Text] || problem.Record == kube.Key{}
 		}
 		z.stats.Rejected -= len(old.problems)
 		z.stats.Withheld -= old.withheld
@@ -81,7 +90,7 @@ func (z *Zone) swap(replaced []*unit, built *linker) {
 
 	u.problems = built.problems
 	for _, problem := range u.problems {
-		if !known[problem] {
+		if !known[problem] && !fromSource[problem.Text] {
 			known[problem] = true
 			z.report(problem)
 		}

@@ -3,6 +3,7 @@ package zone
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/miekg/dns"
 )
@@ -25,12 +26,25 @@ func (z *Zone) Snapshot() (*dns.SOA, []dns.RR) {
 
 func (z *Zone) served(name string, n *node) []dns.RR {
 	var records []dns.RR
+	if len(n.branches) == 1 && name != z.config.Origin {
+		return n.branches[0].records
+	}
+	type identity struct {
+		rrtype uint16
+		data   string
+	}
+	added := map[identity]bool{}
 	add := func(more []dns.RR) {
 		for _, rr := range more {
-			if !slices.ContainsFunc(records, func(other dns.RR) bool { return dns.IsDuplicate(rr, other) }) {
+			if id := (identity{rr.Header().Rrtype, strings.TrimPrefix(rr.String(), rr.Header().String())}); !added[id] {
+				added[id] = true
 				records = append(records, rr)
 			}
 		}
+	}
+	weighted := map[uint16]bool{}
+	for _, b := range n.branches {
+		weighted[b.rrtype] = weighted[b.rrtype] || b.weight > 0
 	}
 	for _, b := range n.branches {
 		switch {
@@ -41,7 +55,7 @@ func (z *Zone) served(name string, n *node) []dns.RR {
 					add(answer)
 				}
 			}
-		case b.routing != byWeight || b.weight > 0 || !slices.ContainsFunc(n.ofType(b.rrtype), func(b branch) bool { return b.weight > 0 }):
+		case b.routing != byWeight || b.weight > 0 || !weighted[b.rrtype]:
 			add(b.records)
 		}
 	}

@@ -3,6 +3,7 @@ package kuadrant
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/coredns/coredns/plugin/pkg/upstream"
 	"github.com/coredns/coredns/request"
@@ -19,26 +20,48 @@ type chase struct {
 
 type chaseKey struct{}
 
+// outsidePatience is shorter than a resolver's. It can follow the CNAME itself.
+const outsidePatience = 250 * time.Millisecond
+
 // followOutside adds the target of a CNAME that leaves the zone, if this server
-// has an answer for it. Otherwise the CNAME stands alone.
+// soon has an answer for it. Otherwise the CNAME stands alone.
 func followOutside(ctx context.Context, w dns.ResponseWriter, r *dns.Msg, result *zone.Result) {
-	c, nested := ctx.Value(chaseKey{}).(*chase)
-	if !nested {
-		c = new(chase)
-		ctx = context.WithValue(ctx, chaseKey{}, c)
-	}
-	if slices.Contains(c.exits, result.Outside) || len(c.exits) == zone.MaxChain {
-		c.looped = true
+	var end chaseEnd
+	if c, nested := ctx.Value(chaseKey{}).(*chase); nested {
+		end = c.follow(ctx, request.Request{W: w, Req: r}, result.Outside)
 	} else {
-		c.exits = append(c.exits, result.Outside)
-		reply, err := upstream.New().Lookup(ctx, request.Request{W: w, Req: r}, result.Outside, r.Question[0].Qtype)
-		if err == nil && reply != nil && reply.Rcode == dns.RcodeSuccess && !reply.Truncated {
-			result.Answer = append(result.Answer, reply.Answer...)
+		c = new(chase)
+		ctx, cancel := context.WithTimeout(context.WithValue(ctx, chaseKey{}, c), outsidePatience)
+		defer cancel()
+		// A forwarder does not give up when the context ends.
+		ended, state, target := make(chan chaseEnd, 1), request.Request{W: w, Req: r.Copy()}, result.Outside
+		go func() { ended <- c.follow(ctx, state, target) }()
+		select {
+		case end = <-ended:
+		case <-ctx.Done():
 		}
 	}
-	if c.looped {
+	if result.Answer = append(result.Answer, end.records...); end.looped {
 		result.Rcode = dns.RcodeServerFailure
 	}
+}
+
+type chaseEnd struct {
+	records []dns.RR
+	looped  bool
+}
+
+func (c *chase) follow(ctx context.Context, state request.Request, target string) chaseEnd {
+	if slices.Contains(c.exits, target) || len(c.exits) == zone.MaxChain {
+		c.looped = true
+		return chaseEnd{looped: true}
+	}
+	c.exits = append(c.exits, target)
+	reply, err := upstream.New().Lookup(ctx, state, target, state.QType())
+	if err != nil || reply == nil || reply.Rcode != dns.RcodeSuccess || reply.Truncated {
+		return chaseEnd{looped: c.looped}
+	}
+	return chaseEnd{reply.Answer, c.looped}
 }
 
 // markLoop tells the outer lookups that a SERVFAIL is a loop, and not some other

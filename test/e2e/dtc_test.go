@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -113,7 +114,11 @@ func testApproval(m mirrored) {
 					Changes []struct{ Server, Action string }
 				}
 			}
-			sh.agJSON(anyExit, "dtc plan", &got)
+			// Until there is a writer, there is only an error.
+			stdout, stderr := sh.run(anyExit, "kubectl activegroups --contexts demo-01,demo-02 -o json dtc plan")
+			if json.Unmarshal([]byte(stdout), &got) != nil {
+				return errors.New(stderr)
+			}
 			if len(got.Plans) != 1 || fmt.Sprint(got.Plans[0].Changes) != "[{"+m.server(c)+" disable}]" {
 				return fmt.Errorf("the plans are %v", got.Plans)
 			}
@@ -142,6 +147,7 @@ func testMirroredFailure(m mirrored) {
 	m.untilEnabled(m.Both...)
 	m.UntilMetric(m.One.Server, writerMetric, 1)
 	m.UntilMetric(m.Two.Server, writerMetric, 0)
+	assert.Contains(m.T, newShell(m.env).ag(1, "dtc plan"), "none of these clusters has a writer in `mode approve`")
 
 	m.grid.ExpireSessions()
 	m.grid.Break(grid.Fault{Does: grid.LostReply, Call: grid.Disable, Times: 1})

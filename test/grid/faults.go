@@ -40,6 +40,8 @@ const (
 	Hang
 	// Echo is an error that quotes the request's credentials.
 	Echo
+	// Blank is a 200 with an empty JSON object.
+	Blank
 	// Redirect points to the same path again.
 	Redirect
 )
@@ -94,6 +96,8 @@ func (g *Grid) intercept(does Misbehaviour, w http.ResponseWriter, r *http.Reque
 		refuse(w, http.StatusForbidden, "Write permission is required")
 	case Garbage:
 		_, _ = fmt.Fprint(w, "<html>Please log in</html>")
+	case Blank:
+		_, _ = fmt.Fprint(w, "{}")
 	case Hang:
 		select {
 		case <-r.Context().Done():
