@@ -51,6 +51,10 @@ spec:
             # Left empty, it stops the server with a message rather than misname a cluster.
             - name: ACTIVEGROUPS_CLUSTER
               value: ""
+            # Near the limit, Go then collects harder instead of being killed.
+            - name: GOMEMLIMIT
+              valueFrom:
+                resourceFieldRef: {resource: limits.memory}
           ports:
             - {name: udp-53, containerPort: 53, protocol: UDP}
             - {name: tcp-53, containerPort: 53, protocol: TCP}

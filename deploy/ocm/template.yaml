@@ -207,6 +207,10 @@ spec:
                   env:
                   - name: ACTIVEGROUPS_CLUSTER
                     value: '{{CLUSTER_NAME}}'
+                  - name: GOMEMLIMIT
+                    valueFrom:
+                      resourceFieldRef:
+                        resource: limits.memory
                   image: registry.example.com/coredns-activegroups:latest
                   livenessProbe:
                     failureThreshold: 5

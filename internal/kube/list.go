@@ -11,7 +11,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const pageSize = "500"
+const pageSize = 500
+
+// maxSlowLists bounds how often pages are halved, and the patience for one doubled.
+const maxSlowLists = 3
 
 var errNotAList = errors.New("the reply is not a list")
 
@@ -23,17 +26,21 @@ type listMeta struct {
 // list reads everything afresh.
 func (s *stream[T]) list(ctx context.Context, session *session) error {
 	objects := make(map[Key]T, len(s.objects))
-	query := url.Values{"limit": {pageSize}}
+	query := url.Values{"limit": {strconv.Itoa(pageSize >> s.slowLists)}}
 	for {
-		meta, err := s.page(ctx, session, query, listPatience, func(wire Wire[T]) {
+		meta, err := s.page(ctx, session, query, listPatience<<s.slowLists, func(wire Wire[T]) {
 			key := wire.header().Key()
 			objects[key] = s.reuse(key, wire.Slim())
 		})
+		// Asking an overloaded server for the same again would never end.
+		if errors.Is(err, errSilent) {
+			s.slowLists = min(s.slowLists+1, maxSlowLists)
+		}
 		if err != nil {
 			return err
 		}
 		if meta.Continue == "" {
-			s.version = meta.ResourceVersion
+			s.version, s.slowLists = meta.ResourceVersion, 0
 			s.replaceAll(objects)
 			return nil
 		}

@@ -29,6 +29,8 @@ type stream[T Object[T]] struct {
 	server      string
 	version     string
 	quietRounds int
+	// slowLists counts the lists that were abandoned since one ended.
+	slowLists int
 }
 
 func (s *stream[T]) run(ctx context.Context) {

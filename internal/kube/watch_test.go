@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -37,6 +38,8 @@ type fakeAPI struct {
 	version atomic.Int64
 	lists   atomic.Int64
 	token   atomic.Pointer[string]
+	// overloaded never finishes a full page.
+	overloaded atomic.Bool
 }
 
 func quietWatch(_ http.ResponseWriter, r *http.Request) { pause(r.Context(), heartbeat) }
@@ -51,8 +54,11 @@ func newFakeAPI(t *testing.T) *fakeAPI {
 			(*api.watch.Load())(w, r)
 			return
 		}
-		if r.FormValue("limit") == pageSize {
-			api.lists.Add(1)
+		if r.FormValue("limit") == strconv.Itoa(pageSize) {
+			if api.lists.Add(1); api.overloaded.Load() {
+				<-r.Context().Done()
+				return
+			}
 		}
 		fmt.Fprintf(w, `{"items":[{"metadata":{"name":"a"},"size":%d}],"metadata":{"resourceVersion":"%[1]d"}}`, api.version.Load())
 	}))
@@ -138,6 +144,14 @@ func (s *subscriber) untilFailing(reason string) {
 func (s *subscriber) untilChanges(want ...int) {
 	s.t.Helper()
 	s.until(func(c *assert.CollectT) { assert.Equal(c, want, s.changes) })
+}
+
+func TestAnOverloadedServerIsAskedForLess(t *testing.T) {
+	t.Parallel()
+	api := newFakeAPI(t)
+	api.overloaded.Store(true)
+	api.subscribe(t).untilChanges(10)
+	assert.EqualValues(t, 1, api.lists.Load())
 }
 
 func TestOnlyRealChangesArePassedOn(t *testing.T) {
