@@ -130,6 +130,8 @@ func TestCommandLine(t *testing.T) {
 
 	e.Run("it decides with the servers' options", func(e *env) {
 		e.Reconfigure(lab.Corefile{ActiveGroups: "priority demo-02"})
+		e.UntilServed(echo.Name, e.Two)
+		e.UntilServed(shop.Name, e.Two)
 		sh := newShell(e)
 		assert.Regexp(e.T, `demo-01 +standby`, sh.ag(0, "status"))
 		assert.Regexp(e.T, `demo-02 +demo-01 +127.0.2.80 +127.0.1.80`, sh.ag(0, "drain demo-02 --all --dry-run"))

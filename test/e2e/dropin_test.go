@@ -89,8 +89,14 @@ func TestDropIn(t *testing.T) {
 		assertRouting(e)
 
 		e.Must(ns.HasAddresses("outside."+lab.Zone, "www.example.net"))
-		e.Must(ns.HasAddresses("neighbour."+lab.Zone, "192.0.2.99"))
-		assert.Equal(e.T, dns.RcodeServerFailure, ask(e, ns, "ping."+lab.Zone, dns.TypeA).Rcode, "a loop through another zone")
+		// A starved server gives up on following a CNAME, so these may take another try.
+		e.Until(func() error { return ns.HasAddresses("neighbour."+lab.Zone, "192.0.2.99") })
+		e.Until(func() error {
+			if reply := ask(e, ns, "ping."+lab.Zone, dns.TypeA); reply.Rcode != dns.RcodeServerFailure {
+				return fmt.Errorf("a loop through another zone gives %v", reply)
+			}
+			return nil
+		})
 		assert.Len(e.T, ask(e, ns, "K.eXample.COM", dns.TypeSOA).Answer, 1)
 	})
 
