@@ -4,7 +4,7 @@ BUILD   := go build -ldflags '$(LDFLAGS)'
 ARCHES  ?= amd64 arm64 s390x ppc64le
 DIST    ?= dist
 GEODB   := bin/GeoLite2-City-demo.mmdb
-UNIT     = $(shell go list ./... | grep -v -e /test/e2e -e /test/system)
+UNIT     = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v -e /test/e2e -e /test/system)
 
 # The same settings everywhere let builds, tests and linters share compiled packages.
 export CGO_ENABLED := 0
@@ -46,8 +46,10 @@ demo lab: lab-tools
 
 test: test-unit test-e2e
 
+# Packages without tests are left out, or all of CoreDNS would be compiled again for -race.
 test-unit:
-	CGO_ENABLED=1 go test -race $(UNIT)
+	@echo go test -race
+	@CGO_ENABLED=1 go test -race $(UNIT)
 
 test-e2e: lab-tools bin/deploy-crds
 	go test -count=1 -timeout 25m -parallel 3 ./test/e2e

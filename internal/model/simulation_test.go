@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -42,13 +43,19 @@ type simulation struct {
 }
 
 func TestRandomHistories(t *testing.T) {
-	for seed := range uint64(3000) {
-		sim := newSimulation(t, seed)
-		for range 30 {
-			sim.fault()
-			sim.advance(time.Duration(sim.random.IntN(4000)) * time.Millisecond)
-		}
-		sim.settleAndCompare()
+	const histories, batch = 3000, 500
+	for first := uint64(0); first < histories; first += batch {
+		t.Run(fmt.Sprint("from seed ", first), func(t *testing.T) {
+			t.Parallel()
+			for seed := first; seed < first+batch; seed++ {
+				sim := newSimulation(t, seed)
+				for range 30 {
+					sim.fault()
+					sim.advance(time.Duration(sim.random.IntN(4000)) * time.Millisecond)
+				}
+				sim.settleAndCompare()
+			}
+		})
 	}
 }
 
