@@ -52,6 +52,7 @@ func (c *Cluster) createAPI(ctx context.Context) (err error) {
 		"--authorization-mode=RBAC", "--token-auth-file="+dir+"/tokens.csv",
 		"--service-account-issuer="+issuer,
 		"--service-account-key-file="+dir+"/signing.key", "--service-account-signing-key-file="+dir+"/signing.key")
+	c.API.Env = thrifty()
 
 	c.client, err = rest.HTTPClientFor(&rest.Config{
 		BearerToken: c.adminToken, TLSClientConfig: rest.TLSClientConfig{CAFile: c.CertFile()}, Timeout: time.Minute,

@@ -126,6 +126,7 @@ func (l *Lab) startEtcd(ctx context.Context) error {
 		"--data-dir", filepath.Join(l.Dir, "etcd"), "--quota-backend-bytes", "8000000000",
 		"--listen-client-urls", clients, "--advertise-client-urls", clients,
 		"--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers, "--initial-cluster", "default="+peers)
+	etcd.Env = thrifty()
 	if err := etcd.Start(); err != nil {
 		return err
 	}

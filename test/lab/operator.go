@@ -43,7 +43,7 @@ func (c *Cluster) prepareOperator(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.Operator.Env = []string{"KUBECONFIG=" + c.Kubeconfig, "GODEBUG=netdns=go"}
+	c.Operator.Env = append(thrifty(), "KUBECONFIG="+c.Kubeconfig, "GODEBUG=netdns=go")
 	c.Operator.Command = slices.Concat(confined, []string{c.lab.tools.operator,
 		"--group=" + c.Name, "--delegation-role=" + role, "--provider=coredns,endpoint",
 		"--cluster-secret-namespace=kuadrant-system", "--max-requeue-time=" + cmp.Or(c.lab.options.Requeue, "15m"),

@@ -27,6 +27,9 @@ type Process struct {
 	stopping bool
 }
 
+// thrifty is the environment that lets the parts around our server trade memory for CPU.
+func thrifty() []string { return []string{"GOGC=400", "GOMEMLIMIT=4GiB"} }
+
 // NewProcess returns a process that is not yet started, and that ends with the lab.
 func (l *Lab) NewProcess(name string, command ...string) *Process {
 	p := &Process{Name: name, Command: command, lab: l}
