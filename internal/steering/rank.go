@@ -18,12 +18,11 @@ func (h *Host) Ranks(owners []api.Owner) map[string]Rank {
 	}
 	keepBothFamilies(ranks)
 	for _, owner := range owners {
-		known := slices.ContainsFunc(h.Sites, func(s Site) bool { return s.OwnerID == owner.ID })
 		rank := Live
 		switch {
 		case owner.Group != "" && !slices.Contains(h.Active, owner.Group):
 			rank = Inactive
-		case known:
+		case h.hasSite(owner):
 			rank = Down
 		}
 		for _, target := range owner.Targets {
@@ -75,6 +74,15 @@ func (s Site) rank(address Address) Rank {
 		return InUnhealthySite
 	}
 	return Live
+}
+
+// Knows reports whether there are owners, and each is one of the host's sites.
+func (h *Host) Knows(owners []api.Owner) bool {
+	return len(owners) > 0 && !slices.ContainsFunc(owners, func(owner api.Owner) bool { return !h.hasSite(owner) })
+}
+
+func (h *Host) hasSite(owner api.Owner) bool {
+	return slices.ContainsFunc(h.Sites, func(s Site) bool { return s.OwnerID == owner.ID })
 }
 
 func (h *Host) lists(address string) bool {

@@ -90,3 +90,16 @@ func TestEndpointsOfOneNameShareTheLimitOnTargets(t *testing.T) {
 	require.Len(t, z.problems, 1)
 	assert.Contains(t, z.problems[0], "over the limit of 1000 targets")
 }
+
+func TestAnAddressThatTheOperatorLeftBehindIsWithheld(t *testing.T) {
+	moved := site("echo", "a", "GEO-NA", "192.0.2.2")
+	for owner, want := range map[string][]string{"a": {"192.0.2.2"}, "unwatched": {"192.0.2.1", "192.0.2.2"}} {
+		z := newZone(Config{})
+		endpoints := append(site("echo", "a", "GEO-NA", "192.0.2.1", "192.0.2.2"),
+			ep("owner.echo", "TXT", "heritage=external-dns,external-dns/owner="+owner+",external-dns/targets=192.0.2.2"))
+		record := &api.Record{RootHost: full("echo"), Authoritative: true, Endpoints: api.Pack(endpoints...)}
+		z.SetRecord(record.Key, record)
+		z.steer("echo", steered("a", moved, true, true))
+		assert.Equal(t, want, z.sample("echo", dns.TypeA, america), owner)
+	}
+}

@@ -60,7 +60,10 @@ type merger struct {
 type origin struct {
 	record kube.Key
 	ranks  map[string]steering.Rank
-	maxTTL uint32
+	// unowned ranks an address that nobody claims. When a gateway moves, the
+	// operator can leave the old one in the authoritative record.
+	unowned steering.Rank
+	maxTTL  uint32
 	// steered endpoints come from a source record, which is newer than the operator's copy.
 	steered bool
 }
@@ -83,7 +86,10 @@ func (m *merger) addHost(h *host) {
 	}
 
 	for i, record := range h.records {
-		from.record = record.Key
+		from.record, from.unowned = record.Key, steering.Live
+		if record.Authoritative && h.steering != nil && h.steering.Knows(owners) {
+			from.unowned = steering.Down
+		}
 		if record.Oversize > 0 {
 			m.report(record.Key, "it is not served: it has %d endpoints, and the limit is %d", record.Oversize, api.MaxEndpoints)
 		}
@@ -91,7 +97,7 @@ func (m *merger) addHost(h *host) {
 			m.add(e, from)
 		}
 	}
-	from.record, from.steered = kube.Key{}, true
+	from.record, from.unowned, from.steered = kube.Key{}, steering.Live, true
 	for _, site := range sites {
 		for _, e := range site.Endpoints.Unpack() {
 			// The operator merges no other type, and nothing from outside the host.
@@ -148,7 +154,11 @@ func (m *merger) add(e api.Endpoint, from origin) {
 		p.ttl = min(p.ttl, from.maxTTL)
 	}
 	for i, t := range p.targets {
-		p.targets[i].rank = from.ranks[t.value]
+		rank, owned := from.ranks[t.value]
+		if !owned && familyOf(p.rrtype) != 0 {
+			rank = from.unowned
+		}
+		p.targets[i].rank = rank
 	}
 
 	d := m.drafts[p.name]
