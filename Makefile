@@ -68,6 +68,8 @@ bench soak: lab-tools
 fixtures: lab-tools
 	go run ./test/capture test/testdata
 
+# Cached findings carry their checkout's path, which the exclusions would miss in another.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint/cache
 lint:
 	@build/install-lint.sh bin/lint
 	go vet ./...
