@@ -34,9 +34,10 @@ func Pack(endpoints ...Endpoint) Endpoints {
 	if len(endpoints) == 0 {
 		return Endpoints{}
 	}
-	var packed []byte
+	const usualSize = 160
+	packed := make([]byte, 0, usualSize*len(endpoints))
 	number := func(n int64) { packed = binary.AppendVarint(packed, n) }
-	offsets := make(map[string]int, 3*len(endpoints))
+	offsets := make(map[string]int, 2*len(endpoints))
 	text := func(s string) {
 		number(int64(len(s)))
 		if s == "" {
@@ -53,8 +54,11 @@ func Pack(endpoints ...Endpoint) Endpoints {
 	for _, e := range endpoints {
 		number(e.TTL)
 		number(int64(len(e.Targets)))
-		for _, s := range append([]string{e.Name, e.Type, e.Routing.SetID, e.Routing.Weight, e.Routing.Geo}, e.Targets...) {
+		for _, s := range [...]string{e.Name, e.Type, e.Routing.SetID, e.Routing.Weight, e.Routing.Geo} {
 			text(s)
+		}
+		for _, target := range e.Targets {
+			text(target)
 		}
 	}
 	return Endpoints{string(packed)}

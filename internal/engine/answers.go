@@ -15,10 +15,14 @@ import (
 // answers has the TXT records, ready to be sent. Readers take no lock.
 type answers struct {
 	ttl     uint32
-	records shared.Index[dns.TXT]
+	records shared.Index[*dns.TXT]
 	// above counts, for each name, the records under it.
 	above  shared.Index[int]
 	serial atomic.Uint32
+}
+
+func newAnswers(ttl uint32) *answers {
+	return &answers{ttl: ttl, records: shared.NewIndex[*dns.TXT](), above: shared.NewIndex[int]()}
 }
 
 // set stores a scope's record or, given nil, deletes it.
@@ -40,14 +44,10 @@ func (a *answers) set(scope string, decision *decide.Decision, now time.Time) {
 
 func (a *answers) count(name string, n int) {
 	for ; name != "."; name = dnsutil.Parent(name) {
-		total := n
-		if old := a.above.Get(name); old != nil {
-			total += *old
-		}
-		if total == 0 {
+		if total := a.above.Get(name) + n; total == 0 {
 			a.above.Delete(name)
 		} else {
-			a.above.Set(name, &total)
+			a.above.Set(name, total)
 		}
 	}
 }
@@ -59,7 +59,7 @@ func (e *Engine) Answer(name string) *dns.TXT { return e.answers.records.Get(nam
 func (e *Engine) Answers() iter.Seq2[string, *dns.TXT] { return e.answers.records.All() }
 
 // HasAnswerBelow reports whether there is a record under a canonical name.
-func (e *Engine) HasAnswerBelow(name string) bool { return e.answers.above.Get(name) != nil }
+func (e *Engine) HasAnswerBelow(name string) bool { return e.answers.above.Get(name) > 0 }
 
 // Serial returns the time of the last change, as an SOA serial.
 func (e *Engine) Serial() uint32 { return e.answers.serial.Load() }

@@ -61,7 +61,7 @@ type Peer struct {
 type Engine struct {
 	config  Config
 	ready   *lifecycle.Gate
-	answers answers
+	answers *answers
 	// inbox has work for the loop, which runs it under mu.
 	inbox  *shared.Queue[func()]
 	nudger *nudge.Nudger
@@ -115,7 +115,7 @@ func start(ctx context.Context, config Config, predecessor *Engine) *Engine {
 	e := &Engine{
 		config:      config,
 		ready:       lifecycle.NewGate(),
-		answers:     answers{ttl: config.TTL},
+		answers:     newAnswers(config.TTL),
 		inbox:       shared.NewQueue[func()](),
 		clusters:    map[string]*cluster{},
 		predecessor: predecessor,

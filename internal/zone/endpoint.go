@@ -36,7 +36,7 @@ type parsed struct {
 	rrtype  uint16
 	ttl     uint32
 	routing routing
-	weight  float64
+	weight  float32
 	geo     string
 	setID   string
 	targets []target
@@ -98,7 +98,7 @@ func (p *parsed) parseRouting(r api.Routing) error {
 		if err != nil {
 			return fmt.Errorf("the weight %.40q is not a whole number of zero or more", r.Weight)
 		}
-		p.routing, p.weight, p.setID = byWeight, float64(weight), r.SetID
+		p.routing, p.weight, p.setID = byWeight, float32(weight), r.SetID
 	case r.Geo != "":
 		p.routing, p.geo = byGeo, r.Geo
 	}

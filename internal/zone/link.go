@@ -30,13 +30,11 @@ type linker struct {
 	withheld []string
 	// ownNames is made when it is first needed.
 	ownNames map[string]bool
+	unit     *unit
 }
 
 func (l *linker) link() {
-	nodes := make([]node, len(l.order))
-	for i, d := range l.order {
-		d.node = &nodes[i]
-	}
+	nodes := l.makeNodes()
 	for _, h := range l.hosts {
 		if root := l.drafts[h.name]; root != nil {
 			l.rank(root)
@@ -51,8 +49,25 @@ func (l *linker) link() {
 		}
 	}
 	slices.Sort(l.withheld)
-	l.withheld = slices.Compact(l.withheld)
+	l.unit.withheld, l.unit.problems = len(slices.Compact(l.withheld)), l.problems
 	compact(nodes)
+}
+
+// makeNodes starts the unit, and gives each draft an empty node in it.
+func (l *linker) makeNodes() []node {
+	notes, others := takeNotes(l.order)
+	l.unit = &unit{notes: notes, names: make([]string, len(others))}
+	nodes := make([]node, len(others)+1)
+	for i, d := range others {
+		nodes[i].unit, l.unit.names[i], d.node = l.unit, d.name, &nodes[i]
+	}
+	noted := &nodes[len(others)]
+	*noted = node{unit: l.unit, noted: true}
+	for _, n := range notes {
+		d := l.drafts[n.name]
+		d.node, d.rank, d.ranked = noted, nowhere, true
+	}
+	return nodes
 }
 
 // newlyStranded returns the steered hosts that reach no address, and have not had all their sites merged.
@@ -63,28 +78,6 @@ func (l *linker) newlyStranded() (hosts []*host) {
 		}
 	}
 	return hosts
-}
-
-// compact moves the nodes' branches and records side by side. In a large zone a
-// query's time goes to cache misses, and the collector's to counting objects.
-func compact(nodes []node) {
-	branchCount, recordCount := 0, 0
-	for _, n := range nodes {
-		branchCount += len(n.branches)
-		for _, b := range n.branches {
-			recordCount += len(b.records)
-		}
-	}
-	branches, records := make([]branch, 0, branchCount), make([]dns.RR, 0, recordCount)
-	for i := range nodes {
-		first := len(branches)
-		for _, b := range nodes[i].branches {
-			records = append(records, b.records...)
-			b.records = slices.Clip(records[len(records)-len(b.records):])
-			branches = append(branches, b)
-		}
-		nodes[i].branches = slices.Clip(branches[first:])
-	}
 }
 
 // step is where one target leads.
@@ -216,7 +209,7 @@ func (l *linker) addBranches(d *draft, e *entry, steps []step) {
 		// A reply may hold one CNAME for a name, so each target is a branch.
 		alias := whole
 		alias.records, alias.next, alias.reach, alias.open = []dns.RR{t.rr}, s.next, s.reach, s.exits != nil
-		alias.weight /= float64(len(e.targets))
+		alias.weight /= float32(len(e.targets))
 		d.node.branches = append(d.node.branches, alias)
 	}
 	if len(whole.records) > 0 {

@@ -90,6 +90,7 @@ func (q *query) answer(name string, n *node) (alias *branch) {
 			return nil
 		}
 	}
+	n = n.at(name)
 
 	isApex := name == z.config.Origin
 	if aliases := n.ofType(dns.TypeCNAME); len(aliases) > 0 && !isApex {

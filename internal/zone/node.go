@@ -34,23 +34,25 @@ func familyOf(qtype uint16) families {
 // node is one name, ready to be answered. It never changes once it is in the zone.
 type node struct {
 	// branches are sorted by type.
-	branches []branch
+	branches    []branch
+	reach, lost families
+	// noted marks the one node that stands for all of its unit's notes.
+	noted bool
 	// standIn is the host that answers for the lost families, whose addresses here are all withheld.
 	standIn *node
 	unit    *unit
 	// exits is set if every branch ends at one of these names of other records.
-	exits       []string
-	reach, lost families
+	exits []string
 }
 
-// branch is one way to answer a name and type.
+// branch is one way to answer a name and type. It fills one cache line.
 type branch struct {
 	records []dns.RR
 	// next is a CNAME's target, if it was built together with this node. Following
 	// it keeps a query within one version of the host.
 	next    *node
 	geo     string
-	weight  float64
+	weight  float32
 	rrtype  uint16
 	routing routing
 	reach   families
@@ -130,7 +132,7 @@ func (q *query) classify(b *branch) (class int, weight float64) {
 	weight = 1
 	switch {
 	case b.routing == byWeight && b.weight > 0:
-		class, weight = 5, b.weight
+		class, weight = 5, float64(b.weight)
 	case b.routing == byWeight:
 		class = 4
 	case b.routing == byGeo:

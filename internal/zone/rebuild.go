@@ -54,7 +54,7 @@ func (z *Zone) rebuild(first *host) {
 }
 
 func (z *Zone) swap(replaced []*unit, built *linker) {
-	u := &unit{withheld: len(built.withheld), names: make([]string, len(built.order))}
+	u := built.unit
 	for _, h := range built.hosts {
 		delete(z.changed, h)
 		if h.unit = u; len(h.records) > 0 || h.steering != nil {
@@ -63,9 +63,6 @@ func (z *Zone) swap(replaced []*unit, built *linker) {
 			delete(z.hosts, h.name)
 		}
 	}
-	for i, d := range built.order {
-		d.node.unit, u.names[i] = u, d.name
-	}
 
 	// New names go in before old ones go, so that a name in both never vanishes.
 	for _, d := range built.order {
@@ -73,7 +70,7 @@ func (z *Zone) swap(replaced []*unit, built *linker) {
 	}
 	known, fromSource := map[Problem]bool{}, map[string]bool{}
 	for _, old := range replaced {
-		for _, name := range old.names {
+		for _, name := range old.allNames() {
 			if built.drafts[name] == nil {
 				z.drop(name)
 			}
@@ -88,7 +85,6 @@ func (z *Zone) swap(replaced []*unit, built *linker) {
 		z.stats.Withheld -= old.withheld
 	}
 
-	u.problems = built.problems
 	for _, problem := range u.problems {
 		if !known[problem] && !fromSource[problem.Text] {
 			known[problem] = true

@@ -40,7 +40,7 @@ type Zone struct {
 	serial *Serial
 	report func(Problem)
 
-	names shared.Index[node]
+	names shared.Index[*node]
 	apex  atomic.Pointer[node]
 	// cuts counts the delegations, so that a zone with none need not look for one.
 	cuts atomic.Int64
@@ -72,10 +72,20 @@ type host struct {
 
 // unit is the hosts that are built together: one, unless their names overlap.
 type unit struct {
-	hosts    []*host
+	hosts []*host
+	// names leaves out those of the notes.
 	names    []string
+	notes    []note
 	problems []Problem
 	withheld int
+}
+
+func (u *unit) allNames() []string {
+	names := slices.Clone(u.names)
+	for _, n := range u.notes {
+		names = append(names, n.name)
+	}
+	return names
 }
 
 // New returns a zone that has only its apex. report is told of each problem
@@ -85,6 +95,7 @@ func New(config Config, serial *Serial, report func(Problem)) *Zone {
 		config:  config,
 		serial:  serial,
 		report:  report,
+		names:   shared.NewIndex[*node](),
 		hosts:   map[string]*host{},
 		records: map[kube.Key]*host{},
 		changed: map[*host]struct{}{},
