@@ -132,15 +132,3 @@ func CanonicalAddress(address string) string {
 
 // IsIPv6 tells a canonical IPv6 address from an IPv4 address or a host name.
 func IsIPv6(address string) bool { return strings.Contains(address, ":") }
-
-// SplitGroups reads a comma-separated list as a sorted set.
-func SplitGroups(list string) []string {
-	var groups []string
-	for group := range strings.SplitSeq(list, ",") {
-		if group = strings.TrimSpace(group); group != "" {
-			groups = append(groups, group)
-		}
-	}
-	slices.Sort(groups)
-	return slices.Compact(groups)
-}

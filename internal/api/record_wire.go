@@ -79,14 +79,14 @@ func (w *recordWire) readStatus(r *Record) {
 	r.Group = w.Status.Group
 	r.OwnerID = w.Status.OwnerID
 	r.ZoneDomain = optionalName(w.Status.ZoneDomainName)
-	r.ActiveGroups = SplitGroups(w.Status.ActiveGroups)
+	r.ActiveGroups = sharedGroups(w.Status.ActiveGroups)
 	for _, condition := range w.Status.Conditions {
 		if condition.Type == "ReadyForDelegation" {
 			r.Accepted = condition.Status == "True"
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(w.Status.RemoteRecordStatuses)) {
-		r.Primaries = append(r.Primaries, Primary{id, SplitGroups(w.Status.RemoteRecordStatuses[id].ActiveGroups)})
+		r.Primaries = append(r.Primaries, Primary{id, sharedGroups(w.Status.RemoteRecordStatuses[id].ActiveGroups)})
 	}
 }
 

@@ -68,6 +68,16 @@ func (e *Engine) removeCluster(c *cluster) {
 	e.model.RemoveCluster(c.name)
 }
 
+// mayNeedChecks reports whether a cluster is failing, and the local one can say what to check.
+func (e *Engine) mayNeedChecks() bool {
+	for _, c := range e.clusters {
+		if c.sight >= model.Fading {
+			return e.clusters[e.config.Cluster].health().Synced
+		}
+	}
+	return false
+}
+
 // updateSight returns when the cluster's `grace` runs out, if it is running.
 func (e *Engine) updateSight(c *cluster, now time.Time) (deadline time.Time) {
 	health, was := c.health(), c.sight

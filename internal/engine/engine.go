@@ -189,8 +189,12 @@ func (e *Engine) step() (next time.Time) {
 
 // mayStart reports whether enough is known for the first decision.
 func (e *Engine) mayStart(now time.Time) (retry time.Time, ok bool) {
-	e.model.Observe()
-	if e.waitingFor() != "" {
+	waiting := e.waitingFor() != ""
+	// Observing after each cluster's sync would be quadratic. Only direct checks gain from an early start.
+	if !waiting || e.mayNeedChecks() {
+		e.model.Observe()
+	}
+	if waiting {
 		return time.Time{}, false
 	}
 	if e.settledAt.IsZero() {
