@@ -214,8 +214,8 @@ func (b *bench) massFailure(ctx context.Context, s *server) error {
 	stop := s.traffic(ctx, b.large.hosts)
 	var behind, took series
 	var failedAt time.Time
-	for round := range *rounds {
-		if round > 0 {
+	for i := range *rounds {
+		if i > 0 {
 			if _, _, err := s.setAll(ctx, true); err != nil {
 				return err
 			}

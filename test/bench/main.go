@@ -23,7 +23,7 @@ var (
 	large    = flag.Int("hosts", 10000, "hosts in the largest zone")
 	peerPath = flag.String("peer", "", "another CoreDNS binary to compare with")
 	sections = flag.String("only", "startup,queries,latency,failure,clusters", "the sections to run")
-	profiles = flag.String("profiles", "", "a directory for CPU and heap profiles of the largest server")
+	profiles = flag.String("profiles", "", "a directory for the servers' CPU and heap profiles")
 	soakFor  = flag.Duration("soak", 0, "soak for so long instead")
 )
 

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"example.com/coredns-activegroups/test/lab"
 )
@@ -17,6 +18,8 @@ import (
 type load struct {
 	server *server
 	file   string
+	// seconds and queries are the present round's so far.
+	seconds, queries float64
 	// microseconds is the server's CPU per query in each round.
 	microseconds series
 }
@@ -38,9 +41,31 @@ func (l *load) run(ctx context.Context, seconds string) error {
 	if err != nil || answered == nil {
 		return fmt.Errorf("dnsperf had other replies than NOERROR, or failed (%w):\n%s", err, output)
 	}
+	// A garbage collection that the load began is its cost, and must not run into the next one's turn.
+	if err := l.server.untilIdle(ctx, 20*time.Millisecond); err != nil {
+		return err
+	}
 	count, err := strconv.ParseFloat(string(answered[1]), 64)
-	l.microseconds = append(l.microseconds, (l.server.cpu()-before)/count*1e6)
+	l.seconds, l.queries = l.seconds+l.server.cpu()-before, l.queries+count
 	return err
+}
+
+// round gives the loads short turns, because a virtual machine's speed drifts
+// within seconds.
+func round(ctx context.Context, loads []*load) error {
+	const turns, seconds = 12, "0.5"
+	for range turns {
+		for _, l := range loads {
+			if err := l.run(ctx, seconds); err != nil {
+				return err
+			}
+		}
+	}
+	for _, l := range loads {
+		l.microseconds = append(l.microseconds, l.seconds/l.queries*1e6)
+		l.seconds, l.queries = 0, 0
+	}
+	return nil
 }
 
 func (b *bench) queries(ctx context.Context, large *server) error {
@@ -67,10 +92,8 @@ func (b *bench) queries(ctx context.Context, large *server) error {
 		loads = append(loads, peer)
 	}
 	for range *rounds {
-		for _, l := range loads {
-			if err := l.run(ctx, "4"); err != nil {
-				return err
-			}
+		if err := round(ctx, loads); err != nil {
+			return err
 		}
 	}
 

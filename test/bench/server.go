@@ -113,9 +113,8 @@ func (s *server) mebibytes(field string) float64 {
 	return kibibytes / 1024
 }
 
-// untilIdle waits for the work that follows the first answer, such as logging.
-func (s *server) untilIdle(ctx context.Context) error {
-	const every = 200 * time.Millisecond
+// untilIdle waits for work that goes on after the last answer, such as logging.
+func (s *server) untilIdle(ctx context.Context, every time.Duration) error {
 	last := -1.0
 	return s.fleet.lab.Poll(ctx, every, 20*time.Minute, func() error {
 		before := last

@@ -61,6 +61,9 @@ func soak(ctx context.Context, duration time.Duration) error {
 		}
 		if cycle%10 == 0 {
 			progress("%.1f MiB live, %.0f MiB resident, %.0f goroutines", live/(1<<20), s.mebibytes("VmRSS"), count)
+			if err := s.profile("heap?gc=1", fmt.Sprint("soak-", cycle, ".prof")); err != nil {
+				return err
+			}
 		}
 	}
 	asked, lost := stop()

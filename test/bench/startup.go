@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"example.com/coredns-activegroups/test/lab"
 )
@@ -17,12 +18,12 @@ func (c *cost) measure(ctx context.Context, b *build, f *fleet) error {
 		return err
 	}
 	defer s.Kill()
-	if err := s.untilIdle(ctx); err != nil {
+	if err := s.untilIdle(ctx, 200*time.Millisecond); err != nil {
 		return err
 	}
 	c.cpu, c.peak = append(c.cpu, s.cpu()), append(c.peak, s.mebibytes("VmHWM"))
 	progress("Started with %d hosts in %d clusters: %.2f s of CPU, %.0f MiB", f.hosts, len(f.clusters), s.cpu(), s.mebibytes("VmHWM"))
-	return nil
+	return s.profile("heap?gc=1", "start-"+f.namespace+".prof")
 }
 
 func (b *bench) startUp(ctx context.Context) error {
