@@ -52,6 +52,7 @@ type merger struct {
 	drafts   map[string]*draft
 	order    []*draft
 	problems []Problem
+	reported map[string]bool
 	// stranded has the hosts whose active sites lead to no address.
 	stranded []*host
 }
@@ -239,7 +240,8 @@ func mergeTargets(targets, more []target) []target {
 func (m *merger) report(record kube.Key, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	// A source's endpoint is usually in the authoritative record too.
-	if record != (kube.Key{}) || !slices.ContainsFunc(m.problems, func(p Problem) bool { return p.Text == text }) {
+	if record != (kube.Key{}) || !m.reported[text] {
+		m.reported[text] = true
 		m.problems = append(m.problems, Problem{record, text})
 	}
 }

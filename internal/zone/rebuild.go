@@ -13,44 +13,56 @@ import (
 // rebuild builds a host, with any others that share a name with it, and swaps
 // the result in.
 func (z *Zone) rebuild(first *host) {
-	hosts := []*host{first}
 	var replaced []*unit
-	absorb := func(u *unit) (grew bool) {
-		if u == nil || slices.Contains(replaced, u) {
-			return false
-		}
-		replaced = append(replaced, u)
-		for _, h := range u.hosts {
-			if h != first {
-				hosts = append(hosts, h)
-			}
-		}
-		return true
+	if first.unit != nil {
+		replaced = append(replaced, first.unit)
 	}
-	absorb(first.unit)
-
-	var built *linker
 	var stranded []*host
-	for grew := true; grew; {
-		// In name order, so that conflicts end alike on every server.
-		slices.SortFunc(hosts, func(a, b *host) int { return cmp.Compare(a.name, b.name) })
-		built = &linker{merger: &merger{config: &z.config, drafts: map[string]*draft{}, stranded: stranded}, hosts: hosts}
-		for _, h := range hosts {
-			built.addHost(h)
+	for {
+		built := z.merge(hostsOf(first, replaced), stranded)
+		if more := z.overlapped(built.order, replaced); len(more) > 0 {
+			replaced = append(replaced, more...)
+			continue
 		}
-		grew = false
-		for _, d := range built.order {
-			if old := z.names.Get(d.name); old != nil && absorb(old.unit) {
-				grew = true
-			}
+		built.link()
+		if more := built.newlyStranded(); len(more) > 0 {
+			stranded = append(stranded, more...)
+			continue
 		}
-		if !grew {
-			built.link()
-			more := built.newlyStranded()
-			stranded, grew = append(stranded, more...), len(more) > 0
+		z.swap(replaced, built)
+		return
+	}
+}
+
+// hostsOf returns them in name order, so that conflicts end alike on every server.
+func hostsOf(first *host, units []*unit) []*host {
+	var hosts []*host
+	for _, u := range units {
+		hosts = append(hosts, u.hosts...)
+	}
+	if !slices.Contains(hosts, first) {
+		hosts = append(hosts, first)
+	}
+	slices.SortFunc(hosts, func(a, b *host) int { return cmp.Compare(a.name, b.name) })
+	return hosts
+}
+
+func (z *Zone) merge(hosts, stranded []*host) *linker {
+	m := &merger{config: &z.config, drafts: map[string]*draft{}, reported: map[string]bool{}, stranded: stranded}
+	for _, h := range hosts {
+		m.addHost(h)
+	}
+	return &linker{merger: m, hosts: hosts}
+}
+
+// overlapped returns the units, other than those known, that have one of the drafts' names.
+func (z *Zone) overlapped(drafts []*draft, known []*unit) (units []*unit) {
+	for _, d := range drafts {
+		if old := z.names.Get(d.name); old != nil && old.unit != nil && !slices.Contains(known, old.unit) && !slices.Contains(units, old.unit) {
+			units = append(units, old.unit)
 		}
 	}
-	z.swap(replaced, built)
+	return units
 }
 
 func (z *Zone) swap(replaced []*unit, built *linker) {
