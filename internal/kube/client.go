@@ -36,11 +36,11 @@ type API interface {
 
 // Client talks to one cluster, with whatever credentials its source holds now.
 type Client struct {
-	source Source
 	// notLive is set while the server says so of itself.
 	notLive atomic.Bool
 
 	mu          sync.Mutex
+	loader      loader
 	fromSecret  []byte
 	fingerprint [sha256.Size]byte
 	session     *session
@@ -51,7 +51,7 @@ type Client struct {
 // not fail: while the credentials are bad, requests say why.
 func Connect(ctx context.Context, source Source) *Client {
 	return clients.Acquire(ctx, source, func(ctx context.Context) *Client {
-		c := &Client{source: source}
+		c := &Client{loader: loader{Source: source}}
 		c.reread()
 		go c.follow(ctx)
 		go c.followLiveness(ctx)
@@ -69,7 +69,7 @@ func (c *Client) SetKubeconfig(data []byte) {
 
 func (c *Client) follow(ctx context.Context) {
 	for pause(ctx, rereadInterval) {
-		if c.source.Secret == "" {
+		if c.loader.Secret == "" {
 			c.reread()
 		}
 	}
@@ -93,7 +93,7 @@ func (c *Client) reread() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 
-	config, err := c.source.load(c.fromSecret)
+	config, err := c.loader.load(c.fromSecret)
 	if err != nil {
 		c.replace(nil, err)
 		return

@@ -30,7 +30,7 @@ func TestRefusedKubeconfigsNeverQuoteASecret(t *testing.T) {
 		"has no context":               "",
 	} {
 		t.Run(want, func(t *testing.T) {
-			_, err := Source{Secret: "s", RequireTLS: true}.load([]byte(config))
+			_, err := (&loader{Source: Source{Secret: "s", RequireTLS: true}}).load([]byte(config))
 			require.ErrorContains(t, err, want)
 			assert.NotContains(t, err.Error(), "s3cr3t")
 		})
@@ -40,10 +40,26 @@ func TestRefusedKubeconfigsNeverQuoteASecret(t *testing.T) {
 func TestKubeconfigsAsPeopleSaveThem(t *testing.T) {
 	clean := kubeconfig(server, "", "token: s3cr3t")
 	for name, text := range map[string]string{"clean": clean, "BOM": "\ufeff" + clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n")} {
-		config, err := Source{File: write(t, filepath.Join(t.TempDir(), "config"), text), RequireTLS: true}.load(nil)
+		source := Source{File: write(t, filepath.Join(t.TempDir(), "config"), text), RequireTLS: true}
+		config, err := (&loader{Source: source}).load(nil)
 		require.NoError(t, err, name)
 		assert.Equal(t, server, config.Host, name)
 		assert.Equal(t, "s3cr3t", config.BearerToken, name)
+	}
+}
+
+func TestEachChangeOfAKubeconfigIsRead(t *testing.T) {
+	l := loader{Source: Source{File: filepath.Join(t.TempDir(), "config")}}
+	for _, token := range []string{"first", "first", "[", "[", "first", "other"} {
+		write(t, l.File, kubeconfig(server, "", "token: "+token))
+		config, err := l.load(nil)
+		if token == "[" {
+			require.ErrorContains(t, err, "bad YAML")
+			continue
+		}
+		require.NoError(t, err)
+		assert.Equal(t, token, config.BearerToken)
+		config.BearerToken = "changed by the caller"
 	}
 }
 
