@@ -3,6 +3,7 @@ package zone
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/miekg/dns"
@@ -101,5 +102,21 @@ func TestAnAddressThatTheOperatorLeftBehindIsWithheld(t *testing.T) {
 		z.SetRecord(record.Key, record)
 		z.steer("echo", steered("a", moved, true, true))
 		assert.Equal(t, want, z.sample("echo", dns.TypeA, america), owner)
+	}
+}
+
+func TestNoAnswerOutgrowsAReply(t *testing.T) {
+	services := make([]string, MaxTargets)
+	for i := range services {
+		services[i] = fmt.Sprintf("1 1 %d %s.example.net", i, strings.Repeat("x", 60))
+	}
+	text := func(letter string) api.Endpoint { return ep("text", "TXT", strings.Repeat(letter, 30000)) }
+	z := zoneWith(text("a"), text("b"), text("c"), ep("_sip._udp", "SRV", services...))
+
+	assert.Len(t, z.ask("text", dns.TypeTXT).Answer, 1)
+	assert.Equal(t, dns.RcodeNameError, z.ask("_sip._udp", dns.TypeSRV).Rcode)
+	require.NotEmpty(t, z.problems)
+	for _, problem := range z.problems {
+		assert.Contains(t, problem, "over the limit of 32768 bytes")
 	}
 }

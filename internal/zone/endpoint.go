@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// MaxTargets and maxTXTBytes keep one endpoint within a TCP reply.
-	MaxTargets  = 1000
-	maxTXTBytes = 32 << 10
+	// MaxTargets and maxBytes keep what is answered together within a TCP reply.
+	MaxTargets = 1000
+	maxBytes   = 32 << 10
 )
 
 // routing is how a branch is picked. The later kind wins where a name mixes them.
@@ -72,7 +72,8 @@ func parseEndpoint(e api.Endpoint, origin string) (parsed, error) {
 
 	header := dnsutil.Header(e.Name, p.rrtype, 0)
 	if p.rrtype == dns.TypeTXT {
-		return p, p.parseTXT(header, e.Targets)
+		p.targets = []target{parseTXT(header, e.Targets)}
+		return p, checkSize(p.targets)
 	}
 	for _, value := range e.Targets {
 		rr, err := parseTarget(header, value)
@@ -84,7 +85,25 @@ func parseEndpoint(e api.Endpoint, origin string) (parsed, error) {
 		}
 		p.targets = append(p.targets, target{value: value, rr: rr})
 	}
-	return p, nil
+	return p, checkSize(p.targets)
+}
+
+// checkSize rejects targets that are too much for one answer.
+func checkSize(targets []target) error {
+	if len(targets) > MaxTargets {
+		return fmt.Errorf("it is over the limit of %d targets", MaxTargets)
+	}
+	size := 0
+	for _, t := range targets {
+		// A reply has one of a name's CNAMEs, and spells the name out only once.
+		if header := t.rr.Header(); header.Rrtype != dns.TypeCNAME {
+			size += dns.Len(t.rr) - len(header.Name) + 1
+		}
+	}
+	if size > maxBytes {
+		return fmt.Errorf("it is over the limit of %d bytes", maxBytes)
+	}
+	return nil
 }
 
 func (p *parsed) parseRouting(r api.Routing) error {
@@ -111,17 +130,12 @@ func isGeoCode(geo string) bool {
 }
 
 // parseTXT makes one record with a string for each target, as Kuadrant's plugin does.
-func (p *parsed) parseTXT(header dns.RR_Header, targets []string) error {
+func parseTXT(header dns.RR_Header, targets []string) target {
 	rr := &dns.TXT{Hdr: header}
-	size := 0
 	for _, text := range targets {
-		if size += len(text) + 1; size > maxTXTBytes {
-			return fmt.Errorf("its text is over the limit of %d bytes", maxTXTBytes)
-		}
 		rr.Txt = append(rr.Txt, dnsutil.TXTStrings(text)...)
 	}
-	p.targets = []target{{value: strings.Join(targets, "\x00"), rr: rr}}
-	return nil
+	return target{value: strings.Join(targets, "\x00"), rr: rr}
 }
 
 func parseTarget(header dns.RR_Header, value string) (dns.RR, error) {

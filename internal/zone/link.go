@@ -37,6 +37,7 @@ func (l *linker) link() {
 	nodes := l.makeNodes()
 	for _, h := range l.hosts {
 		if root := l.drafts[h.name]; root != nil {
+			root.isHost = true
 			l.rank(root)
 		}
 	}

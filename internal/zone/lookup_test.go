@@ -189,16 +189,26 @@ func TestTheSerialAdvancesButKeepsNearTheClock(t *testing.T) {
 
 // Work is counted in allocations, which do not depend on the machine.
 func TestWorkDoesNotGrowWithTheZone(t *testing.T) {
+	t.Run("hosts of their own", func(t *testing.T) { testWorkDoesNotGrow(t) })
+	t.Run("hosts that share a name", func(t *testing.T) { testWorkDoesNotGrow(t, ep("gateway", "A", "192.0.2.9")) })
+}
+
+func testWorkDoesNotGrow(t *testing.T, common ...api.Endpoint) {
 	allocations := func(hosts int) (perHost, perChange float64) {
 		var z *testZone
 		start := testing.AllocsPerRun(1, func() {
 			z = newZone(Config{})
 			for i := range hosts {
 				name := "host" + strconv.Itoa(i)
-				z.SetRecord(kube.Key{Name: name}, &api.Record{Key: kube.Key{Name: name}, RootHost: full(name), Endpoints: api.Pack(site(name, "a", "GEO-NA", "192.0.2.1")...)})
+				endpoints := append(site(name, "a", "GEO-NA", "192.0.2.1"), common...)
+				z.SetRecord(kube.Key{Name: name}, &api.Record{Key: kube.Key{Name: name}, RootHost: full(name), Endpoints: api.Pack(endpoints...)})
 			}
 			z.Commit()
 		})
+		assert.Equal(t, hosts, z.Stats().Hosts)
+		for i := range hosts {
+			require.Equal(t, []string{"192.0.2.1"}, ends(z.ask("host"+strconv.Itoa(i), dns.TypeA)))
+		}
 		n := 0
 		return start / float64(hosts), testing.AllocsPerRun(20, func() { n++; z.put("record", "echo", ep("echo", "TXT", strconv.Itoa(n))) })
 	}

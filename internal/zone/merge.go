@@ -32,6 +32,7 @@ type draft struct {
 	name    string
 	entries []*entry
 	node    *node
+	isHost  bool
 
 	rank     steering.Rank
 	offered  families
@@ -179,8 +180,8 @@ func (m *merger) add(e api.Endpoint, from origin) {
 	}
 	merged := d.entries[i]
 	targets := mergeTargets(merged.targets, p.targets)
-	if len(targets) > MaxTargets {
-		m.report(from.record, "endpoint %q %q is skipped: with others of its name it is over the limit of %d targets", dnsutil.Display(e.Name), e.Type, MaxTargets)
+	if err := checkSize(targets); err != nil {
+		m.report(from.record, "endpoint %q %q is skipped: with others of its name %v", dnsutil.Display(e.Name), e.Type, err)
 		return
 	}
 	merged.ttl, merged.targets = min(merged.ttl, p.ttl), targets

@@ -2,6 +2,7 @@ package zone
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/miekg/dns"
@@ -10,41 +11,59 @@ import (
 	"example.com/coredns-activegroups/internal/kube"
 )
 
-// rebuild builds a host, with any others that share a name with it, and swaps
-// the result in.
-func (z *Zone) rebuild(first *host) {
-	var replaced []*unit
-	if first.unit != nil {
-		replaced = append(replaced, first.unit)
+// rebuildChanged builds no host twice, because swap strikes off all that were built together.
+func (z *Zone) rebuildChanged() {
+	// New hosts join a unit all at once. One by one, each would build the others again.
+	joining := map[*unit][]*host{}
+	for h := range z.changed {
+		if h.unit != nil {
+			replaced := []*unit{h.unit}
+			z.finish(z.merge(withHostsOf(replaced, h), nil), replaced)
+			continue
+		}
+		built := z.merge([]*host{h}, nil)
+		if others := z.overlapped(built.order, nil); len(others) > 0 {
+			joining[others[0]] = append(joining[others[0]], h)
+		} else {
+			z.finish(built, nil)
+		}
 	}
-	var stranded []*host
-	for {
-		built := z.merge(hostsOf(first, replaced), stranded)
-		if more := z.overlapped(built.order, replaced); len(more) > 0 {
-			replaced = append(replaced, more...)
-			continue
-		}
-		built.link()
-		if more := built.newlyStranded(); len(more) > 0 {
-			stranded = append(stranded, more...)
-			continue
-		}
-		z.swap(replaced, built)
-		return
+	for _, hosts := range joining {
+		z.finish(z.merge(withHostsOf(nil, hosts...), nil), nil)
 	}
 }
 
-// hostsOf returns them in name order, so that conflicts end alike on every server.
-func hostsOf(first *host, units []*unit) []*host {
-	var hosts []*host
+// finish swaps a build in. First it merges again with any hosts that share a
+// name with it, and with all the sites of those that reach no address.
+func (z *Zone) finish(built *linker, replaced []*unit) {
+	for {
+		if more := z.overlapped(built.order, replaced); len(more) > 0 {
+			replaced = append(replaced, more...)
+			built = z.merge(withHostsOf(more, built.hosts...), built.stranded)
+			continue
+		}
+		built.link()
+		more := built.newlyStranded()
+		if len(more) == 0 {
+			z.swap(replaced, built)
+			return
+		}
+		built = z.merge(built.hosts, append(built.stranded, more...))
+	}
+}
+
+// withHostsOf returns all in name order, so that conflicts end alike on every server.
+func withHostsOf(units []*unit, hosts ...*host) []*host {
+	all := map[*host]struct{}{}
+	for _, h := range hosts {
+		all[h] = struct{}{}
+	}
 	for _, u := range units {
-		hosts = append(hosts, u.hosts...)
+		for _, h := range u.hosts {
+			all[h] = struct{}{}
+		}
 	}
-	if !slices.Contains(hosts, first) {
-		hosts = append(hosts, first)
-	}
-	slices.SortFunc(hosts, func(a, b *host) int { return cmp.Compare(a.name, b.name) })
-	return hosts
+	return slices.SortedFunc(maps.Keys(all), func(a, b *host) int { return cmp.Compare(a.name, b.name) })
 }
 
 func (z *Zone) merge(hosts, stranded []*host) *linker {

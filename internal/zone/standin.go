@@ -16,8 +16,7 @@ func (l *linker) standInFor(root *draft) {
 	l.walk(root, chain)
 	balancer := balancerPrefix + api.BaseName(root.name)
 	for _, d := range l.order {
-		isHost := slices.ContainsFunc(l.hosts, func(h *host) bool { return h.name == d.name })
-		if isHost || d.rank == nowhere || !chain[d] && !dnsutil.Within(d.name, balancer) {
+		if d.isHost || d.rank == nowhere || !chain[d] && !dnsutil.Within(d.name, balancer) {
 			continue
 		}
 		if d.rank <= root.rank {

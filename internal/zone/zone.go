@@ -103,7 +103,8 @@ func New(config Config, serial *Serial, report func(Problem)) *Zone {
 	}
 	z.apex.Store(emptyNode)
 	z.names.Set(config.Origin, emptyNode)
-	z.rebuild(&host{records: []*api.Record{{Endpoints: api.Pack(config.apexEndpoints()...)}}})
+	z.changed[&host{records: []*api.Record{{Endpoints: api.Pack(config.apexEndpoints()...)}}}] = struct{}{}
+	z.rebuildChanged()
 	return z
 }
 
@@ -141,7 +142,7 @@ func (z *Zone) SetRecord(key kube.Key, record *api.Record) {
 
 	if h := z.records[key]; h != nil {
 		i := slices.IndexFunc(h.records, func(r *api.Record) bool { return r.Key == key })
-		if old := h.records[i]; record != nil && old.RootHost == record.RootHost && old.Oversize == record.Oversize && old.Endpoints == record.Endpoints {
+		if old := h.records[i]; record != nil && servedAlike(old, record) {
 			h.records[i] = record
 			return
 		}
@@ -155,6 +156,10 @@ func (z *Zone) SetRecord(key kube.Key, record *api.Record) {
 		slices.SortFunc(h.records, func(a, b *api.Record) int { return a.Key.Compare(b.Key) })
 		z.records[key] = h
 	}
+}
+
+func servedAlike(a, b *api.Record) bool {
+	return a.RootHost == b.RootHost && a.Authoritative == b.Authoritative && a.Oversize == b.Oversize && a.Endpoints == b.Endpoints
 }
 
 // Steer stores the decision on a host. Commit makes it show.
@@ -186,10 +191,7 @@ func (z *Zone) Commit() bool {
 	if len(z.changed) == 0 {
 		return false
 	}
-	// rebuild deletes the hosts that it builds along, so none is built twice.
-	for h := range z.changed {
-		z.rebuild(h)
-	}
+	z.rebuildChanged()
 	z.changed = map[*host]struct{}{}
 	z.serial.Advance()
 	return true
