@@ -185,8 +185,8 @@ func (s *server) setAll(ctx context.Context, healthy bool) (behind, took time.Du
 	if answered.IsZero() || watched.IsZero() {
 		return 0, 0, errNoChange
 	}
-	// The last host written has to have been the last to change.
-	for i := range f.hosts {
+	// The last host written has to have been the last to change. The likeliest to be late go first.
+	for i := f.hosts - 1; i >= 0; i-- {
 		if err := s.follows(i, healthy); err != nil {
 			return 0, 0, err
 		}
@@ -213,29 +213,32 @@ func (b *bench) massFailure(ctx context.Context, s *server) error {
 
 	stop := s.traffic(ctx, b.large.hosts)
 	var behind, took series
-	var failedAt time.Time
 	for i := range *rounds {
 		if i > 0 {
 			if _, _, err := s.setAll(ctx, true); err != nil {
 				return err
 			}
 		}
-		failedAt = time.Now()
+		failedAt := time.Now()
 		late, all, err := s.setAll(ctx, false)
 		if err != nil {
 			return err
 		}
 		behind, took = append(behind, milliseconds(late)), append(took, all.Seconds())
 		progress("%d hosts failed: the watch took %.1f s, and the answers %+.0f ms more", b.large.hosts, all.Seconds(), milliseconds(late))
+		// Later failures would find this one's annotations.
+		if i == 0 {
+			if err := b.nudges(ctx, failedAt); err != nil {
+				return err
+			}
+		}
 	}
 	asked, lost := stop()
 	b.results.add(fmt.Sprintf("A cluster with %d hosts fails: the last answer, over a bare watch", b.large.hosts), "%+.0f ms", behind.median(), 1000,
 		fmt.Sprintf("the watch: %.1f s", took.median()), "")
 	b.results.add("Answers lost meanwhile", "%.0f", float64(lost+lostMedium), 0, fmt.Sprintf("of %d", asked), "")
-
-	err = b.nudges(ctx, failedAt)
 	b.results.add(fmt.Sprintf("Peak memory through mass failures, %d hosts", b.large.hosts), "%.0f MiB", s.mebibytes("VmHWM"), 300, "the highest of all rounds", "")
-	return err
+	return nil
 }
 
 // nudges waits until every local record has been nudged, and reads the rate from the API server's count.
@@ -261,7 +264,7 @@ func (b *bench) nudges(ctx context.Context, failedAt time.Time) error {
 	if err := cmp.Or(errBefore, err, errAfter); err != nil {
 		return err
 	}
-	b.results.add("Nudges per second, after the first burst", "%.0f", math.Round((after-before-nudge.Rate)/time.Since(from).Seconds()), nudge.Rate,
+	b.results.add("Nudges per second, after the first burst", "%.0f", math.Round(max(after-before-nudge.Rate, 0)/time.Since(from).Seconds()), nudge.Rate,
 		fmt.Sprintf("all %d records were seen nudged %s after the failure", done, time.Since(failedAt).Round(time.Second)), "")
 	return nil
 }

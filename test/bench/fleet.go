@@ -111,9 +111,28 @@ func (f *fleet) templates() (sources []string, authoritative string, err error) 
 	}
 	groups := strings.ReplaceAll(strings.TrimPrefix(lab.GroupsText(f.clusters...), "version=1;groups="), "&&", ",")
 	for i := range sources {
-		sources[i] = strings.ReplaceAll(sources[i], "demo-01,demo-02", groups)
+		if sources[i], err = f.withEveryPrimary(strings.ReplaceAll(sources[i], "demo-01,demo-02", groups)); err != nil {
+			return nil, "", err
+		}
 	}
 	return sources, authoritative, nil
+}
+
+// withEveryPrimary copies the status that the one other primary wrote into a source record, for each further one.
+func (f *fleet) withEveryPrimary(source string) (string, error) {
+	var parsed struct {
+		Status struct{ RemoteRecordStatuses map[string]json.RawMessage }
+	}
+	if err := json.Unmarshal([]byte(source), &parsed); err != nil {
+		return "", err
+	}
+	const field = `"remoteRecordStatuses":{`
+	for id, status := range parsed.Status.RemoteRecordStatuses {
+		for _, c := range f.clusters[2:] {
+			source = strings.Replace(source, field, fmt.Sprintf(`%s"%s-%s":%s,`, field, id, c.Name, status), 1)
+		}
+	}
+	return source, nil
 }
 
 // host returns all of a host's objects. Only the first cluster runs a server, and

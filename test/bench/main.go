@@ -11,20 +11,10 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
-	"strings"
 	"syscall"
 	"time"
 
 	"example.com/coredns-activegroups/test/lab"
-)
-
-var (
-	rounds   = flag.Int("rounds", 5, "interleaved rounds for each figure")
-	large    = flag.Int("hosts", 10000, "hosts in the largest zone")
-	peerPath = flag.String("peer", "", "another CoreDNS binary to compare with")
-	sections = flag.String("only", "startup,queries,latency,failure,clusters", "the sections to run")
-	profiles = flag.String("profiles", "", "a directory for the servers' CPU and heap profiles")
-	soakFor  = flag.Duration("soak", 0, "soak for so long instead")
 )
 
 func main() {
@@ -39,6 +29,9 @@ func main() {
 }
 
 func run(ctx context.Context) error {
+	if err := checkFlags(); err != nil {
+		return err
+	}
 	if *soakFor > 0 {
 		return soak(ctx, *soakFor)
 	}
@@ -63,8 +56,6 @@ func run(ctx context.Context) error {
 	}
 	return nil
 }
-
-func wanted(section string) bool { return strings.Contains(*sections, section) }
 
 var began = time.Now()
 

@@ -44,12 +44,20 @@ func inspect(path string) (*build, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s -plugins: %w", path, err)
 	}
-	return &build{path, string(plugins)}, nil
+	b := &build{path, string(plugins)}
+	if !b.has("kuadrant") {
+		return nil, fmt.Errorf("%s has no kuadrant plugin", path)
+	}
+	return b, nil
+}
+
+func (b *build) has(plugin string) bool {
+	return regexp.MustCompile(`(?m)\b` + plugin + `$`).MatchString(b.plugins)
 }
 
 // line returns a Corefile line if the binary has its plugin.
 func (b *build) line(plugin, text string) string {
-	if !regexp.MustCompile(`(?m)\b` + plugin + `$`).MatchString(b.plugins) {
+	if !b.has(plugin) {
 		return ""
 	}
 	return text + "\n"

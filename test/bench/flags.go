@@ -1,0 +1,47 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+const allSections = "startup,queries,latency,failure,clusters"
+
+var (
+	rounds   = flag.Int("rounds", 5, "interleaved rounds for each figure")
+	large    = flag.Int("hosts", 10000, "hosts in the largest zone")
+	peerPath = flag.String("peer", "", "another CoreDNS binary to compare with")
+	sections = flag.String("only", allSections, "the sections to run")
+	profiles = flag.String("profiles", "", "a directory for the servers' CPU and heap profiles")
+	soakFor  = flag.Duration("soak", 0, "soak for so long instead")
+)
+
+// checkFlags finds now what would otherwise end a run after many minutes.
+func checkFlags() error {
+	for section := range strings.SplitSeq(*sections, ",") {
+		if !slices.Contains(strings.Split(allSections, ","), section) {
+			return fmt.Errorf("-only: %q is not one of %s", section, allSections)
+		}
+	}
+	switch {
+	case *rounds < 1:
+		return errors.New("-rounds must be at least 1")
+	case *large < 20:
+		return errors.New("-hosts must be at least 20")
+	}
+	if *peerPath != "" {
+		if _, err := inspect(*peerPath); err != nil {
+			return fmt.Errorf("-peer: %w", err)
+		}
+	}
+	if *profiles == "" {
+		return nil
+	}
+	return os.MkdirAll(*profiles, 0o755)
+}
+
+func wanted(section string) bool { return strings.Contains(*sections, section) }
