@@ -38,8 +38,7 @@ func (s Source) Check() error {
 	return err
 }
 
-// loader reads a source again and again. Parsing is most of an idle client's
-// CPU, so it is done only when the kubeconfig's text has changed.
+// loader reads a source every second, so it parses a kubeconfig only when its text has changed.
 type loader struct {
 	Source
 	text   []byte
