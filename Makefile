@@ -5,8 +5,6 @@ ARCHES  ?= amd64 arm64 s390x ppc64le
 DIST    ?= dist
 GEODB   := bin/GeoLite2-City-demo.mmdb
 UNIT     = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v -e /test/e2e -e /test/system)
-# These start no goroutine, and the race detector would only slow their simulations.
-SERIAL  := %/internal/model %/internal/decide
 
 # The same settings everywhere let builds, tests and linters share compiled packages.
 export CGO_ENABLED := 0
@@ -51,8 +49,7 @@ test: test-unit test-e2e
 # Packages without tests are left out, or all of CoreDNS would be compiled again for -race.
 test-unit:
 	@echo go test -race
-	@CGO_ENABLED=1 go test -race $(filter-out $(SERIAL),$(UNIT))
-	@go test $(filter $(SERIAL),$(UNIT))
+	@CGO_ENABLED=1 go test -race $(UNIT)
 
 test-e2e: lab-tools bin/deploy-crds
 	go test -count=1 -timeout 25m -parallel 3 ./test/e2e
