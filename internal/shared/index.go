@@ -7,7 +7,7 @@ import (
 )
 
 // Index maps names to immutable values. Get takes no lock. With 100,000 names a
-// sync.Map would need twice the memory, and miss the cache twice as often.
+// sync.Map would need twice the memory.
 type Index[V any] struct{ values *xsync.Map[string, V] }
 
 // NewIndex returns an empty index.
