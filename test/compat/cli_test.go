@@ -93,7 +93,7 @@ func TestCommandsAndFlags(t *testing.T) {
 		// For an unknown subcommand, the help is its parent's.
 		assert.Regexp(t, `Usage:\n +kubectl activegroups `+command+`\s`, help)
 		flags := flagFacts(help)
-		assert.NoError(t, containsAll(flags, released(t, "flags-of-every-command.txt")), command)
+		require.NoError(t, containsAll(flags, released(t, "flags-of-every-command.txt")), command)
 		for _, flag := range flags {
 			facts = append(facts, command+" "+flag)
 		}
