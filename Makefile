@@ -4,7 +4,7 @@ BUILD   := go build -ldflags '$(LDFLAGS)'
 ARCHES  ?= amd64 arm64 s390x ppc64le
 DIST    ?= dist
 GEODB   := bin/GeoLite2-City-demo.mmdb
-UNIT     = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v -e /test/e2e -e /test/compat -e /test/system)
+UNIT     = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v -e /test/e2e -e /test/standalone -e /test/compat -e /test/system)
 
 # The same settings everywhere let builds, tests and linters share compiled packages.
 export CGO_ENABLED := 0
@@ -52,6 +52,7 @@ test-unit:
 	@CGO_ENABLED=1 go test -race $(UNIT)
 
 test-e2e: lab-tools bin/deploy-crds
+	go test -count=1 ./test/standalone
 	go test -count=1 ./test/compat
 	go test -count=1 -timeout 25m -parallel 3 ./test/e2e
 

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -32,22 +31,6 @@ func TestCorefiles(t *testing.T) {
 			e.Must(ns.Serves(echo.Name, e.One))
 		})
 	}
-
-	e.Run("a wrong one stops start-up with its line and cause", func(e *env) {
-		for want, stanza := range map[string]string{
-			"bad.Corefile:4: grace: \"soon\" is not a duration":  "activegroups {\ncluster a\ngrace soon\n}",
-			"bad.Corefile:2: activegroups: not running in a pod": "activegroups {\ncluster a\n}",
-			"bad.Corefile:3: kubeconfig: open missing":           "kuadrant {\nkubeconfig missing\n}",
-		} {
-			path, err := e.WriteFile("bad.Corefile", lab.Zone+" {\n"+stanza+"\n}\n")
-			e.Must(err)
-			cmd := exec.CommandContext(e.T.Context(), lab.Bin("coredns"), "-conf", path)
-			cmd.Env = []string{}
-			output, err := cmd.CombinedOutput()
-			require.Error(e.T, err)
-			assert.Contains(e.T, string(output), want)
-		}
-	})
 
 	e.Run("the TXT name can have a server block of its own", func(e *env) {
 		name := lab.TXTName(echo.Name)

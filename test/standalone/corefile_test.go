@@ -1,0 +1,95 @@
+package standalone
+
+import (
+	"fmt"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/miekg/dns"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/test/lab"
+)
+
+func TestAWrongCorefileStopsStartUpWithItsLineAndCause(t *testing.T) {
+	t.Parallel()
+	l := emptyLab(t)
+	for want, stanza := range map[string]string{
+		"bad.Corefile:4: grace: \"soon\" is not a duration":  "activegroups {\ncluster a\ngrace soon\n}",
+		"bad.Corefile:2: activegroups: not running in a pod": "activegroups {\ncluster a\n}",
+		"bad.Corefile:3: kubeconfig: open missing":           "kuadrant {\nkubeconfig missing\n}",
+	} {
+		path, err := l.WriteFile("bad.Corefile", lab.Zone+" {\n"+stanza+"\n}\n")
+		require.NoError(t, err)
+		cmd := exec.CommandContext(t.Context(), lab.Bin("coredns"), "-conf", path)
+		cmd.Env = []string{}
+		output, err := cmd.CombinedOutput()
+		require.Error(t, err)
+		assert.Contains(t, string(output), want)
+	}
+}
+
+// The server listens without waiting for its cluster, so the kubeconfig names an unused port.
+func TestEveryCorefileInTheManifestsAndTheDocsStarts(t *testing.T) {
+	t.Parallel()
+	for name, text := range documentedCorefiles(t) {
+		t.Run(name, func(t *testing.T) {
+			l := emptyLab(t)
+			kubeconfig, err := l.WriteFile("kubeconfig", fmt.Sprintf(`{current-context: a,
+				contexts: [{name: a, context: {cluster: a}}],
+				clusters: [{name: a, cluster: {server: "https://%s"}}]}`, l.Address()))
+			require.NoError(t, err)
+			port := l.Port()
+			text := outsideAPod(l, text, port, kubeconfig)
+			require.Contains(t, text, "bind 127.0.0.1")
+			corefile, err := l.WriteFile("Corefile", text)
+			require.NoError(t, err)
+
+			server := l.NewProcess("coredns", lab.Bin("coredns"), "-conf", corefile)
+			server.Env = []string{"ACTIVEGROUPS_CLUSTER=demo-01"}
+			require.NoError(t, server.Start())
+			require.NoError(t, server.Await(t.Context(), func() error {
+				_, err := lab.Exchange("tcp", fmt.Sprint("127.0.0.1:", port), lab.Question(lab.Zone, dns.TypeSOA))
+				return err
+			}))
+			require.NoError(t, l.Crashed())
+		})
+	}
+}
+
+var corefileBlock = regexp.MustCompile("(?s)( *)```corefile(\n.*?)```")
+
+// documentedCorefiles returns each Corefile and each corefile block in Markdown, by where it stands.
+func documentedCorefiles(t *testing.T) map[string]string {
+	corefiles := repoFiles(t, "Corefile")
+	for path, text := range repoFiles(t, "*.md") {
+		for i, match := range corefileBlock.FindAllStringSubmatch(text, -1) {
+			// A block in a list is indented.
+			indent, block := match[1], match[2]
+			corefiles[fmt.Sprint(path, " ", i+1)] = strings.ReplaceAll(block, "\n"+indent, "\n")
+		}
+	}
+	return corefiles
+}
+
+// outsideAPod changes only what ties a Corefile to a pod: ports, credentials and the image's files.
+func outsideAPod(l *lab.Lab, text string, port int, kubeconfig string) string {
+	const freeAddress = "@FREE_ADDRESS@"
+	for _, rule := range []struct{ pattern, replacement string }{
+		{`(?m)^(\S+) \{$`, fmt.Sprintf("${1}:%d {\nbind 127.0.0.1", port)},
+		{`(?m)^ +(activegroups|kuadrant)$`, "$1 {\n}"},
+		{`(?m)^ *(activegroups|kuadrant) \{$`, "$1 {\nkubeconfig " + kubeconfig},
+		{`(?m)^ +(ready|health|prometheus|status)( \w*:\d+)?( \{)?$`, "$1 " + freeAddress + "${3}"},
+		{`/GeoLite2-City-demo.mmdb`, lab.Bin("GeoLite2-City-demo.mmdb")},
+		{`grid https://[^/]+`, "grid https://" + freeAddress},
+	} {
+		text = regexp.MustCompile(rule.pattern).ReplaceAllString(text, rule.replacement)
+	}
+	for strings.Contains(text, freeAddress) {
+		text = strings.Replace(text, freeAddress, l.Address(), 1)
+	}
+	return text
+}
