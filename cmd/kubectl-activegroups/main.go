@@ -7,7 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"example.com/coredns-activegroups/internal/cli"
+	"example.com/coredns-activegroups/internal/kubectl/cli"
 )
 
 // version is set by the linker.

@@ -13,7 +13,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"example.com/coredns-activegroups/internal/shared"
+	"example.com/coredns-activegroups/internal/pluginutil/shared"
 )
 
 const (

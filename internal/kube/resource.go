@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"path"
 
-	"example.com/coredns-activegroups/internal/shared"
+	"example.com/coredns-activegroups/internal/pluginutil/shared"
 )
 
 // Key names an object within its cluster and kind.

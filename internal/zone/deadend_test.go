@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/api"
+	"example.com/coredns-activegroups/internal/kube/api"
 )
 
 func TestAnUnknownRegionIsTheLastChoice(t *testing.T) {

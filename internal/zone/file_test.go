@@ -17,7 +17,7 @@ import (
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/api"
+	"example.com/coredns-activegroups/internal/kube/api"
 )
 
 func randomName(random *rand.Rand) string {

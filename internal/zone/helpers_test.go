@@ -9,8 +9,8 @@ import (
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/api"
 	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
 )
 
 const apex = "k.example.com."

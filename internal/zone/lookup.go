@@ -6,7 +6,7 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 // Location is where a client is, as ISO and continent codes.

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/api"
 	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
 )
 
 func TestAnswers(t *testing.T) {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/api"
-	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/steering"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 // Problem is an endpoint or a record that is not served.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 // note is a name whose only data is one short text. The operator's ownership

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 func TestEveryOwnershipRecordIsANoteAndIsServed(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 // rebuildChanged builds no host twice, because swap strikes off all that were built together.

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/api"
+	"example.com/coredns-activegroups/internal/kube/api"
 )
 
 // site returns the endpoints of one cluster's source record for a load-balanced host.

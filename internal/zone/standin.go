@@ -5,8 +5,8 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/api"
-	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 // standInFor has the host answer for the names in its chain that it no longer

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/api"
-	"example.com/coredns-activegroups/internal/steering"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 func steered(owner string, endpoints []api.Endpoint, active, healthy bool, down ...string) steering.Site {

@@ -11,11 +11,11 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/api"
-	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/shared"
-	"example.com/coredns-activegroups/internal/steering"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/pluginutil/shared"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 // Config is what the Corefile says about a zone.

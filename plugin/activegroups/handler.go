@@ -7,8 +7,8 @@ import (
 	"github.com/coredns/coredns/plugin"
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/decide"
-	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 type handler struct {

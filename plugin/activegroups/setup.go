@@ -9,11 +9,11 @@ import (
 	"github.com/coredns/coredns/core/dnsserver"
 	"github.com/coredns/coredns/plugin"
 
-	"example.com/coredns-activegroups/internal/engine"
-	"example.com/coredns-activegroups/internal/lifecycle"
-	"example.com/coredns-activegroups/internal/options"
-	"example.com/coredns-activegroups/internal/status"
-	"example.com/coredns-activegroups/internal/steering"
+	"example.com/coredns-activegroups/internal/failover/engine"
+	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
+	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 const pluginName = "activegroups"

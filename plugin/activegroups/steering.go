@@ -3,9 +3,9 @@ package activegroups
 import (
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/dnsutil"
-	"example.com/coredns-activegroups/internal/engine"
-	"example.com/coredns-activegroups/internal/steering"
+	"example.com/coredns-activegroups/internal/failover/engine"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 // Decisions implements steering.Provider.

@@ -11,11 +11,11 @@ import (
 	"github.com/coredns/caddy/caddyfile"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"example.com/coredns-activegroups/internal/corefile"
-	"example.com/coredns-activegroups/internal/decide"
-	"example.com/coredns-activegroups/internal/dtc"
+	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/infoblox/dtc"
+	"example.com/coredns-activegroups/internal/infoblox/wapi"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/wapi"
+	"example.com/coredns-activegroups/internal/pluginutil/corefile"
 )
 
 func parse(tokens *caddyfile.Dispenser) (dtc.Config, corefile.Stanza, error) {

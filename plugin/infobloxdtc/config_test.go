@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/dtc"
+	"example.com/coredns-activegroups/internal/infoblox/dtc"
 	"example.com/coredns-activegroups/internal/kube"
 )
 

@@ -10,10 +10,10 @@ import (
 	"github.com/coredns/coredns/core/dnsserver"
 	"github.com/coredns/coredns/plugin"
 
-	"example.com/coredns-activegroups/internal/dtc"
-	"example.com/coredns-activegroups/internal/engine"
+	"example.com/coredns-activegroups/internal/failover/engine"
+	"example.com/coredns-activegroups/internal/infoblox/dtc"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/lifecycle"
+	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
 )
 
 const pluginName = "infobloxdtc"

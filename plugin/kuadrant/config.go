@@ -10,10 +10,10 @@ import (
 	"github.com/coredns/caddy"
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/corefile"
-	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/pluginutil/corefile"
 	"example.com/coredns-activegroups/internal/zone"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 // config is one `kuadrant` stanza.

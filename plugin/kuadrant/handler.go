@@ -7,7 +7,7 @@ import (
 	"github.com/coredns/coredns/plugin"
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 type handler struct {

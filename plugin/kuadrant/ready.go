@@ -1,6 +1,6 @@
 package kuadrant
 
-import "example.com/coredns-activegroups/internal/lifecycle"
+import "example.com/coredns-activegroups/internal/pluginutil/lifecycle"
 
 // Ready implements ready.Readiness.
 func (h *handler) Ready() bool { return lifecycle.Ready(pluginName) }

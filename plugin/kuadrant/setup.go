@@ -13,8 +13,8 @@ import (
 	"github.com/coredns/coredns/plugin/transfer"
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/lifecycle"
-	"example.com/coredns-activegroups/internal/steering"
+	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
+	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 const pluginName = "kuadrant"

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"sync"
 
-	"example.com/coredns-activegroups/internal/api"
-	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/lifecycle"
-	"example.com/coredns-activegroups/internal/shared"
-	"example.com/coredns-activegroups/internal/steering"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
+	"example.com/coredns-activegroups/internal/pluginutil/shared"
 	"example.com/coredns-activegroups/internal/zone"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 var (

@@ -21,7 +21,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	watchtools "k8s.io/client-go/tools/watch"
 
-	"example.com/coredns-activegroups/internal/nudge"
+	"example.com/coredns-activegroups/internal/failover/nudge"
 	"example.com/coredns-activegroups/test/lab"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"sync"
 
-	"example.com/coredns-activegroups/internal/check"
+	"example.com/coredns-activegroups/internal/failover/check"
 )
 
 // App is a cluster's application behind its gateway. It answers /health for

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/status"
+	"example.com/coredns-activegroups/internal/failover/status"
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/labtest"
 )

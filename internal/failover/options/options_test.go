@@ -1,0 +1,149 @@
+package options
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/coredns/caddy/caddyfile"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/engine"
+	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/kube"
+)
+
+func parseText(text string) (*ActiveGroups, error) {
+	return Parse(new(caddyfile.NewDispenser("Testfile", strings.NewReader(text))), []string{"k.example.com.:53"})
+}
+
+const everyOption = `activegroups k.example.com {
+    cluster demo-01
+    kubeconfig /etc/local.kubeconfig local
+    peers demo-01=/etc/peers/one demo-02=/etc/peers/two
+    peers demo-03=/etc/peers/three:default/api.example.com:6443/admin
+    peer_secrets kuadrant-coredns tier=edge
+    insecure_peers
+    namespaces b a
+    ttl 5
+    require any
+    grace 2s
+    verify always
+    fall 1s
+    rise 1m
+    priority demo-02,demo-01 demo-03
+    drain demo-04 demo-05
+    steer off
+    nudge off
+    status localhost:8282
+}`
+
+func TestEveryOption(t *testing.T) {
+	want := engine.Config{
+		Cluster: "demo-01",
+		Local:   kube.Source{File: "/etc/local.kubeconfig", Context: "local"},
+		Peers: []engine.Peer{
+			{Name: "demo-02", Source: kube.Source{File: "/etc/peers/two"}},
+			{Name: "demo-03", Source: kube.Source{File: "/etc/peers/three", Context: "default/api.example.com:6443/admin"}},
+		},
+		PeerSecrets:   kube.Selection{Namespaces: []string{"kuadrant-coredns"}, Labels: "tier=edge"},
+		InsecurePeers: true,
+		Namespaces:    []string{"a", "b"},
+		TTL:           5,
+		Grace:         2 * time.Second,
+		Verify:        model.VerifyAlways,
+		Policy: decide.Policy{
+			Require: decide.RequireAny, Fall: time.Second, Rise: time.Minute,
+			Priority: []decide.Tier{{"demo-01", "demo-02"}, {"demo-03"}}, Drain: []string{"demo-04", "demo-05"},
+		},
+	}
+	for name, text := range map[string]string{
+		"clean":    everyOption,
+		"CRLF":     strings.ReplaceAll(everyOption, "\n", "\r\n"),
+		"BOM":      "\ufeff" + everyOption,
+		"tabs":     strings.ReplaceAll(everyOption, " ", "\t"),
+		"capitals": strings.Replace(everyOption, "k.example.com", "K.EXAMPLE.com.", 1),
+	} {
+		t.Run(name, func(t *testing.T) {
+			cfg, err := parseText(text)
+			require.NoError(t, err)
+			assert.Equal(t, want, cfg.Engine)
+			assert.Equal(t, []string{"k.example.com."}, cfg.Zones)
+			assert.False(t, cfg.Steer)
+			assert.Equal(t, "localhost:8282", cfg.Status)
+		})
+	}
+}
+
+func TestDefaults(t *testing.T) {
+	t.Setenv("WATCH_NAMESPACES", "b, a,")
+	cfg, err := parseText("activegroups { cluster demo-01 }")
+	require.NoError(t, err)
+	assert.Equal(t, engine.Config{
+		Cluster: "demo-01", Namespaces: []string{"a", "b"}, TTL: 10, Grace: 5 * time.Second,
+		Verify: model.VerifyLost, Policy: decide.Policy{Require: decide.RequireAll}, Nudge: true, Events: true,
+	}, cfg.Engine)
+	assert.Equal(t, []string{"k.example.com."}, cfg.Zones)
+	assert.True(t, cfg.Steer)
+}
+
+func TestBadOptionsNameTheLineAndTheCause(t *testing.T) {
+	for line, want := range map[string]string{
+		"clutser b":                 "clutser: unknown option; expected one of cluster, drain,",
+		"cluster b":                 "cluster: already set on line 2",
+		"kubeconfig":                "kubeconfig: wrong number of arguments (0); expected `kubeconfig FILE [CONTEXT]`",
+		`kubeconfig ""`:             "kubeconfig: argument 1 is empty (is an environment variable unset?)",
+		"peers demo-02":             `peers: "demo-02" names no file; expected ` + "`peers NAME=FILE[:CONTEXT]...`",
+		"peers b=/x b=/y":           `peers: peer "b" is listed twice`,
+		"peers a&b=/x":              `peers: "a&b" holds '&'`,
+		"peers <peer>=/x":           `peers: "<peer>=/x" still holds a placeholder`,
+		"peer_secrets Kube":         `peer_secrets: "Kube" is not a namespace name`,
+		"peer_secrets a =b":         `peer_secrets: "=b" is not a label selector`,
+		"insecure_peers true":       "insecure_peers: wrong number of arguments (1)",
+		"namespaces a_b":            `namespaces: "a_b" is not a namespace name`,
+		"namespaces ,":              "namespaces: it names no namespace",
+		"ttl 10s":                   `ttl: "10s" is not a whole number from 0 to 2147483647; expected ` + "`ttl SECONDS`",
+		"ttl -1":                    `ttl: "-1" is not a whole number`,
+		"require most":              `require: unknown value "most"; expected ` + "`require all|any`",
+		"grace 5":                   `grace: "5" is not a duration of zero or more, such as 5s`,
+		"fall -1s":                  `fall: "-1s" is not a duration`,
+		"verify on":                 "verify: unknown value \"on\"; expected `verify lost|always|off`",
+		"priority a, b":             `priority: "a," has a stray comma`,
+		"priority a b,a":            `priority: "a" is in two tiers`,
+		"status 8282":               `status: "8282" is not an address and port`,
+		"drain a=b":                 `drain: "a=b" holds '='`,
+		"nudge yes":                 "nudge: unknown value \"yes\"; expected `nudge on|off`",
+		"kuadrant {\nrname a@b.c }": "kuadrant: takes no block; is a closing brace missing above?",
+	} {
+		t.Run(line, func(t *testing.T) {
+			_, err := parseText("activegroups {\ncluster a\n" + line + "\n}")
+			require.ErrorContains(t, err, "Testfile:3: "+want)
+		})
+	}
+}
+
+func TestBadStanzas(t *testing.T) {
+	for text, want := range map[string]string{
+		"activegroups":                                        "Testfile:1: activegroups: this cluster has no name; expected `cluster NAME`",
+		"activegroups {\ncluster <name>\n}":                   `Testfile:2: cluster: "<name>" still holds a placeholder`,
+		"activegroups {\ncluster a=b\n}":                      `Testfile:2: cluster: "a=b" holds '='`,
+		"activegroups cluster=a {\ncluster a\n}":              `Testfile:1: activegroups: "cluster=a" is not a zone`,
+		"activegroups {\ncluster a":                           "Testfile:1: activegroups: the block has no closing brace",
+		"activegroups {\ncluster a\n}\nactivegroups":          "Testfile:4: activegroups: may be used only once",
+		"activegroups {\ncluster a\n" + manyPeers(64) + "\n}": "Testfile:3: peers: 64 peers are over the limit of 63",
+	} {
+		_, err := parseText(text)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func manyPeers(n int) string {
+	words := []string{"peers"}
+	for i := range n {
+		words = append(words, "p"+strconv.Itoa(i)+"=/x")
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,82 @@
+package dtc
+
+import (
+	"github.com/coredns/coredns/plugin"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"example.com/coredns-activegroups/internal/failover/status"
+)
+
+var (
+	changesTotal = promauto.NewCounterVec(prometheus.CounterOpts{
+		Namespace: plugin.Namespace, Subsystem: subsystem, Name: "changes_total", Help: "Changes to servers, by what was read back.",
+	}, []string{"installation", "action", "result"})
+	requestsTotal = promauto.NewCounterVec(prometheus.CounterOpts{
+		Namespace: plugin.Namespace, Subsystem: subsystem, Name: "requests_total", Help: "Requests to the grid.",
+	}, []string{"installation", "result"})
+
+	pendingChange = describe("pending_change", "1 for each change that the grid needs and has not had.", "scope", "server", "action")
+	writer        = describe("writer", "1 if this replica is the writer.")
+	failures      = describe("failures", "Scopes, and other parts of the work, whose last attempt failed.")
+)
+
+func init() { prometheus.MustRegister(collector{}) }
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(prometheus.BuildFQName(plugin.Namespace, subsystem, name), help, append([]string{"installation"}, labels...), nil)
+}
+
+// startCounters lets the first increase show.
+func startCounters(installation string) {
+	for _, action := range []status.Action{status.Enable, status.Disable} {
+		changesTotal.WithLabelValues(installation, string(action), "applied")
+		changesTotal.WithLabelValues(installation, string(action), "failed")
+	}
+	requestsTotal.WithLabelValues(installation, "ok")
+	requestsTotal.WithLabelValues(installation, "failed")
+}
+
+func resultOf(err error) string {
+	if err != nil {
+		return "failed"
+	}
+	return "ok"
+}
+
+// collector reads the boards at each scrape, so nothing leaves a stale series.
+type collector struct{}
+
+func (collector) Describe(out chan<- *prometheus.Desc) {
+	out <- pendingChange
+	out <- writer
+	out <- failures
+}
+
+func (collector) Collect(out chan<- prometheus.Metric) {
+	// A repeated series would fail the whole scrape. Replicas overlap during a reload.
+	type series struct {
+		desc   *prometheus.Desc
+		labels [4]string
+	}
+	sent := map[series]bool{}
+	add := func(desc *prometheus.Desc, value int, labels ...string) {
+		key := series{desc: desc}
+		copy(key.labels[:], labels)
+		if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...); err == nil && !sent[key] {
+			sent[key] = true
+			out <- metric
+		}
+	}
+	for _, r := range replicas.Values() {
+		report, writes := r.report(), 0
+		if report.Writer {
+			writes = 1
+		}
+		add(writer, writes, report.Installation)
+		add(failures, len(report.Failures), report.Installation)
+		for _, change := range report.Pending {
+			add(pendingChange, 1, report.Installation, change.Scope, change.Server, string(change.Action))
+		}
+	}
+}

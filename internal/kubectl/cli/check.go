@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/kubectl/diagnose"
+)
+
+type checkResult struct {
+	Version int `json:"version"`
+	diagnose.Result
+	Unreachable []string `json:"unreachable"`
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var parent string
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Find what would break a failover, and say how to mend it",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := a.load(cmd.Context())
+			if err != nil {
+				return err
+			}
+			hosts, err := s.hosts()
+			if err != nil {
+				return err
+			}
+			found := diagnose.Run(cmd.Context(), diagnose.Input{
+				Fleet: s.Fleet, Model: s.model, Hosts: hosts, NameServers: s.nameServers, Answers: s.ask(cmd.Context(), hosts), Parent: parent,
+			})
+			if err := a.print(checkResult{status.Version, found, s.unreachable()}); err != nil {
+				return err
+			}
+			if len(found.Findings) > 0 {
+				return exitError{fmt.Errorf("findings: %d", len(found.Findings)), exitFindings}
+			}
+			return s.partial()
+		},
+	}
+	cmd.Flags().StringVar(&parent, "parent", "", "A name server of the parent zone, as ADDRESS[:PORT] (default: looked up)")
+	return cmd
+}
+
+func (r checkResult) printText(t *text) {
+	for _, finding := range r.Findings {
+		where := ""
+		if finding.Cluster != "" {
+			where = " in " + finding.Cluster
+		}
+		t.line("%s%s: %s", finding.Check, where, finding.Problem)
+		t.line("  Fix: %s", finding.Fix)
+		if finding.Command != "" {
+			t.line("    %s", finding.Command)
+		}
+		t.line("")
+	}
+	if len(r.Findings) == 0 {
+		t.line("No findings.")
+	}
+	for _, skipped := range r.Skipped {
+		t.line("Not checked: %s", skipped)
+	}
+	for _, failure := range r.Unreachable {
+		t.line("Unreachable: %s", failure)
+	}
+	if w := r.WorstCase; w != nil {
+		t.line("Worst-case failover: %g s, for %s: %g s for the probe, %g s of fall, %g s of TTL.", w.Seconds, w.Host, w.ProbeSeconds, w.FallSeconds, w.TTLSeconds)
+	}
+}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/kubectl/fleet"
+)
+
+type drainResult struct {
+	Version int    `json:"version"`
+	Group   string `json:"group"`
+	Drained bool   `json:"drained"`
+	DryRun  bool   `json:"dryRun"`
+	// Hosts are the hosts as the change leaves them.
+	Hosts []fleet.Effect `json:"hosts"`
+	// WrittenTo has the clusters that now hold the change.
+	WrittenTo   []string `json:"writtenTo"`
+	Unreachable []string `json:"unreachable"`
+}
+
+type drainFlags struct {
+	all, dryRun, wait bool
+	timeout           time.Duration
+}
+
+func (a *app) drainCommand(drained bool) *cobra.Command {
+	var flags drainFlags
+	cmd := &cobra.Command{
+		Use:               "undrain GROUP [HOST...|--all]",
+		Short:             "Let a drained group serve again",
+		ValidArgsFunction: a.completeNames(true),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 || flags.all == (len(args) > 1) {
+				return errors.New("give a group, and then either hosts or --all")
+			}
+			return decide.CheckGroup(args[0])
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.drain(cmd.Context(), fleet.Drain{Group: args[0], Drained: drained}, args[1:], flags)
+		},
+	}
+	if drained {
+		cmd.Use, cmd.Short = "drain GROUP [HOST...|--all]", "Take a group out of the answers, unless it is the last healthy one"
+	}
+	cmd.Flags().BoolVar(&flags.all, "all", false, "Every host that exists now")
+	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "Only show which addresses would go or come")
+	cmd.Flags().BoolVar(&flags.wait, "wait", false, "Return when every name server agrees")
+	cmd.Flags().DurationVar(&flags.timeout, "timeout", 2*time.Minute, "How long to --wait")
+	return cmd
+}
+
+func (a *app) drain(ctx context.Context, drain fleet.Drain, names []string, flags drainFlags) error {
+	s, err := a.load(ctx)
+	if err != nil {
+		return err
+	}
+	hosts, err := s.hosts(names...)
+	if err != nil {
+		return err
+	}
+	if flags.wait && len(s.nameServers) == 0 {
+		return usageError("--wait needs --nameservers, because no kuadrant-coredns LoadBalancer was found")
+	}
+	plan, err := drain.Plan(s.Fleet, s.model, hosts)
+	if err != nil {
+		return errors.New(strings.Join(append([]string{err.Error()}, s.unreachable()...), "; "))
+	}
+	if !drain.Drained && slices.Contains(s.Settings.Policy.Drain, drain.Group) {
+		fmt.Fprintf(a.errOut, "note: the Corefile also drains %s, and has to be changed too\n", drain.Group)
+	}
+
+	r := drainResult{Version: status.Version, Group: drain.Group, Drained: drain.Drained, DryRun: flags.dryRun, Hosts: plan.Effects, WrittenTo: []string{}}
+	if !flags.dryRun {
+		plan.Apply(ctx, s.Fleet)
+		for _, c := range s.Reachable() {
+			r.WrittenTo = append(r.WrittenTo, c.Name)
+		}
+	}
+	r.Unreachable = s.unreachable()
+	if err := a.print(r); err != nil {
+		return err
+	}
+	if len(s.Reachable()) == 0 {
+		return errors.New("no cluster could be written: " + strings.Join(r.Unreachable, "; "))
+	}
+	if flags.wait && !flags.dryRun {
+		err = s.await(ctx, plan, flags.timeout)
+	}
+	return cmp.Or(err, s.partial())
+}
+
+func (s *session) await(ctx context.Context, plan *fleet.Plan, timeout time.Duration) error {
+	deadline := time.After(timeout)
+	for {
+		err := plan.Shown(s.ask(ctx, plan.Hosts))
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-deadline:
+			return fmt.Errorf("the change is written, but after %s %w", timeout, err)
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+}
+
+func (r drainResult) printText(t *text) {
+	t.row("HOST", "ACTIVE BEFORE", "ACTIVE AFTER", "GOING", "COMING")
+	for _, effect := range r.Hosts {
+		t.row(effect.Host, list(effect.Before), list(effect.After), list(effect.Going), list(effect.Coming))
+	}
+	t.line("")
+	if r.DryRun {
+		t.line("Dry run: nothing was written.")
+	} else {
+		t.line("Written to: %s", list(r.WrittenTo))
+	}
+	for _, failure := range r.Unreachable {
+		t.line("Unreachable, so run this again later: %s", failure)
+	}
+}

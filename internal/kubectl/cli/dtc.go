@@ -1,0 +1,208 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/infoblox/dtc"
+	"example.com/coredns-activegroups/internal/infoblox/election"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kubectl/fleet"
+)
+
+// writerSilence is when a writer counts as dead. It allows for a wrong clock here.
+const writerSilence = time.Minute
+
+type dtcResult struct {
+	Version int `json:"version"`
+	// Plans has one for each writer. Only a partition makes more than one.
+	Plans       []writerPlan `json:"plans"`
+	Unreachable []string     `json:"unreachable"`
+}
+
+type writerPlan struct {
+	Cluster string `json:"cluster"`
+	dtc.Proposal
+
+	cluster *fleet.Cluster
+}
+
+type approvalResult struct {
+	Version int `json:"version"`
+	dtc.Outcome
+	Changes []status.Change `json:"changes"`
+}
+
+func (a *app) dtcCommand() *cobra.Command {
+	var name string
+	var timeout time.Duration
+	lease := func() kube.Key { return kube.Key{Namespace: a.serverNamespace, Name: name} }
+
+	plan := &cobra.Command{
+		Use: "plan", Short: "Show the changes to Infoblox DTC that await approval", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, plans, err := a.findPlans(cmd.Context(), lease())
+			if err != nil {
+				return err
+			}
+			var failing error
+			if slices.ContainsFunc(plans, func(p writerPlan) bool { return len(p.Failures) > 0 }) {
+				failing = exitError{errors.New("the writer has failures, so changes may be missing"), exitFindings}
+			}
+			return cmp.Or(a.print(dtcResult{status.Version, plans, s.unreachable()}), failing, s.partial())
+		},
+	}
+	approve := &cobra.Command{
+		Use: "approve ID", Short: "Approve a plan, and wait until it is applied", Args: cobra.ExactArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.approve(cmd.Context(), lease(), args[0], timeout)
+		},
+	}
+	approve.Flags().DurationVar(&timeout, "timeout", 2*time.Minute, "How long to wait for the outcome")
+
+	cmd := commandGroup("dtc", "Review and approve changes to Infoblox DTC")
+	cmd.PersistentFlags().StringVar(&name, "lease", dtc.DefaultLease.Name, "The name of the Lease in --server-namespace, if the Corefile sets one")
+	cmd.AddCommand(plan, approve)
+	return cmd
+}
+
+func (a *app) findPlans(ctx context.Context, lease kube.Key) (*session, []writerPlan, error) {
+	f, err := a.connect()
+	if err != nil {
+		return nil, nil, err
+	}
+	var mu sync.Mutex
+	var plans []writerPlan
+	f.Each(func(c *fleet.Cluster) error {
+		held, err := get[election.Lease](ctx, c, election.Path(lease))
+		if apierrors.IsNotFound(err) || err == nil && (!held.Claims() || time.Since(held.Spec.Renewed.Time) > writerSilence) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		proposal, err := getProposal(ctx, c, lease)
+		if mu.Lock(); err == nil && proposal.Holder == held.Spec.Holder {
+			plans = append(plans, writerPlan{c.Name, proposal, c})
+		}
+		mu.Unlock()
+		return err
+	})
+	s := &session{Fleet: f}
+	if len(plans) == 0 {
+		reason := fmt.Sprintf("none of these clusters has a writer in `mode approve` with the Lease %s; name every cluster in --contexts", lease)
+		return nil, nil, errors.New(strings.Join(append([]string{reason}, s.unreachable()...), "; "))
+	}
+	slices.SortFunc(plans, func(a, b writerPlan) int { return cmp.Compare(a.Cluster, b.Cluster) })
+	return s, plans, nil
+}
+
+func get[T election.Lease | dtc.Mailbox](ctx context.Context, c *fleet.Cluster, path string) (object T, err error) {
+	body, err := c.REST().Get().AbsPath(path).MaxRetries(0).Do(ctx).Raw()
+	if err == nil {
+		err = json.Unmarshal(body, &object)
+	}
+	return object, err
+}
+
+func getProposal(ctx context.Context, c *fleet.Cluster, lease kube.Key) (proposal dtc.Proposal, err error) {
+	mailbox, err := get[dtc.Mailbox](ctx, c, dtc.MailboxPath(lease))
+	if err == nil && mailbox.Data.Plan != "" {
+		err = json.Unmarshal([]byte(mailbox.Data.Plan), &proposal)
+	}
+	if err != nil {
+		return proposal, fmt.Errorf("ConfigMap %s: %w", lease, err)
+	}
+	return proposal, nil
+}
+
+func (a *app) approve(ctx context.Context, lease kube.Key, id string, timeout time.Duration) error {
+	_, plans, err := a.findPlans(ctx, lease)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(plans, func(p writerPlan) bool { return p.ID == id && id != "" })
+	if i < 0 {
+		return fmt.Errorf("plan %q does not await approval: it is stale or done; see `dtc plan`", id)
+	}
+	var patch dtc.Mailbox
+	patch.Data.Approved = id
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	if err := plans[i].cluster.REST().Patch(types.MergePatchType).AbsPath(dtc.MailboxPath(lease)).Body(body).Do(ctx).Error(); err != nil {
+		return fmt.Errorf("cluster %s: %w", plans[i].Cluster, err)
+	}
+
+	switch result, err := awaitOutcome(ctx, plans[i], lease, timeout); {
+	case err != nil:
+		return err
+	case result == dtc.Applied:
+		return a.print(approvalResult{status.Version, dtc.Outcome{ID: id, Result: result}, plans[i].Changes})
+	case result == dtc.Failed:
+		return fmt.Errorf("plan %s was not applied in full: see the writer's log in cluster %s, and `dtc plan` for what is left", id, plans[i].Cluster)
+	}
+	return fmt.Errorf("plan %s is stale: the decision, the grid or the writer has changed; see `dtc plan`", id)
+}
+
+func awaitOutcome(ctx context.Context, plan writerPlan, lease kube.Key, timeout time.Duration) (dtc.Result, error) {
+	deadline := time.After(timeout)
+	for {
+		switch current, err := getProposal(ctx, plan.cluster, lease); {
+		case err != nil:
+			return "", fmt.Errorf("plan %s is approved, but its outcome is unknown: %w", plan.ID, err)
+		case current.Previous.ID == plan.ID:
+			return current.Previous.Result, nil
+		case current.ID != plan.ID:
+			return dtc.Stale, nil
+		}
+		select {
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case <-deadline:
+			return "", fmt.Errorf("plan %s is approved, but after %s the writer in cluster %s has not finished it", plan.ID, timeout, plan.Cluster)
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+}
+
+func (r dtcResult) printText(t *text) {
+	for _, plan := range r.Plans {
+		for _, failure := range plan.Failures {
+			t.line("Failure in %s: %s", plan.Cluster, failure)
+		}
+		if plan.ID == "" {
+			t.line("The writer in %s has nothing to approve for installation %s.", plan.Cluster, plan.Installation)
+			continue
+		}
+		t.line("Plan %s for installation %s, from the writer in %s:", plan.ID, plan.Installation, plan.Cluster)
+		printChanges(t, plan.Changes)
+		t.line("To apply it, run this again with `dtc approve %s`.", plan.ID)
+	}
+}
+
+func (r approvalResult) printText(t *text) {
+	printChanges(t, r.Changes)
+	t.line("Plan %s is %s.", r.ID, r.Result)
+}
+
+func printChanges(t *text, changes []status.Change) {
+	t.row("SCOPE", "ACTION", "SERVER", "ON MEMBERS", "WHY")
+	for _, change := range changes {
+		t.row(change.Scope, string(change.Action), change.Server, list(change.Members), change.Why)
+	}
+	t.line("")
+}

@@ -1,0 +1,125 @@
+// Package cli is the kubectl plugin's commands.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+
+	"example.com/coredns-activegroups/internal/kubectl/fleet"
+)
+
+// Exit codes.
+const (
+	exitFailed   = 1
+	exitUsage    = 2
+	exitPartial  = 3
+	exitFindings = 4
+)
+
+// exitError is an error with its exit code.
+type exitError struct {
+	error
+	code int
+}
+
+func usageError(format string, args ...any) error {
+	return exitError{fmt.Errorf(format, args...), exitUsage}
+}
+
+// app is the flags that all commands share.
+type app struct {
+	kube            *genericclioptions.ConfigFlags
+	contexts        []string
+	nameServers     []string
+	serverNamespace string
+	output          string
+	timeout         string
+
+	out, errOut io.Writer
+	// running tells a command's own failure from a wrong command line.
+	running bool
+}
+
+// Run runs a command line, and returns its exit code.
+func Run(ctx context.Context, version string, args []string, out, errOut io.Writer) int {
+	a := &app{kube: genericclioptions.NewConfigFlags(false), out: out, errOut: errOut}
+	root := a.rootCommand(version)
+	root.SetArgs(args)
+	root.SetOut(out)
+	root.SetErr(errOut)
+
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(errOut, "error:", printable(err.Error()))
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	} else if !a.running {
+		return exitUsage
+	}
+	return exitFailed
+}
+
+func (a *app) rootCommand(version string) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kubectl-activegroups",
+		Short: "Inspect and operate DNS failover across clusters",
+		Long: `Inspect and operate DNS failover across clusters.
+
+Exit codes: 0 done; 1 failed or refused; 2 a wrong command line; 3 done, but a cluster
+or a name server was not read; 4 check, status or dtc plan found something wrong.`,
+		Version:       version,
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl activegroups"},
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			if !slices.Contains([]string{"", "json", "yaml"}, a.output) {
+				return fmt.Errorf("--output is json or yaml, not %q", a.output)
+			}
+			a.running = true
+			return nil
+		},
+	}
+	flags := root.PersistentFlags()
+	// The timeout is ours, because with one among its overrides client-go ignores a pod's account.
+	a.kube.Timeout = nil
+	a.kube.AddFlags(flags)
+	flags.StringVar(&a.timeout, "request-timeout", "5s", "How long a silent cluster is waited for")
+	flags.StringSliceVar(&a.contexts, "contexts", nil, "The clusters, as CONTEXT or NAME=CONTEXT, where NAME is the cluster's name in the Corefile (default: the current context)")
+	flags.StringSliceVar(&a.nameServers, "nameservers", nil, "The name servers, as ADDRESS[:PORT] (default: each cluster's kuadrant-coredns LoadBalancer)")
+	flags.StringVar(&a.serverNamespace, "server-namespace", fleet.ServerName, "The namespace of the name servers")
+	flags.StringVarP(&a.output, "output", "o", "", "Output format: json or yaml")
+
+	for flag, complete := range map[string]cobra.CompletionFunc{
+		"output":   cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp),
+		"context":  a.completeContexts,
+		"contexts": a.completeContexts,
+	} {
+		cobra.CheckErr(root.RegisterFlagCompletionFunc(flag, complete))
+	}
+	root.AddCommand(a.statusCommand(), a.drainCommand(true), a.drainCommand(false), a.checkCommand(), a.peerCommand(), a.dtcCommand())
+	return root
+}
+
+// commandGroup returns a parent command that refuses an unknown subcommand.
+func commandGroup(name, short string) *cobra.Command {
+	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+}
+
+func (a *app) completeContexts(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	config, _ := a.kube.ToRawKubeConfigLoader().RawConfig() // with no kubeconfig there is nothing to offer
+	names := slices.Sorted(maps.Keys(config.Contexts))
+	for i := range names {
+		names[i] = typed[:strings.LastIndex(typed, ",")+1] + names[i]
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
+)
+
+type statusResult struct {
+	Version     int          `json:"version"`
+	Hosts       []hostStatus `json:"hosts"`
+	Unreachable []string     `json:"unreachable"`
+}
+
+type hostStatus struct {
+	status.Host
+	Answers      []fleet.Answer `json:"answers"`
+	ServersAgree bool           `json:"serversAgree"`
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "status [HOST]",
+		Short:             "Show where traffic goes and why, and what each name server answers",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeNames(false),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := a.load(cmd.Context())
+			if err != nil {
+				return err
+			}
+			views, err := s.hosts(args...)
+			if err != nil {
+				return err
+			}
+			answers := map[string][]fleet.Answer{}
+			for i, found := range s.ask(cmd.Context(), views) {
+				answers[dnsutil.Display(views[i].Steering.Name)] = found
+			}
+
+			r := statusResult{Version: status.Version, Hosts: []hostStatus{}, Unreachable: s.unreachable()}
+			since := s.activeSince()
+			for _, host := range status.Hosts(views) {
+				for _, source := range s.model.Sources(dnsutil.Canonical(host.Name)) {
+					if group := host.Group(source.Site.Group); group != nil && !source.Record.Lags(host.Active) {
+						group.Since = since[source.Record]
+					}
+				}
+				r.Hosts = append(r.Hosts, hostStatus{host, answers[host.Name], fleet.Agree(answers[host.Name])})
+			}
+			return cmp.Or(a.print(r), r.wrongText(s.Complete()), s.partial())
+		},
+	}
+}
+
+// wrongText compares the servers with the decision only if that rests on every cluster.
+func (r statusResult) wrongText(complete bool) error {
+	for _, host := range r.Hosts {
+		if !host.ServersAgree {
+			return exitError{fmt.Errorf("the name servers disagree on %s", host.Name), exitFindings}
+		}
+		if complete && !fleet.Follow(host.Answers, host.Active) {
+			return exitError{fmt.Errorf("the TXT of %s is not what the probes call for; see `kubectl activegroups check`", host.Name), exitFindings}
+		}
+	}
+	return nil
+}
+
+func (s *session) activeSince() map[*api.Record]time.Time {
+	since := map[*api.Record]time.Time{}
+	for _, c := range s.Reachable() {
+		for _, record := range c.Records {
+			since[record.Record] = record.ActiveSince
+		}
+	}
+	return since
+}
+
+func (r statusResult) printText(t *text) {
+	if len(r.Hosts) == 0 {
+		t.line("No cluster that was read has a host.")
+		return
+	}
+	t.row("HOST", "GROUP", "STATE", "SINCE", "OPERATOR", "WITHHELD", "REASON")
+	for _, host := range r.Hosts {
+		name, operator, withheld := host.Name, "caught up", list(host.Withheld)
+		if !host.OperatorCaughtUp {
+			operator = "behind"
+		}
+		for _, group := range host.Groups {
+			since := "-"
+			if !group.Since.IsZero() {
+				since = duration.HumanDuration(time.Since(group.Since))
+			}
+			t.row(name, group.Name, string(group.State), since, operator, withheld, group.Reason)
+			operator, withheld = "", ""
+		}
+	}
+
+	t.line("")
+	if len(r.Hosts[0].Answers) == 0 {
+		t.line("No name server is known: give --nameservers.")
+		return
+	}
+	t.row("HOST", "NAME SERVER", "TXT", "ADDRESSES")
+	for _, host := range r.Hosts {
+		for _, answer := range host.Answers {
+			t.row(host.Name, answer.Server, cmp.Or(answer.TXT, answer.Error), list(answer.Addresses))
+		}
+	}
+}
+
+// completeNames offers hosts or, with groupFirst, a group and then hosts.
+func (a *app) completeNames(groupFirst bool) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+		s, err := a.load(cmd.Context())
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveError
+		}
+		for _, host := range status.Hosts(s.model.Hosts()) {
+			if !groupFirst || len(args) > 0 {
+				names = append(names, host.Name)
+				continue
+			}
+			for _, group := range host.Groups {
+				names = append(names, group.Name)
+			}
+		}
+		slices.Sort(names)
+		return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
+	}
+}

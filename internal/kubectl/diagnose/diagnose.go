@@ -1,0 +1,105 @@
+// Package diagnose finds what breaks real installs, and says how to mend each.
+package diagnose
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/kubectl/fleet"
+)
+
+// Finding is one thing that is wrong.
+type Finding struct {
+	Check   string `json:"check"`
+	Cluster string `json:"cluster,omitempty"`
+	Problem string `json:"problem"`
+	Fix     string `json:"fix"`
+	// Command, if there is one, carries the fix out.
+	Command string `json:"command,omitempty"`
+}
+
+// Result is all that was found.
+type Result struct {
+	Findings []Finding `json:"findings"`
+	// Skipped says which checks could not be made, and why.
+	Skipped   []string      `json:"skipped"`
+	WorstCase *FailoverTime `json:"worstCase,omitempty"`
+}
+
+// Input is what is checked.
+type Input struct {
+	Fleet       *fleet.Fleet
+	Model       *model.Model
+	Hosts       []model.HostView
+	NameServers []string
+	// Answers has the name servers' answers for each of Hosts.
+	Answers [][]fleet.Answer
+	// Parent is a name server of the parent zone; empty to look one up.
+	Parent string
+}
+
+type checker struct {
+	Input
+	Result
+}
+
+// Run makes every check.
+func Run(ctx context.Context, input Input) Result {
+	c := &checker{Input: input, Result: Result{Findings: []Finding{}, Skipped: []string{}}}
+	c.checkAgreement()
+	c.checkDelegation(ctx)
+	c.checkIgnored()
+	c.checkHealth()
+	for _, cluster := range c.Fleet.Reachable() {
+		c.checkOperator(cluster)
+		c.checkProbes(cluster)
+		c.checkRoles(ctx, cluster)
+		c.checkPeers(ctx, cluster)
+	}
+	// With a cluster unread, all that is its own would look abandoned.
+	if c.Fleet.Complete() && (len(c.Fleet.Clusters) > 1 || c.Fleet.Settings.Note == "") {
+		c.checkTexts()
+		c.checkSpread()
+		c.checkDepartures(ctx)
+		c.checkOrphans()
+	} else {
+		c.skip("wrong-txt, one-cluster, departed-primary, orphan: they need every cluster, in --contexts and reachable")
+	}
+	c.WorstCase = c.worstCase()
+	slices.SortStableFunc(c.Findings, func(a, b Finding) int { return cmp.Compare(a.Check, b.Check) })
+	return c.Result
+}
+
+func (c *checker) add(finding Finding) { c.Findings = append(c.Findings, finding) }
+
+func (c *checker) skip(format string, args ...any) {
+	c.Skipped = append(c.Skipped, fmt.Sprintf(format, args...))
+}
+
+// kubectl returns a command line that is safe to paste, whatever clusters put in args.
+func kubectl(cluster *fleet.Cluster, args ...string) string {
+	words := []string{"kubectl"}
+	if cluster.Context != "" {
+		args = append([]string{"--context", cluster.Context}, args...)
+	}
+	for _, arg := range args {
+		if strings.Trim(arg, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=") != "" {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		words = append(words, arg)
+	}
+	return strings.Join(words, " ")
+}
+
+// some names the first few of a list that may have thousands.
+func some(names []string) string {
+	const few = 3
+	if len(names) <= few {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+}

@@ -1,0 +1,142 @@
+package diagnose
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/miekg/dns"
+
+	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
+)
+
+func (c *checker) checkAgreement() {
+	if len(c.NameServers) < 2 {
+		c.skip("servers-disagree: fewer than two name servers are known; give --nameservers")
+	}
+	var hosts, example []string
+	for i, answers := range c.Answers {
+		if fleet.Agree(answers) {
+			continue
+		}
+		if hosts = append(hosts, dnsutil.Display(c.Hosts[i].Steering.Name)); len(hosts) == 1 {
+			for _, answer := range answers {
+				example = append(example, fmt.Sprintf("%s has %q", answer.Server, answer.TXT))
+			}
+		}
+	}
+	if len(hosts) > 0 {
+		c.add(Finding{
+			Check: "servers-disagree", Problem: fmt.Sprintf("The name servers disagree on %s: %s", some(hosts), strings.Join(example, ", ")),
+			Fix: "Make sure that each server has every cluster in sight, and that their Corefiles have the same peers, priority and drain.",
+		})
+	}
+}
+
+// checkTexts finds servers that agree with each other, and are all wrong.
+func (c *checker) checkTexts() {
+	var hosts []string
+	for i, answers := range c.Answers {
+		if fleet.Agree(answers) && !fleet.Follow(answers, c.Hosts[i].Decision.Active) {
+			hosts = append(hosts, dnsutil.Display(c.Hosts[i].Steering.Name))
+		}
+	}
+	if len(hosts) > 0 {
+		c.add(Finding{
+			Check: "wrong-txt", Problem: "The name servers' TXT is not what the probes call for, for " + some(hosts),
+			Fix: "Unless `fall`, `rise` or `verify` explains it: delete any old server block or rewrite for the TXT name, and see that the zone's block has activegroups.",
+		})
+	}
+}
+
+func (c *checker) checkDelegation(ctx context.Context) {
+	var zones []string
+	for _, cluster := range c.Fleet.Reachable() {
+		for _, record := range cluster.Records {
+			if record.Zone != "" && !slices.Contains(zones, record.Zone) {
+				zones = append(zones, record.Zone)
+			}
+		}
+	}
+	for _, zone := range zones {
+		delegated, err := c.delegationOf(ctx, zone)
+		if err != nil {
+			c.skip("delegation of %s: %v", zone, err)
+			continue
+		}
+		for _, server := range c.NameServers {
+			// A server that does not reply has been reported already.
+			if own, err := nameServersOf(ctx, server, zone); err == nil && !sameServers(delegated, own) {
+				c.add(Finding{
+					Check: "delegation", Problem: fmt.Sprintf("The parent delegates %s to %s, but %s lists %s", zone, delegated, server, own),
+					Fix: "Give the kuadrant stanza a `nameserver NAME IP` line for each name server, and the parent the same NS and glue records.",
+				})
+			}
+		}
+	}
+}
+
+type nameServer struct {
+	name      string
+	addresses []string
+}
+
+func (s nameServer) String() string {
+	return strings.Join(append([]string{s.name}, s.addresses...), "=")
+}
+
+// sameServers compares addresses only where the parent has glue.
+func sameServers(delegated, own []nameServer) bool {
+	return slices.EqualFunc(delegated, own, func(a, b nameServer) bool {
+		return a.name == b.name && (len(a.addresses) == 0 || slices.Equal(a.addresses, b.addresses))
+	})
+}
+
+func (c *checker) delegationOf(ctx context.Context, zone string) ([]nameServer, error) {
+	if c.Parent != "" {
+		return nameServersOf(ctx, c.Parent, zone)
+	}
+	if !slices.ContainsFunc(c.NameServers, func(server string) bool { return !strings.HasPrefix(server, "127.") }) {
+		return nil, errors.New("no parent can delegate to the name servers that are known; give --parent")
+	}
+	lookup, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	for parent := dnsutil.Parent(zone); parent != "."; parent = dnsutil.Parent(parent) {
+		if servers, err := net.DefaultResolver.LookupNS(lookup, parent); err == nil && len(servers) > 0 {
+			return nameServersOf(ctx, servers[0].Host, zone)
+		}
+	}
+	return nil, errors.New("the parent's name servers cannot be found; give --parent")
+}
+
+func nameServersOf(ctx context.Context, server, zone string) ([]nameServer, error) {
+	reply, err := fleet.Exchange(ctx, server, zone, dns.TypeNS)
+	if err != nil {
+		return nil, err
+	}
+	if reply.Rcode != dns.RcodeSuccess && reply.Rcode != dns.RcodeNameError {
+		return nil, fmt.Errorf("%s answers %s", server, dns.RcodeToString[reply.Rcode])
+	}
+	var servers []nameServer
+	for _, rr := range slices.Concat(reply.Answer, reply.Ns) {
+		ns, ok := rr.(*dns.NS)
+		if !ok || !strings.EqualFold(ns.Hdr.Name, zone) {
+			continue
+		}
+		found := nameServer{name: strings.ToLower(ns.Ns)}
+		for _, glue := range reply.Extra {
+			if h := glue.Header(); strings.EqualFold(h.Name, ns.Ns) && (h.Rrtype == dns.TypeA || h.Rrtype == dns.TypeAAAA) {
+				found.addresses = append(found.addresses, dns.Field(glue, 1))
+			}
+		}
+		slices.Sort(found.addresses)
+		servers = append(servers, found)
+	}
+	slices.SortFunc(servers, func(a, b nameServer) int { return strings.Compare(a.name, b.name) })
+	return slices.CompactFunc(servers, func(a, b nameServer) bool { return a.name == b.name }), nil
+}

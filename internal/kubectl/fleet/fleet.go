@@ -1,0 +1,172 @@
+// Package fleet reads several clusters once, and asks their name servers, for
+// the command line. It decides with the same model as the plugin.
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+// ServerName is the name of the name server's Deployment, Service, ConfigMap and account.
+const ServerName = "kuadrant-coredns"
+
+// Fleet is some clusters.
+type Fleet struct {
+	Clusters []*Cluster
+	// Namespace limits the records that are read; empty for all.
+	Namespace       string
+	ServerNamespace string
+	// Settings come from the first Corefile that is found.
+	Settings Settings
+	// LeftOut names the name servers' peers that are not among Clusters.
+	LeftOut []string
+}
+
+// Cluster is one cluster, and what has been read from it.
+type Cluster struct {
+	Name, Context string
+	Config        *rest.Config
+	Core          *corev1client.CoreV1Client
+	// Err is why the cluster could not be read.
+	Err error
+
+	Records []*Record
+	Probes  []*api.Probe
+	Server  Server
+	// Peers names the clusters that its name server watches.
+	Peers []string
+}
+
+// Record is a DNSRecord, with what the command line needs beyond the plugin.
+type Record struct {
+	*api.Record
+	Generation   int64
+	DomainOwners []string
+	// ActiveSince is when the operator last changed the Active condition.
+	ActiveSince      time.Time
+	Interval         time.Duration
+	FailureThreshold int
+}
+
+// NewCluster returns a cluster that has not been read.
+func NewCluster(name, context string, config *rest.Config) (*Cluster, error) {
+	core, err := corev1client.NewForConfig(config)
+	return &Cluster{Name: name, Context: context, Config: config, Core: core}, err
+}
+
+// REST returns a client for any path of the cluster's API.
+func (c *Cluster) REST() rest.Interface { return c.Core.RESTClient() }
+
+// Reachable returns the clusters that could be read.
+func (f *Fleet) Reachable() []*Cluster {
+	return slices.DeleteFunc(slices.Clone(f.Clusters), func(c *Cluster) bool { return c.Err != nil })
+}
+
+// Complete reports whether every cluster could be read.
+func (f *Fleet) Complete() bool { return len(f.Reachable()) == len(f.Clusters) && len(f.LeftOut) == 0 }
+
+// Each runs work on all reachable clusters at once, so that silent ones cost one
+// timeout in all. A cluster for which it fails is unreachable from then on.
+func (f *Fleet) Each(work func(*Cluster) error) {
+	var wg sync.WaitGroup
+	for _, c := range f.Reachable() {
+		wg.Go(func() { c.Err = work(c) })
+	}
+	wg.Wait()
+}
+
+// Load reads the records, the probes and the name servers' settings.
+func (f *Fleet) Load(ctx context.Context) {
+	f.Each(func(c *Cluster) error {
+		if err := c.list(ctx, api.Records.Path(kube.Key{Namespace: f.Namespace}), c.addRecord); err != nil {
+			return err
+		}
+		if err := c.list(ctx, api.Probes.Path(kube.Key{Namespace: f.Namespace}), c.addProbe); err != nil {
+			return err
+		}
+		c.findServer(ctx, f.ServerNamespace)
+		return nil
+	})
+	f.Settings = f.readSettings()
+	f.Each(func(c *Cluster) error {
+		c.Peers = f.peerNames(ctx, c)
+		return nil
+	})
+	f.LeftOut = f.leftOut()
+}
+
+func (c *Cluster) list(ctx context.Context, path string, add func([]byte) error) error {
+	for next := ""; ; {
+		body, err := c.REST().Get().AbsPath(path).Param("limit", "500").Param("continue", next).MaxRetries(0).Do(ctx).Raw()
+		if err != nil {
+			return err
+		}
+		var page struct {
+			Metadata metav1.ListMeta
+			Items    []json.RawMessage
+		}
+		if err := json.Unmarshal(body, &page); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		for _, item := range page.Items {
+			if err := add(item); err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+		}
+		if next = page.Metadata.Continue; next == "" {
+			return nil
+		}
+	}
+}
+
+func (c *Cluster) addProbe(data []byte) error {
+	probe, err := api.Probes.Decode(data)
+	c.Probes = append(c.Probes, probe)
+	return err
+}
+
+func (c *Cluster) addRecord(data []byte) error {
+	slim, err := api.Records.Decode(data)
+	if err != nil {
+		return err
+	}
+	var more struct {
+		Metadata struct{ Generation int64 }
+		Spec     struct {
+			HealthCheck struct {
+				Interval         string
+				FailureThreshold int
+			}
+		}
+		Status struct {
+			DomainOwners []string
+			Conditions   []metav1.Condition
+		}
+	}
+	if err := json.Unmarshal(data, &more); err != nil {
+		return err
+	}
+	record := &Record{
+		Record: slim, Generation: more.Metadata.Generation, DomainOwners: more.Status.DomainOwners,
+		FailureThreshold: more.Spec.HealthCheck.FailureThreshold,
+	}
+	record.Interval, _ = time.ParseDuration(more.Spec.HealthCheck.Interval) // none without a health check
+	for _, condition := range more.Status.Conditions {
+		if condition.Type == "Active" {
+			record.ActiveSince = condition.LastTransitionTime.Time
+		}
+	}
+	c.Records = append(c.Records, record)
+	return nil
+}

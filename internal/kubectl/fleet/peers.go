@@ -1,0 +1,60 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+// PeerSecrets returns a cluster's peer Secrets.
+func (f *Fleet) PeerSecrets(ctx context.Context, c *Cluster) ([]corev1.Secret, error) {
+	namespace, selector := f.ServerNamespace, api.PeerLabel+"=true"
+	if selection := f.Settings.PeerSecrets; len(selection.Namespaces) > 0 {
+		namespace, selector = selection.Namespaces[0], selection.Labels
+	}
+	list, err := c.Core.Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
+}
+
+// peerNames returns the clusters that a cluster's name server watches, as far as the caller may see.
+func (f *Fleet) peerNames(ctx context.Context, c *Cluster) (names []string) {
+	settings := c.Server.Settings
+	if settings == nil {
+		return nil
+	}
+	for _, peer := range settings.Peers {
+		names = append(names, peer.Name)
+	}
+	if len(settings.PeerSecrets.Namespaces) > 0 {
+		secrets, _ := f.PeerSecrets(ctx, c) // not everyone on call may list Secrets
+		for _, secret := range secrets {
+			names = append(names, secret.Name)
+		}
+	}
+	return names
+}
+
+// leftOut returns the name servers' peers that the caller did not list.
+func (f *Fleet) leftOut() []string {
+	var names []string
+	for _, c := range f.Clusters {
+		names = append(names, c.Peers...)
+	}
+	slices.Sort(names)
+	// Contexts need not be named like their clusters, so having enough of them counts.
+	if names = slices.Compact(names); len(f.Clusters) > 1 && len(f.Clusters) >= len(names) {
+		return nil
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		return slices.ContainsFunc(f.Clusters, func(c *Cluster) bool {
+			return c.Name == name || slices.ContainsFunc(c.Records, func(r *Record) bool { return r.Group == name })
+		})
+	})
+}
