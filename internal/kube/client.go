@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
-
-	"example.com/coredns-activegroups/internal/pluginutil/shared"
 )
 
 const (
@@ -27,14 +25,12 @@ const (
 	maxReplyBytes   = 4 << 20
 )
 
-var clients shared.Pool[Source, *Client]
-
 // API makes single requests to a cluster. Client is one.
 type API interface {
 	Do(context.Context, Request) ([]byte, error)
 }
 
-// Client talks to one cluster, with whatever credentials its source holds now.
+// Client talks to one cluster, with whatever its credentials are now.
 type Client struct {
 	// notLive is set while the server says so of itself.
 	notLive atomic.Bool
@@ -47,19 +43,17 @@ type Client struct {
 	err         error
 }
 
-// Connect returns the process's client for source, held until ctx ends. It does
-// not fail: while the credentials are bad, requests say why.
-func Connect(ctx context.Context, source Source) *Client {
-	return clients.Acquire(ctx, source, func(ctx context.Context) *Client {
-		c := &Client{loader: loader{Source: source}}
-		c.reread()
-		go c.follow(ctx)
-		go c.followLiveness(ctx)
-		return c
-	})
+// NewClient returns a client that follows its credentials until ctx ends. It
+// does not fail: while the credentials are bad, each request says why.
+func NewClient(ctx context.Context, credentials Credentials) *Client {
+	c := &Client{loader: loader{Credentials: credentials}}
+	c.reread()
+	go c.follow(ctx)
+	go c.followLiveness(ctx)
+	return c
 }
 
-// SetKubeconfig supplies the kubeconfig of a client whose source is a Secret.
+// SetKubeconfig supplies the kubeconfig of a client whose credentials are in a Secret.
 func (c *Client) SetKubeconfig(data []byte) {
 	c.mu.Lock()
 	c.fromSecret = data

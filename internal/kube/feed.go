@@ -2,10 +2,11 @@ package kube
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 )
+
+const allNamespaces = ""
 
 // Selection narrows a watch.
 type Selection struct {
@@ -57,31 +58,27 @@ type Feed[T Object[T]] struct {
 	subscribers map[*func(Update[T])]struct{}
 }
 
-type feedKey struct {
-	client             *Client
-	namespaces, labels string
+// NewFeed lists and watches the selected objects until ctx ends.
+func NewFeed[T Object[T]](ctx context.Context, client *Client, resource *Resource[T], selection Selection) *Feed[T] {
+	namespaces := selection.Namespaces
+	if len(namespaces) == 0 {
+		namespaces = []string{allNamespaces}
+	}
+	feed := &Feed[T]{subscribers: map[*func(Update[T])]struct{}{}}
+	for _, namespace := range namespaces {
+		feed.streams = append(feed.streams, &stream[T]{
+			feed: feed, client: client, resource: resource, namespace: namespace, labels: selection.Labels,
+		})
+	}
+	for _, s := range feed.streams {
+		go s.run(ctx)
+	}
+	return feed
 }
 
-// Watch calls deliver with all that is known now, and then with each change,
+// Subscribe calls deliver with all that is known now, and then with each change,
 // until ctx ends. deliver runs under the feed's lock and must not block.
-func (r *Resource[T]) Watch(ctx context.Context, client *Client, selection Selection, deliver func(Update[T])) {
-	key := feedKey{client, strings.Join(selection.Namespaces, ","), selection.Labels}
-	feed := r.feeds.Acquire(ctx, key, func(ctx context.Context) *Feed[T] {
-		feed := &Feed[T]{subscribers: map[*func(Update[T])]struct{}{}}
-		for namespace := range strings.SplitSeq(key.namespaces, ",") {
-			feed.streams = append(feed.streams, &stream[T]{
-				feed: feed, client: client, resource: r, namespace: namespace, labels: selection.Labels,
-			})
-		}
-		for _, s := range feed.streams {
-			go s.run(ctx)
-		}
-		return feed
-	})
-	feed.subscribe(ctx, &deliver)
-}
-
-func (f *Feed[T]) subscribe(ctx context.Context, deliver *func(Update[T])) {
+func (f *Feed[T]) Subscribe(ctx context.Context, deliver func(Update[T])) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 
@@ -91,13 +88,13 @@ func (f *Feed[T]) subscribe(ctx context.Context, deliver *func(Update[T])) {
 			known = append(known, Change[T]{key, object})
 		}
 	}
-	(*deliver)(Update[T]{known, f.health()})
+	deliver(Update[T]{known, f.health()})
 
-	f.subscribers[deliver] = struct{}{}
+	f.subscribers[&deliver] = struct{}{}
 	context.AfterFunc(ctx, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		delete(f.subscribers, deliver)
+		delete(f.subscribers, &deliver)
 	})
 }
 

@@ -3,8 +3,6 @@ package kube
 import (
 	"cmp"
 	"path"
-
-	"example.com/coredns-activegroups/internal/pluginutil/shared"
 )
 
 // Key names an object within its cluster and kind.
@@ -56,22 +54,25 @@ func (h *Header) header() *Header { return h }
 // Key returns the object's key.
 func (h *Header) Key() Key { return Key{Namespace: h.Metadata.Namespace, Name: h.Metadata.Name} }
 
-// Resource is a kind of namespaced object.
-type Resource[T Object[T]] struct {
+// Collection says where the API keeps one kind of namespaced object.
+type Collection struct {
 	// Prefix is the path of the group and version.
-	Prefix  string
-	Plural  string
-	NewWire func() Wire[T]
-
-	feeds shared.Pool[feedKey, *Feed[T]]
+	Prefix string
+	Plural string
 }
 
-// Path returns the URL path of an object or, with no name, of a collection.
-func (r *Resource[T]) Path(key Key) string {
-	if key.Namespace == "" {
-		return path.Join(r.Prefix, r.Plural)
+// Path returns the URL path of an object or, with no name, of the collection.
+func (c Collection) Path(key Key) string {
+	if key.Namespace == allNamespaces {
+		return path.Join(c.Prefix, c.Plural)
 	}
-	return path.Join(r.Prefix, "namespaces", key.Namespace, r.Plural, key.Name)
+	return path.Join(c.Prefix, "namespaces", key.Namespace, c.Plural, key.Name)
+}
+
+// Resource is a collection, and the way to read its objects.
+type Resource[T Object[T]] struct {
+	Collection
+	NewWire func() Wire[T]
 }
 
 // Decode reads one object.

@@ -29,7 +29,7 @@ type thingWire struct {
 
 func (w *thingWire) Slim() *thing { return &thing{w.Size} }
 
-var things = &Resource[*thing]{Prefix: "/apis/test/v1", Plural: "things", NewWire: func() Wire[*thing] { return new(thingWire) }}
+var things = &Resource[*thing]{Collection: Collection{Prefix: "/apis/test/v1", Plural: "things"}, NewWire: func() Wire[*thing] { return new(thingWire) }}
 
 // fakeAPI serves one object, and watches in whatever way a test sets.
 type fakeAPI struct {
@@ -99,9 +99,9 @@ type subscriber struct {
 	changes []int
 }
 
-func subscribe(t *testing.T, source Source) *subscriber {
+func subscribe(t *testing.T, credentials Credentials) *subscriber {
 	s := &subscriber{t: t}
-	things.Watch(t.Context(), Connect(t.Context(), source), Selection{}, func(update Update[*thing]) {
+	NewFeed(t.Context(), NewClient(t.Context(), credentials), things, Selection{}).Subscribe(t.Context(), func(update Update[*thing]) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.health = update.Health
@@ -117,7 +117,7 @@ func subscribe(t *testing.T, source Source) *subscriber {
 
 func (a *fakeAPI) subscribe(t *testing.T) *subscriber {
 	config := kubeconfig(a.URL, "certificate-authority-data: "+base64.StdEncoding.EncodeToString(a.ca()), "token: s3cr3t")
-	s := subscribe(t, Source{File: write(t, filepath.Join(t.TempDir(), "config"), config), RequireTLS: true})
+	s := subscribe(t, Credentials{File: write(t, filepath.Join(t.TempDir(), "config"), config), RequireTLS: true})
 	s.untilWell()
 	return s
 }
@@ -225,7 +225,7 @@ func TestTokenAndCAFilesAreReadAgain(t *testing.T) {
 	}
 
 	path := filepath.Join(dir, "config")
-	s := subscribe(t, Source{File: path})
+	s := subscribe(t, Credentials{File: path})
 	s.untilFailing("no such file")
 
 	mount("1", "not a certificate", "first")

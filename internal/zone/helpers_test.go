@@ -9,6 +9,7 @@ import (
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/require"
 
+	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
@@ -133,7 +134,7 @@ func captured(t testing.TB, file string) []*api.Record {
 	require.NoError(t, err)
 	var records []*api.Record
 	for line := range strings.Lines(string(data)) {
-		record, err := api.Records.Decode([]byte(line))
+		record, err := admit.Records.Decode([]byte(line))
 		require.NoError(t, err)
 		records = append(records, record)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
@@ -138,14 +139,14 @@ func TestABadEndpointHarmsNoOtherAndIsReportedOnce(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	chain := []api.Endpoint{ep("hop0", "A", "192.0.2.1")}
-	for i := 1; i < api.MaxEndpoints; i++ {
+	for i := 1; i < admit.MaxEndpoints; i++ {
 		chain = append(chain, ep("hop"+strconv.Itoa(i), "CNAME", "hop"+strconv.Itoa(i-1)))
 	}
 	z := zoneWith(chain...)
 	assert.Len(t, z.ask("hop16", dns.TypeA).Answer, MaxChain+1)
 	assert.Equal(t, dns.RcodeServerFailure, z.ask("hop17", dns.TypeA).Rcode)
 
-	z.SetRecord(kube.Key{Name: "big"}, &api.Record{Key: kube.Key{Namespace: "ns", Name: "big"}, RootHost: full("big"), Oversize: 6000})
+	z.SetRecord(kube.Key{Name: "big"}, &api.Record{Key: kube.Key{Namespace: "ns", Name: "big"}, RootHost: full("big"), Refusals: api.Refusals{Endpoints: "it has 6000 endpoints, and the limit is 5000"}})
 	z.Commit()
 	assert.Equal(t, []string{
 		`DNSRecord ns/record: the chain from "hop17.k.example.com" is over the limit of 16 CNAMEs`,
@@ -233,7 +234,7 @@ func FuzzEndpoint(f *testing.F) {
 			require.NoError(t, err)
 			return quoted
 		}
-		record, err := api.Records.Decode(fmt.Appendf(nil, `{"spec":{"rootHost":%s,"endpoints":[{"dnsName":%[1]s,"recordType":%s,"targets":[%s],
+		record, err := admit.Records.Decode(fmt.Appendf(nil, `{"spec":{"rootHost":%s,"endpoints":[{"dnsName":%[1]s,"recordType":%s,"targets":[%s],
 			"providerSpecific":[{"name":"weight","value":%s},{"name":"geo-code","value":%s}],"recordTTL":%d}]}}`,
 			quote(name), quote(rrtype), quote(target), quote(weight), quote(geo), ttl))
 		require.NoError(t, err)

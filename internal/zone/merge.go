@@ -92,8 +92,8 @@ func (m *merger) addHost(h *host) {
 		if record.Authoritative && h.steering != nil && h.steering.Knows(owners) {
 			from.unowned = steering.Down
 		}
-		if record.Oversize > 0 {
-			m.report(record.Key, "it is not served: it has %d endpoints, and the limit is %d", record.Oversize, api.MaxEndpoints)
+		if record.Refusals.Endpoints != "" {
+			m.report(record.Key, "it is not served: %s", record.Refusals.Endpoints)
 		}
 		for _, e := range endpoints[i] {
 			m.add(e, from)
@@ -123,12 +123,12 @@ func (h *host) allEndpoints() (endpoints []api.Endpoint) {
 
 // contributingSites returns the active sites that have endpoints to merge. If there is
 // none, or all are wanted, it adds the others, so that a host lives while any record has it.
-func (h *host) contributingSites(all bool) []steering.Site {
+func (h *host) contributingSites(all bool) []steering.Source {
 	if h.steering == nil {
 		return nil
 	}
-	var active, inactive []steering.Site
-	for _, site := range h.steering.Sites {
+	var active, inactive []steering.Source
+	for _, site := range h.steering.Sources {
 		switch {
 		case site.Endpoints.Empty():
 		case site.Active:

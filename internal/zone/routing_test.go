@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
 
@@ -56,7 +57,7 @@ func TestRegions(t *testing.T) {
 }
 
 func TestRoutingOnAddressesWildcardsAndCapitals(t *testing.T) {
-	record, err := api.Records.Decode([]byte(`{"spec":{"rootHost":"K.example.com","endpoints":[
+	record, err := admit.Records.Decode([]byte(`{"spec":{"rootHost":"K.example.com","endpoints":[
 		{"dnsName":"*.W.k.example.com","recordType":"A","targets":["192.0.2.1"],"providerSpecific":[{"name":"weight","value":"1"}]},
 		{"dnsName":"*.w.K.example.com","recordType":"A","targets":["192.0.2.2"],"providerSpecific":[{"name":"weight","value":"0"},{"name":"geo-code","value":"IE"}]},
 		{"dnsName":"GEO.k.example.com","recordType":"CNAME","targets":["X.W.k.example.com"],"providerSpecific":[{"name":"geo-code","value":"ie"}]},

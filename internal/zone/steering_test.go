@@ -10,27 +10,30 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
-func steered(owner string, endpoints []api.Endpoint, active, healthy bool, down ...string) steering.Site {
-	s := steering.Site{OwnerID: owner, Active: active, Healthy: healthy, Endpoints: api.Pack(endpoints...)}
-	for _, address := range (&api.Record{Endpoints: api.Pack(endpoints...)}).Addresses() {
+func steered(owner string, endpoints []api.Endpoint, active, healthy bool, down ...string) steering.Source {
+	s := steering.Source{OwnerID: owner, Active: active, Healthy: healthy, Endpoints: api.Pack(endpoints...)}
+	var record api.Record
+	admit.SetEndpoints(&record, endpoints)
+	for _, address := range record.Addresses {
 		s.Addresses = append(s.Addresses, steering.Address{Value: address, Down: slices.Contains(down, address)})
 	}
 	return s
 }
 
-func (z *testZone) steer(host string, sites ...steering.Site) {
-	z.Steer(&steering.Host{Name: full(host), Active: []string{"a"}, Sites: sites})
+func (z *testZone) steer(host string, sites ...steering.Source) {
+	z.Steer(&steering.Host{Name: full(host), Active: []string{"a"}, Sources: sites})
 	z.Commit()
 }
 
 func TestTheOperatorsGapsAreBridged(t *testing.T) {
 	one, two := captured(t, "source-demo-01.json")[0], captured(t, "source-demo-02.json")[0]
 	unsteered, z := newZone(Config{}), newZone(Config{})
-	z.Steer(&steering.Host{Name: one.RootHost, Active: []string{one.Group}, Sites: []steering.Site{
+	z.Steer(&steering.Host{Name: one.RootHost, Active: []string{one.Group}, Sources: []steering.Source{
 		steered(one.OwnerID, one.Endpoints.Unpack(), true, true), steered(two.OwnerID, two.Endpoints.Unpack(), false, false),
 	}})
 
@@ -59,7 +62,7 @@ func TestWithholding(t *testing.T) {
 	owned := func(group string) api.Endpoint {
 		return ep("owner.echo", "TXT", `"heritage=external-dns,external-dns/group=`+group+`,external-dns/owner=b,external-dns/targets=192.0.2.2"`)
 	}
-	type sites = []steering.Site
+	type sites = []steering.Source
 	for name, tc := range map[string]struct {
 		sites     sites
 		ownership []api.Endpoint
@@ -140,7 +143,7 @@ func TestAHostAlwaysHasAnAddress(t *testing.T) {
 		simple, named := random.IntN(4) == 0, random.IntN(4) == 0
 
 		var authoritative []api.Endpoint
-		var sites []steering.Site
+		var sites []steering.Source
 		var live []string
 		for i := range 1 + random.IntN(4) {
 			addresses := []string{fmt.Sprintf("192.0.2.%d", i), fmt.Sprintf("2001:db8::%d", i+1), fmt.Sprintf("198.51.100.%d", i)}[random.IntN(3):]

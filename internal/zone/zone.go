@@ -13,7 +13,6 @@ import (
 
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/pluginutil/shared"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
@@ -40,7 +39,7 @@ type Zone struct {
 	serial *Serial
 	report func(Problem)
 
-	names shared.Index[*node]
+	names index[*node]
 	apex  atomic.Pointer[node]
 	// cuts counts the delegations, so that a zone with none need not look for one.
 	cuts atomic.Int64
@@ -95,7 +94,7 @@ func New(config Config, serial *Serial, report func(Problem)) *Zone {
 		config:  config,
 		serial:  serial,
 		report:  report,
-		names:   shared.NewIndex[*node](),
+		names:   newIndex[*node](),
 		hosts:   map[string]*host{},
 		records: map[kube.Key]*host{},
 		changed: map[*host]struct{}{},
@@ -159,7 +158,7 @@ func (z *Zone) SetRecord(key kube.Key, record *api.Record) {
 }
 
 func servedAlike(a, b *api.Record) bool {
-	return a.RootHost == b.RootHost && a.Authoritative == b.Authoritative && a.Oversize == b.Oversize && a.Endpoints == b.Endpoints
+	return a.RootHost == b.RootHost && a.Authoritative == b.Authoritative && a.Refusals.Endpoints == b.Refusals.Endpoints && a.Endpoints == b.Endpoints
 }
 
 // Steer stores the decision on a host. Commit makes it show.
@@ -167,9 +166,17 @@ func (z *Zone) Steer(decision *steering.Host) {
 	z.mu.Lock()
 	defer z.mu.Unlock()
 
-	h := z.touch(decision.Name)
-	if h.steering = decision; len(decision.Sites) == 0 {
-		h.steering = nil
+	name := decision.Name
+	if len(decision.Sources) == 0 {
+		decision = nil
+	}
+	var old *steering.Host
+	if h := z.hosts[name]; h != nil {
+		old = h.steering
+	}
+	// Most changes to a host, such as a status or an annotation, change no answer.
+	if !decision.Equal(old) {
+		z.touch(name).steering = decision
 	}
 }
 

@@ -1,6 +1,12 @@
 package activegroups
 
-import "example.com/coredns-activegroups/internal/pluginutil/lifecycle"
+import (
+	"github.com/coredns/coredns/plugin/ready"
+
+	"example.com/coredns-activegroups/internal/pluginutil/process"
+)
+
+var _ ready.Readiness = (*handler)(nil)
 
 // Ready implements ready.Readiness.
-func (h *handler) Ready() bool { return lifecycle.Ready(pluginName) }
+func (h *handler) Ready() bool { return process.Shared.Starts.Ready(pluginName) }

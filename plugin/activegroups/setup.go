@@ -8,40 +8,61 @@ import (
 	"github.com/coredns/caddy"
 	"github.com/coredns/coredns/core/dnsserver"
 	"github.com/coredns/coredns/plugin"
+	"github.com/prometheus/client_golang/prometheus"
 
-	"example.com/coredns-activegroups/internal/failover/engine"
+	"example.com/coredns-activegroups/internal/failover/metrics"
 	"example.com/coredns-activegroups/internal/failover/options"
-	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/pluginutil/corefile/origins"
 	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
+	"example.com/coredns-activegroups/internal/pluginutil/process"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 const pluginName = "activegroups"
 
-func init() { plugin.Register(pluginName, setup) }
-
-func setup(c *caddy.Controller) error {
-	cfg, err := options.Parse(&c.Dispenser, c.ServerBlockKeys)
-	if err != nil {
-		return plugin.Error(pluginName, err)
-	}
-	if err := cfg.Engine.Local.Check(); err != nil {
-		return plugin.Error(pluginName, cfg.Stanza.Find("kubeconfig").Errorf("%w", err))
-	}
-
-	b := &block{config: cfg}
-	server := dnsserver.GetConfig(c)
-	lifecycle.Run(c, pluginName, cfg.Engine.Grace, func(ctx context.Context) ([]lifecycle.Work, error) { return b.start(ctx, server) })
-	server.AddPlugin(func(next plugin.Handler) plugin.Handler { return &handler{block: b, next: next} })
-	return nil
+func init() {
+	plugin.Register(pluginName, setup)
+	prometheus.MustRegister(metrics.Collector{Results: process.Shared.LatestResults})
 }
 
 // block is the plugin in one server block.
 type block struct {
 	config *options.ActiveGroups
-	engine *engine.Engine
+	zones  []string
+	// results is nil until the plugin has started.
+	results *result.Feed
 	// authority is the block's kuadrant plugin, if any.
 	authority steering.Authority
+}
+
+func setup(c *caddy.Controller) error {
+	b, err := parse(c)
+	if err != nil {
+		return plugin.Error(pluginName, err)
+	}
+	if err := b.config.LocalCredentials.Check(); err != nil {
+		return plugin.Error(pluginName, b.config.Stanza.Find("kubeconfig").Errorf("%w", err))
+	}
+
+	server := dnsserver.GetConfig(c)
+	process.Shared.Starts.Run(c, pluginName, b.config.Grace, func(ctx context.Context) ([]lifecycle.Work, error) {
+		return b.start(ctx, server)
+	})
+	server.AddPlugin(func(next plugin.Handler) plugin.Handler { return &handler{block: b, next: next} })
+	return nil
+}
+
+func parse(c *caddy.Controller) (*block, error) {
+	config, err := options.Parse(&c.Dispenser)
+	if err != nil {
+		return nil, err
+	}
+	zones, err := origins.Of(config.Stanza, c.ServerBlockKeys)
+	if err != nil {
+		return nil, err
+	}
+	return &block{config: config, zones: zones}, nil
 }
 
 func (b *block) start(ctx context.Context, server *dnsserver.Config) ([]lifecycle.Work, error) {
@@ -50,12 +71,13 @@ func (b *block) start(ctx context.Context, server *dnsserver.Config) ([]lifecycl
 			b.authority = authority
 		}
 	}
-	b.engine = engine.Acquire(ctx, b.config.Engine, b.config.Zones)
-	if b.config.Status != "" {
-		report := func() status.Report { return b.engine.Report(b.config.Steer) }
-		if err := status.Serve(ctx, b.config.Status, report); err != nil {
+	failover := process.Shared.Failover(ctx, b.config.Config, b.zones)
+	b.results = failover.Results
+	if b.config.StatusAddress != "" {
+		err := process.Shared.ServeStatus(ctx, b.config.StatusAddress, failover, b.config.Steer)
+		if err != nil {
 			return nil, plugin.Error(pluginName, b.config.Stanza.Find("status").Errorf("%w", err))
 		}
 	}
-	return []lifecycle.Work{b.engine}, nil
+	return []lifecycle.Work{failover}, nil
 }

@@ -3,32 +3,27 @@ package activegroups
 import (
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/failover/engine"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/failover/txt"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
-// Decisions implements steering.Provider.
-func (h *handler) Decisions() steering.Source {
-	if h.engine == nil {
-		// Only a plugin.cfg that lists us after the asking plugin gets here.
-		return nil
-	}
-	return h.engine
-}
+var _ steering.Decider = (*handler)(nil)
 
-// Engine implements engine.Provider.
-func (h *handler) Engine() *engine.Engine { return h.engine }
+// Results implements steering.Decider. It is nil for a plugin that plugin.cfg lists before this one.
+func (h *handler) Results() *result.Feed { return h.results }
 
-// Steers implements steering.Provider.
-func (h *handler) Steers() bool { return h.config.Steer && h.engine != nil }
+// Steers implements steering.Decider.
+func (h *handler) Steers() bool { return h.config.Steer && h.results != nil }
 
-// TXT implements steering.Provider.
+// TXT implements steering.Decider.
 func (h *handler) TXT(zone string) []dns.RR {
 	var records []dns.RR
-	for name, txt := range h.engine.Answers() {
-		if dnsutil.Within(name, zone) && dnsutil.Closest(h.config.Zones, name) != "" {
-			records = append(records, txt)
+	for record := range txt.All(h.results.Latest().Decisions, h.config.TTL) {
+		name := record.Hdr.Name
+		if dnsutil.Within(name, zone) && dnsutil.Closest(h.zones, name) != "" {
+			records = append(records, record)
 		}
 	}
 	return records

@@ -11,8 +11,9 @@ import (
 	"github.com/coredns/caddy/caddyfile"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/infoblox/dtc"
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
 	"example.com/coredns-activegroups/internal/infoblox/wapi"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/pluginutil/corefile"
@@ -20,7 +21,7 @@ import (
 
 func parse(tokens *caddyfile.Dispenser) (dtc.Config, corefile.Stanza, error) {
 	config := dtc.Config{ //nolint:gosec // Credentials is a directory
-		Credentials: "/etc/infoblox", Mode: dtc.DryRun, Lease: dtc.DefaultLease,
+		Credentials: "/etc/infoblox", Mode: dtc.DryRun, Lease: proposal.DefaultLease,
 		Debounce: 2 * time.Second, Resync: time.Minute, Rate: 10, MinEnabled: 1,
 	}
 	stanzas, err := corefile.Read(tokens)
@@ -82,7 +83,7 @@ func setLease(c *dtc.Config, namespace, name string) error {
 
 func setWriters(c *dtc.Config, args []string) error {
 	for name := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(args, " "), ",", " ")) {
-		if err := decide.CheckGroup(name); err != nil {
+		if err := policy.CheckGroup(name); err != nil {
 			return err
 		}
 		if slices.Contains(c.Writers, name) {

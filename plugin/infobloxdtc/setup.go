@@ -9,16 +9,21 @@ import (
 	"github.com/coredns/caddy"
 	"github.com/coredns/coredns/core/dnsserver"
 	"github.com/coredns/coredns/plugin"
+	"github.com/prometheus/client_golang/prometheus"
 
-	"example.com/coredns-activegroups/internal/failover/engine"
 	"example.com/coredns-activegroups/internal/infoblox/dtc"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
+	"example.com/coredns-activegroups/internal/pluginutil/process"
+	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 const pluginName = "infobloxdtc"
 
-func init() { plugin.Register(pluginName, setup) }
+func init() {
+	plugin.Register(pluginName, setup)
+	prometheus.MustRegister(dtc.Collector{Replicas: process.Shared.InfobloxReplicas})
+}
 
 // leaseUser keys, in the server's storage, the configuration that uses a Lease.
 type leaseUser kube.Key
@@ -36,10 +41,10 @@ func setup(c *caddy.Controller) error {
 	}
 
 	server := dnsserver.GetConfig(c)
-	lifecycle.Run(c, pluginName, 0, func(ctx context.Context) ([]lifecycle.Work, error) {
+	process.Shared.Starts.Run(c, pluginName, 0, func(ctx context.Context) ([]lifecycle.Work, error) {
 		for _, h := range server.Handlers() {
-			if provider, ok := h.(engine.Provider); ok && provider.Engine() != nil {
-				dtc.Start(ctx, config, provider.Engine())
+			if decider, ok := h.(steering.Decider); ok && decider.Results() != nil {
+				process.Shared.MirrorToInfoblox(ctx, config, decider.Results())
 				// With no work to wait for, the grid cannot hold up a start or a reload.
 				return nil, nil
 			}

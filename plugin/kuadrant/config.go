@@ -12,6 +12,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/pluginutil/corefile"
+	"example.com/coredns-activegroups/internal/pluginutil/corefile/origins"
 	"example.com/coredns-activegroups/internal/zone"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
@@ -19,14 +20,14 @@ import (
 // config is one `kuadrant` stanza.
 type config struct {
 	zones       []string
-	source      kube.Source
+	credentials kube.Credentials
 	namespaces  []string
 	mailbox     string
 	nameServers []zone.NameServer
 	maxTTL      uint32
 
-	// sourceLine is where a problem with the credentials is reported.
-	sourceLine corefile.Line
+	// credentialsLine is where a problem with the credentials is reported.
+	credentialsLine corefile.Line
 }
 
 func parse(c *caddy.Controller) ([]*config, error) {
@@ -50,15 +51,17 @@ func parse(c *caddy.Controller) ([]*config, error) {
 }
 
 func parseStanza(stanza corefile.Stanza, serverBlock []string) (cfg *config, err error) {
-	cfg = &config{sourceLine: stanza.Find("kubeconfig")}
-	if cfg.zones, err = stanza.Zones(serverBlock); err != nil {
+	cfg = &config{credentialsLine: stanza.Find("kubeconfig")}
+	cfg.zones, err = origins.Of(stanza, serverBlock)
+	if err != nil {
 		return nil, err
 	}
-	if cfg.namespaces, err = stanza.WatchNamespaces(); err != nil {
+	cfg.namespaces, err = stanza.WatchNamespaces()
+	if err != nil {
 		return nil, err
 	}
 	return cfg, stanza.Apply(map[string]corefile.Option{
-		"kubeconfig": corefile.Kubeconfig(&cfg.source),
+		"kubeconfig": corefile.Kubeconfig(&cfg.credentials),
 		"rname":      corefile.Single("EMAIL", cfg.setMailbox),
 		"nameserver": {Usage: "NAME [IP...]", Min: 1, Max: corefile.Many, Repeatable: true, Set: cfg.addNameServer},
 		"max_ttl":    corefile.Seconds(&cfg.maxTTL, 1),

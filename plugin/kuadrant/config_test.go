@@ -33,11 +33,11 @@ kuadrant b.example.com { rname ops.example.com }`)
 	require.Len(t, configs, 3)
 
 	assert.Equal(t, []string{"k.example.com."}, configs[0].zones)
-	assert.Equal(t, kube.Source{}, configs[0].source)
+	assert.Equal(t, kube.Credentials{}, configs[0].credentials)
 	assert.Equal(t, []string{"a", "b"}, configs[0].namespaces)
 
 	assert.Equal(t, []string{"a.example.com."}, configs[1].zones, "the later stanza takes b")
-	assert.Equal(t, kube.Source{File: "/etc/kubeconfig", Context: "east"}, configs[1].source)
+	assert.Equal(t, kube.Credentials{File: "/etc/kubeconfig", Context: "east"}, configs[1].credentials)
 	assert.Equal(t, `first\.last.example.com.`, configs[1].mailbox)
 	assert.Equal(t, []zone.NameServer{
 		{Name: "ns1.a.example.com.", Addresses: []netip.Addr{netip.MustParseAddr("192.0.2.53"), netip.MustParseAddr("2001:db8::53")}},

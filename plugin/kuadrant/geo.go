@@ -25,6 +25,8 @@ func (l geoLocator) Locate() (location zone.Location, ok bool) {
 	return location, ok
 }
 
+var _ metadata.Provider = (*handler)(nil)
+
 type subnetKey struct{}
 
 // Metadata implements metadata.Provider. It notes the client-subnet option that

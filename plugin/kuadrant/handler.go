@@ -5,15 +5,24 @@ import (
 	"strings"
 
 	"github.com/coredns/coredns/plugin"
+	"github.com/coredns/coredns/plugin/cache"
 	"github.com/miekg/dns"
 
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/zone/steering"
+	"example.com/coredns-activegroups/internal/zone/store"
 )
 
 type handler struct {
 	*block
 	next plugin.Handler
 }
+
+var (
+	_ plugin.Handler     = (*handler)(nil)
+	_ cache.ZoneBypasser = (*handler)(nil)
+	_ steering.Authority = (*handler)(nil)
+)
 
 // Name implements plugin.Handler.
 func (h *handler) Name() string { return pluginName }
@@ -28,11 +37,11 @@ func (h *handler) ServeDNS(ctx context.Context, w dns.ResponseWriter, r *dns.Msg
 	case s == nil, qtype == dns.TypeAXFR, qtype == dns.TypeIXFR, r.Opcode != dns.OpcodeQuery:
 		// A transfer gets here only if `transfer` has not taken it.
 		return dns.RcodeRefused, nil
-	case !s.ready.IsOpen():
+	case !s.Ready():
 		return dns.RcodeServerFailure, nil
 	}
 
-	result := s.zone.Lookup(name, qtype, geoLocator{ctx})
+	result := s.Zone.Lookup(name, qtype, geoLocator{ctx})
 	if result.Outside != "" {
 		followOutside(ctx, w, r, &result)
 	}
@@ -50,11 +59,11 @@ func (h *handler) ServeDNS(ctx context.Context, w dns.ResponseWriter, r *dns.Msg
 	return dns.RcodeSuccess, w.WriteMsg(reply)
 }
 
-func (b *block) storeFor(name string) *store {
-	var closest *store
+func (b *block) storeFor(name string) *store.Store {
+	var closest *store.Store
 	for _, s := range b.stores {
-		origin := s.zone.Origin()
-		if dnsutil.Within(name, origin) && (closest == nil || len(origin) > len(closest.zone.Origin())) {
+		origin := s.Zone.Origin()
+		if dnsutil.Within(name, origin) && (closest == nil || len(origin) > len(closest.Zone.Origin())) {
 			closest = s
 		}
 	}
@@ -68,7 +77,7 @@ func (h *handler) CacheBypassZones() []string { return h.origins }
 // SOA implements steering.Authority.
 func (h *handler) SOA(name string) *dns.SOA {
 	if s := h.storeFor(name); s != nil {
-		return s.zone.SOA()
+		return s.Zone.SOA()
 	}
 	return nil
 }

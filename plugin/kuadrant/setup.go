@@ -12,16 +12,24 @@ import (
 	clog "github.com/coredns/coredns/plugin/pkg/log"
 	"github.com/coredns/coredns/plugin/transfer"
 	"github.com/miekg/dns"
+	"github.com/prometheus/client_golang/prometheus"
 
+	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
+	"example.com/coredns-activegroups/internal/pluginutil/process"
+	"example.com/coredns-activegroups/internal/zone"
 	"example.com/coredns-activegroups/internal/zone/steering"
+	"example.com/coredns-activegroups/internal/zone/store"
 )
 
 const pluginName = "kuadrant"
 
 var log = clog.NewWithPlugin(pluginName)
 
-func init() { plugin.Register(pluginName, setup) }
+func init() {
+	plugin.Register(pluginName, setup)
+	prometheus.MustRegister(store.Collector{Stores: process.Shared.Zones})
+}
 
 func setup(c *caddy.Controller) error {
 	configs, err := parse(c)
@@ -30,8 +38,8 @@ func setup(c *caddy.Controller) error {
 	}
 	b := new(block)
 	for _, cfg := range configs {
-		if err := cfg.source.Check(); err != nil {
-			return plugin.Error(pluginName, cfg.sourceLine.Errorf("%w", err))
+		if err := cfg.credentials.Check(); err != nil {
+			return plugin.Error(pluginName, cfg.credentialsLine.Errorf("%w", err))
 		}
 		b.origins = append(b.origins, cfg.zones...)
 	}
@@ -40,7 +48,9 @@ func setup(c *caddy.Controller) error {
 	edns.SetSupportedOption(dns.EDNS0SUBNET)
 
 	server := dnsserver.GetConfig(c)
-	lifecycle.Run(c, pluginName, 0, func(ctx context.Context) ([]lifecycle.Work, error) { return b.start(ctx, configs, server), nil })
+	process.Shared.Starts.Run(c, pluginName, 0, func(ctx context.Context) ([]lifecycle.Work, error) {
+		return b.start(ctx, configs, server), nil
+	})
 	server.AddPlugin(func(next plugin.Handler) plugin.Handler { return &handler{block: b, next: next} })
 	return nil
 }
@@ -49,15 +59,19 @@ func setup(c *caddy.Controller) error {
 type block struct {
 	origins []string
 	// stores has one for each of origins.
-	stores []*store
+	stores []*store.Store
 	// decider is the block's activegroups plugin, if any.
-	decider steering.Provider
+	decider steering.Decider
 }
 
 func (b *block) start(ctx context.Context, configs []*config, server *dnsserver.Config) []lifecycle.Work {
+	var results *result.Feed
+	steers := false
 	for _, h := range server.Handlers() {
-		if provider, ok := h.(steering.Provider); ok {
-			b.decider = provider
+		if decider, ok := h.(steering.Decider); ok {
+			b.decider = decider
+			results = decider.Results()
+			steers = decider.Steers()
 		}
 	}
 	xfr, _ := server.Handler("transfer").(*transfer.Transfer)
@@ -65,11 +79,18 @@ func (b *block) start(ctx context.Context, configs []*config, server *dnsserver.
 	var work []lifecycle.Work
 	for _, cfg := range configs {
 		for _, origin := range cfg.zones {
-			s := acquireStore(ctx, cfg, origin, b.origins, b.decider)
+			s := process.Shared.Zone(ctx, store.Config{
+				Zone:        zone.Config{Origin: origin, Mailbox: cfg.mailbox, NameServers: cfg.nameServers, MaxTTL: cfg.maxTTL},
+				Credentials: cfg.credentials,
+				Namespaces:  cfg.namespaces,
+				BlockZones:  b.origins,
+				Steer:       steers,
+			}, results)
 			if xfr != nil {
-				go s.notifySecondaries(ctx, xfr)
+				go notifySecondaries(ctx, s, xfr)
 			}
-			b.stores, work = append(b.stores, s), append(work, s)
+			b.stores = append(b.stores, s)
+			work = append(work, s)
 		}
 	}
 	return work

@@ -8,22 +8,26 @@ import (
 
 	"github.com/coredns/coredns/plugin/transfer"
 	"github.com/miekg/dns"
+
+	"example.com/coredns-activegroups/internal/zone/store"
 )
 
 // notifyInterval folds a burst of changes into one NOTIFY.
 const notifyInterval = time.Second
 
+var _ transfer.Transferer = (*handler)(nil)
+
 // Transfer implements transfer.Transferer.
 func (h *handler) Transfer(origin string, serial uint32) (<-chan []dns.RR, error) {
 	s := h.storeFor(origin)
-	if s == nil || s.zone.Origin() != origin {
+	if s == nil || s.Zone.Origin() != origin {
 		return nil, transfer.ErrNotAuthoritative
 	}
-	if !s.ready.IsOpen() {
+	if !s.Ready() {
 		return nil, fmt.Errorf("zone %s has not synced yet", origin)
 	}
 
-	soa, records := s.zone.Snapshot()
+	soa, records := s.Zone.Snapshot()
 	envelopes := make(chan []dns.RR, 3)
 	defer close(envelopes)
 	envelopes <- []dns.RR{soa}
@@ -49,38 +53,20 @@ func override(records, answers []dns.RR) []dns.RR {
 }
 
 // notifySecondaries has a goroutine of its own, because Notify waits for replies.
-func (s *store) notifySecondaries(ctx context.Context, xfr *transfer.Transfer) {
-	changed := make(chan struct{}, 1)
-	s.mu.Lock()
-	s.listeners[changed] = struct{}{}
-	s.mu.Unlock()
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.listeners, changed)
-	}()
-
-	for due := s.ready.Opened(); ; due = changed {
+func notifySecondaries(ctx context.Context, s *store.Store, xfr *transfer.Transfer) {
+	changed := s.Changes(ctx)
+	for due := s.Synced(); ; due = changed {
 		select {
 		case <-ctx.Done():
 			return
 		case <-due:
 		}
-		if err := xfr.Notify(s.zone.Origin()); err != nil {
-			log.Warningf("Zone %s: %v", s.zone.Origin(), err)
+		if err := xfr.Notify(s.Zone.Origin()); err != nil {
+			log.Warningf("Zone %s: %v", s.Zone.Origin(), err)
 		}
 		select {
 		case <-ctx.Done():
 		case <-time.After(notifyInterval):
-		}
-	}
-}
-
-func (s *store) announce() {
-	for changed := range s.listeners {
-		select {
-		case changed <- struct{}{}:
-		default:
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/labtest"
 )
@@ -63,7 +63,7 @@ func TestTheStatusPage(t *testing.T) {
 		e.Reconfigure(lab.Corefile{Status: true, ActiveGroups: "ttl 9"})
 		body, err := lab.Get(page + "api/v1/status?host=echo")
 		e.Must(err)
-		var report status.Report
+		var report report.Report
 		e.Must(json.Unmarshal([]byte(body), &report))
 		require.Len(e.T, report.Hosts, 1)
 		assert.Equal(e.T, 1, report.Version)

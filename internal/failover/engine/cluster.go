@@ -1,57 +1,60 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"time"
+	"slices"
 
 	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
 
-// MaxPeers is the most peers that one server watches.
-const MaxPeers = 63
+// watchedCluster is the watches on one cluster.
+type watchedCluster struct {
+	name       string
+	origin     result.Origin
+	connection api.Connection
+	stop       context.CancelFunc
 
-// cluster is the watches on one cluster.
-type cluster struct {
-	name   string
-	client *kube.Client
-	stop   context.CancelFunc
-	// secret is true for a peer that came from a Secret.
-	secret bool
-
-	records, probes kube.Health
-	sight           model.Sight
-	logged          string
+	recordsHealth, probesHealth kube.Health
+	sight                       model.Sight
+	// loggedReason is why the log last said that the cluster is out of sight.
+	loggedReason string
 }
 
-func (c *cluster) health() kube.Health { return c.records.And(c.probes) }
+func (c *watchedCluster) health() kube.Health { return c.recordsHealth.And(c.probesHealth) }
 
-// addCluster starts watching. kubeconfig is for a source that is a Secret.
-func (e *Engine) addCluster(ctx context.Context, name string, source kube.Source, kubeconfig []byte) *cluster {
-	records := kube.Selection{Namespaces: e.config.Namespaces}
-	if name != e.config.Cluster {
-		source.RequireTLS = !e.config.InsecurePeers
+// addCluster starts watching. kubeconfig is for a cluster that comes from a Secret.
+func (e *engine) addCluster(ctx context.Context, name string, origin result.Origin, credentials kube.Credentials, kubeconfig []byte) *watchedCluster {
+	probes := kube.Selection{Namespaces: e.config.Namespaces}
+	records := probes
+	if origin != result.Local {
+		credentials.RequireTLS = !e.config.InsecurePeers
+		// A peer's authoritative records are large, and only its own name server uses them.
 		records.Labels = api.AuthoritativeLabel + "!=true"
 	}
+
 	ctx, stop := context.WithCancel(ctx)
-	c := &cluster{name: name, client: kube.Connect(ctx, source), stop: stop, secret: source.Secret != ""}
-	if c.secret {
-		c.client.SetKubeconfig(kubeconfig)
+	c := &watchedCluster{name: name, origin: origin, connection: e.inputs.Connect(ctx, credentials), stop: stop}
+	if origin == result.FromSecret {
+		c.connection.SetKubeconfig(kubeconfig)
 	}
 	e.clusters[name] = c
 	e.model.AddCluster(name)
 
-	api.Records.Watch(ctx, c.client, records, relay(e, c, &c.records, e.model.SetRecord))
-	api.Probes.Watch(ctx, c.client, kube.Selection{Namespaces: e.config.Namespaces}, relay(e, c, &c.probes, e.model.SetProbe))
+	c.connection.WatchRecords(ctx, records, toInbox(e, c, &c.recordsHealth, e.model.SetRecord))
+	c.connection.WatchProbes(ctx, probes, toInbox(e, c, &c.probesHealth, e.model.SetProbe))
 	return c
 }
 
-// relay returns a subscriber that moves a feed's updates onto the engine's loop.
-func relay[T any](e *Engine, c *cluster, health *kube.Health, set func(string, kube.Key, T)) func(kube.Update[T]) {
+// toInbox returns a function that passes a watch's updates to the loop, which
+// stores the watch's health and gives each object to set.
+func toInbox[T any](e *engine, c *watchedCluster, health *kube.Health, set func(cluster string, key kube.Key, object T)) func(kube.Update[T]) {
 	return func(update kube.Update[T]) {
 		e.inbox.Put(func() {
-			if e.clusters[c.name] != c {
+			if removed := e.clusters[c.name] != c; removed {
 				return
 			}
 			*health = update.Health
@@ -62,50 +65,24 @@ func relay[T any](e *Engine, c *cluster, health *kube.Health, set func(string, k
 	}
 }
 
-func (e *Engine) removeCluster(c *cluster) {
+func (e *engine) removeCluster(c *watchedCluster) {
 	c.stop()
 	delete(e.clusters, c.name)
 	e.model.RemoveCluster(c.name)
 }
 
-// mayNeedChecks reports whether a cluster is failing, and the local one can say what to check.
-func (e *Engine) mayNeedChecks() bool {
+func (e *engine) describeClusters() []result.Cluster {
+	clusters := make([]result.Cluster, 0, len(e.clusters))
 	for _, c := range e.clusters {
-		if c.sight >= model.Fading {
-			return e.clusters[e.config.Cluster].health().Synced
-		}
+		health := c.health()
+		clusters = append(clusters, result.Cluster{
+			Name:    c.name,
+			Origin:  c.origin,
+			InSight: health.Synced && c.sight != model.OutOfSight,
+			Failure: health.Reason,
+			Client:  c.connection,
+		})
 	}
-	return false
-}
-
-// updateSight returns when the cluster's `grace` runs out, if it is running.
-func (e *Engine) updateSight(c *cluster, now time.Time) (deadline time.Time) {
-	health, was := c.health(), c.sight
-	switch lostAt := health.FailingSince.Add(e.config.Grace); {
-	case !health.Failing() && health.Synced:
-		c.sight = model.InSight
-	case was == model.Lost || health.Failing() && !now.Before(lostAt):
-		// Only being whole again brings a lost cluster back.
-		c.sight = model.Lost
-	case health.Failing():
-		c.sight, deadline = model.Fading, lostAt
-	default:
-		c.sight = model.Awaited
-	}
-	e.model.SetSight(c.name, c.sight, health.Synced)
-	c.logSight(was, health.Reason)
-	return deadline
-}
-
-func (c *cluster) logSight(was model.Sight, reason string) {
-	switch {
-	case c.sight == model.InSight && was != model.InSight:
-		log.Infof("Cluster %s is in sight", c.name)
-		c.logged = ""
-	case c.sight == model.Lost && (was != model.Lost || reason != c.logged && reason != ""):
-		log.Warningf("Cluster %s is out of sight: %s", c.name, reason)
-		c.logged = reason
-	case c.sight == model.Fading && was != model.Fading:
-		log.Warningf("Cluster %s is not answering, and its last state stands: %s", c.name, reason)
-	}
+	slices.SortFunc(clusters, func(a, b result.Cluster) int { return cmp.Compare(a.Name, b.Name) })
+	return clusters
 }

@@ -1,157 +1,92 @@
-// Package engine runs the activegroups decision: it feeds the clusters' objects
-// to the model, and passes what the model decides to the TXT answers, the zone,
-// the log and the operator.
+// Package engine runs the loop that feeds watches, direct checks and the clock
+// to the model, and publishes each result. It knows nothing of the consumers.
 package engine
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"sync"
 	"time"
 
 	clog "github.com/coredns/coredns/plugin/pkg/log"
 
-	"example.com/coredns-activegroups/internal/failover/check"
-	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/events"
 	"example.com/coredns-activegroups/internal/failover/model"
-	"example.com/coredns-activegroups/internal/failover/nudge"
-	"example.com/coredns-activegroups/internal/failover/status"
-	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
-	"example.com/coredns-activegroups/internal/pluginutil/shared"
+	"example.com/coredns-activegroups/internal/pluginutil/deadline"
+	"example.com/coredns-activegroups/internal/pluginutil/inbox"
 )
 
-const subsystem = "activegroups"
+var log = clog.NewWithPlugin("activegroups")
 
-var log = clog.NewWithPlugin(subsystem)
-
-var (
-	engines shared.Pool[string, *Engine]
-	// One checker serves the process, so checks keep their history over a reload.
-	checkers shared.Pool[struct{}, *check.Checker]
-)
-
-// Config is all that the decision depends on. Equal configurations share an engine.
-type Config struct {
-	Cluster string
-	Local   kube.Source
-	Peers   []Peer
-	// PeerSecrets has no namespace if peers do not come from Secrets.
-	PeerSecrets   kube.Selection
-	InsecurePeers bool
-	Namespaces    []string
-	TTL           uint32
-	Grace         time.Duration
-	Verify        model.Verify
-	Policy        decide.Policy
-	Nudge         bool
-	Events        bool
+// Checker makes direct checks, and says when one has a new verdict.
+type Checker interface {
+	model.Checker
+	// Listen calls changed, which must not block, for each new verdict until ctx ends.
+	Listen(ctx context.Context, changed func(api.ProbeRequest))
 }
 
-// Peer is another cluster.
-type Peer struct {
-	Name   string
-	Source kube.Source
+// Inputs is all that an engine takes from outside.
+type Inputs struct {
+	Connect api.Connector
+	Checker Checker
+	// Predecessor has the results of the engine that a reload is replacing, or is nil.
+	Predecessor *result.Feed
 }
 
-// Engine decides for one configuration.
-type Engine struct {
-	config  Config
-	ready   *lifecycle.Gate
-	answers *answers
-	// inbox has work for the loop, which runs it under mu.
-	inbox  *shared.Queue[func()]
-	nudger *nudge.Nudger
-	events *events.Recorder
+// engine belongs to the goroutine of its loop. Others reach it only through the inbox.
+type engine struct {
+	config  options.Config
+	inputs  Inputs
+	results *result.Feed
+	inbox   *inbox.Inbox[func()]
 
-	mu        sync.Mutex
-	model     *model.Model
-	clusters  map[string]*cluster
-	secrets   peerSecrets
-	followers followers
-	// zones are those of the blocks that use the engine. They identify it across reloads.
-	zones       []string
-	predecessor *Engine
-	// history has the latest transitions, oldest first.
-	history []status.Transition
-	// settledAt is when every cluster had synced or been given up on.
-	settledAt time.Time
+	model    *model.Model
+	clusters map[string]*watchedCluster
+	secrets  peerSecrets
+
+	// ready is set from the first decision on.
+	ready bool
+	// watchesSettledAt is when every cluster had synced or been given up on.
+	watchesSettledAt time.Time
 }
 
-// Acquire returns the running engine for config, held until ctx ends. A new one
-// carries on from the engine that served the same zones before a reload.
-func Acquire(ctx context.Context, config Config, zones []string) *Engine {
-	predecessor := findPredecessor(config.Cluster, zones)
-	e := engines.Acquire(ctx, fmt.Sprintf("%#v", config), func(ctx context.Context) *Engine {
-		return start(ctx, config, predecessor)
-	})
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.zones = slices.Compact(slices.Sorted(slices.Values(append(e.zones, zones...))))
-	return e
-}
-
-func findPredecessor(cluster string, zones []string) *Engine {
-	var found *Engine
-	for _, e := range engines.Values() {
-		if e.config.Cluster != cluster || !e.Ready() {
-			continue
-		}
-		e.mu.Lock()
-		sameZone := slices.ContainsFunc(zones, func(zone string) bool { return slices.Contains(e.zones, zone) })
-		e.mu.Unlock()
-		if sameZone {
-			return e
-		}
-		found = e
+// Start decides until ctx ends, and publishes to results. The last result stays
+// there afterwards, because queries still come during a shutdown.
+func Start(ctx context.Context, config options.Config, inputs Inputs, results *result.Feed) {
+	e := &engine{
+		config:   config,
+		inputs:   inputs,
+		results:  results,
+		inbox:    inbox.New[func()](),
+		model:    model.New(model.Config{LocalCluster: config.LocalCluster, Policy: config.Policy, Checker: inputs.Checker}),
+		clusters: map[string]*watchedCluster{},
 	}
-	return found
-}
-
-func start(ctx context.Context, config Config, predecessor *Engine) *Engine {
-	e := &Engine{
-		config:      config,
-		ready:       lifecycle.NewGate(),
-		answers:     newAnswers(config.TTL),
-		inbox:       shared.NewQueue[func()](),
-		clusters:    map[string]*cluster{},
-		predecessor: predecessor,
-	}
-	checker := checkers.Acquire(ctx, struct{}{}, func(ctx context.Context) *check.Checker { return check.New(ctx, countCheck) })
-	checker.Listen(ctx, func(request api.ProbeRequest) { e.inbox.Put(func() { e.model.CheckChanged(request) }) })
-	e.model = model.New(model.Config{
-		Local: config.Cluster, Policy: config.Policy, Verify: config.Verify, Checker: checker,
-		Report: func(problem model.Problem) { log.Warningf("In %s", problem) },
+	inputs.Checker.Listen(ctx, func(request api.ProbeRequest) {
+		e.inbox.Put(func() { e.model.CheckChanged(request) })
 	})
 
-	local := e.addCluster(ctx, config.Cluster, config.Local, nil)
+	local := e.addCluster(ctx, config.LocalCluster, result.Local, config.LocalCredentials, nil)
 	for _, peer := range config.Peers {
-		e.addCluster(ctx, peer.Name, peer.Source, nil)
+		e.addCluster(ctx, peer.Name, result.FromFile, peer.Credentials, nil)
 	}
-	e.watchPeerSecrets(ctx, local.client)
-	e.nudger = newNudger(ctx, config, local.client)
-	e.events = newRecorder(ctx, config, local.client)
+	e.watchPeerSecrets(ctx, local.connection)
+	e.publishNotReady()
 	go e.run(ctx)
-	return e
 }
 
-func (e *Engine) run(ctx context.Context) {
+func (e *engine) run(ctx context.Context) {
+	defer e.model.Close()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
 		select {
 		case <-ctx.Done():
-			e.mu.Lock()
-			defer e.mu.Unlock()
-			e.model.Close()
 			return
 		case <-e.inbox.Ready():
 		case <-timer.C:
 		}
-		if next := e.step(); next.IsZero() {
+		next := e.step()
+		if next.IsZero() {
 			timer.Stop()
 		} else {
 			timer.Reset(time.Until(next))
@@ -159,81 +94,44 @@ func (e *Engine) run(ctx context.Context) {
 	}
 }
 
-// step takes in all that has happened, decides, and returns when it must run
-// again though nothing happens.
-func (e *Engine) step() (next time.Time) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
+// step takes in all that has happened, and publishes a result. It returns when
+// it must run again though nothing happens, or zero.
+func (e *engine) step() (next time.Time) {
+	e.takeInbox()
+	now := time.Now()
+	for _, c := range e.clusters {
+		graceEnds := e.updateSight(c, now)
+		next = deadline.Earliest(next, graceEnds)
+	}
+	if !e.ready {
+		retryAt := e.prepareFirstDecision(now)
+		if !e.ready {
+			e.publishNotReady()
+			return deadline.Earliest(next, retryAt)
+		}
+	}
 
-	// Work can queue more, as a new peer does with what its feeds already hold.
-	for batch := e.inbox.Take(); len(batch) > 0; batch = e.inbox.Take() {
+	decisions, changes := e.model.Decide(now)
+	e.results.Publish(&result.Result{
+		Decisions:    decisions,
+		LocalCluster: e.config.LocalCluster,
+		Clusters:     e.describeClusters(),
+		Ready:        true,
+	}, changes)
+	return deadline.Earliest(next, e.model.NextDeadline())
+}
+
+// takeInbox runs the work that is waiting. Before the first decision it goes on
+// until none is left: a new peer queues what its watches already hold, and
+// deciding without that would leave the peer out.
+func (e *engine) takeInbox() {
+	for {
+		batch := e.inbox.Take()
 		for _, work := range batch {
 			work()
 		}
-		if e.Ready() {
-			break
+		if e.ready || len(batch) == 0 {
+			return
 		}
 	}
-	now := time.Now()
-	for _, c := range e.clusters {
-		next = model.Earliest(next, e.updateSight(c, now))
-	}
-	if !e.Ready() {
-		if retry, ok := e.mayStart(now); !ok {
-			return model.Earliest(next, retry)
-		}
-	}
-	e.publish(e.model.Decide(now), now)
-	return model.Earliest(next, e.model.NextDeadline())
-}
-
-// mayStart reports whether enough is known for the first decision.
-func (e *Engine) mayStart(now time.Time) (retry time.Time, ok bool) {
-	waiting := e.waitingFor() != ""
-	// Observing after each cluster's sync would be quadratic. Only direct checks gain from an early start.
-	if !waiting || e.mayNeedChecks() {
-		e.model.Observe()
-	}
-	if waiting {
-		return time.Time{}, false
-	}
-	if e.settledAt.IsZero() {
-		e.settledAt = now
-	}
-	// Deciding before the direct checks have would drop a live site or revive a dead one.
-	if limit := e.settledAt.Add(check.VerdictWithin); now.Before(limit) && e.model.AwaitsChecks() {
-		return limit, false
-	}
-	if old := e.predecessor; old != nil {
-		old.mu.Lock()
-		defer old.mu.Unlock()
-		e.model.Inherit(old.model)
-		e.history, e.predecessor = slices.Clone(old.history), nil
-	}
-	return time.Time{}, true
-}
-
-// Ready reports whether the first decision has been made.
-func (e *Engine) Ready() bool { return e.ready.IsOpen() }
-
-// Synced implements lifecycle.Work.
-func (e *Engine) Synced() <-chan struct{} { return e.ready.Opened() }
-
-// Waiting implements lifecycle.Work.
-func (e *Engine) Waiting() string {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.waitingFor()
-}
-
-func (e *Engine) waitingFor() string {
-	if !e.secrets.health.Synced {
-		return "peer_secrets has not synced: " + e.secrets.health.Reason
-	}
-	for _, c := range e.clusters {
-		if health := c.health(); !health.Synced && (c.name == e.config.Cluster || c.sight != model.Lost) {
-			return fmt.Sprintf("cluster %s has not synced: %s", c.name, health.Reason)
-		}
-	}
-	return ""
 }

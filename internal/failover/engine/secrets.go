@@ -7,7 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
@@ -15,22 +16,22 @@ import (
 // peerSecrets is the Secrets that hold peers' kubeconfigs.
 type peerSecrets struct {
 	health kube.Health
-	// kubeconfigs has every Secret, also those that are refused as peers.
-	kubeconfigs map[string][]byte
+	// byName has every Secret, also those that did not become peers.
+	byName map[string]*api.Secret
 }
 
-func (e *Engine) watchPeerSecrets(ctx context.Context, local *kube.Client) {
+func (e *engine) watchPeerSecrets(ctx context.Context, local api.Connection) {
 	if len(e.config.PeerSecrets.Namespaces) == 0 {
 		e.secrets.health.Synced = true
 		return
 	}
-	e.secrets.kubeconfigs = map[string][]byte{}
-	api.Secrets.Watch(ctx, local, e.config.PeerSecrets, func(update kube.Update[*api.Secret]) {
-		e.inbox.Put(func() { e.onSecrets(ctx, update) })
+	e.secrets.byName = map[string]*api.Secret{}
+	local.WatchSecrets(ctx, e.config.PeerSecrets, func(update kube.Update[*api.Secret]) {
+		e.inbox.Put(func() { e.updatePeers(ctx, update) })
 	})
 }
 
-func (e *Engine) onSecrets(ctx context.Context, update kube.Update[*api.Secret]) {
+func (e *engine) updatePeers(ctx context.Context, update kube.Update[*api.Secret]) {
 	if update.Health.Failing() && update.Health.Reason != e.secrets.health.Reason {
 		log.Warningf("Cannot watch peer_secrets, so the peers stay as they are: %s", update.Health.Reason)
 	}
@@ -39,44 +40,53 @@ func (e *Engine) onSecrets(ctx context.Context, update kube.Update[*api.Secret])
 	changed := map[string]bool{}
 	for _, change := range update.Changes {
 		name := change.Key.Name
-		if changed[name] = true; change.Object != nil {
-			e.secrets.kubeconfigs[name] = change.Object.Kubeconfig
-			continue
-		}
-		delete(e.secrets.kubeconfigs, name)
-		if c := e.clusters[name]; c != nil && c.secret {
-			log.Infof("Peer %s is removed with its Secret", name)
-			e.removeCluster(c)
+		changed[name] = true
+		if change.Object == nil {
+			e.forgetSecret(name)
+		} else {
+			e.secrets.byName[name] = change.Object
 		}
 	}
-	// All are tried, because a removal may have made room for one that was refused.
-	for _, name := range slices.Sorted(maps.Keys(e.secrets.kubeconfigs)) {
-		if err := e.adoptSecret(ctx, name, changed[name]); err != nil && changed[name] {
+	// Every Secret is tried, because a removal may have made room for one that was over the limit.
+	for _, name := range slices.Sorted(maps.Keys(e.secrets.byName)) {
+		err := e.useSecret(ctx, name, changed[name])
+		if err != nil && changed[name] {
 			log.Warningf("Secret %s is ignored as a peer: %v", name, err)
 		}
 	}
 }
 
-func (e *Engine) adoptSecret(ctx context.Context, name string, changed bool) error {
-	kubeconfig := e.secrets.kubeconfigs[name]
-	switch c := e.clusters[name]; {
-	case name == e.config.Cluster:
+func (e *engine) forgetSecret(name string) {
+	delete(e.secrets.byName, name)
+	if c := e.clusters[name]; c != nil && c.origin == result.FromSecret {
+		log.Infof("Peer %s is removed with its Secret", name)
+		e.removeCluster(c)
+	}
+}
+
+// useSecret adds the peer that a Secret describes, or gives that peer its new kubeconfig.
+func (e *engine) useSecret(ctx context.Context, name string, changed bool) error {
+	secret := e.secrets.byName[name]
+	known := e.clusters[name]
+	switch {
+	case name == e.config.LocalCluster:
+		// One set of Secrets may serve every cluster.
 		return nil
-	case c != nil && !c.secret:
+	case secret.Refusal != "":
+		return errors.New(secret.Refusal)
+	case known != nil && known.origin != result.FromSecret:
 		return errors.New("`peers` has an entry of that name")
-	case c != nil:
+	case known != nil:
 		// The watches go on, so a renewed token leaves the peer in sight.
 		if changed {
-			c.client.SetKubeconfig(kubeconfig)
+			known.connection.SetKubeconfig(secret.Kubeconfig)
 		}
 		return nil
-	case len(e.clusters) > MaxPeers:
-		return fmt.Errorf("the limit is %d peers", MaxPeers)
+	case len(e.clusters) > admit.MaxPeers:
+		return fmt.Errorf("the limit is %d peers", admit.MaxPeers)
 	}
-	if err := decide.CheckGroup(name); err != nil {
-		return err
-	}
-	id := fmt.Sprintf("%+v %s/%s", e.config.Local, e.config.PeerSecrets.Namespaces[0], name)
-	e.addCluster(ctx, name, kube.Source{Secret: id}, kubeconfig)
+	// Engines that read the same Secret share one connection.
+	secretID := fmt.Sprintf("%+v %s/%s", e.config.LocalCredentials, e.config.PeerSecrets.Namespaces[0], name)
+	e.addCluster(ctx, name, result.FromSecret, kube.Credentials{Secret: secretID}, secret.Kubeconfig)
 	return nil
 }

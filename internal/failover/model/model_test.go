@@ -2,22 +2,25 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
-func twoHealthy(verify Verify) *server {
-	s := newServer(Config{Verify: verify}, "a", "b")
+func twoHealthy(verify policy.Verify) *server {
+	s := newServer(policy.Policy{Verify: verify}, "a", "b")
 	s.site("a", echo, api.Passing)
 	s.site("b", echo, api.Passing)
-	s.Decide(s.now)
+	s.decide()
 	return s
 }
 
@@ -28,13 +31,13 @@ func TestWhichRecordsAreSources(t *testing.T) {
 	}{
 		"being deleted":    {func(r *api.Record) { r.Deleting = true }, "a"},
 		"authoritative":    {func(r *api.Record) { r.Authoritative = true }, "a"},
-		"no address":       {func(r *api.Record) { r.Endpoints = api.Pack() }, "a"},
-		"a bad group":      {func(r *api.Record) { r.Group = "x=y" }, "a"},
+		"no address":       {func(r *api.Record) { admit.SetEndpoints(r, nil) }, "a"},
+		"refused":          {func(r *api.Record) { r.Refusals.Source = "a bad group" }, "a"},
 		"in another scope": {func(r *api.Record) { r.ZoneDomain = "example.com." }, "a"},
 		"no group":         {func(r *api.Record) { r.Group = "" }, "a b"},
 		"its own group":    {func(r *api.Record) { r.Group = "west" }, "a west"},
 	} {
-		s, r := twoHealthy(VerifyOff), record("b", echo, "b")
+		s, r := twoHealthy(policy.VerifyOff), record("b", echo, "b")
 		tc.change(r)
 		s.put("b", r)
 		assert.Equal(t, tc.want, s.active(echo), name)
@@ -42,7 +45,7 @@ func TestWhichRecordsAreSources(t *testing.T) {
 }
 
 func TestWhichProbesCount(t *testing.T) {
-	s := twoHealthy(VerifyOff)
+	s := twoHealthy(policy.VerifyOff)
 	s.put("b", nil, probe(echo, "old address", api.Failing))
 	assert.Equal(t, "a b", s.active(echo))
 
@@ -55,43 +58,47 @@ func TestWhichProbesCount(t *testing.T) {
 }
 
 func TestAHostLeavesNothingBehind(t *testing.T) {
-	s := twoHealthy(VerifyAlways)
+	s := twoHealthy(policy.VerifyAlways)
 	s.RemoveCluster("b")
 	s.SetRecord("a", kube.Key{Name: echo}, nil)
 	s.SetProbe("a", probe(echo, "a", 0).Key, nil)
-	outcome := s.Decide(s.now)
-	require.Len(t, outcome.Hosts, 1)
-	assert.Empty(t, outcome.Hosts[0].Sites)
+	outcome := s.decide()
+	require.Equal(t, []string{echo}, outcome.Hosts)
+	assert.Nil(t, s.latest.Host(echo))
+	assert.Nil(t, s.latest.Scope(echo))
 	assert.Nil(t, outcome.Scopes[0].After)
-	assert.Zero(t, len(s.hosts)+len(s.scopes)+len(s.checking)+len(s.checker.started)+len(s.clusters["a"].owned)+s.clusters["a"].verified)
+	assert.Zero(t, len(s.hosts)+len(s.scopes)+len(s.checkedHosts)+len(s.checker.started)+len(s.clusters["a"].probesOf)+s.clusters["a"].checks.sites)
 }
 
 func TestAChangeTouchesOneHost(t *testing.T) {
-	s := twoHealthy(VerifyOff)
-	s.site("a", "other.k.example.com.", api.Passing)
-	s.Decide(s.now)
+	s := twoHealthy(policy.VerifyOff)
+	const other = "other.k.example.com."
+	s.site("a", other, api.Passing)
+	s.decide()
+	before := s.latest
 
 	nudged := record("b", echo, "b")
 	nudged.Nudge, nudged.ActiveGroups = "a,b#1", []string{"a"}
 	s.put("b", nudged)
-	outcome := s.Decide(s.now)
-	assert.Equal(t, []string{echo}, outcome.Touched)
-	assert.Empty(t, outcome.Hosts, "a status or an annotation rebuilds no zone")
+	outcome := s.decide()
+	assert.Equal(t, []string{echo}, outcome.Hosts)
+	assert.Same(t, before.Host(other), s.latest.Host(other))
+	assert.Equal(t, steering.For(before.Host(echo)), steering.For(s.latest.Host(echo)), "a status or an annotation rebuilds no zone")
 }
 
 func TestOutOfSight(t *testing.T) {
 	const wildcard = "*.apps.k.example.com."
-	s := twoHealthy(VerifyLost)
+	s := twoHealthy(policy.VerifyLost)
 	s.put("a", record("a", wildcard, "a"))
 	s.put("b", record("b", wildcard, "b"))
 	both := func() string { return s.active(echo) + ", " + s.active(wildcard[2:]) }
 	assert.Empty(t, s.checker.started)
 
-	s.SetSight("b", Fading, true)
+	s.SetSight("b", InGrace, true)
 	assert.Equal(t, "a b, a b", both())
 	s.check("b", api.Failing)
 	assert.Equal(t, "a b, a b", both(), "within grace the last state stands")
-	s.SetSight("b", Lost, true)
+	s.SetSight("b", OutOfSight, true)
 	assert.Equal(t, "a, a", both(), "unchecked sites go with the last checked one")
 	s.check("b", api.Passing)
 	assert.Equal(t, "a b, a b", both())
@@ -102,24 +109,24 @@ func TestOutOfSight(t *testing.T) {
 }
 
 func TestWithNothingToCheckAPeerGoesAndTheLocalClusterStays(t *testing.T) {
-	s := twoHealthy(VerifyOff)
-	s.SetSight("a", Lost, true)
+	s := twoHealthy(policy.VerifyOff)
+	s.SetSight("a", OutOfSight, true)
 	assert.Equal(t, "a b", s.active(echo))
-	s.SetSight("b", Lost, true)
+	s.SetSight("b", OutOfSight, true)
 	assert.Equal(t, "a", s.active(echo))
 }
 
 func TestAConnectNeverRevivesAFalseProbe(t *testing.T) {
-	s, p := twoHealthy(VerifyLost), probe(echo, "b", api.Failing)
+	s, p := twoHealthy(policy.VerifyLost), probe(echo, "b", api.Failing)
 	p.Request.SecretHeaders = true
 	s.put("b", nil, p)
-	s.SetSight("b", Lost, true)
+	s.SetSight("b", OutOfSight, true)
 	s.check("b", api.Passing)
 	assert.Equal(t, "a", s.active(echo))
 }
 
 func TestVerifyAlwaysNeedsBoth(t *testing.T) {
-	s := twoHealthy(VerifyAlways)
+	s := twoHealthy(policy.VerifyAlways)
 	s.check("b", api.Failing)
 	assert.Equal(t, "a", s.active(echo))
 	s.check("b", api.Passing)
@@ -128,8 +135,8 @@ func TestVerifyAlwaysNeedsBoth(t *testing.T) {
 }
 
 func TestAPeerThatWasNeverSeen(t *testing.T) {
-	s := newServer(Config{Verify: VerifyLost}, "a", "b")
-	s.SetSight("b", Lost, false)
+	s := newServer(policy.Policy{Verify: policy.VerifyLost}, "a", "b")
+	s.SetSight("b", OutOfSight, false)
 	s.site("a", echo, api.Passing)
 	// Its records can be read, but not its probes.
 	s.put("b", record("b", echo, "192.0.2.2", "2001:db8::2"))
@@ -152,17 +159,17 @@ func TestAPeerThatWasNeverSeen(t *testing.T) {
 }
 
 func TestAReloadKeepsRunningTimes(t *testing.T) {
-	config := Config{Verify: VerifyOff, Policy: decide.Policy{Fall: time.Minute}}
+	config := policy.Policy{Verify: policy.VerifyOff, Fall: time.Minute}
 	old, young := newServer(config, "a", "b"), newServer(config, "a", "b")
 	old.site("b", echo, api.Passing)
-	old.Decide(old.now)
+	old.decide()
 	for _, s := range []*server{old, young} {
 		s.site("a", echo, api.Passing)
 		s.site("b", echo, api.Failing)
 	}
-	old.Decide(old.now)
+	old.decide()
 
-	young.Inherit(old.Model)
+	young.Inherit(old.latest)
 	young.now = young.now.Add(59 * time.Second)
 	assert.Equal(t, "a b", young.active(echo))
 	assert.Equal(t, old.now.Add(time.Minute), young.NextDeadline())
@@ -171,17 +178,61 @@ func TestAReloadKeepsRunningTimes(t *testing.T) {
 }
 
 func TestLimitsRefuseTheExcessAndServeTheRest(t *testing.T) {
-	s := twoHealthy(VerifyOff)
-	s.put("b", &api.Record{Key: kube.Key{Name: "big"}, RootHost: echo, Oversize: 6000})
-	for i := range MaxGroups + 1 {
+	s := twoHealthy(policy.VerifyOff)
+	s.put("b", &api.Record{Key: kube.Key{Name: "big"}, RootHost: echo, Refusals: api.Refusals{Source: "it has 6000 endpoints, and the limit is 5000"}})
+	for i := range admit.MaxGroups + 1 {
 		r := record("a", fmt.Sprintf("*.%d.example.net.", i), "a")
 		r.Group, r.ZoneDomain = fmt.Sprintf("g%02d", i), "example.net."
 		s.put("a", r)
 	}
 	assert.Equal(t, "a b", s.active(echo))
-	assert.Len(t, s.activeSet("example.net."), MaxGroups)
+	assert.Len(t, s.activeSet("example.net."), admit.MaxGroups)
 	assert.Equal(t, []string{
 		"cluster b: DNSRecord /big is ignored: it has 6000 endpoints, and the limit is 5000",
 		"cluster a: group g64 is ignored in scope example.net, which is over the limit of 64 groups",
 	}, s.reported)
+}
+
+func TestLagIsTimedFromTheSetThatTheOperatorHasNotRead(t *testing.T) {
+	s := twoHealthy(policy.VerifyOff)
+	read := func(groups ...string) {
+		r := record("a", echo, "a")
+		r.ZoneDomain, r.ActiveGroups = echo, groups
+		s.put("a", r)
+	}
+	laggingSince := func() time.Time {
+		s.now = s.now.Add(time.Second)
+		s.decide()
+		return s.latest.Host(echo).LaggingSince("a")
+	}
+
+	read("a", "b")
+	assert.Zero(t, laggingSince())
+	s.site("b", echo, api.Failing)
+	failedAt := laggingSince()
+	assert.Equal(t, s.now, failedAt)
+	assert.True(t, s.latest.Host(echo).OperatorLags())
+	read("b")
+	assert.Equal(t, failedAt, laggingSince(), "the lag goes on while the set is the same")
+	s.site("b", echo, api.Passing)
+	assert.True(t, laggingSince().After(failedAt), "a new set starts it again")
+	read("a", "b")
+	assert.Zero(t, laggingSince())
+}
+
+func TestAProblemIsNewOnceAndEndsWithItsCause(t *testing.T) {
+	s := twoHealthy(policy.VerifyOff)
+	for _, nudge := range []string{"a#1", "a#2"} {
+		r := record("b", echo, "b")
+		r.Nudge = nudge
+		r.Refusals.Annotations = []api.RefusedAnnotation{{Name: api.DrainAnnotation, Why: "it is bad"}}
+		s.put("b", r)
+		assert.Equal(t, "a b", s.active(echo))
+	}
+	assert.Equal(t, []string{"cluster b: annotation activegroups/drain on DNSRecord /echo.k.example.com. is ignored: it is bad"}, s.reported)
+	assert.Len(t, slices.Collect(s.latest.Problems()), 1)
+
+	s.put("b", record("b", echo, "b"))
+	s.decide()
+	assert.Empty(t, slices.Collect(s.latest.Problems()))
 }

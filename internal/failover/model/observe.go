@@ -5,37 +5,31 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 // site is one root host in one cluster.
 type site struct {
 	cluster *cluster
 	scope   string
-	sources []source
-	// ghost marks a site that was pieced together from the authoritative record.
-	ghost bool
-	// verified marks a site that direct checks cover.
-	verified bool
+	sources []*api.Record
+	probes  []*api.Probe
+	// fromPublished marks a site that was rebuilt from the authoritative record.
+	fromPublished bool
+	// directlyChecked marks a site whose probes' requests we make ourselves.
+	directlyChecked bool
 
-	// verdict holds only the observation until the site is judged.
-	verdict *decide.Site
+	// health holds only the observation until the site is judged.
+	health *health.Site
 }
 
-// source is a source record and where its chains end.
-type source struct {
-	record    *api.Record
-	addresses []string
-}
-
-// survey gathers one host's sites.
-type survey struct {
+// siteCollector gathers one host's sites from its objects.
+type siteCollector struct {
 	host     *host
 	sites    []*site
-	probes   map[*site][]*api.Probe
-	problems []Problem
+	problems []result.Problem
 	// firstSeenIn has, for each object's UID, the cluster that it is counted in.
 	firstSeenIn map[string]*cluster
 }
@@ -44,149 +38,134 @@ type survey struct {
 // direct checks for them. It decides nothing, so it may run before all clusters
 // have synced.
 func (m *Model) Observe() {
-	for h := range drain(&m.toObserve) {
-		s := survey{host: h, probes: map[*site][]*api.Probe{}, firstSeenIn: map[string]*cluster{}}
-		s.addRecords()
-		if len(s.sites) == 0 {
-			s.addOwnerlessProbes()
-		}
-		m.addGhosts(&s)
+	for h := range m.toObserve.takeAll() {
+		collector := siteCollector{host: h, firstSeenIn: map[string]*cluster{}}
+		collector.addRecords()
+		collector.addProbesWithoutRecords()
+		m.updatePublishedSources(h)
+		collector.addPublishedSources()
 
-		m.setChecks(h, m.wantedChecks(&s))
-		for _, site := range s.sites {
-			m.read(site, s.probes[site])
+		h.sites = collector.sites
+		m.updateChecks(h)
+		for _, s := range h.sites {
+			s.health.Readings = m.readings(s)
 		}
-		m.replaceProblems(&h.problems, s.problems)
-		h.observed = s.sites
-		m.toJudge[h] = struct{}{}
+		m.replaceProblems(&h.problems, collector.problems)
+		m.toJudge.add(h)
 	}
 }
 
-func (s *survey) addRecords() {
-	for _, found := range s.host.records {
+func (sc *siteCollector) addRecords() {
+	for _, found := range sc.host.records {
 		c, record := found.cluster, found.object
-		// Until both of a cluster's lists are in, its probes or records are missing.
-		if !c.seen || record.Authoritative || record.Deleting || s.isDuplicate(c, record.UID) {
+		// Until a cluster has synced, some of its probes or records are missing.
+		if !c.synced || record.Authoritative || record.Deleting {
 			continue
 		}
-		if err := admit(record); err != nil {
-			s.report(RefusedRecord, c, "DNSRecord %s is ignored: %v", record.Key, err)
+		if sc.isDuplicate(c, record.UID) {
 			continue
 		}
-		addresses := record.Addresses()
-		if len(addresses) == 0 {
+		if record.Refusals.Source != "" {
+			sc.report(result.RefusedRecord, c, "DNSRecord %s is ignored: %s", record.Key, record.Refusals.Source)
 			continue
 		}
-		site := s.addSource(c, source{record, addresses})
-		s.readAnnotations(site, record)
-		if !record.HasHealthCheck || record.Wildcard() {
+		if len(record.Addresses) == 0 {
 			continue
 		}
-		site.verdict.Checked = true
-		for _, probe := range c.owned[record.Key] {
-			// The operator leaves an old address's probe behind, false for ever.
-			if slices.Contains(addresses, probe.Request.Address) {
-				s.probes[site] = append(s.probes[site], probe)
-			}
+		for _, refused := range record.Refusals.Annotations {
+			sc.report(result.BadAnnotation, c, "annotation %s on DNSRecord %s is ignored: %s", refused.Name, record.Key, refused.Why)
 		}
+		s := sc.siteIn(c)
+		s.addSource(record)
+		s.addProbesOf(record)
 	}
 }
 
-func admit(record *api.Record) error {
-	if record.Oversize > 0 {
-		return fmt.Errorf("it has %d endpoints, and the limit is %d", record.Oversize, api.MaxEndpoints)
+// addProbesWithoutRecords lets probes make sites on their own, where no cluster has a record for the host.
+func (sc *siteCollector) addProbesWithoutRecords() {
+	// Any record that is not authoritative counts here, even one that is being deleted.
+	isOwnRecord := func(r inCluster[*api.Record]) bool { return !r.object.Authoritative }
+	if slices.ContainsFunc(sc.host.records, isOwnRecord) {
+		return
 	}
-	if record.Group != "" {
-		if err := decide.CheckGroup(record.Group); err != nil {
-			return fmt.Errorf("status.group: %w", err)
+	for _, found := range sc.host.probes {
+		c, probe := found.cluster, found.object
+		hasRecord := c.records[probe.OwnerKey()] != nil
+		if !c.synced || !probe.CanStandAlone || hasRecord {
+			continue
 		}
+		if sc.isDuplicate(c, probe.UID) {
+			continue
+		}
+		s := sc.siteIn(c)
+		s.health.Checked = true
+		s.probes = append(s.probes, probe)
 	}
-	return cmp.Or(dnsutil.CheckName(record.RootHost), dnsutil.CheckName(decide.TXTPrefix+record.Scope()))
 }
 
-// addSource puts a record into its cluster's site. Where a cluster has several
-// records for a host, the first that the operator has filled in speaks for all.
-func (s *survey) addSource(c *cluster, src source) *site {
-	site := s.siteIn(c)
-	site.sources = append(site.sources, src)
-	seen := &site.verdict.Observation
-	for _, src := range slices.Backward(site.sources) {
-		seen.Group = cmp.Or(src.record.Group, seen.Group)
-		site.scope = cmp.Or(src.record.ZoneDomain, site.scope)
+// siteIn returns the site in a cluster, and adds it if it is new. Objects come
+// sorted by cluster, so only the last site can be it.
+func (sc *siteCollector) siteIn(c *cluster) *site {
+	if last := len(sc.sites) - 1; last >= 0 && sc.sites[last].cluster == c {
+		return sc.sites[last]
 	}
-	if len(seen.Published) == 0 {
-		seen.Published = src.record.ActiveGroups
-	}
-	// A secondary's record has only what the primaries wrote into it.
-	if len(seen.Published) == 0 && src.record.ZoneDomain == "" && len(src.record.Primaries) > 0 {
-		seen.Published = src.record.Primaries[0].ActiveGroups
-	}
-	return site
+	seen := health.Observation{Cluster: c.name, Host: sc.host.name, Group: c.name, InSight: c.sight != OutOfSight}
+	s := &site{cluster: c, scope: api.BaseName(sc.host.name), health: &health.Site{Observation: seen}}
+	sc.sites = append(sc.sites, s)
+	return s
 }
 
-func (s *survey) siteIn(c *cluster) *site {
-	if last := len(s.sites) - 1; last >= 0 && s.sites[last].cluster == c {
-		return s.sites[last]
+// addSource adds a source record. Where a site has several, each field comes from the first that sets it.
+func (s *site) addSource(record *api.Record) {
+	s.sources = append(s.sources, record)
+	seen := &s.health.Observation
+	for _, source := range slices.Backward(s.sources) {
+		seen.Group = cmp.Or(source.Group, seen.Group)
+		s.scope = cmp.Or(source.ZoneDomain, s.scope)
 	}
-	return s.newSite(c)
-}
-
-func (s *survey) newSite(c *cluster) *site {
-	seen := decide.Observation{Cluster: c.name, Host: s.host.name, Group: c.name, InSight: c.sight != Lost}
-	created := &site{cluster: c, scope: api.BaseName(s.host.name), verdict: &decide.Site{Observation: seen}}
-	s.sites = append(s.sites, created)
-	return created
-}
-
-func (s *survey) readAnnotations(site *site, record *api.Record) {
-	const ignored = "annotation %s on DNSRecord %s is ignored: %v"
-	seen := &site.verdict.Observation
-
-	drained, err := decide.ParseGroups(record.Drain)
-	if err != nil {
-		s.report(BadAnnotation, site.cluster, ignored, api.DrainAnnotation, record.Key, err)
-	}
-	seen.Drain = append(seen.Drain, drained...)
-
-	tiers, err := decide.ParsePriority(record.Priority)
-	if err != nil {
-		s.report(BadAnnotation, site.cluster, ignored, api.PriorityAnnotation, record.Key, err)
+	if len(seen.OperatorSet) == 0 {
+		seen.OperatorSet = operatorSetOf(record)
 	}
 	if seen.Priority == nil {
-		seen.Priority = tiers
+		seen.Priority = record.Priority
 	}
+	seen.Drain = append(seen.Drain, record.Drain...)
 }
 
-func (s *survey) addOwnerlessProbes() {
-	if dnsutil.CheckName(decide.TXTPrefix+s.host.name) != nil || s.host.name == "." {
+func operatorSetOf(record *api.Record) []string {
+	// A secondary's operator does not read the TXT. Its record has only what the primaries wrote into it.
+	isInSecondary := record.ZoneDomain == "" && len(record.Primaries) > 0
+	if len(record.ActiveGroups) == 0 && isInSecondary {
+		return record.Primaries[0].ActiveGroups
+	}
+	return record.ActiveGroups
+}
+
+func (s *site) addProbesOf(record *api.Record) {
+	if !record.HasHealthCheck || record.Wildcard() {
 		return
 	}
-	// A record that is no source, such as one being deleted, still is a record.
-	if slices.ContainsFunc(s.host.records, func(r located[*api.Record]) bool { return !r.object.Authoritative }) {
-		return
-	}
-	for _, found := range s.host.probes {
-		c, probe := found.cluster, found.object
-		if c.seen && c.records[probe.OwnerKey()] == nil && !s.isDuplicate(c, probe.UID) {
-			site := s.siteIn(c)
-			site.verdict.Checked = true
-			s.probes[site] = append(s.probes[site], probe)
+	s.health.Checked = true
+	for _, probe := range s.cluster.probesOf[record.Key] {
+		// The operator leaves an old address's probe behind, false for ever.
+		if slices.Contains(record.Addresses, probe.Request.Address) {
+			s.probes = append(s.probes, probe)
 		}
 	}
 }
 
 // isDuplicate finds two names for one cluster by the objects that they share.
 // That needs no permission, and works whatever URL each is reached by.
-func (s *survey) isDuplicate(c *cluster, uid string) bool {
-	first, seen := s.firstSeenIn[uid]
+func (sc *siteCollector) isDuplicate(c *cluster, uid string) bool {
+	first, seen := sc.firstSeenIn[uid]
 	if !seen || first == c || uid == "" {
-		s.firstSeenIn[uid] = c
+		sc.firstSeenIn[uid] = c
 		return false
 	}
-	s.report(DuplicatePeer, c, "it is the same cluster as %s, and is counted once", first.name)
+	sc.report(result.DuplicatePeer, c, "it is the same cluster as %s, and is counted once", first.name)
 	return true
 }
 
-func (s *survey) report(kind Kind, c *cluster, format string, args ...any) {
-	s.problems = append(s.problems, Problem{kind, c.name, fmt.Sprintf(format, args...)})
+func (sc *siteCollector) report(kind result.ProblemKind, c *cluster, format string, args ...any) {
+	sc.problems = append(sc.problems, result.Problem{Kind: kind, Cluster: c.name, Text: fmt.Sprintf(format, args...)})
 }

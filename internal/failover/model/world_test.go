@@ -1,12 +1,13 @@
 package model
 
 import (
-	"slices"
 	"strings"
 	"time"
 
-	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/kube/kubetest"
 )
 
 const echo = "echo.k.example.com."
@@ -20,7 +21,8 @@ type fakeChecker struct {
 func (c *fakeChecker) Start(r api.ProbeRequest) { c.started[r]++ }
 
 func (c *fakeChecker) Stop(r api.ProbeRequest) {
-	if c.started[r]--; c.started[r] == 0 {
+	c.started[r]--
+	if c.started[r] == 0 {
 		delete(c.started, r)
 	}
 }
@@ -38,14 +40,13 @@ type server struct {
 	checker  *fakeChecker
 	now      time.Time
 	reported []string
+	latest   result.Decisions
 }
 
 // newServer runs in the first of clusters, and has all in sight.
-func newServer(config Config, clusters ...string) *server {
+func newServer(rules policy.Policy, clusters ...string) *server {
 	s := &server{checker: &fakeChecker{map[api.ProbeRequest]int{}, map[string]api.Verdict{}}, now: time.Unix(1e9, 0)}
-	config.Local, config.Checker = clusters[0], s.checker
-	config.Report = func(p Problem) { s.reported = append(s.reported, p.String()) }
-	s.Model = New(config)
+	s.Model = New(Config{LocalCluster: clusters[0], Policy: rules, Checker: s.checker})
 	for _, name := range clusters {
 		s.AddCluster(name)
 		s.SetSight(name, InSight, true)
@@ -53,20 +54,10 @@ func newServer(config Config, clusters ...string) *server {
 	return s
 }
 
-func record(cluster, host string, addresses ...string) *api.Record {
-	return &api.Record{
-		Key: kube.Key{Name: host}, UID: cluster + host, RootHost: host, Group: cluster, OwnerID: "id-" + cluster,
-		HasHealthCheck: true, Delegated: true, Accepted: true,
-		Endpoints: api.Pack(api.Endpoint{Name: host, Type: "A", Targets: addresses}),
-	}
-}
-
-func probe(host, address string, verdict api.Verdict) *api.Probe {
-	return &api.Probe{
-		Key: kube.Key{Name: host + address}, UID: host + address, Owner: host,
-		Request: api.ProbeRequest{Address: address, Hostname: host}, Verdict: verdict,
-	}
-}
+var (
+	record = kubetest.Record
+	probe  = kubetest.Probe
+)
 
 func (s *server) put(cluster string, r *api.Record, probes ...*api.Probe) {
 	if r != nil {
@@ -91,10 +82,19 @@ func (s *server) check(address string, verdict api.Verdict) {
 	}
 }
 
+func (s *server) decide() result.Changes {
+	decisions, changes := s.Decide(s.now)
+	s.latest = decisions
+	for _, problem := range changes.NewProblems {
+		s.reported = append(s.reported, problem.String())
+	}
+	return changes
+}
+
 func (s *server) activeSet(scope string) []string {
-	s.Decide(s.now)
-	if found := s.scopes[scope]; found != nil {
-		return slices.Clone(found.decision.Active)
+	s.decide()
+	if found := s.latest.Scope(scope); found != nil {
+		return found.Decision.Active
 	}
 	return nil
 }

@@ -1,5 +1,4 @@
-// Package options reads the activegroups stanza, for the plugin and for the
-// command line, which decides as the servers do.
+// Package options reads the activegroups stanza, for the plugin and for the command line.
 package options
 
 import (
@@ -9,14 +8,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/coredns/caddy/caddyfile"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/engine"
-	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/pluginutil/corefile"
@@ -24,18 +21,17 @@ import (
 
 // ActiveGroups is one `activegroups` stanza.
 type ActiveGroups struct {
-	Zones []string
+	Config
 	Steer bool
-	// Status is the status page's address, if any.
-	Status string
-	Engine engine.Config
+	// StatusAddress is where the status page is served, if anywhere.
+	StatusAddress string
 
-	// Stanza is for errors that show only at start-up.
+	// Stanza has the zones, and words the errors that show only at start-up.
 	Stanza corefile.Stanza
 }
 
-// Parse reads the stanza in a server block with these keys.
-func Parse(tokens *caddyfile.Dispenser, serverBlock []string) (*ActiveGroups, error) {
+// Parse reads the stanza of one server block. It leaves the zones to the caller.
+func Parse(tokens *caddyfile.Dispenser) (*ActiveGroups, error) {
 	stanzas, err := corefile.Read(tokens)
 	if err != nil {
 		return nil, err
@@ -45,63 +41,58 @@ func Parse(tokens *caddyfile.Dispenser, serverBlock []string) (*ActiveGroups, er
 	}
 	stanza := stanzas[0]
 
-	cfg := &ActiveGroups{Steer: true, Stanza: stanza, Engine: engine.Config{
-		TTL:    10,
-		Grace:  5 * time.Second,
-		Verify: model.VerifyLost,
-		Policy: decide.Policy{Require: decide.RequireAll},
-		Nudge:  true,
-	}}
-	if cfg.Zones, err = stanza.Zones(serverBlock); err != nil {
+	a := &ActiveGroups{Config: Defaults(), Steer: true, Stanza: stanza}
+	if err := stanza.Apply(a.options()); err != nil {
 		return nil, err
 	}
-	if err := stanza.Apply(cfg.options()); err != nil {
-		return nil, err
-	}
-
-	e := &cfg.Engine
-	if e.Cluster == "" {
+	if a.LocalCluster == "" {
 		return nil, stanza.Errorf("this cluster has no name; expected `cluster NAME` in the block")
 	}
-	if e.Namespaces == nil {
-		if e.Namespaces, err = stanza.WatchNamespaces(); err != nil {
+	if a.Namespaces == nil {
+		namespaces, err := stanza.WatchNamespaces()
+		if err != nil {
 			return nil, err
 		}
+		a.Namespaces = namespaces
 	}
-	// With both off, the plugin only answers the TXT.
-	e.Events = e.Nudge || cfg.Steer
+	// With both off, the plugin only answers the TXT, and writes nothing.
+	a.Events = a.Nudge || a.Steer
 	// Skipping our own name lets one Corefile serve every cluster.
-	e.Peers = slices.DeleteFunc(e.Peers, func(p engine.Peer) bool { return p.Name == e.Cluster })
-	if len(e.Peers) > engine.MaxPeers {
-		return nil, stanza.Find("peers").Errorf("%d peers are over the limit of %d", len(e.Peers), engine.MaxPeers)
+	a.Peers = slices.DeleteFunc(a.Peers, func(peer Peer) bool { return peer.Name == a.LocalCluster })
+	if len(a.Peers) > admit.MaxPeers {
+		return nil, stanza.Find("peers").Errorf("%d peers are over the limit of %d", len(a.Peers), admit.MaxPeers)
 	}
-	return cfg, nil
+	return a, nil
 }
 
-func (c *ActiveGroups) options() map[string]corefile.Option {
-	e := &c.Engine
+func (a *ActiveGroups) options() map[string]corefile.Option {
 	return map[string]corefile.Option{
-		"cluster":        corefile.Single("NAME", func(name string) error { e.Cluster = name; return decide.CheckGroup(name) }),
-		"kubeconfig":     corefile.Kubeconfig(&e.Local),
-		"peers":          {Usage: "NAME=FILE[:CONTEXT]...", Min: 1, Max: corefile.Many, Repeatable: true, Set: c.addPeers},
-		"peer_secrets":   {Usage: "NAMESPACE [SELECTOR]", Min: 1, Max: 2, Set: c.setPeerSecrets},
-		"insecure_peers": corefile.Flag(&e.InsecurePeers),
-		"namespaces":     {Usage: "NAMESPACE...", Min: 1, Max: corefile.Many, Repeatable: true, Set: c.addNamespaces},
-		"ttl":            corefile.Seconds(&e.TTL, 0),
-		"require":        corefile.OneOf(&e.Policy.Require, decide.RequireAll, decide.RequireAny),
-		"grace":          corefile.Duration(&e.Grace),
-		"verify":         corefile.OneOf(&e.Verify, model.VerifyLost, model.VerifyAlways, model.VerifyOff),
-		"fall":           corefile.Duration(&e.Policy.Fall),
-		"rise":           corefile.Duration(&e.Policy.Rise),
-		"priority":       {Usage: "GROUP[,GROUP...]...", Min: 1, Max: corefile.Many, Set: c.setPriority},
-		"drain":          {Usage: "GROUP...", Min: 1, Max: corefile.Many, Repeatable: true, Set: c.addDrain},
-		"steer":          corefile.OnOff(&c.Steer),
-		"nudge":          corefile.OnOff(&e.Nudge),
-		"status":         corefile.Single("ADDRESS", c.setStatus),
+		"cluster":        corefile.Single("NAME", a.setCluster),
+		"kubeconfig":     corefile.Kubeconfig(&a.LocalCredentials),
+		"peers":          {Usage: "NAME=FILE[:CONTEXT]...", Min: 1, Max: corefile.Many, Repeatable: true, Set: a.addPeers},
+		"peer_secrets":   {Usage: "NAMESPACE [SELECTOR]", Min: 1, Max: 2, Set: a.setPeerSecrets},
+		"insecure_peers": corefile.Flag(&a.InsecurePeers),
+		"namespaces":     {Usage: "NAMESPACE...", Min: 1, Max: corefile.Many, Repeatable: true, Set: a.addNamespaces},
+		"ttl":            corefile.Seconds(&a.TTL, 0),
+		"require":        corefile.OneOf(&a.Policy.Require, policy.RequireAll, policy.RequireAny),
+		"grace":          corefile.Duration(&a.Grace),
+		"verify":         corefile.OneOf(&a.Policy.Verify, policy.VerifyLost, policy.VerifyAlways, policy.VerifyOff),
+		"fall":           corefile.Duration(&a.Policy.Fall),
+		"rise":           corefile.Duration(&a.Policy.Rise),
+		"priority":       {Usage: "GROUP[,GROUP...]...", Min: 1, Max: corefile.Many, Set: a.setPriority},
+		"drain":          {Usage: "GROUP...", Min: 1, Max: corefile.Many, Repeatable: true, Set: a.addDrain},
+		"steer":          corefile.OnOff(&a.Steer),
+		"nudge":          corefile.OnOff(&a.Nudge),
+		"status":         corefile.Single("ADDRESS", a.setStatus),
 	}
 }
 
-func (c *ActiveGroups) addPeers(args []string) error {
+func (a *ActiveGroups) setCluster(name string) error {
+	a.LocalCluster = name
+	return policy.CheckGroup(name)
+}
+
+func (a *ActiveGroups) addPeers(args []string) error {
 	for _, arg := range args {
 		name, location, _ := strings.Cut(arg, "=")
 		// OpenShift's and EKS's context names hold colons; file names seldom do.
@@ -109,57 +100,64 @@ func (c *ActiveGroups) addPeers(args []string) error {
 		if file == "" {
 			return fmt.Errorf("%q names no file", arg)
 		}
-		if err := decide.CheckGroup(name); err != nil {
+		if err := policy.CheckGroup(name); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(c.Engine.Peers, func(p engine.Peer) bool { return p.Name == name }) {
+		if slices.ContainsFunc(a.Peers, func(peer Peer) bool { return peer.Name == name }) {
 			return fmt.Errorf("peer %q is listed twice", name)
 		}
-		c.Engine.Peers = append(c.Engine.Peers, engine.Peer{Name: name, Source: kube.Source{File: file, Context: context}})
+		a.Peers = append(a.Peers, Peer{Name: name, Credentials: kube.Credentials{File: file, Context: context}})
 	}
 	return nil
 }
 
-func (c *ActiveGroups) setPeerSecrets(args []string) error {
-	namespace, err := corefile.Namespaces(args[0])
+func (a *ActiveGroups) setPeerSecrets(args []string) error {
+	namespaces, err := corefile.Namespaces(args[0])
 	if err != nil {
 		return err
 	}
-	if len(namespace) != 1 {
+	if len(namespaces) != 1 {
 		return errors.New("it takes one namespace")
 	}
-	c.Engine.PeerSecrets = kube.Selection{Namespaces: namespace, Labels: api.PeerLabel + "=true"}
+	selector := api.PeerLabel + "=true"
 	if len(args) == 2 {
-		if _, err := labels.Parse(args[1]); err != nil {
-			return fmt.Errorf("%q is not a label selector: %w", args[1], err)
-		}
-		c.Engine.PeerSecrets.Labels = args[1]
+		selector = args[1]
 	}
+	if _, err := labels.Parse(selector); err != nil {
+		return fmt.Errorf("%q is not a label selector: %w", selector, err)
+	}
+	a.PeerSecrets = kube.Selection{Namespaces: namespaces, Labels: selector}
 	return nil
 }
 
-func (c *ActiveGroups) addNamespaces(args []string) (err error) {
-	if c.Engine.Namespaces, err = corefile.Namespaces(append(args, c.Engine.Namespaces...)...); err == nil && c.Engine.Namespaces == nil {
+func (a *ActiveGroups) addNamespaces(args []string) error {
+	namespaces, err := corefile.Namespaces(slices.Concat(args, a.Namespaces)...)
+	if err != nil {
+		return err
+	}
+	if len(namespaces) == 0 {
 		return errors.New("it names no namespace")
 	}
+	a.Namespaces = namespaces
+	return nil
+}
+
+func (a *ActiveGroups) setPriority(args []string) (err error) {
+	a.Policy.Priority, err = policy.ParsePriority(strings.Join(args, " "))
 	return err
 }
 
-func (c *ActiveGroups) setPriority(args []string) (err error) {
-	c.Engine.Policy.Priority, err = decide.ParsePriority(strings.Join(args, " "))
+func (a *ActiveGroups) addDrain(args []string) (err error) {
+	a.Policy.Drain, err = policy.ParseGroups(strings.Join(slices.Concat(args, a.Policy.Drain), ","))
 	return err
 }
 
-func (c *ActiveGroups) addDrain(args []string) (err error) {
-	c.Engine.Policy.Drain, err = decide.ParseGroups(strings.Join(append(args, c.Engine.Policy.Drain...), ","))
-	return err
-}
-
-func (c *ActiveGroups) setStatus(address string) error {
-	_, port, err := net.SplitHostPort(address)
-	if _, errPort := strconv.ParseUint(port, 10, 16); err != nil || errPort != nil {
+func (a *ActiveGroups) setStatus(address string) error {
+	_, port, errAddress := net.SplitHostPort(address)
+	_, errPort := strconv.ParseUint(port, 10, 16)
+	if errAddress != nil || errPort != nil {
 		return fmt.Errorf("%q is not an address and port, such as :8282 or localhost:8282", address)
 	}
-	c.Status = address
+	a.StatusAddress = address
 	return nil
 }

@@ -10,14 +10,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/engine"
-	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 )
 
 func parseText(text string) (*ActiveGroups, error) {
-	return Parse(new(caddyfile.NewDispenser("Testfile", strings.NewReader(text))), []string{"k.example.com.:53"})
+	return Parse(new(caddyfile.NewDispenser("Testfile", strings.NewReader(text))))
 }
 
 const everyOption = `activegroups k.example.com {
@@ -42,38 +40,35 @@ const everyOption = `activegroups k.example.com {
 }`
 
 func TestEveryOption(t *testing.T) {
-	want := engine.Config{
-		Cluster: "demo-01",
-		Local:   kube.Source{File: "/etc/local.kubeconfig", Context: "local"},
-		Peers: []engine.Peer{
-			{Name: "demo-02", Source: kube.Source{File: "/etc/peers/two"}},
-			{Name: "demo-03", Source: kube.Source{File: "/etc/peers/three", Context: "default/api.example.com:6443/admin"}},
+	want := Config{
+		LocalCluster:     "demo-01",
+		LocalCredentials: kube.Credentials{File: "/etc/local.kubeconfig", Context: "local"},
+		Peers: []Peer{
+			{Name: "demo-02", Credentials: kube.Credentials{File: "/etc/peers/two"}},
+			{Name: "demo-03", Credentials: kube.Credentials{File: "/etc/peers/three", Context: "default/api.example.com:6443/admin"}},
 		},
 		PeerSecrets:   kube.Selection{Namespaces: []string{"kuadrant-coredns"}, Labels: "tier=edge"},
 		InsecurePeers: true,
 		Namespaces:    []string{"a", "b"},
 		TTL:           5,
 		Grace:         2 * time.Second,
-		Verify:        model.VerifyAlways,
-		Policy: decide.Policy{
-			Require: decide.RequireAny, Fall: time.Second, Rise: time.Minute,
-			Priority: []decide.Tier{{"demo-01", "demo-02"}, {"demo-03"}}, Drain: []string{"demo-04", "demo-05"},
+		Policy: policy.Policy{
+			Require: policy.RequireAny, Verify: policy.VerifyAlways, Fall: time.Second, Rise: time.Minute,
+			Priority: []policy.Tier{{"demo-01", "demo-02"}, {"demo-03"}}, Drain: []string{"demo-04", "demo-05"},
 		},
 	}
 	for name, text := range map[string]string{
-		"clean":    everyOption,
-		"CRLF":     strings.ReplaceAll(everyOption, "\n", "\r\n"),
-		"BOM":      "\ufeff" + everyOption,
-		"tabs":     strings.ReplaceAll(everyOption, " ", "\t"),
-		"capitals": strings.Replace(everyOption, "k.example.com", "K.EXAMPLE.com.", 1),
+		"clean": everyOption,
+		"CRLF":  strings.ReplaceAll(everyOption, "\n", "\r\n"),
+		"BOM":   "\ufeff" + everyOption,
+		"tabs":  strings.ReplaceAll(everyOption, " ", "\t"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			cfg, err := parseText(text)
 			require.NoError(t, err)
-			assert.Equal(t, want, cfg.Engine)
-			assert.Equal(t, []string{"k.example.com."}, cfg.Zones)
+			assert.Equal(t, want, cfg.Config)
 			assert.False(t, cfg.Steer)
-			assert.Equal(t, "localhost:8282", cfg.Status)
+			assert.Equal(t, "localhost:8282", cfg.StatusAddress)
 		})
 	}
 }
@@ -82,11 +77,10 @@ func TestDefaults(t *testing.T) {
 	t.Setenv("WATCH_NAMESPACES", "b, a,")
 	cfg, err := parseText("activegroups { cluster demo-01 }")
 	require.NoError(t, err)
-	assert.Equal(t, engine.Config{
-		Cluster: "demo-01", Namespaces: []string{"a", "b"}, TTL: 10, Grace: 5 * time.Second,
-		Verify: model.VerifyLost, Policy: decide.Policy{Require: decide.RequireAll}, Nudge: true, Events: true,
-	}, cfg.Engine)
-	assert.Equal(t, []string{"k.example.com."}, cfg.Zones)
+	assert.Equal(t, Config{
+		LocalCluster: "demo-01", Namespaces: []string{"a", "b"}, TTL: 10, Grace: 5 * time.Second,
+		Policy: policy.Policy{Verify: policy.VerifyLost, Require: policy.RequireAll}, Nudge: true, Events: true,
+	}, cfg.Config)
 	assert.True(t, cfg.Steer)
 }
 
@@ -130,7 +124,6 @@ func TestBadStanzas(t *testing.T) {
 		"activegroups":                                        "Testfile:1: activegroups: this cluster has no name; expected `cluster NAME`",
 		"activegroups {\ncluster <name>\n}":                   `Testfile:2: cluster: "<name>" still holds a placeholder`,
 		"activegroups {\ncluster a=b\n}":                      `Testfile:2: cluster: "a=b" holds '='`,
-		"activegroups cluster=a {\ncluster a\n}":              `Testfile:1: activegroups: "cluster=a" is not a zone`,
 		"activegroups {\ncluster a":                           "Testfile:1: activegroups: the block has no closing brace",
 		"activegroups {\ncluster a\n}\nactivegroups":          "Testfile:4: activegroups: may be used only once",
 		"activegroups {\ncluster a\n" + manyPeers(64) + "\n}": "Testfile:3: peers: 64 peers are over the limit of 63",

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/report"
 )
 
 // A page of every host would be slow to send and of no use to read.
@@ -28,44 +29,41 @@ var pageTemplate = template.Must(template.New("page.html").Funcs(template.FuncMa
 	"clock": func(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05 MST") },
 	"span":  func(from, to time.Time) string { return duration.HumanDuration(to.Sub(from)) },
 
-	"firstLines":   firstRows[string],
-	"firstChanges": firstRows[Change],
+	"firstLines": firstRows[string],
+	"firstRows":  firstRows[Row],
 }).ParseFS(assets, "page.html"))
 
 func firstRows[T any](rows []T) []T { return rows[:min(len(rows), maxRows)] }
 
+// page is what the template is given.
 type page struct {
-	Report
+	View
+	// Filter is what the reader typed.
 	Filter string
 	// Total, Troubled and Matching count hosts.
 	Total, Troubled, Matching int
-	Columns                   []string
+	// Columns names the groups of the hosts that are shown.
+	Columns []string
 }
 
-func newPage(report Report, filter string) page {
-	p := page{Filter: filter, Total: len(report.Hosts)}
-	for _, h := range report.Hosts {
-		if h.urgency() > 0 {
+func newPage(view View, typed string) page {
+	p := page{View: view, Filter: typed, Total: len(view.Hosts)}
+	for _, host := range p.Hosts {
+		if host.Urgency() > report.AllWell {
 			p.Troubled++
 		}
 	}
-	p.Report = report.filtered(filter)
+	newFilter(typed).apply(&p.Report)
 	p.Matching = len(p.Hosts)
-	p.Hosts, p.Transitions = firstRows(p.Hosts), p.Transitions[:min(len(p.Transitions), maxTransitions)]
-	for _, h := range p.Hosts {
-		for _, group := range h.Groups {
+	p.Hosts = firstRows(p.Hosts)
+	p.Transitions = p.Transitions[:min(len(p.Transitions), maxTransitions)]
+
+	for _, host := range p.Hosts {
+		for _, group := range host.Groups {
 			p.Columns = append(p.Columns, group.Name)
 		}
 	}
 	slices.Sort(p.Columns)
 	p.Columns = slices.Compact(p.Columns)
 	return p
-}
-
-// Group returns the host's group of that name, or nil.
-func (h Host) Group(name string) *Group {
-	if i := slices.IndexFunc(h.Groups, func(g Group) bool { return g.Name == name }); i >= 0 {
-		return &h.Groups[i]
-	}
-	return nil
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 )
 
 // maxDebounces keeps a scope that never rests from never being mirrored.
@@ -52,7 +52,7 @@ func (a *agenda) decided(scope string, next *decide.Decision, now time.Time) {
 		if !now.Before(d.settlesAt) {
 			d.restlessSince = now
 		}
-		d.settlesAt = model.Earliest(now.Add(a.debounce), d.restlessSince.Add(maxDebounces*a.debounce))
+		d.settlesAt = deadline.Earliest(now.Add(a.debounce), d.restlessSince.Add(maxDebounces*a.debounce))
 		if a.inGrid[scope] {
 			a.tasks[scope] = task{scope: scope, due: d.settlesAt}
 			select {
@@ -116,7 +116,7 @@ func (a *agenda) take(now time.Time) (first *task, next time.Time) {
 
 	for _, t := range a.tasks {
 		if t.due.After(now) {
-			next = model.Earliest(next, t.due)
+			next = deadline.Earliest(next, t.due)
 		} else if first == nil || cmp.Or(falseFirst(t.routine, first.routine), t.due.Compare(first.due), cmp.Compare(t.scope, first.scope)) < 0 {
 			first = &t
 		}

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
+
 	"example.com/coredns-activegroups/internal/infoblox/wapi"
 )
 
@@ -36,12 +37,12 @@ func (m *mirror) apply(ctx context.Context, p plan) error {
 // rollBack undoes steps, last first. Each has its server's state from before the plan.
 func (m *mirror) rollBack(ctx context.Context, p plan, begun []step) error {
 	for _, s := range slices.Backward(begun) {
-		if ctx.Err() != nil || s.action == status.Enable && p.keepEnables {
+		if ctx.Err() != nil || s.action == proposal.Enable && p.keepEnables {
 			return nil
 		}
-		members, back := s.members(), step{s.server, status.Enable, "rolling back a plan that failed"}
-		if s.action == status.Enable {
-			back.action = status.Disable
+		members, back := s.members(), step{s.server, proposal.Enable, "rolling back a plan that failed"}
+		if s.action == proposal.Enable {
+			back.action = proposal.Disable
 		}
 		var err error
 		if back.state, err = m.grid.State(ctx, s.Ref); err == nil {
@@ -62,7 +63,7 @@ func (m *mirror) write(ctx context.Context, scope string, s step, members []stri
 		return slices.DeleteFunc(slices.Clone(s.members()), func(member string) bool { return !slices.Contains(members, member) })
 	}
 	for attempt := 1; len(remaining()) > 0; attempt++ {
-		errWrite := m.grid.Set(ctx, s.Ref, s.action == status.Enable, remaining())
+		errWrite := m.grid.Set(ctx, s.Ref, s.action == proposal.Enable, remaining())
 		after, err := m.grid.State(ctx, s.Ref)
 		if err == nil && after.Empty() {
 			err = errors.New("the grid no longer has it on any member")
@@ -88,8 +89,8 @@ func (m *mirror) write(ctx context.Context, scope string, s step, members []stri
 func (m *mirror) remember(s step) {
 	if !s.group.InSight {
 		m.unseen[s.Name] = history{
-			enabled:  s.unseen.enabled || s.action == status.Enable,
-			disabled: s.unseen.disabled || s.action == status.Disable,
+			enabled:  s.unseen.enabled || s.action == proposal.Enable,
+			disabled: s.unseen.disabled || s.action == proposal.Disable,
 		}
 	}
 }

@@ -4,11 +4,12 @@ import (
 	"testing"
 	"time"
 
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/status"
 	"example.com/coredns-activegroups/test/grid"
 )
 
@@ -21,7 +22,7 @@ func TestADryRunOnlyReads(t *testing.T) {
 	assert.Zero(t, g.Calls(grid.Enable)+g.Calls(grid.Disable))
 	pending := w.board.read().Pending
 	require.Len(t, pending, 1)
-	assert.Equal(t, status.Disable, pending[0].Action)
+	assert.Equal(t, proposal.Disable, pending[0].Action)
 	assert.Equal(t, east, pending[0].Server)
 	assert.Equal(t, []string{grid.MemberA, grid.MemberB}, pending[0].Members)
 }

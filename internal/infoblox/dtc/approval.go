@@ -10,7 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
+
 	"example.com/coredns-activegroups/internal/infoblox/wapi"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
@@ -25,10 +26,10 @@ const (
 
 // approvals is the writer's side of the mailbox, for one term.
 type approvals struct {
-	api      kube.API
-	path     string
-	holder   string
-	proposal Proposal
+	api     kube.API
+	path    string
+	holder  string
+	current proposal.Proposal
 	// posted is set while the mailbox is known to hold the proposal.
 	posted bool
 }
@@ -38,10 +39,10 @@ func (m *mirror) exchange(ctx context.Context) {
 	a := m.approvals
 	approved, err := a.isApproved(ctx)
 	if approved {
-		id := a.proposal.ID
-		result := m.carryOutApproved(ctx, a.proposal.Changes)
+		id := a.current.ID
+		result := m.carryOutApproved(ctx, a.current.Changes)
 		log.Infof("Plan %s was approved: %s", id, result)
-		a.proposal, a.posted = Proposal{Previous: Outcome{id, result}}, false
+		a.current, a.posted = proposal.Proposal{Previous: proposal.Outcome{ID: id, Result: result}}, false
 	}
 	if err == nil {
 		err = a.propose(ctx, m.config.Installation, m.board.read())
@@ -53,7 +54,7 @@ func (m *mirror) exchange(ctx context.Context) {
 	}
 }
 
-func wholeScopes(changes []status.Change) []status.Change {
+func wholeScopes(changes []proposal.Change) []proposal.Change {
 	end := min(len(changes), maxProposed)
 	for end < len(changes) && changes[end].Scope == changes[end-1].Scope {
 		end++
@@ -62,38 +63,38 @@ func wholeScopes(changes []status.Change) []status.Change {
 }
 
 // carryOutApproved plans afresh, and writes only if that gives just the approved changes.
-func (m *mirror) carryOutApproved(ctx context.Context, approved []status.Change) Result {
+func (m *mirror) carryOutApproved(ctx context.Context, approved []proposal.Change) proposal.Result {
 	var scopes []string
 	for _, change := range approved {
 		scopes = append(scopes, dnsutil.Canonical(change.Scope))
 	}
 	scopes = slices.Compact(scopes)
 
-	var fresh []status.Change
+	var fresh []proposal.Change
 	since, plans, decisions := time.Now(), make([]plan, len(scopes)), make([]decision, len(scopes))
 	for i, scope := range scopes {
 		decisions[i] = m.agenda.decision(scope)
 		p, settled, err := m.planNow(ctx, scope, since)
 		if err != nil {
 			m.unreadable(ctx, scope, err)
-			return Failed
+			return proposal.Failed
 		} else if !settled {
-			return Stale
+			return proposal.Stale
 		}
 		plans[i], fresh = p, append(fresh, p.changes()...)
 		m.board.post(scope, entry{pending: p.changes(), notes: p.notes})
 	}
 	if !sameChanges(approved, fresh) {
-		return Stale
+		return proposal.Stale
 	}
-	result := Applied
+	result := proposal.Applied
 	for i, scope := range scopes {
 		// A long plan can be overtaken by an administrator, or by a new decision.
 		if !m.stillOurs(ctx, scope, plans[i], since) || !m.agenda.decision(scope).settlesAt.Equal(decisions[i].settlesAt) {
 			m.agenda.retry(scope, time.Now())
-			result = Failed
+			result = proposal.Failed
 		} else if !m.carryOut(ctx, scope, plans[i]) {
-			result = Failed
+			result = proposal.Failed
 		}
 	}
 	return result
@@ -109,38 +110,38 @@ func (m *mirror) stillOurs(ctx context.Context, scope string, p plan, since time
 }
 
 func (a *approvals) isApproved(ctx context.Context) (bool, error) {
-	if a.proposal.ID == "" {
+	if a.current.ID == "" {
 		return false, nil
 	}
-	var mailbox Mailbox
+	var mailbox proposal.Mailbox
 	body, err := a.api.Do(ctx, kube.Request{Path: a.path})
 	if err == nil {
 		err = json.Unmarshal(body, &mailbox)
 	}
-	a.posted = a.posted && (err != nil || strings.Contains(mailbox.Data.Plan, a.proposal.ID))
-	return mailbox.Data.Approved == a.proposal.ID, err
+	a.posted = a.posted && (err != nil || strings.Contains(mailbox.Data.Plan, a.current.ID))
+	return mailbox.Data.Approved == a.current.ID, err
 }
 
-func (a *approvals) propose(ctx context.Context, installation string, shown status.DTC) error {
+func (a *approvals) propose(ctx context.Context, installation string, shown Status) error {
 	changes, failures := wholeScopes(shown.Pending), shown.Failures[:min(len(shown.Failures), maxFailures)]
-	if a.proposal.Made.IsZero() || !sameChanges(a.proposal.Changes, changes) {
-		a.proposal, a.posted = Proposal{
-			Version: status.Version, Installation: installation, Holder: a.holder, Made: time.Now().UTC(), Changes: changes, Previous: a.proposal.Previous,
+	if a.current.Made.IsZero() || !sameChanges(a.current.Changes, changes) {
+		a.current, a.posted = proposal.Proposal{
+			Version: proposal.Version, Installation: installation, Holder: a.holder, Made: time.Now().UTC(), Changes: changes, Previous: a.current.Previous,
 		}, false
 		if len(changes) > 0 {
-			a.proposal.ID = strings.ToLower(rand.Text()[:10])
-			log.Infof("Plan %s awaits approval; see `kubectl activegroups dtc plan`", a.proposal.ID)
+			a.current.ID = strings.ToLower(rand.Text()[:10])
+			log.Infof("Plan %s awaits approval; see `kubectl activegroups dtc plan`", a.current.ID)
 		}
 	}
-	if a.posted = a.posted && slices.Equal(a.proposal.Failures, failures); a.posted {
+	if a.posted = a.posted && slices.Equal(a.current.Failures, failures); a.posted {
 		return nil
 	}
-	a.proposal.Failures = failures
-	text, err := json.Marshal(a.proposal)
+	a.current.Failures = failures
+	text, err := json.Marshal(a.current)
 	if err != nil {
 		return err
 	}
-	var patch Mailbox
+	var patch proposal.Mailbox
 	patch.Data.Plan = string(text)
 	body, err := json.Marshal(patch)
 	if err == nil {

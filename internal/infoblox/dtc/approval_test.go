@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -15,7 +17,7 @@ import (
 	"example.com/coredns-activegroups/test/grid"
 )
 
-type fakeMailbox struct{ Mailbox }
+type fakeMailbox struct{ proposal.Mailbox }
 
 func (f *fakeMailbox) Do(_ context.Context, r kube.Request) ([]byte, error) {
 	if r.Method == http.MethodPatch {
@@ -24,7 +26,7 @@ func (f *fakeMailbox) Do(_ context.Context, r kube.Request) ([]byte, error) {
 	return json.Marshal(f.Mailbox)
 }
 
-func (f *fakeMailbox) proposal(t *testing.T) (p Proposal) {
+func (f *fakeMailbox) proposal(t *testing.T) (p proposal.Proposal) {
 	t.Helper()
 	require.NoError(t, json.Unmarshal([]byte(f.Data.Plan), &p))
 	return p
@@ -51,7 +53,7 @@ func TestAnApprovalAppliesItsPlanOnce(t *testing.T) {
 	mailbox.Data.Approved = id
 	w.exchange(t.Context())
 	assert.Equal(t, []string{"disable " + east}, g.History())
-	assert.Equal(t, Outcome{id, Applied}, mailbox.proposal(t).Previous)
+	assert.Equal(t, proposal.Outcome{ID: id, Result: proposal.Applied}, mailbox.proposal(t).Previous)
 
 	// The same change is needed again, and the old approval turns up again.
 	g.Edit(east, func(s *grid.Server) { s.DisabledOn = nil })
@@ -77,7 +79,7 @@ func TestAStalePlanIsNotApplied(t *testing.T) {
 			mailbox.Data.Approved = id
 			w.exchange(t.Context())
 			assert.Empty(t, g.History())
-			assert.Equal(t, Outcome{id, Stale}, mailbox.proposal(t).Previous)
+			assert.Equal(t, proposal.Outcome{ID: id, Result: proposal.Stale}, mailbox.proposal(t).Previous)
 		})
 	}
 }
@@ -100,7 +102,7 @@ func TestAnUnreadableScopeLeavesThePlan(t *testing.T) {
 	mailbox.Data.Approved = id
 	w.exchange(t.Context())
 	next := mailbox.proposal(t)
-	assert.Equal(t, Outcome{id, Failed}, next.Previous)
+	assert.Equal(t, proposal.Outcome{ID: id, Result: proposal.Failed}, next.Previous)
 	assert.Empty(t, next.Changes)
 	require.Len(t, next.Failures, 1)
 	assert.Contains(t, next.Failures[0], "cannot read the state")

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
 )
 
 // Subjects on the board besides scopes, whose names end with a dot.
@@ -23,7 +23,7 @@ type board struct {
 }
 
 type entry struct {
-	pending []status.Change
+	pending []proposal.Change
 	notes   []string
 	failure string
 }
@@ -57,7 +57,7 @@ func (b *board) post(subject string, next entry) { b.update(subject, func(e *ent
 
 func (b *board) fail(subject, text string) { b.update(subject, func(e *entry) { e.failure = text }) }
 
-func (b *board) setPending(subject string, changes []status.Change) {
+func (b *board) setPending(subject string, changes []proposal.Change) {
 	b.update(subject, func(e *entry) { e.pending = changes })
 }
 
@@ -72,11 +72,11 @@ func (b *board) keepOnly(subjects []string) {
 }
 
 // read returns everything on the board, by subject.
-func (b *board) read() status.DTC {
+func (b *board) read() Status {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 
-	all := status.DTC{Mode: string(b.mode), Pending: []status.Change{}, Notes: []string{}, Failures: []string{}}
+	all := Status{Mode: string(b.mode), Pending: []proposal.Change{}, Notes: []string{}, Failures: []string{}}
 	for _, subject := range slices.Sorted(maps.Keys(b.entries)) {
 		e := b.entries[subject]
 		all.Pending, all.Notes = append(all.Pending, e.pending...), append(all.Notes, e.notes...)

@@ -1,22 +1,20 @@
 // Package dtc mirrors each scope's active set into Infoblox DNS Traffic Control,
-// by enabling and disabling servers. It runs beside the engine, which never waits for it.
+// by enabling and disabling servers. It is a consumer of the decision, which never waits for it.
 package dtc
 
 import (
 	"context"
-	"fmt"
 	"net/url"
-	"slices"
+	"sync"
 	"time"
+
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
 
 	clog "github.com/coredns/coredns/plugin/pkg/log"
 
-	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/engine"
-	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/infoblox/election"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/pluginutil/shared"
 )
 
 const subsystem = "infobloxdtc"
@@ -49,58 +47,54 @@ type Config struct {
 	MinEnabled int
 }
 
-type replicaKey struct {
-	config string
-	engine *engine.Engine
-}
-
-var replicas shared.Pool[replicaKey, *replica]
-
-// replica is this process's part in mirroring for one stanza.
-type replica struct {
+// Replica is this process's part in mirroring for one stanza.
+type Replica struct {
 	mirror *mirror
 	// election is nil in a dry run, where every replica only reads.
 	election *election.Election
 }
 
-// Start mirrors the engine's decisions until ctx ends. A reload that changes
-// neither stanza does not disturb it.
-func Start(ctx context.Context, config Config, source *engine.Engine) {
-	replicas.Acquire(ctx, replicaKey{fmt.Sprintf("%#v", config), source}, func(ctx context.Context) *replica {
-		inSight := func(name string) bool {
-			return slices.ContainsFunc(source.Clusters(), func(c engine.ClusterView) bool { return c.Name == name && c.InSight })
+// Start mirrors the results until ctx ends.
+func Start(ctx context.Context, config Config, results *result.Feed) *Replica {
+	inSight := func(name string) bool {
+		cluster, _ := results.Latest().Cluster(name)
+		return cluster.InSight
+	}
+	r := &Replica{mirror: newMirror(config, inSight)}
+	latest := results.Latest()
+	local, _ := latest.Cluster(latest.LocalCluster)
+	if config.Mode != DryRun {
+		r.election = election.New(election.Config{
+			Lease: config.Lease,
+			Local: election.Cluster{Name: local.Name, API: local.Client},
+			Peers: func() []election.Cluster { return peersInSight(results.Latest()) },
+			Order: config.Writers,
+		})
+	}
+	startCounters(config.Installation)
+
+	// Work starts only when every scope's decision is known. Otherwise a scope would look abandoned.
+	startWork := sync.OnceFunc(func() { go r.run(ctx, local.Client) })
+	results.Follow(ctx, func(update result.Update) {
+		for _, change := range update.Changed.Scopes {
+			r.mirror.agenda.decided(change.Name, change.After, time.Now())
 		}
-		r := &replica{mirror: newMirror(config, inSight)}
-		local := clustersWhere(source, func(c engine.ClusterView) bool { return c.Origin == engine.Local })[0]
-		if config.Mode != DryRun {
-			r.election = election.New(election.Config{Lease: config.Lease, Local: local, Order: config.Writers, Peers: func() []election.Cluster {
-				return clustersWhere(source, func(c engine.ClusterView) bool { return c.Origin != engine.Local && c.InSight })
-			}})
-		}
-		startCounters(config.Installation)
-		source.FollowScopes(ctx, func(scope string, d *decide.Decision) { r.mirror.agenda.decided(scope, d, time.Now()) })
-		source.ExtendReport(ctx, func(report *status.Report) { report.DTC = append(report.DTC, r.report()) })
-		go r.run(ctx, source.Synced(), local.API)
-		return r
+		startWork()
 	})
+	return r
 }
 
-func clustersWhere(source *engine.Engine, keep func(engine.ClusterView) bool) []election.Cluster {
-	var clusters []election.Cluster
-	for _, c := range source.Clusters() {
-		if keep(c) {
-			clusters = append(clusters, election.Cluster{Name: c.Name, API: c.API})
+func peersInSight(latest *result.Result) []election.Cluster {
+	var peers []election.Cluster
+	for _, cluster := range latest.Clusters {
+		if cluster.Origin != result.Local && cluster.InSight {
+			peers = append(peers, election.Cluster{Name: cluster.Name, API: cluster.Client})
 		}
 	}
-	return clusters
+	return peers
 }
 
-func (r *replica) run(ctx context.Context, synced <-chan struct{}, local kube.API) {
-	select {
-	case <-ctx.Done():
-		return
-	case <-synced:
-	}
+func (r *Replica) run(ctx context.Context, local kube.API) {
 	m := r.mirror
 	if r.election == nil {
 		m.work(ctx)
@@ -108,7 +102,7 @@ func (r *replica) run(ctx context.Context, synced <-chan struct{}, local kube.AP
 	}
 	r.election.Run(ctx, logRole, func(term context.Context) {
 		if m.config.Mode == Approve {
-			m.approvals = &approvals{api: local, path: MailboxPath(m.config.Lease), holder: r.election.Identity()}
+			m.approvals = &approvals{api: local, path: proposal.MailboxPath(m.config.Lease), holder: r.election.Identity()}
 		}
 		m.work(term)
 	})
@@ -123,16 +117,4 @@ func logRole(role election.Role) {
 	default:
 		log.Infof("This replica does not write: %s", role.Why)
 	}
-}
-
-func (r *replica) report() status.DTC {
-	report := r.mirror.board.read()
-	report.Installation, report.Role = r.mirror.config.Installation, "a dry run only reads"
-	if r.election != nil {
-		role := r.election.Role()
-		if report.Writer, report.Role = role.Writes, role.Why; role.Broken {
-			report.Failures = append(report.Failures, role.Why)
-		}
-	}
-	return report
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/infoblox/wapi"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
@@ -56,7 +57,7 @@ func (inv *inventory) add(s wapi.Server, installation string) {
 		lacking = InstallationAttribute
 	case dnsutil.CheckName(scope) != nil:
 		lacking = ScopeAttribute
-	case decide.CheckGroup(groupOf(s)) != nil:
+	case policy.CheckGroup(groupOf(s)) != nil:
 		lacking = GroupAttribute
 	default:
 		inv.byScope[scope] = append(inv.byScope[scope], s)

@@ -5,7 +5,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
 )
 
 var (
@@ -21,15 +21,13 @@ var (
 	failures      = describe("failures", "Scopes, and other parts of the work, whose last attempt failed.")
 )
 
-func init() { prometheus.MustRegister(collector{}) }
-
 func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(prometheus.BuildFQName(plugin.Namespace, subsystem, name), help, append([]string{"installation"}, labels...), nil)
 }
 
 // startCounters lets the first increase show.
 func startCounters(installation string) {
-	for _, action := range []status.Action{status.Enable, status.Disable} {
+	for _, action := range []proposal.Action{proposal.Enable, proposal.Disable} {
 		changesTotal.WithLabelValues(installation, string(action), "applied")
 		changesTotal.WithLabelValues(installation, string(action), "failed")
 	}
@@ -44,16 +42,23 @@ func resultOf(err error) string {
 	return "ok"
 }
 
-// collector reads the boards at each scrape, so nothing leaves a stale series.
-type collector struct{}
+// Collector reads the replicas at each scrape, so nothing leaves a stale series.
+type Collector struct {
+	// Replicas returns those that are running.
+	Replicas func() []*Replica
+}
 
-func (collector) Describe(out chan<- *prometheus.Desc) {
+var _ prometheus.Collector = Collector{}
+
+// Describe implements prometheus.Collector.
+func (Collector) Describe(out chan<- *prometheus.Desc) {
 	out <- pendingChange
 	out <- writer
 	out <- failures
 }
 
-func (collector) Collect(out chan<- prometheus.Metric) {
+// Collect implements prometheus.Collector.
+func (c Collector) Collect(out chan<- prometheus.Metric) {
 	// A repeated series would fail the whole scrape. Replicas overlap during a reload.
 	type series struct {
 		desc   *prometheus.Desc
@@ -68,8 +73,8 @@ func (collector) Collect(out chan<- prometheus.Metric) {
 			out <- metric
 		}
 	}
-	for _, r := range replicas.Values() {
-		report, writes := r.report(), 0
+	for _, r := range c.Replicas() {
+		report, writes := r.Status(), 0
 		if report.Writer {
 			writes = 1
 		}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/infoblox/wapi"
+	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
@@ -69,7 +69,7 @@ func (m *mirror) work(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-m.agenda.wake:
-		case <-time.After(time.Until(model.Earliest(next, model.Earliest(m.surveyAt, exchangeAt)))):
+		case <-time.After(time.Until(deadline.Earliest(next, deadline.Earliest(m.surveyAt, exchangeAt)))):
 		}
 	}
 }

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
+
 	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/status"
 	"example.com/coredns-activegroups/internal/infoblox/wapi"
 )
 
@@ -28,22 +29,22 @@ func (s *server) enabled() bool { return len(s.state.EnabledOn) > 0 && len(s.sta
 // step is what is to become of a server. With no action it is left as it is.
 type step struct {
 	*server
-	action status.Action
+	action proposal.Action
 	why    string
 }
 
 // members returns the grid members on which the step changes anything.
 func (s step) members() []string {
 	switch s.action {
-	case status.Enable:
+	case proposal.Enable:
 		return s.state.DisabledOn
-	case status.Disable:
+	case proposal.Disable:
 		return s.state.EnabledOn
 	}
 	return nil
 }
 
-func (s step) endsEnabled() bool { return s.action == status.Enable || s.action == "" && s.enabled() }
+func (s step) endsEnabled() bool { return s.action == proposal.Enable || s.action == "" && s.enabled() }
 
 // plan is what one scope needs.
 type plan struct {
@@ -78,7 +79,7 @@ func makePlan(scope string, servers []*server, minEnabled int) plan {
 
 	p.steps = slices.DeleteFunc(steps, func(s step) bool { return len(s.members()) == 0 })
 	slices.SortFunc(p.steps, func(a, b step) int {
-		return cmp.Or(falseFirst(a.action == status.Disable, b.action == status.Disable), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(falseFirst(a.action == proposal.Disable, b.action == proposal.Disable), cmp.Compare(a.Name, b.Name))
 	})
 	return p
 }
@@ -107,17 +108,17 @@ func (p *plan) choose(s *server, others alternatives) step {
 		p.note(s, "is left disabled, because its group has failed and DTC finds another server up")
 		return step{server: s}
 	case group.InSight && serves:
-		return step{s, status.Enable, why}
+		return step{s, proposal.Enable, why}
 	case group.InSight:
-		return step{s, status.Disable, why}
+		return step{s, proposal.Disable, why}
 
 	// The group's own cluster may be writing too, and knows better.
 	case serves && !s.unseen.enabled && (s.unseen.disabled || !others.inSight):
-		return step{s, status.Enable, why}
+		return step{s, proposal.Enable, why}
 	case !serves && !s.unseen.disabled && s.Failing():
-		return step{s, status.Disable, why + "; DTC's monitor finds it down"}
+		return step{s, proposal.Disable, why + "; DTC's monitor finds it down"}
 	case group.State == decide.Drained && !s.unseen.disabled:
-		return step{s, status.Disable, why}
+		return step{s, proposal.Disable, why}
 	}
 	if serves != s.enabled() {
 		p.note(s, fmt.Sprintf("is left as it is, because group %s is out of sight", group.Name))
@@ -137,7 +138,7 @@ func (p *plan) keepMinimum(steps []step, minEnabled int) {
 			enabled++
 		} else if enabled < minEnabled && (s.group.InSight || s.enabled() || !s.unseen.enabled) {
 			enabled++
-			steps[i].action, steps[i].why = status.Enable, fmt.Sprintf("min_enabled is %d", minEnabled)
+			steps[i].action, steps[i].why = proposal.Enable, fmt.Sprintf("min_enabled is %d", minEnabled)
 			p.note(s.server, fmt.Sprintf("is kept enabled, because min_enabled is %d", minEnabled))
 		}
 	}
@@ -165,10 +166,10 @@ func falseFirst(a, b bool) int {
 	return 1
 }
 
-func (p *plan) changes() []status.Change {
-	var changes []status.Change
+func (p *plan) changes() []proposal.Change {
+	var changes []proposal.Change
 	for _, s := range p.steps {
-		changes = append(changes, status.Change{
+		changes = append(changes, proposal.Change{
 			Scope: p.scope, Server: s.Name, Group: s.group.Name, Action: s.action, Members: s.members(), Before: s.state.String(), Why: s.why,
 		})
 	}
@@ -176,8 +177,8 @@ func (p *plan) changes() []status.Change {
 }
 
 // sameChanges ignores the reasons, whose wording changes with each probe.
-func sameChanges(a, b []status.Change) bool {
-	return slices.EqualFunc(a, b, func(a, b status.Change) bool {
+func sameChanges(a, b []proposal.Change) bool {
+	return slices.EqualFunc(a, b, func(a, b proposal.Change) bool {
 		return a.Scope == b.Scope && a.Server == b.Server && a.Group == b.Group && a.Action == b.Action && a.Before == b.Before
 	})
 }

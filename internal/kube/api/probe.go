@@ -1,19 +1,9 @@
 package api
 
-import (
-	"cmp"
-	"fmt"
-	"strings"
+import "example.com/coredns-activegroups/internal/kube"
 
-	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
-)
-
-// Probes is the DNSHealthCheckProbe resource.
-var Probes = &kube.Resource[*Probe]{
-	Prefix: kuadrantPrefix, Plural: "dnshealthcheckprobes",
-	NewWire: func() kube.Wire[*Probe] { return new(probeWire) },
-}
+// Probes is where the API keeps DNSHealthCheckProbes.
+var Probes = kube.Collection{Prefix: kuadrantPrefix, Plural: "dnshealthcheckprobes"}
 
 // Verdict is what a probe or a check has found.
 type Verdict uint8
@@ -35,6 +25,9 @@ type Probe struct {
 	Verdict Verdict
 	// Failure completes the sentence "probe 192.0.2.1 ...".
 	Failure string
+	// CanStandAlone is set if the probe's host name is fit to be a scope, which it
+	// becomes where no cluster has a record for that host.
+	CanStandAlone bool
 }
 
 // ProbeRequest is the request that a probe makes.
@@ -55,66 +48,3 @@ func (p *Probe) Equal(other *Probe) bool { return *p == *other }
 
 // OwnerKey returns the key of the probe's record.
 func (p *Probe) OwnerKey() kube.Key { return kube.Key{Namespace: p.Key.Namespace, Name: p.Owner} }
-
-type probeWire struct {
-	kube.Header
-	Spec struct {
-		Address                  string    `json:"address"`
-		Hostname                 string    `json:"hostname"`
-		Path                     string    `json:"path"`
-		Port                     int       `json:"port"`
-		Protocol                 string    `json:"protocol"`
-		AllowInsecureCertificate bool      `json:"allowInsecureCertificate"`
-		AdditionalHeadersRef     *struct{} `json:"additionalHeadersRef"`
-	} `json:"spec"`
-	Status struct {
-		Healthy *bool  `json:"healthy"`
-		Status  int    `json:"status"`
-		Reason  string `json:"reason"`
-	} `json:"status"`
-}
-
-// Slim implements kube.Wire.
-func (w *probeWire) Slim() *Probe {
-	p := &Probe{
-		Key: w.Key(),
-		UID: w.Metadata.UID,
-		// The label holds only a hash of a long name, so a reference replaces it.
-		Owner: w.Metadata.Labels[probeOwnerLabel],
-		Request: ProbeRequest{
-			Address:       CanonicalAddress(w.Spec.Address),
-			Hostname:      dnsutil.Canonical(w.Spec.Hostname),
-			Path:          w.Spec.Path,
-			HTTPS:         strings.EqualFold(w.Spec.Protocol, "HTTPS"),
-			Insecure:      w.Spec.AllowInsecureCertificate,
-			SecretHeaders: w.Spec.AdditionalHeadersRef != nil,
-		},
-	}
-	p.Request.Port = cmp.Or(w.Spec.Port, 80)
-	if p.Request.HTTPS {
-		p.Request.Port = cmp.Or(w.Spec.Port, 443)
-	}
-	for _, owner := range w.Metadata.OwnerReferences {
-		if owner.Kind == "DNSRecord" {
-			p.Owner = owner.Name
-		}
-	}
-	switch {
-	case w.Status.Healthy == nil:
-	case *w.Status.Healthy:
-		p.Verdict = Passing
-	default:
-		p.Verdict, p.Failure = Failing, w.failure()
-	}
-	return p
-}
-
-func (w *probeWire) failure() string {
-	switch {
-	case w.Status.Status >= 300:
-		return fmt.Sprintf("returned %d", w.Status.Status)
-	case w.Status.Reason != "":
-		return fmt.Sprintf("failed: %.200q", strings.ReplaceAll(w.Status.Reason, `"`, "'"))
-	}
-	return "failed"
-}

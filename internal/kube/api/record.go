@@ -1,4 +1,5 @@
-// Package api reads Kuadrant's objects into slim types. Every name in them is
+// Package api has the slim forms in which Kuadrant's objects are kept. Package
+// admit makes them, and nothing changes them afterwards. Every name in them is
 // canonical: lower case, with a final dot.
 package api
 
@@ -17,7 +18,7 @@ import (
 const (
 	AuthoritativeLabel = "kuadrant.io/authoritative-record"
 	ZoneLabel          = "kuadrant.io/coredns-zone-name"
-	probeOwnerLabel    = "kuadrant.io/health-probes-owner"
+	ProbeOwnerLabel    = "kuadrant.io/health-probes-owner"
 )
 
 // Annotations on source records.
@@ -27,16 +28,13 @@ const (
 	NudgeAnnotation    = "activegroups/nudge"
 )
 
-// MaxEndpoints is the most endpoints that one DNSRecord may have.
-const MaxEndpoints = 5000
+// ActiveGroupsPrefix in front of a scope makes the name of the TXT record that the operator looks up.
+const ActiveGroupsPrefix = "kuadrant-active-groups."
 
 const kuadrantPrefix = "/apis/kuadrant.io/v1alpha1"
 
-// Records is the DNSRecord resource.
-var Records = &kube.Resource[*Record]{
-	Prefix: kuadrantPrefix, Plural: "dnsrecords",
-	NewWire: func() kube.Wire[*Record] { return new(recordWire) },
-}
+// Records is where the API keeps DNSRecords.
+var Records = kube.Collection{Prefix: kuadrantPrefix, Plural: "dnsrecords"}
 
 // Record is a DNSRecord.
 type Record struct {
@@ -46,8 +44,9 @@ type Record struct {
 	// Zone is the zone that the record is labelled to be served in, if any.
 	Zone      string
 	Endpoints Endpoints
-	// Oversize is the number of endpoints, if there were too many to keep.
-	Oversize int
+	// Addresses is where the record's chains end, sorted: IP addresses, and host
+	// names that the record does not define.
+	Addresses []string
 
 	Authoritative bool
 	Deleting      bool
@@ -64,9 +63,28 @@ type Record struct {
 	// Primaries is what the other clusters' operators last read, by cluster ID.
 	Primaries []Primary
 
-	// The annotations, unparsed.
-	Drain, Priority, Nudge string
+	// Drain is the groups in the drain annotation, sorted.
+	Drain []string
+	// Priority is the tiers in the priority annotation, best first.
+	Priority [][]string
+	// Nudge is the text of the nudge annotation.
+	Nudge string
+
+	Refusals Refusals
 }
+
+// Refusals says which parts of a record were not admitted, and why.
+type Refusals struct {
+	// Endpoints is set if all endpoints were left out.
+	Endpoints string
+	// Source is set if the record may take no part in a decision.
+	Source string
+	// Annotations has an entry for each annotation that was left out.
+	Annotations []RefusedAnnotation
+}
+
+// RefusedAnnotation is an annotation that could not be read.
+type RefusedAnnotation struct{ Name, Why string }
 
 // Primary is one entry of status.remoteRecordStatuses.
 type Primary struct {
@@ -77,7 +95,7 @@ type Primary struct {
 // Equal implements kube.Object.
 func (r *Record) Equal(other *Record) bool { return reflect.DeepEqual(r, other) }
 
-// Wildcard reports whether the root host is one. The operator probes none.
+// Wildcard reports whether the root host is a wildcard. The operator probes no such host.
 func (r *Record) Wildcard() bool { return strings.HasPrefix(r.RootHost, "*.") }
 
 // Scope returns the name under which the operator looks for the active groups.
@@ -85,28 +103,6 @@ func (r *Record) Scope() string { return cmp.Or(r.ZoneDomain, BaseName(r.RootHos
 
 // BaseName returns host without a leading wildcard label.
 func BaseName(host string) string { return strings.TrimPrefix(host, "*.") }
-
-// Addresses returns where the record's chains end, sorted: IP addresses, and
-// host names that the record does not define.
-func (r *Record) Addresses() []string {
-	endpoints := r.Endpoints.Unpack()
-	defined := make(map[string]bool, len(endpoints))
-	for _, e := range endpoints {
-		if e.LeadsToAddress() {
-			defined[e.Name] = true
-		}
-	}
-	var addresses []string
-	for _, e := range endpoints {
-		for _, target := range e.Targets {
-			if e.LeadsToAddress() && !defined[target] {
-				addresses = append(addresses, target)
-			}
-		}
-	}
-	slices.Sort(addresses)
-	return slices.Compact(addresses)
-}
 
 // Lags reports whether an operator that publishes the record has yet to read
 // this active set.

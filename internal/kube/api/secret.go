@@ -9,24 +9,17 @@ import (
 // PeerLabel marks, with the value "true", the Secrets that hold peers' kubeconfigs.
 const PeerLabel = "activegroups/peer"
 
-// Secrets is the Secret resource, as far as peers need it.
-var Secrets = &kube.Resource[*Secret]{
-	Prefix: "/api/v1", Plural: "secrets",
-	NewWire: func() kube.Wire[*Secret] { return new(secretWire) },
-}
+// Secrets is where the API keeps Secrets.
+var Secrets = kube.Collection{Prefix: "/api/v1", Plural: "secrets"}
 
-// Secret is a Secret's `kubeconfig` key.
-type Secret struct{ Kubeconfig []byte }
+// Secret is a Secret that describes a peer. The peer has the Secret's name.
+type Secret struct {
+	Kubeconfig []byte
+	// Refusal says why the Secret cannot be a peer, if it cannot.
+	Refusal string
+}
 
 // Equal implements kube.Object.
-func (s *Secret) Equal(other *Secret) bool { return bytes.Equal(s.Kubeconfig, other.Kubeconfig) }
-
-type secretWire struct {
-	kube.Header
-	Data struct {
-		Kubeconfig []byte `json:"kubeconfig"`
-	} `json:"data"`
+func (s *Secret) Equal(other *Secret) bool {
+	return bytes.Equal(s.Kubeconfig, other.Kubeconfig) && s.Refusal == other.Refusal
 }
-
-// Slim implements kube.Wire.
-func (w *secretWire) Slim() *Secret { return &Secret{w.Data.Kubeconfig} }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/kubectl/diagnose"
 )
 
@@ -31,9 +31,9 @@ func (a *app) checkCommand() *cobra.Command {
 				return err
 			}
 			found := diagnose.Run(cmd.Context(), diagnose.Input{
-				Fleet: s.Fleet, Model: s.model, Hosts: hosts, NameServers: s.nameServers, Answers: s.ask(cmd.Context(), hosts), Parent: parent,
+				Fleet: s.Fleet, Decisions: s.decided.Decisions, Hosts: hosts, NameServers: s.nameServers, Answers: s.ask(cmd.Context(), hosts), Parent: parent,
 			})
-			if err := a.print(checkResult{status.Version, found, s.unreachable()}); err != nil {
+			if err := a.print(checkResult{report.Version, found, s.unreachable()}); err != nil {
 				return err
 			}
 			if len(found.Findings) > 0 {

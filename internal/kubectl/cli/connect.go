@@ -10,7 +10,6 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
@@ -59,7 +58,7 @@ func (a *app) connect() (*fleet.Fleet, error) {
 // session is the clusters as they were read.
 type session struct {
 	*fleet.Fleet
-	model       *model.Model
+	decided     *fleet.Decided
 	nameServers []string
 	// silent has the name servers that gave no reply.
 	silent []string
@@ -71,7 +70,7 @@ func (a *app) load(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	f.Load(ctx)
-	s := &session{Fleet: f, model: f.Model(), nameServers: a.nameServers}
+	s := &session{Fleet: f, decided: f.Decide(), nameServers: a.nameServers}
 	if len(f.Reachable()) == 0 {
 		return nil, errors.New("no cluster could be read: " + strings.Join(s.unreachable(), "; "))
 	}
@@ -87,17 +86,16 @@ func (a *app) load(ctx context.Context) (*session, error) {
 }
 
 // hosts returns the named hosts or, with no names, all of them.
-func (s *session) hosts(names ...string) ([]model.HostView, error) {
-	views := s.model.Hosts()
-	slices.SortFunc(views, func(a, b model.HostView) int { return cmp.Compare(a.Steering.Name, b.Steering.Name) })
+func (s *session) hosts(names ...string) ([]fleet.Host, error) {
+	views := s.decided.AllHosts()
 	if len(names) == 0 {
 		return views, nil
 	}
-	var found []model.HostView
+	var found []fleet.Host
 	for _, name := range names {
-		i := slices.IndexFunc(views, func(v model.HostView) bool { return v.Steering.Name == dnsutil.Canonical(name) })
+		i := slices.IndexFunc(views, func(v fleet.Host) bool { return v.Name == dnsutil.Canonical(name) })
 		if i < 0 {
-			i = slices.IndexFunc(views, func(v model.HostView) bool { return api.BaseName(v.Steering.Name) == dnsutil.Canonical(name) })
+			i = slices.IndexFunc(views, func(v fleet.Host) bool { return api.BaseName(v.Name) == dnsutil.Canonical(name) })
 		}
 		if i < 0 {
 			return nil, errors.New(strings.Join(append([]string{fmt.Sprintf("no cluster that was read has the host %q", name)}, s.unreachable()...), "; "))
@@ -107,10 +105,10 @@ func (s *session) hosts(names ...string) ([]model.HostView, error) {
 	return found, nil
 }
 
-func (s *session) ask(ctx context.Context, hosts []model.HostView) [][]fleet.Answer {
+func (s *session) ask(ctx context.Context, hosts []fleet.Host) [][]fleet.Answer {
 	questions := make([]fleet.Question, len(hosts))
 	for i, host := range hosts {
-		questions[i] = fleet.Question{Host: host.Steering.Name, Scope: host.Scope}
+		questions[i] = fleet.Question{Host: host.Name, Scope: host.Scope()}
 	}
 	answers := fleet.Ask(ctx, s.nameServers, questions)
 	s.silent = nil

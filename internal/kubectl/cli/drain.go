@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 )
 
@@ -43,7 +43,7 @@ func (a *app) drainCommand(drained bool) *cobra.Command {
 			if len(args) == 0 || flags.all == (len(args) > 1) {
 				return errors.New("give a group, and then either hosts or --all")
 			}
-			return decide.CheckGroup(args[0])
+			return policy.CheckGroup(args[0])
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.drain(cmd.Context(), fleet.Drain{Group: args[0], Drained: drained}, args[1:], flags)
@@ -71,7 +71,7 @@ func (a *app) drain(ctx context.Context, drain fleet.Drain, names []string, flag
 	if flags.wait && len(s.nameServers) == 0 {
 		return usageError("--wait needs --nameservers, because no kuadrant-coredns LoadBalancer was found")
 	}
-	plan, err := drain.Plan(s.Fleet, s.model, hosts)
+	plan, err := drain.Plan(s.Fleet, s.decided, hosts)
 	if err != nil {
 		return errors.New(strings.Join(append([]string{err.Error()}, s.unreachable()...), "; "))
 	}
@@ -79,7 +79,7 @@ func (a *app) drain(ctx context.Context, drain fleet.Drain, names []string, flag
 		fmt.Fprintf(a.errOut, "note: the Corefile also drains %s, and has to be changed too\n", drain.Group)
 	}
 
-	r := drainResult{Version: status.Version, Group: drain.Group, Drained: drain.Drained, DryRun: flags.dryRun, Hosts: plan.Effects, WrittenTo: []string{}}
+	r := drainResult{Version: report.Version, Group: drain.Group, Drained: drain.Drained, DryRun: flags.dryRun, Hosts: plan.Effects, WrittenTo: []string{}}
 	if !flags.dryRun {
 		plan.Apply(ctx, s.Fleet)
 		for _, c := range s.Reachable() {

@@ -15,9 +15,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
-	"example.com/coredns-activegroups/internal/failover/status"
-	"example.com/coredns-activegroups/internal/infoblox/dtc"
+	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/infoblox/election"
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 )
@@ -34,15 +34,15 @@ type dtcResult struct {
 
 type writerPlan struct {
 	Cluster string `json:"cluster"`
-	dtc.Proposal
+	proposal.Proposal
 
 	cluster *fleet.Cluster
 }
 
 type approvalResult struct {
 	Version int `json:"version"`
-	dtc.Outcome
-	Changes []status.Change `json:"changes"`
+	proposal.Outcome
+	Changes []proposal.Change `json:"changes"`
 }
 
 func (a *app) dtcCommand() *cobra.Command {
@@ -61,7 +61,7 @@ func (a *app) dtcCommand() *cobra.Command {
 			if slices.ContainsFunc(plans, func(p writerPlan) bool { return len(p.Failures) > 0 }) {
 				failing = exitError{errors.New("the writer has failures, so changes may be missing"), exitFindings}
 			}
-			return cmp.Or(a.print(dtcResult{status.Version, plans, s.unreachable()}), failing, s.partial())
+			return cmp.Or(a.print(dtcResult{report.Version, plans, s.unreachable()}), failing, s.partial())
 		},
 	}
 	approve := &cobra.Command{
@@ -74,7 +74,7 @@ func (a *app) dtcCommand() *cobra.Command {
 	approve.Flags().DurationVar(&timeout, "timeout", 2*time.Minute, "How long to wait for the outcome")
 
 	cmd := commandGroup("dtc", "Review and approve changes to Infoblox DTC")
-	cmd.PersistentFlags().StringVar(&name, "lease", dtc.DefaultLease.Name, "The name of the Lease in --server-namespace, if the Corefile sets one")
+	cmd.PersistentFlags().StringVar(&name, "lease", proposal.DefaultLease.Name, "The name of the Lease in --server-namespace, if the Corefile sets one")
 	cmd.AddCommand(plan, approve)
 	return cmd
 }
@@ -93,9 +93,9 @@ func (a *app) findPlans(ctx context.Context, lease kube.Key) (*session, []writer
 		} else if err != nil {
 			return err
 		}
-		proposal, err := getProposal(ctx, c, lease)
-		if mu.Lock(); err == nil && proposal.Holder == held.Spec.Holder {
-			plans = append(plans, writerPlan{c.Name, proposal, c})
+		posted, err := getProposal(ctx, c, lease)
+		if mu.Lock(); err == nil && posted.Holder == held.Spec.Holder {
+			plans = append(plans, writerPlan{c.Name, posted, c})
 		}
 		mu.Unlock()
 		return err
@@ -109,7 +109,7 @@ func (a *app) findPlans(ctx context.Context, lease kube.Key) (*session, []writer
 	return s, plans, nil
 }
 
-func get[T election.Lease | dtc.Mailbox](ctx context.Context, c *fleet.Cluster, path string) (object T, err error) {
+func get[T election.Lease | proposal.Mailbox](ctx context.Context, c *fleet.Cluster, path string) (object T, err error) {
 	body, err := c.REST().Get().AbsPath(path).MaxRetries(0).Do(ctx).Raw()
 	if err == nil {
 		err = json.Unmarshal(body, &object)
@@ -117,15 +117,15 @@ func get[T election.Lease | dtc.Mailbox](ctx context.Context, c *fleet.Cluster, 
 	return object, err
 }
 
-func getProposal(ctx context.Context, c *fleet.Cluster, lease kube.Key) (proposal dtc.Proposal, err error) {
-	mailbox, err := get[dtc.Mailbox](ctx, c, dtc.MailboxPath(lease))
+func getProposal(ctx context.Context, c *fleet.Cluster, lease kube.Key) (posted proposal.Proposal, err error) {
+	mailbox, err := get[proposal.Mailbox](ctx, c, proposal.MailboxPath(lease))
 	if err == nil && mailbox.Data.Plan != "" {
-		err = json.Unmarshal([]byte(mailbox.Data.Plan), &proposal)
+		err = json.Unmarshal([]byte(mailbox.Data.Plan), &posted)
 	}
 	if err != nil {
-		return proposal, fmt.Errorf("ConfigMap %s: %w", lease, err)
+		return posted, fmt.Errorf("ConfigMap %s: %w", lease, err)
 	}
-	return proposal, nil
+	return posted, nil
 }
 
 func (a *app) approve(ctx context.Context, lease kube.Key, id string, timeout time.Duration) error {
@@ -137,28 +137,28 @@ func (a *app) approve(ctx context.Context, lease kube.Key, id string, timeout ti
 	if i < 0 {
 		return fmt.Errorf("plan %q does not await approval: it is stale or done; see `dtc plan`", id)
 	}
-	var patch dtc.Mailbox
+	var patch proposal.Mailbox
 	patch.Data.Approved = id
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return err
 	}
-	if err := plans[i].cluster.REST().Patch(types.MergePatchType).AbsPath(dtc.MailboxPath(lease)).Body(body).Do(ctx).Error(); err != nil {
+	if err := plans[i].cluster.REST().Patch(types.MergePatchType).AbsPath(proposal.MailboxPath(lease)).Body(body).Do(ctx).Error(); err != nil {
 		return fmt.Errorf("cluster %s: %w", plans[i].Cluster, err)
 	}
 
 	switch result, err := awaitOutcome(ctx, plans[i], lease, timeout); {
 	case err != nil:
 		return err
-	case result == dtc.Applied:
-		return a.print(approvalResult{status.Version, dtc.Outcome{ID: id, Result: result}, plans[i].Changes})
-	case result == dtc.Failed:
+	case result == proposal.Applied:
+		return a.print(approvalResult{report.Version, proposal.Outcome{ID: id, Result: result}, plans[i].Changes})
+	case result == proposal.Failed:
 		return fmt.Errorf("plan %s was not applied in full: see the writer's log in cluster %s, and `dtc plan` for what is left", id, plans[i].Cluster)
 	}
 	return fmt.Errorf("plan %s is stale: the decision, the grid or the writer has changed; see `dtc plan`", id)
 }
 
-func awaitOutcome(ctx context.Context, plan writerPlan, lease kube.Key, timeout time.Duration) (dtc.Result, error) {
+func awaitOutcome(ctx context.Context, plan writerPlan, lease kube.Key, timeout time.Duration) (proposal.Result, error) {
 	deadline := time.After(timeout)
 	for {
 		switch current, err := getProposal(ctx, plan.cluster, lease); {
@@ -167,7 +167,7 @@ func awaitOutcome(ctx context.Context, plan writerPlan, lease kube.Key, timeout 
 		case current.Previous.ID == plan.ID:
 			return current.Previous.Result, nil
 		case current.ID != plan.ID:
-			return dtc.Stale, nil
+			return proposal.Stale, nil
 		}
 		select {
 		case <-ctx.Done():
@@ -199,7 +199,7 @@ func (r approvalResult) printText(t *text) {
 	t.line("Plan %s is %s.", r.ID, r.Result)
 }
 
-func printChanges(t *text, changes []status.Change) {
+func printChanges(t *text, changes []proposal.Change) {
 	t.row("SCOPE", "ACTION", "SERVER", "ON MEMBERS", "WHY")
 	for _, change := range changes {
 		t.row(change.Scope, string(change.Action), change.Server, list(change.Members), change.Why)

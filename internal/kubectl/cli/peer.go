@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/peering"
@@ -67,7 +67,7 @@ func (a *app) peers(ctx context.Context, f *fleet.Fleet, flags peerFlags, work f
 	}
 	f.Each(func(c *fleet.Cluster) error { return c.REST().Get().AbsPath("/api").MaxRetries(0).Do(ctx).Error() })
 
-	r, s := peerResult{Version: status.Version, Secrets: []peerSecret{}}, &session{Fleet: f}
+	r, s := peerResult{Version: report.Version, Secrets: []peerSecret{}}, &session{Fleet: f}
 	issuer := peering.Issuer{Namespace: f.ServerNamespace, Lifetime: flags.lifetime, Timeout: f.Clusters[0].Config.Timeout}
 	for _, c := range f.Reachable() {
 		var secrets []peerSecret

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
@@ -22,7 +22,7 @@ type statusResult struct {
 }
 
 type hostStatus struct {
-	status.Host
+	report.Host
 	Answers      []fleet.Answer `json:"answers"`
 	ServersAgree bool           `json:"serversAgree"`
 }
@@ -44,14 +44,14 @@ func (a *app) statusCommand() *cobra.Command {
 			}
 			answers := map[string][]fleet.Answer{}
 			for i, found := range s.ask(cmd.Context(), views) {
-				answers[dnsutil.Display(views[i].Steering.Name)] = found
+				answers[dnsutil.Display(views[i].Name)] = found
 			}
 
-			r := statusResult{Version: status.Version, Hosts: []hostStatus{}, Unreachable: s.unreachable()}
+			r := statusResult{Version: report.Version, Hosts: []hostStatus{}, Unreachable: s.unreachable()}
 			since := s.activeSince()
-			for _, host := range status.Hosts(views) {
-				for _, source := range s.model.Sources(dnsutil.Canonical(host.Name)) {
-					if group := host.Group(source.Site.Group); group != nil && !source.Record.Lags(host.Active) {
+			for _, host := range s.describe(views) {
+				for site, source := range s.decided.Host(dnsutil.Canonical(host.Name)).Sources() {
+					if group := host.Group(site.Group); group != nil && !source.Lags(host.Active) {
 						group.Since = since[source.Record]
 					}
 				}
@@ -60,6 +60,16 @@ func (a *app) statusCommand() *cobra.Command {
 			return cmp.Or(a.print(r), r.wrongText(s.Complete()), s.partial())
 		},
 	}
+}
+
+// describe returns the reports on hosts, those that need attention first.
+func (s *session) describe(hosts []fleet.Host) []report.Host {
+	described := make([]report.Host, len(hosts))
+	for i, host := range hosts {
+		described[i] = report.DescribeHost(s.decided.Decisions, host.Host)
+	}
+	report.SortByUrgency(described)
+	return described
 }
 
 // wrongText compares the servers with the decision only if that rests on every cluster.
@@ -126,7 +136,7 @@ func (a *app) completeNames(groupFirst bool) cobra.CompletionFunc {
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}
-		for _, host := range status.Hosts(s.model.Hosts()) {
+		for _, host := range s.describe(s.decided.AllHosts()) {
 			if !groupFirst || len(args) > 0 {
 				names = append(names, host.Name)
 				continue

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 )
 
@@ -33,8 +33,8 @@ type Result struct {
 // Input is what is checked.
 type Input struct {
 	Fleet       *fleet.Fleet
-	Model       *model.Model
-	Hosts       []model.HostView
+	Decisions   result.Decisions
+	Hosts       []fleet.Host
 	NameServers []string
 	// Answers has the name servers' answers for each of Hosts.
 	Answers [][]fleet.Answer

@@ -24,7 +24,7 @@ func (c *checker) checkAgreement() {
 		if fleet.Agree(answers) {
 			continue
 		}
-		if hosts = append(hosts, dnsutil.Display(c.Hosts[i].Steering.Name)); len(hosts) == 1 {
+		if hosts = append(hosts, dnsutil.Display(c.Hosts[i].Name)); len(hosts) == 1 {
 			for _, answer := range answers {
 				example = append(example, fmt.Sprintf("%s has %q", answer.Server, answer.TXT))
 			}
@@ -43,7 +43,7 @@ func (c *checker) checkTexts() {
 	var hosts []string
 	for i, answers := range c.Answers {
 		if fleet.Agree(answers) && !fleet.Follow(answers, c.Hosts[i].Decision.Active) {
-			hosts = append(hosts, dnsutil.Display(c.Hosts[i].Steering.Name))
+			hosts = append(hosts, dnsutil.Display(c.Hosts[i].Name))
 		}
 	}
 	if len(hosts) > 0 {

@@ -22,7 +22,7 @@ func (c *checker) checkHealth() {
 		for _, host := range c.Hosts {
 			for _, group := range host.Decision.Groups {
 				if slices.Contains(kind.states, group.State) {
-					hosts[group.Name] = append(hosts[group.Name], dnsutil.Display(host.Steering.Name))
+					hosts[group.Name] = append(hosts[group.Name], dnsutil.Display(host.Name))
 				}
 			}
 		}

@@ -39,7 +39,7 @@ func (c *checker) checkPeers(ctx context.Context, cluster *fleet.Cluster) {
 	if settings.InsecurePeers {
 		c.add(Finding{Check: "unverified-tls", Cluster: cluster.Name, Problem: "The Corefile has insecure_peers", Fix: "Give each peer's kubeconfig its CA, and remove the option."})
 	}
-	peers := slices.DeleteFunc(slices.Clone(cluster.Peers), func(name string) bool { return name == settings.Cluster })
+	peers := slices.DeleteFunc(slices.Clone(cluster.Peers), func(name string) bool { return name == settings.LocalCluster })
 	if others := len(c.Fleet.Clusters) - 1; len(peers) < others {
 		c.add(Finding{
 			Check: "missing-peer", Cluster: cluster.Name, Problem: fmt.Sprintf("The name server watches %d of the %d other clusters", len(peers), others),

@@ -12,7 +12,7 @@ import (
 )
 
 func (c *checker) checkIgnored() {
-	for _, problem := range c.Model.Problems() {
+	for problem := range c.Decisions.Problems() {
 		c.add(Finding{Check: string(problem.Kind), Cluster: problem.Cluster, Problem: problem.Text, Fix: "Correct it or remove it."})
 	}
 }
@@ -48,7 +48,7 @@ func (c *checker) checkProbes(cluster *fleet.Cluster) {
 		owners[record.Key] = record
 	}
 	for _, probe := range cluster.Probes {
-		if owner := owners[probe.OwnerKey()]; probe.Owner != "" && (owner == nil || !slices.Contains(owner.Addresses(), probe.Request.Address)) {
+		if owner := owners[probe.OwnerKey()]; probe.Owner != "" && (owner == nil || !slices.Contains(owner.Addresses, probe.Request.Address)) {
 			c.add(Finding{
 				Check: "stale-probe", Cluster: cluster.Name, Problem: fmt.Sprintf("Probe %s is for an address that its record no longer has", probe.Key),
 				Fix:     "Delete it. The operator never does, and counts it against the record's Healthy condition.",
@@ -62,9 +62,9 @@ func (c *checker) checkSpread() {
 	for _, cluster := range c.Fleet.Clusters {
 		var alone []string
 		for _, host := range c.Hosts {
-			sources := c.Model.Sources(host.Steering.Name)
-			if len(sources) > 0 && sources[0].Cluster == cluster.Name && sources[len(sources)-1].Cluster == cluster.Name {
-				alone = append(alone, dnsutil.Display(host.Steering.Name))
+			only := host.Sites[0]
+			if len(host.Sites) == 1 && only.Cluster == cluster.Name && len(only.Sources) > 0 {
+				alone = append(alone, dnsutil.Display(host.Name))
 			}
 		}
 		if len(alone) > 0 {
@@ -94,7 +94,7 @@ func (c *checker) worstCase() (worst *FailoverTime) {
 	served := map[string]uint32{}
 	for i, answers := range c.Answers {
 		for _, answer := range answers {
-			served[c.Hosts[i].Steering.Name] = max(served[c.Hosts[i].Steering.Name], answer.TTL)
+			served[c.Hosts[i].Name] = max(served[c.Hosts[i].Name], answer.TTL)
 		}
 	}
 	for _, cluster := range c.Fleet.Reachable() {
@@ -117,7 +117,7 @@ func (c *checker) worstCase() (worst *FailoverTime) {
 }
 
 func addressTTL(record *fleet.Record) (ttl int64) {
-	addresses := record.Addresses()
+	addresses := record.Addresses
 	for _, e := range record.Endpoints.Unpack() {
 		if slices.ContainsFunc(e.Targets, func(target string) bool { return slices.Contains(addresses, target) }) {
 			ttl = max(ttl, e.TTL)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
@@ -97,7 +97,7 @@ func Ask(ctx context.Context, servers []string, questions []Question) [][]Answer
 
 func ask(ctx context.Context, server string, q Question, samples int) Answer {
 	answer := Answer{Server: server, Addresses: []string{}}
-	reply, err := Exchange(ctx, server, decide.TXTPrefix+q.Scope, dns.TypeTXT)
+	reply, err := Exchange(ctx, server, api.ActiveGroupsPrefix+q.Scope, dns.TypeTXT)
 	if err == nil {
 		for _, rr := range reply.Answer {
 			if txt, ok := rr.(*dns.TXT); ok {

@@ -15,10 +15,11 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 // Drain is a drain of a group, or the end of one.
@@ -40,7 +41,7 @@ type Effect struct {
 type Plan struct {
 	Drain
 	// Hosts are all in the scopes that change. Effects has an entry for each.
-	Hosts   []model.HostView
+	Hosts   []Host
 	Effects []Effect
 	// records are those to annotate, by cluster.
 	records map[string][]kube.Key
@@ -49,7 +50,7 @@ type Plan struct {
 // annotation returns a drain annotation with the change made. It drops entries
 // that would make the servers ignore the whole of it.
 func (d Drain) annotation(old string) string {
-	groups := slices.DeleteFunc(api.SplitGroups(old), func(group string) bool { return group == d.Group || decide.CheckGroup(group) != nil })
+	groups := slices.DeleteFunc(policy.SplitGroups(old), func(group string) bool { return group == d.Group || policy.CheckGroup(group) != nil })
 	if d.Drained {
 		groups = append(groups, d.Group)
 	}
@@ -59,12 +60,12 @@ func (d Drain) annotation(old string) string {
 
 // Plan tries the drain on the model, which it changes, and refuses one that would
 // leave a host with no healthy group.
-func (d Drain) Plan(f *Fleet, m *model.Model, hosts []model.HostView) (*Plan, error) {
+func (d Drain) Plan(f *Fleet, decided *Decided, hosts []Host) (*Plan, error) {
 	scopes, known := map[string]bool{}, false
 	for _, host := range hosts {
 		has := slices.ContainsFunc(host.Decision.Groups, func(g decide.Group) bool { return g.Name == d.Group })
 		// An unread cluster may be the group's, and a drain may outlive its group.
-		scopes[host.Scope], known = has || !f.Complete() || !d.Drained, known || has
+		scopes[host.Scope()], known = has || !f.Complete() || !d.Drained, known || has
 	}
 	switch {
 	case len(hosts) == 0:
@@ -73,34 +74,40 @@ func (d Drain) Plan(f *Fleet, m *model.Model, hosts []model.HostView) (*Plan, er
 		return nil, fmt.Errorf("no cluster has the group %q for these hosts", d.Group)
 	}
 
-	plan, before := &Plan{Drain: d, Effects: []Effect{}, records: map[string][]kube.Key{}}, map[string]model.HostView{}
-	for _, host := range m.Hosts() {
-		if !scopes[host.Scope] {
+	annotations := map[*api.Record]string{}
+	for _, c := range f.Reachable() {
+		for _, record := range c.Records {
+			annotations[record.Record] = record.DrainAnnotation
+		}
+	}
+	plan, before := &Plan{Drain: d, Effects: []Effect{}, records: map[string][]kube.Key{}}, map[string]Host{}
+	for _, host := range decided.AllHosts() {
+		if !scopes[host.Scope()] {
 			continue
 		}
-		before[host.Steering.Name] = host
-		for _, source := range m.Sources(host.Steering.Name) {
-			if d.Drained && source.Site.Group == d.Group && source.Record.Group == "" {
+		before[host.Name] = host
+		for site, source := range host.Sources() {
+			if d.Drained && site.Group == d.Group && source.Record.Group == "" {
 				return nil, fmt.Errorf("refused, and nothing was written: the operator in %s has no GROUP, so %s would keep its addresses there",
-					source.Cluster, dnsutil.Display(host.Steering.Name))
+					site.Cluster, dnsutil.Display(host.Name))
 			}
-			changed := *source.Record
-			if changed.Drain = d.annotation(changed.Drain); changed.Drain != source.Record.Drain {
-				m.SetRecord(source.Cluster, changed.Key, &changed)
-				plan.records[source.Cluster] = append(plan.records[source.Cluster], changed.Key)
+			old := annotations[source.Record]
+			if text := d.annotation(old); text != old {
+				changed := *source.Record
+				changed.Drain = policy.SplitGroups(text)
+				decided.model.SetRecord(site.Cluster, changed.Key, &changed)
+				plan.records[site.Cluster] = append(plan.records[site.Cluster], changed.Key)
 			}
 		}
 	}
-	m.Decide(time.Time{})
 
-	plan.Hosts = slices.DeleteFunc(m.Hosts(), func(host model.HostView) bool { return !scopes[host.Scope] })
-	slices.SortFunc(plan.Hosts, func(a, b model.HostView) int { return strings.Compare(a.Steering.Name, b.Steering.Name) })
+	plan.Hosts = slices.DeleteFunc(decideWith(decided.model).AllHosts(), func(host Host) bool { return !scopes[host.Scope()] })
 	var stranded []string
 	for _, after := range plan.Hosts {
-		was := before[after.Steering.Name]
+		was := before[after.Name]
 		effect := Effect{
-			Host: dnsutil.Display(after.Steering.Name), Before: was.Decision.Active, After: after.Decision.Active,
-			Going: without(after.Steering.Withheld(), was.Steering.Withheld()), Coming: without(was.Steering.Withheld(), after.Steering.Withheld()),
+			Host: dnsutil.Display(after.Name), Before: was.Decision.Active, After: after.Decision.Active,
+			Going: without(steering.For(after.Host).Withheld(), steering.For(was.Host).Withheld()), Coming: without(steering.For(was.Host).Withheld(), steering.For(after.Host).Withheld()),
 		}
 		plan.Effects = append(plan.Effects, effect)
 		if d.Drained && slices.Contains(effect.After, d.Group) || d.Drained && after.Decision.NoneHealthy() && slices.Contains(effect.Before, d.Group) {
@@ -117,7 +124,7 @@ func (d Drain) Plan(f *Fleet, m *model.Model, hosts []model.HostView) (*Plan, er
 func (d Drain) hasTraces(f *Fleet) bool {
 	return slices.Contains(f.LeftOut, d.Group) || slices.ContainsFunc(f.Clusters, func(c *Cluster) bool {
 		return c.Err != nil && c.Name == d.Group || slices.ContainsFunc(c.Records, func(r *Record) bool {
-			return !f.Complete() && slices.Contains(r.ActiveGroups, d.Group) || !d.Drained && slices.Contains(api.SplitGroups(r.Drain), d.Group)
+			return !f.Complete() && slices.Contains(r.ActiveGroups, d.Group) || !d.Drained && slices.Contains(policy.SplitGroups(r.DrainAnnotation), d.Group)
 		})
 	})
 }

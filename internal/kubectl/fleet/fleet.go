@@ -14,6 +14,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
+	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
@@ -51,8 +52,10 @@ type Cluster struct {
 // Record is a DNSRecord, with what the command line needs beyond the plugin.
 type Record struct {
 	*api.Record
-	Generation   int64
-	DomainOwners []string
+	// DrainAnnotation is the text of the drain annotation, even if the servers refuse it.
+	DrainAnnotation string
+	Generation      int64
+	DomainOwners    []string
 	// ActiveSince is when the operator last changed the Active condition.
 	ActiveSince      time.Time
 	Interval         time.Duration
@@ -131,19 +134,22 @@ func (c *Cluster) list(ctx context.Context, path string, add func([]byte) error)
 }
 
 func (c *Cluster) addProbe(data []byte) error {
-	probe, err := api.Probes.Decode(data)
+	probe, err := admit.Probes.Decode(data)
 	c.Probes = append(c.Probes, probe)
 	return err
 }
 
 func (c *Cluster) addRecord(data []byte) error {
-	slim, err := api.Records.Decode(data)
+	slim, err := admit.Records.Decode(data)
 	if err != nil {
 		return err
 	}
 	var more struct {
-		Metadata struct{ Generation int64 }
-		Spec     struct {
+		Metadata struct {
+			Generation  int64
+			Annotations map[string]string
+		}
+		Spec struct {
 			HealthCheck struct {
 				Interval         string
 				FailureThreshold int
@@ -159,7 +165,7 @@ func (c *Cluster) addRecord(data []byte) error {
 	}
 	record := &Record{
 		Record: slim, Generation: more.Metadata.Generation, DomainOwners: more.Status.DomainOwners,
-		FailureThreshold: more.Spec.HealthCheck.FailureThreshold,
+		FailureThreshold: more.Spec.HealthCheck.FailureThreshold, DrainAnnotation: more.Metadata.Annotations[api.DrainAnnotation],
 	}
 	record.Interval, _ = time.ParseDuration(more.Spec.HealthCheck.Interval) // none without a health check
 	for _, condition := range more.Status.Conditions {

@@ -5,19 +5,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/coredns/caddy/caddyfile"
 
-	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/engine"
-	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/failover/options"
 )
 
 // Settings are the options that the name servers decide with.
 type Settings struct {
-	engine.Config
+	options.Config
 	// Note says why they are only the defaults, if they are.
 	Note string
 }
@@ -30,8 +26,7 @@ var (
 
 // readSettings parses each cluster's Corefile, and returns the first one's settings.
 func (f *Fleet) readSettings() Settings {
-	defaults := Settings{Note: "no Corefile with an activegroups stanza was found, so default options are assumed"}
-	defaults.Policy.Require, defaults.Nudge = decide.RequireAll, true
+	defaults := Settings{Config: options.Defaults(), Note: "no Corefile with an activegroups stanza was found, so default options are assumed"}
 	var first *Settings
 	for _, c := range f.Reachable() {
 		var err error
@@ -52,11 +47,11 @@ func (s *Server) parse() (*Settings, error) {
 			continue
 		}
 		var parsed *options.ActiveGroups
-		if parsed, err = options.Parse(new(caddyfile.NewDispenserTokens("Corefile", tokens)), block.Keys); err == nil {
-			if len(parsed.Engine.Namespaces) == 0 {
-				parsed.Engine.Namespaces = s.watched
+		if parsed, err = options.Parse(new(caddyfile.NewDispenserTokens("Corefile", tokens))); err == nil {
+			if len(parsed.Namespaces) == 0 {
+				parsed.Namespaces = s.watched
 			}
-			return &Settings{Config: parsed.Engine}, nil
+			return &Settings{Config: parsed.Config}, nil
 		}
 	}
 	return nil, err
@@ -64,28 +59,4 @@ func (s *Server) parse() (*Settings, error) {
 
 func (s Settings) watches(namespace string) bool {
 	return len(s.Namespaces) == 0 || slices.Contains(s.Namespaces, namespace)
-}
-
-// Model returns the decision on what was read. With no history to go by, it
-// applies neither `fall` nor `rise`.
-func (f *Fleet) Model() *model.Model {
-	policy := f.Settings.Policy
-	policy.Fall, policy.Rise = 0, 0
-	m := model.New(model.Config{Policy: policy, Verify: model.VerifyOff})
-	for _, c := range f.Reachable() {
-		m.AddCluster(c.Name)
-		m.SetSight(c.Name, model.InSight, true)
-		for _, record := range c.Records {
-			if f.Settings.watches(record.Key.Namespace) {
-				m.SetRecord(c.Name, record.Key, record.Record)
-			}
-		}
-		for _, probe := range c.Probes {
-			if f.Settings.watches(probe.Key.Namespace) {
-				m.SetProbe(c.Name, probe.Key, probe)
-			}
-		}
-	}
-	m.Decide(time.Time{})
-	return m
 }

@@ -9,26 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/coredns/coredns/plugin"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
-
-// Zones returns the stanza's zones, or else the server block's.
-func (s Stanza) Zones(serverBlock []string) ([]string, error) {
-	if err := checkFilledIn(s.Args); err != nil {
-		return nil, s.Errorf("%w; expected zones", err)
-	}
-	for _, arg := range s.Args {
-		zones := plugin.Host(arg).NormalizeExact()
-		if len(zones) == 0 || zones[0] != "." && dnsutil.CheckName(zones[0]) != nil {
-			return nil, s.Errorf("%q is not a zone; options go between braces, one to a line", arg)
-		}
-	}
-	return Set(plugin.OriginsFromArgsOrServerBlock(s.Args, serverBlock)), nil
-}
 
 // Set sorts values and drops repeats, so that equal settings compare equal.
 func Set(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
@@ -95,7 +79,7 @@ func OnOff(into *bool) Option {
 }
 
 // Kubeconfig is the option that says how to reach the local cluster.
-func Kubeconfig(into *kube.Source) Option {
+func Kubeconfig(into *kube.Credentials) Option {
 	return Option{Usage: "FILE [CONTEXT]", Min: 1, Max: 2, Set: func(args []string) error {
 		into.File = args[0]
 		if len(args) == 2 {

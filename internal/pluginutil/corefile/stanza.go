@@ -114,14 +114,14 @@ func (o Option) apply(args []string) error {
 	if len(args) < o.Min || len(args) > o.Max {
 		return fmt.Errorf("wrong number of arguments (%d)", len(args))
 	}
-	if err := checkFilledIn(args); err != nil {
+	if err := CheckFilledIn(args); err != nil {
 		return err
 	}
 	return o.Set(args)
 }
 
-// checkFilledIn catches two slips that the lexer lets through.
-func checkFilledIn(args []string) error {
+// CheckFilledIn refuses an empty argument and a <placeholder>. The lexer accepts both.
+func CheckFilledIn(args []string) error {
 	for i, arg := range args {
 		if arg == "" {
 			return fmt.Errorf("argument %d is empty (is an environment variable unset?)", i+1)

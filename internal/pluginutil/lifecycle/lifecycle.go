@@ -12,11 +12,11 @@ import (
 
 	"github.com/coredns/caddy"
 
-	"example.com/coredns-activegroups/internal/pluginutil/shared"
+	"example.com/coredns-activegroups/internal/pluginutil/pool"
 )
 
-// reloadPatience is how long a reload may wait for new watches to sync.
-const reloadPatience = 30 * time.Second
+// reloadTimeout is how long a reload may wait for new watches to sync.
+const reloadTimeout = 30 * time.Second
 
 // Work is what a plugin runs in the background.
 type Work interface {
@@ -26,82 +26,124 @@ type Work interface {
 	Waiting() string
 }
 
+// StartFunc starts a plugin's work in one server block. The work ends with ctx.
+type StartFunc func(ctx context.Context) ([]Work, error)
+
+// Starts runs the plugins' work, and knows which of it a new process still waits for.
+type Starts struct {
+	firstStarts pool.Pool[*caddy.Controller, *firstStart]
+}
+
+// firstStart is one plugin's work in one server block, when the process starts.
+type firstStart struct {
+	plugin string
+	// work is nil until the plugin has started.
+	work atomic.Pointer[[]Work]
+}
+
 // Run calls start when the server starts. Its context ends when a reload has
 // replaced this configuration, when the reload that brought it fails, or at the
-// very end of a shutdown: failover goes on through lameduck.
+// very end of a shutdown, so that failover goes on through lameduck.
 //
-// A reload waits for the work to sync while the old servers answer. patience
-// adds to the time it is given.
-func Run(c *caddy.Controller, plugin string, patience time.Duration, start func(context.Context) ([]Work, error)) {
+// A reload waits for the work to sync while the old servers answer. extraTime
+// adds to the time that it is given.
+func (s *Starts) Run(c *caddy.Controller, plugin string, extraTime time.Duration, start StartFunc) {
 	ctx, stop := context.WithCancel(context.Background())
-	var cold *coldStart
-	var reloading atomic.Bool
 
+	// caddy calls OnFirstStartup for a new process, but not for a reload.
+	var first *firstStart
 	c.OnFirstStartup(func() error {
-		cold = coldStarts.Acquire(ctx, c, func(context.Context) *coldStart { return &coldStart{plugin: plugin} })
+		first = s.firstStarts.Acquire(ctx, c, func(context.Context) *firstStart { return &firstStart{plugin: plugin} })
 		return nil
 	})
 	c.OnStartup(func() error {
-		if cold == nil {
-			return takeOver(stop, func() error {
-				work, err := start(ctx)
-				if err != nil {
-					return err
-				}
-				return await(work, reloadPatience+patience)
-			})
+		if first == nil {
+			return startInReload(ctx, stop, start, reloadTimeout+extraTime)
 		}
 		work, err := start(ctx)
-		cold.work.Store(&work)
+		first.work.Store(&work)
 		return err
 	})
-	c.OnRestart(func() error { reloading.Store(true); return nil })
-	c.OnRestartFailed(func() error { reloading.Store(false); return nil })
+	stopWhenReplaced(c, stop)
+	c.OnFinalShutdown(func() error {
+		stop()
+		return nil
+	})
+}
+
+// stopWhenReplaced stops the work at the OnShutdown of a reload. On SIGTERM caddy
+// calls OnShutdown before lameduck, when the work has to go on.
+func stopWhenReplaced(c *caddy.Controller, stop context.CancelFunc) {
+	var reloading atomic.Bool
+	c.OnRestart(func() error {
+		reloading.Store(true)
+		return nil
+	})
+	c.OnRestartFailed(func() error {
+		reloading.Store(false)
+		return nil
+	})
 	c.OnShutdown(func() error {
 		if reloading.Load() {
 			stop()
 		}
 		return nil
 	})
-	c.OnFinalShutdown(func() error { stop(); return nil })
 }
 
-// takeOver runs a reload's start, and cleans up if the reload fails, now or later.
-func takeOver(stop context.CancelFunc, start func() error) error {
+// startInReload starts the work and waits for it to sync. It cleans up if the reload fails, here or in a later plugin.
+func startInReload(ctx context.Context, stop context.CancelFunc, start StartFunc, timeout time.Duration) error {
 	instances := caddy.Instances()
 	starting := instances[len(instances)-1]
 	// caddy tells only the instance being replaced that a reload has failed.
 	for _, old := range instances[:len(instances)-1] {
-		old.OnRestartFailed = append(old.OnRestartFailed, func() error { stop(); return nil })
+		old.OnRestartFailed = append(old.OnRestartFailed, func() error {
+			stop()
+			return nil
+		})
 	}
-	err := start()
-	if err != nil {
-		// health, ready and prometheus have opened their ports, and the old ones are about to again.
-		for _, release := range starting.OnRestart {
-			err = errors.Join(err, release())
-		}
+
+	work, err := start(ctx)
+	if err == nil {
+		err = awaitSync(work, timeout)
+	}
+	if err == nil {
+		return nil
+	}
+	// The new health, ready and prometheus plugins have opened their ports, which the old ones are about to open again.
+	for _, closePorts := range starting.OnRestart {
+		err = errors.Join(err, closePorts())
 	}
 	return err
 }
 
-var coldStarts shared.Pool[*caddy.Controller, *coldStart]
-
-// coldStart is one server block's work when the process starts.
-type coldStart struct {
-	plugin string
-	work   atomic.Pointer[[]Work]
+func awaitSync(work []Work, timeout time.Duration) error {
+	timedOut := time.After(timeout)
+	for _, w := range work {
+		select {
+		case <-w.Synced():
+		case <-timedOut:
+			return fmt.Errorf("the new configuration cannot answer after %s: %s", timeout, w.Waiting())
+		}
+	}
+	return nil
 }
 
-// Ready reports whether a plugin can answer in every server block; the ready
-// plugin asks only the last. A reload is never unready, because the old servers
-// answer until it has synced.
-func Ready(plugin string) bool {
-	for _, cold := range coldStarts.Values() {
-		if work := cold.work.Load(); cold.plugin == plugin && (work == nil || slices.ContainsFunc(*work, isWaiting)) {
+// Ready reports whether a plugin can answer in every server block. CoreDNS's ready
+// plugin asks only the last block. A reload is never unready, because the old
+// servers answer until it has synced.
+func (s *Starts) Ready(plugin string) bool {
+	for _, first := range s.firstStarts.Values() {
+		if first.plugin == plugin && !first.hasSynced() {
 			return false
 		}
 	}
 	return true
+}
+
+func (f *firstStart) hasSynced() bool {
+	work := f.work.Load()
+	return work != nil && !slices.ContainsFunc(*work, isWaiting)
 }
 
 func isWaiting(w Work) bool {
@@ -112,37 +154,3 @@ func isWaiting(w Work) bool {
 		return true
 	}
 }
-
-func await(work []Work, patience time.Duration) error {
-	deadline := time.After(patience)
-	for _, w := range work {
-		select {
-		case <-w.Synced():
-		case <-deadline:
-			return fmt.Errorf("the new configuration cannot answer after %s: %s", patience, w.Waiting())
-		}
-	}
-	return nil
-}
-
-// Gate is a condition that comes true once and stays so.
-type Gate struct {
-	open   atomic.Bool
-	opened chan struct{}
-}
-
-// NewGate returns a shut gate.
-func NewGate() *Gate { return &Gate{opened: make(chan struct{})} }
-
-// Open opens the gate.
-func (g *Gate) Open() {
-	if !g.open.Swap(true) {
-		close(g.opened)
-	}
-}
-
-// IsOpen takes no lock, so queries may ask.
-func (g *Gate) IsOpen() bool { return g.open.Load() }
-
-// Opened is closed when the gate opens.
-func (g *Gate) Opened() <-chan struct{} { return g.opened }

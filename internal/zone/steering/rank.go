@@ -7,11 +7,25 @@ import (
 	"example.com/coredns-activegroups/internal/kube/api"
 )
 
+// Rank orders addresses by how fit they are to be answered. A host is answered
+// with those of the best rank that it has, so it never has none.
+type Rank uint8
+
+// The ranks, best first.
+const (
+	Live Rank = iota
+	// InUnhealthySite: the group is active and the address's own probe is not false.
+	InUnhealthySite
+	// Down: the group is active, but the probe is false or the owner has dropped the address.
+	Down
+	Inactive
+)
+
 // Ranks returns the rank of each address that has a known owner. Any other
 // address is Live. owners come from the host's authoritative record.
 func (h *Host) Ranks(owners []api.Owner) map[string]Rank {
 	ranks := map[string]Rank{}
-	for _, site := range h.Sites {
+	for _, site := range h.Sources {
 		for _, address := range site.Addresses {
 			improve(ranks, address.Value, site.rank(address))
 		}
@@ -22,7 +36,7 @@ func (h *Host) Ranks(owners []api.Owner) map[string]Rank {
 		switch {
 		case owner.Group != "" && !slices.Contains(h.Active, owner.Group):
 			rank = Inactive
-		case h.hasSite(owner):
+		case h.hasSource(owner):
 			rank = Down
 		}
 		for _, target := range owner.Targets {
@@ -64,7 +78,7 @@ func (h *Host) Withheld() []string {
 	return slices.Sorted(maps.Keys(ranks))
 }
 
-func (s Site) rank(address Address) Rank {
+func (s Source) rank(address Address) Rank {
 	switch {
 	case !s.Active:
 		return Inactive
@@ -78,15 +92,15 @@ func (s Site) rank(address Address) Rank {
 
 // Knows reports whether there are owners, and each is one of the host's sites.
 func (h *Host) Knows(owners []api.Owner) bool {
-	return len(owners) > 0 && !slices.ContainsFunc(owners, func(owner api.Owner) bool { return !h.hasSite(owner) })
+	return len(owners) > 0 && !slices.ContainsFunc(owners, func(owner api.Owner) bool { return !h.hasSource(owner) })
 }
 
-func (h *Host) hasSite(owner api.Owner) bool {
-	return slices.ContainsFunc(h.Sites, func(s Site) bool { return s.OwnerID == owner.ID })
+func (h *Host) hasSource(owner api.Owner) bool {
+	return slices.ContainsFunc(h.Sources, func(s Source) bool { return s.OwnerID == owner.ID })
 }
 
 func (h *Host) lists(address string) bool {
-	return slices.ContainsFunc(h.Sites, func(s Site) bool {
+	return slices.ContainsFunc(h.Sources, func(s Source) bool {
 		return slices.ContainsFunc(s.Addresses, func(a Address) bool { return a.Value == address })
 	})
 }

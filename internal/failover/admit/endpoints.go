@@ -1,0 +1,76 @@
+package admit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+type endpointWire struct {
+	DNSName          string   `json:"dnsName"`
+	RecordType       string   `json:"recordType"`
+	RecordTTL        int64    `json:"recordTTL"`
+	SetIdentifier    string   `json:"setIdentifier"`
+	Targets          []string `json:"targets"`
+	ProviderSpecific []struct {
+		Name  string `json:"name"`
+		Value string `json:"value"`
+	} `json:"providerSpecific"`
+}
+
+func (w *endpointWire) slim() api.Endpoint {
+	endpoint := api.Endpoint{
+		Name:    optionalName(w.DNSName),
+		Type:    strings.ToUpper(w.RecordType),
+		TTL:     w.RecordTTL,
+		Targets: w.Targets,
+	}
+	if endpoint.LeadsToAddress() {
+		for i, target := range endpoint.Targets {
+			endpoint.Targets[i] = api.CanonicalAddress(target)
+		}
+	}
+
+	endpoint.Routing.SetID = w.SetIdentifier
+	for _, property := range w.ProviderSpecific {
+		switch property.Name {
+		case "weight":
+			endpoint.Routing.Weight = strings.TrimSpace(property.Value)
+		case "geo-code":
+			endpoint.Routing.Geo = strings.ToUpper(strings.TrimSpace(property.Value))
+		}
+	}
+	return endpoint
+}
+
+// SetEndpoints admits endpoints into a record that is being made, with all that follows from them.
+func SetEndpoints(record *api.Record, endpoints []api.Endpoint) {
+	if len(endpoints) > MaxEndpoints {
+		record.Refusals.Endpoints = fmt.Sprintf("it has %d endpoints, and the limit is %d", len(endpoints), MaxEndpoints)
+		return
+	}
+	record.Endpoints = api.Pack(endpoints...)
+	record.Addresses = chainEnds(endpoints)
+}
+
+// chainEnds returns the targets of A, AAAA and CNAME endpoints that are not themselves the name of one, sorted.
+func chainEnds(endpoints []api.Endpoint) []string {
+	defined := make(map[string]bool, len(endpoints))
+	for _, endpoint := range endpoints {
+		if endpoint.LeadsToAddress() {
+			defined[endpoint.Name] = true
+		}
+	}
+	var ends []string
+	for _, endpoint := range endpoints {
+		for _, target := range endpoint.Targets {
+			if endpoint.LeadsToAddress() && !defined[target] {
+				ends = append(ends, target)
+			}
+		}
+	}
+	slices.Sort(ends)
+	return slices.Compact(ends)
+}

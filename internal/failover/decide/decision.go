@@ -1,0 +1,63 @@
+// Package decide holds the rules that choose a scope's active set from the
+// health of its sites. Its functions are pure: the same sites, policy, previous
+// decision and time always give the same decision, which never changes afterwards.
+package decide
+
+import (
+	"slices"
+	"time"
+)
+
+// State is why a group is in or out of the active set.
+type State string
+
+// The states of a group. Active and LastResort groups are in the set.
+const (
+	Active     State = "active"
+	LastResort State = "last-resort"
+	Standby    State = "standby"
+	Drained    State = "drained"
+	Unhealthy  State = "unhealthy"
+	OutOfSight State = "out-of-sight"
+)
+
+// States lists every State.
+var States = []State{Active, LastResort, Standby, Drained, Unhealthy, OutOfSight}
+
+// Serves reports whether a group in this state is in the active set.
+func (s State) Serves() bool { return s == Active || s == LastResort }
+
+// Group is the decision on one group.
+type Group struct {
+	Name   string
+	State  State
+	Reason string
+	// Since is when the group entered its state, as far as this process knows.
+	Since time.Time
+	// InSight is set when every cluster with a site of the group is.
+	InSight bool
+}
+
+// Decision is the decision on a scope.
+type Decision struct {
+	// Active is sorted, and never empty.
+	Active []string
+	// Groups has every group with a site in the scope, sorted.
+	Groups []Group
+	// DrainIgnored is set when a drained group serves because no other can.
+	DrainIgnored bool
+}
+
+// NoneHealthy reports whether the set stands only because it may not be empty.
+func (d *Decision) NoneHealthy() bool {
+	return slices.ContainsFunc(d.Groups, func(g Group) bool { return g.State == LastResort })
+}
+
+// Group returns the decision on the group of that name, if it has a site in the scope.
+func (d *Decision) Group(name string) (group Group, found bool) {
+	i := slices.IndexFunc(d.Groups, func(g Group) bool { return g.Name == name })
+	if i < 0 {
+		return Group{}, false
+	}
+	return d.Groups[i], true
+}

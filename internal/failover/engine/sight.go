@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/kube"
+)
+
+// updateSight tells the model how well a cluster is seen. It returns when the
+// cluster's `grace` runs out, or zero if that is not running.
+func (e *engine) updateSight(c *watchedCluster, now time.Time) (graceEnds time.Time) {
+	health := c.health()
+	graceEnds = health.FailingSince.Add(e.config.Grace)
+	was := c.sight
+	c.sight = nextSight(was, health, now.Before(graceEnds))
+	e.model.SetSight(c.name, c.sight, health.Synced)
+	c.logSight(was, health.Reason)
+
+	if c.sight != model.InGrace {
+		return time.Time{}
+	}
+	return graceEnds
+}
+
+func nextSight(was model.Sight, health kube.Health, withinGrace bool) model.Sight {
+	switch {
+	case health.Synced && !health.Failing():
+		return model.InSight
+	case was == model.OutOfSight:
+		// A cluster comes back only when all its watches work and have synced.
+		return model.OutOfSight
+	case !health.Failing():
+		return model.Syncing
+	case withinGrace:
+		return model.InGrace
+	}
+	return model.OutOfSight
+}
+
+func (c *watchedCluster) logSight(was model.Sight, reason string) {
+	changed := c.sight != was
+	newReason := reason != "" && reason != c.loggedReason
+	switch {
+	case c.sight == model.InSight && changed:
+		log.Infof("Cluster %s is in sight", c.name)
+		c.loggedReason = ""
+	case c.sight == model.InGrace && changed:
+		log.Warningf("Cluster %s is not answering, and its last state stands: %s", c.name, reason)
+	case c.sight == model.OutOfSight && (changed || newReason):
+		log.Warningf("Cluster %s is out of sight: %s", c.name, reason)
+		c.loggedReason = reason
+	}
+}

@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/check"
+	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/failover/result"
+)
+
+// prepareFirstDecision sets e.ready once enough is known. Until then it returns
+// when to try again though nothing happens, or zero.
+func (e *engine) prepareFirstDecision(now time.Time) (retryAt time.Time) {
+	if e.unsyncedWatch() != "" {
+		// Observing after each cluster's sync would cost quadratic time. It is worth it only to start direct checks early.
+		if e.mayNeedChecks() {
+			e.model.Observe()
+		}
+		return time.Time{}
+	}
+	e.model.Observe()
+	if e.watchesSettledAt.IsZero() {
+		e.watchesSettledAt = now
+	}
+
+	// Without the direct checks' first verdicts, we could drop a live site or bring back a dead one.
+	stopWaitingAt := e.watchesSettledAt.Add(check.VerdictWithin)
+	if now.Before(stopWaitingAt) && e.model.AwaitsChecks() {
+		return stopWaitingAt
+	}
+
+	if e.inputs.Predecessor != nil {
+		e.model.Inherit(e.inputs.Predecessor.Latest().Decisions)
+		// Otherwise each reload would keep one more old result in memory.
+		e.inputs.Predecessor = nil
+	}
+	e.ready = true
+	return time.Time{}
+}
+
+// unsyncedWatch describes a watch that the first decision has to wait for, or returns "".
+func (e *engine) unsyncedWatch() string {
+	if !e.secrets.health.Synced {
+		return "peer_secrets has not synced: " + e.secrets.health.Reason
+	}
+	for _, c := range e.clusters {
+		health := c.health()
+		givenUpOn := c.origin != result.Local && c.sight == model.OutOfSight
+		if !health.Synced && !givenUpOn {
+			return fmt.Sprintf("cluster %s has not synced: %s", c.name, health.Reason)
+		}
+	}
+	return ""
+}
+
+// mayNeedChecks reports whether a cluster is failing, and the local one can say what to check.
+func (e *engine) mayNeedChecks() bool {
+	if !e.clusters[e.config.LocalCluster].health().Synced {
+		return false
+	}
+	for _, c := range e.clusters {
+		if c.sight.Failing() {
+			return true
+		}
+	}
+	return false
+}
+
+// publishNotReady shows the clusters, so that the status page and the metrics can say what a start is waiting for.
+func (e *engine) publishNotReady() {
+	e.results.Publish(&result.Result{
+		Decisions:    e.results.Latest().Decisions,
+		LocalCluster: e.config.LocalCluster,
+		Clusters:     e.describeClusters(),
+		WaitingFor:   e.unsyncedWatch(),
+	}, result.Changes{})
+}

@@ -1,0 +1,71 @@
+// Package metrics exports the decision to Prometheus. Counters follow changes,
+// and gauges are read from the latest result at each scrape.
+package metrics
+
+import (
+	"slices"
+
+	"github.com/coredns/coredns/plugin"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/result"
+)
+
+const subsystem = "activegroups"
+
+var (
+	transitionsTotal = counter("transitions_total", "Times that a group entered or left an active set, by its new state.", "group", "state")
+	checksTotal      = counter("direct_checks_total", "Connects and requests made in place of probes.", "result")
+	nudgesTotal      = counter("nudges_total", "Writes of the nudge annotation.", "result")
+)
+
+// The counters of direct checks and nudges. Each exists from the start, so that its first increase shows.
+var (
+	ChecksPassed    = checksTotal.WithLabelValues("passed")
+	ChecksFailed    = checksTotal.WithLabelValues("failed")
+	NudgesWritten   = nudgesTotal.WithLabelValues("written")
+	NudgesForbidden = nudgesTotal.WithLabelValues("forbidden")
+	NudgesFailed    = nudgesTotal.WithLabelValues("failed")
+)
+
+func counter(name, help string, labels ...string) *prometheus.CounterVec {
+	opts := prometheus.CounterOpts{Namespace: plugin.Namespace, Subsystem: subsystem, Name: name, Help: help}
+	return promauto.NewCounterVec(opts, labels)
+}
+
+// CountCheck counts one connect or request of a direct check.
+func CountCheck(passed bool) {
+	if passed {
+		ChecksPassed.Inc()
+	} else {
+		ChecksFailed.Inc()
+	}
+}
+
+// CountTransitions counts the groups that entered or left an active set.
+func CountTransitions(update result.Update) {
+	started := map[string]bool{}
+	for _, change := range update.Changed.Scopes {
+		if change.After == nil {
+			continue
+		}
+		for _, group := range change.After.Groups {
+			if !started[group.Name] {
+				started[group.Name] = true
+				startTransitionCounters(group.Name)
+			}
+			if change.Before != nil && group.State.Serves() != slices.Contains(change.Before.Active, group.Name) {
+				transitionsTotal.WithLabelValues(group.Name, string(group.State)).Inc()
+			}
+		}
+	}
+}
+
+// startTransitionCounters exports a group's counters at zero, so that their first increase shows.
+func startTransitionCounters(group string) {
+	for _, state := range decide.States {
+		transitionsTotal.WithLabelValues(group, string(state))
+	}
+}

@@ -1,0 +1,139 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/coredns/coredns/plugin"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
+)
+
+var (
+	groupActive  = gauge("group_active", "1 if the group is in the scope's active set.", "scope", "group")
+	groupReason  = gauge("group_reason", "1 for each group that is not simply active, with its state.", "scope", "group", "state")
+	drainIgnored = gauge("drain_ignored", "1 for each scope where a drained group serves because no other can.", "scope")
+	operatorLag  = gauge("operator_lag_seconds", "How long an operator has lagged the decision, for each host where one does.", "host")
+	inSight      = gauge("cluster_in_sight", "1 if the cluster has synced and has not been failing for the grace period.", "cluster")
+	tokenExpiry  = gauge("token_expiry_seconds", "Time until the token for the cluster expires.", "cluster")
+	peerInfo     = gauge("peer_info", "1 for each peer, with where its credentials come from.", "cluster", "source")
+	problems     = gauge("problems", "Annotations, records and peers that are being ignored.", "kind")
+
+	gauges = []*prometheus.Desc{groupActive, groupReason, drainIgnored, operatorLag, inSight, tokenExpiry, peerInfo, problems}
+)
+
+func gauge(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(prometheus.BuildFQName(plugin.Namespace, subsystem, name), help, labels, nil)
+}
+
+// Collector reads the gauges at each scrape, so nothing leaves a stale series.
+type Collector struct {
+	// Results returns the latest result of each running decision, oldest decision first.
+	Results func() []*result.Result
+}
+
+var _ prometheus.Collector = Collector{}
+
+// Describe implements prometheus.Collector.
+func (Collector) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range gauges {
+		out <- desc
+	}
+}
+
+// Collect implements prometheus.Collector.
+func (c Collector) Collect(out chan<- prometheus.Metric) {
+	s := scrape{out: out, reported: map[subject]bool{}}
+	for _, r := range c.Results() {
+		s.addResult(r)
+	}
+}
+
+// scrape is one run of Collect.
+type scrape struct {
+	out      chan<- prometheus.Metric
+	reported map[subject]bool
+}
+
+// subject is a cluster, scope, host or kind of problem, told apart by the gauge that it is for.
+type subject struct {
+	gauge *prometheus.Desc
+	name  string
+}
+
+// isFirst reports whether a subject is new to the scrape. Where server blocks
+// overlap only the first result counts, because a repeated series fails the whole scrape.
+func (s scrape) isFirst(gauge *prometheus.Desc, name string) bool {
+	seen := s.reported[subject{gauge, name}]
+	s.reported[subject{gauge, name}] = true
+	return !seen
+}
+
+func (s scrape) add(desc *prometheus.Desc, value float64, labels ...string) {
+	if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...); err == nil {
+		s.out <- metric
+	}
+}
+
+func (s scrape) addResult(r *result.Result) {
+	for _, cluster := range r.Clusters {
+		if s.isFirst(inSight, cluster.Name) {
+			s.addCluster(cluster)
+		}
+	}
+	for scope := range r.Scopes() {
+		if s.isFirst(groupActive, scope.Name) {
+			s.addScope(dnsutil.Display(scope.Name), scope.Decision)
+		}
+	}
+	for host := range r.Hosts() {
+		since := host.LaggingSince(r.LocalCluster)
+		if !since.IsZero() && s.isFirst(operatorLag, host.Name) {
+			s.add(operatorLag, time.Since(since).Seconds(), dnsutil.Display(host.Name))
+		}
+	}
+	s.addProblems(r)
+}
+
+func (s scrape) addCluster(cluster result.Cluster) {
+	s.add(inSight, oneIf(cluster.InSight), cluster.Name)
+	if expiry, known := cluster.Client.TokenExpiry(); known {
+		s.add(tokenExpiry, time.Until(expiry).Seconds(), cluster.Name)
+	}
+	if cluster.Origin != result.Local {
+		s.add(peerInfo, 1, cluster.Name, string(cluster.Origin))
+	}
+}
+
+func (s scrape) addScope(name string, decision *decide.Decision) {
+	for _, group := range decision.Groups {
+		s.add(groupActive, oneIf(group.State.Serves()), name, group.Name)
+		if group.State != decide.Active {
+			s.add(groupReason, 1, name, group.Name, string(group.State))
+		}
+	}
+	if decision.DrainIgnored {
+		s.add(drainIgnored, 1, name)
+	}
+}
+
+func (s scrape) addProblems(r *result.Result) {
+	counts := map[result.ProblemKind]int{}
+	for problem := range r.Problems() {
+		counts[problem.Kind]++
+	}
+	for _, kind := range result.ProblemKinds {
+		if s.isFirst(problems, string(kind)) {
+			s.add(problems, float64(counts[kind]), string(kind))
+		}
+	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}

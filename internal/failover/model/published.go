@@ -1,0 +1,121 @@
+package model
+
+import (
+	"slices"
+
+	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+// A replica that starts while a peer's API is down has never seen that peer's
+// records, though an older replica remembers them. So that both check the same
+// addresses, the new one rebuilds the peer's source records from what the
+// operator published in the local authoritative record.
+
+// updatePublishedSources keeps a rebuilt record even when the operator deletes
+// its addresses, as it does for a failed group. They are needed to see it recover.
+func (m *Model) updatePublishedSources(h *host) {
+	h.publishedSources = slices.DeleteFunc(h.publishedSources, func(source inCluster[*api.Record]) bool {
+		removed := m.clusters[source.cluster.name] != source.cluster
+		return source.cluster.synced || removed || len(h.records) == 0
+	})
+	unsynced := m.failingUnsyncedPeers()
+	if len(unsynced) == 0 || m.config.Policy.Verify == policy.VerifyOff {
+		return
+	}
+	for _, found := range h.records {
+		if found.cluster.local && found.object.Authoritative {
+			m.rebuildSources(h, found.object, unsynced)
+		}
+	}
+	slices.SortStableFunc(h.publishedSources, func(a, b inCluster[*api.Record]) int { return a.cluster.compare(b.cluster) })
+}
+
+func (m *Model) rebuildSources(h *host, authoritative *api.Record, unsynced []*cluster) {
+	for _, owner := range api.Owners(authoritative.Endpoints.Unpack()) {
+		peer := m.likelyClusterOf(owner, unsynced)
+		if peer == nil || h.hasSourceOf(owner) {
+			continue
+		}
+		if record := admit.PublishedSource(owner, authoritative); record != nil {
+			h.publishedSources = append(h.publishedSources, inCluster[*api.Record]{peer, record})
+		}
+	}
+}
+
+func (m *Model) failingUnsyncedPeers() []*cluster {
+	var peers []*cluster
+	for _, c := range m.clusters {
+		if !c.local && !c.synced && c.sight.Failing() {
+			peers = append(peers, c)
+		}
+	}
+	slices.SortFunc(peers, (*cluster).compare)
+	return peers
+}
+
+// likelyClusterOf returns the unsynced peer that is named like the owner's group or,
+// if no cluster has that name, the first unsynced peer. It returns nil if neither fits.
+func (m *Model) likelyClusterOf(owner api.Owner, unsynced []*cluster) *cluster {
+	named := m.clusters[owner.Group]
+	switch {
+	case named == nil:
+		return unsynced[0]
+	case slices.Contains(unsynced, named):
+		return named
+	}
+	return nil
+}
+
+// hasSourceOf reports whether a record in use belongs to the owner. An unsynced
+// peer's records are not in use, though they are known if only its probes are refused.
+func (h *host) hasSourceOf(owner api.Owner) bool {
+	for _, found := range h.records {
+		if found.cluster.synced && found.object.OwnerID == owner.ID {
+			return true
+		}
+	}
+	for _, found := range h.publishedSources {
+		if found.object.OwnerID == owner.ID {
+			return true
+		}
+	}
+	return false
+}
+
+// addPublishedSources adds the rebuilt records as sites, with the health check of the local site.
+func (sc *siteCollector) addPublishedSources() {
+	var localProbes []*api.Probe
+	if len(sc.sites) > 0 && sc.sites[0].cluster.local {
+		localProbes = sc.sites[0].probes
+	}
+	for _, found := range sc.host.publishedSources {
+		s := sc.siteIn(found.cluster)
+		s.addSource(found.object)
+		s.fromPublished = true
+		s.health.InSight = false
+		s.health.Checked = len(localProbes) > 0
+		s.probes = append(s.probes, probesLike(localProbes, found.object.Addresses)...)
+	}
+}
+
+// probesLike returns a probe with no verdict for each address, with the request of the local ones.
+func probesLike(local []*api.Probe, addresses []string) []*api.Probe {
+	if len(local) == 0 {
+		return nil
+	}
+	// Where the operator does not probe IPv6, an older replica has no such check either.
+	probesIPv6 := slices.ContainsFunc(local, func(p *api.Probe) bool { return api.IsIPv6(p.Request.Address) })
+	var probes []*api.Probe
+	for _, address := range addresses {
+		if api.IsIPv6(address) && !probesIPv6 {
+			continue
+		}
+		probe := &api.Probe{Key: kube.Key{Name: address}, Request: local[0].Request}
+		probe.Request.Address = address
+		probes = append(probes, probe)
+	}
+	return probes
+}

@@ -1,0 +1,44 @@
+package options
+
+import (
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/kube"
+)
+
+// Config is all that the decision and its consumers depend on. Server blocks
+// with equal configurations share one decision.
+type Config struct {
+	LocalCluster     string
+	LocalCredentials kube.Credentials
+	Peers            []Peer
+	// PeerSecrets has no namespace if peers do not come from Secrets.
+	PeerSecrets   kube.Selection
+	InsecurePeers bool
+	// Namespaces is empty for all of them.
+	Namespaces []string
+	// TTL is that of the active-groups TXT.
+	TTL    uint32
+	Grace  time.Duration
+	Policy policy.Policy
+	Nudge  bool
+	Events bool
+}
+
+// Peer is another cluster.
+type Peer struct {
+	Name        string
+	Credentials kube.Credentials
+}
+
+// Defaults returns the configuration of a stanza that sets nothing.
+func Defaults() Config {
+	return Config{
+		TTL:    10,
+		Grace:  5 * time.Second,
+		Policy: policy.Policy{Require: policy.RequireAll, Verify: policy.VerifyLost},
+		Nudge:  true,
+		Events: true,
+	}
+}

@@ -1,0 +1,54 @@
+// Package policy holds the settings that the rules of a decision depend on, and
+// reads the lists of groups in them. It depends on nothing else in the project.
+package policy
+
+import (
+	"slices"
+	"time"
+)
+
+// Policy is what the Corefile says about deciding.
+type Policy struct {
+	Require Require
+	Verify  Verify
+	// Fall is how long a passing probe must fail before it counts as failing.
+	Fall time.Duration
+	// Rise is how long a failing probe must pass before it counts as passing.
+	Rise time.Duration
+	// Priority has the best tier first.
+	Priority []Tier
+	// Drain has the groups to keep out of every scope.
+	Drain []string
+}
+
+// Require says how many of a site's probes must pass.
+type Require string
+
+// The values of the `require` option.
+const (
+	RequireAll Require = "all"
+	RequireAny Require = "any"
+)
+
+// Verify says when a name server makes the probes' requests itself.
+type Verify string
+
+// The values of the `verify` option.
+const (
+	VerifyLost   Verify = "lost"
+	VerifyAlways Verify = "always"
+	VerifyOff    Verify = "off"
+)
+
+// Tier is the groups that share a priority.
+type Tier = []string
+
+// TierOf returns the index of a group's tier. Unlisted groups share a last tier, len(tiers).
+func TierOf(tiers []Tier, group string) int {
+	for i, tier := range tiers {
+		if slices.Contains(tier, group) {
+			return i
+		}
+	}
+	return len(tiers)
+}

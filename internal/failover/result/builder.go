@@ -1,0 +1,82 @@
+package result
+
+import (
+	"time"
+
+	"github.com/tidwall/btree"
+
+	"example.com/coredns-activegroups/internal/failover/decide"
+)
+
+// Builder makes each Decisions from the one before, and notes what changed. It
+// keeps them in copy-on-write trees, so a change costs the same however many
+// hosts there are. It is not safe for concurrent use.
+type Builder struct {
+	next    Decisions
+	changes Changes
+}
+
+// NewBuilder returns a builder that holds nothing.
+func NewBuilder() *Builder {
+	// Only the builder writes, and never to a tree that it has handed out.
+	options := btree.Options{NoLocks: true}
+	return &Builder{next: Decisions{
+		hosts:    new(btree.Map[string, *Host]),
+		scopes:   btree.NewBTreeGOptions(scopeSortsBefore, options),
+		problems: btree.NewBTreeGOptions(problemSortsBefore, options),
+	}}
+}
+
+// SetHost stores a host, which must not be changed afterwards.
+func (b *Builder) SetHost(host *Host) {
+	b.next.hosts.Set(host.Name, host)
+	b.changes.Hosts = append(b.changes.Hosts, host.Name)
+}
+
+// DeleteHost removes a host, if it is there.
+func (b *Builder) DeleteHost(name string) {
+	if _, deleted := b.next.hosts.Delete(name); deleted {
+		b.changes.Hosts = append(b.changes.Hosts, name)
+	}
+}
+
+// SetScope stores a scope, which must not be changed afterwards. before is the
+// decision that it replaces, if any. After a reload that is the old server's.
+func (b *Builder) SetScope(scope *Scope, before *decide.Decision, now time.Time) {
+	_, replaced := b.next.scopes.Set(scope)
+	change := ScopeChange{Name: scope.Name, Before: before, After: scope.Decision, Time: now}
+	b.changes.Scopes = append(b.changes.Scopes, change)
+	if change.Moved() || !replaced {
+		b.next.SetsChangedAt = now
+	}
+}
+
+// DeleteScope removes a scope, if it is there.
+func (b *Builder) DeleteScope(name string, now time.Time) {
+	if old, deleted := b.next.scopes.Delete(&Scope{Name: name}); deleted {
+		b.changes.Scopes = append(b.changes.Scopes, ScopeChange{Name: name, Before: old.Decision, Time: now})
+		b.next.SetsChangedAt = now
+	}
+}
+
+// AddProblem stores a problem that has just appeared.
+func (b *Builder) AddProblem(problem Problem) {
+	b.next.problems.Set(problem)
+	b.changes.NewProblems = append(b.changes.NewProblems, problem)
+}
+
+// DeleteProblem removes a problem that has ended.
+func (b *Builder) DeleteProblem(problem Problem) { b.next.problems.Delete(problem) }
+
+// Build returns all that the builder holds, and what has changed since the last call.
+func (b *Builder) Build() (Decisions, Changes) {
+	decisions := Decisions{
+		SetsChangedAt: b.next.SetsChangedAt,
+		hosts:         b.next.hosts.Copy(),
+		scopes:        b.next.scopes.Copy(),
+		problems:      b.next.problems.Copy(),
+	}
+	changes := b.changes
+	b.changes = Changes{}
+	return decisions, changes
+}

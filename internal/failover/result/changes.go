@@ -1,0 +1,88 @@
+package result
+
+import (
+	"slices"
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/decide"
+)
+
+// Changes says what differs between one result and a later one.
+type Changes struct {
+	// Hosts names the hosts that are new, changed or gone. A name may come more than once.
+	Hosts []string
+	// Scopes has each new decision on a scope, oldest first. Not every one moves the active set.
+	Scopes []ScopeChange
+	// NewProblems has the problems that have appeared.
+	NewProblems []Problem
+}
+
+// ScopeChange is a new decision on a scope.
+type ScopeChange struct {
+	Name string
+	// Before is nil for a new scope, and After for one that is gone.
+	Before, After *decide.Decision
+	Time          time.Time
+}
+
+// Moved reports whether the active set changed.
+func (c ScopeChange) Moved() bool {
+	return c.Before == nil || c.After == nil || !slices.Equal(c.Before.Active, c.After.Active)
+}
+
+// Why gives the reasons for a move.
+func (c ScopeChange) Why() string { return decide.Explain(c.Before, c.After) }
+
+func (c *Changes) size() int { return len(c.Hosts) + len(c.Scopes) + len(c.NewProblems) }
+
+func (c *Changes) add(later Changes) {
+	c.Hosts = append(c.Hosts, later.Hosts...)
+	c.Scopes = append(c.Scopes, later.Scopes...)
+	c.NewProblems = append(c.NewProblems, later.NewProblems...)
+}
+
+// shorten leaves one entry for each host, scope and problem. A scope's entry
+// then leads from its first Before to its last After.
+func (c *Changes) shorten() {
+	c.Hosts = withoutRepeats(c.Hosts)
+	c.NewProblems = withoutRepeats(c.NewProblems)
+
+	var merged []ScopeChange
+	position := map[string]int{}
+	for _, change := range c.Scopes {
+		i, seen := position[change.Name]
+		if !seen {
+			position[change.Name] = len(merged)
+			merged = append(merged, change)
+			continue
+		}
+		merged[i].After = change.After
+		merged[i].Time = change.Time
+	}
+	cameAndWent := func(change ScopeChange) bool { return change.Before == nil && change.After == nil }
+	c.Scopes = slices.DeleteFunc(merged, cameAndWent)
+}
+
+func withoutRepeats[T comparable](values []T) []T {
+	var kept []T
+	seen := map[T]bool{}
+	for _, value := range values {
+		if !seen[value] {
+			seen[value] = true
+			kept = append(kept, value)
+		}
+	}
+	return kept
+}
+
+// everythingIn returns the changes that lead from nothing to decisions.
+func everythingIn(decisions Decisions) Changes {
+	changes := Changes{NewProblems: slices.Collect(decisions.Problems())}
+	for host := range decisions.Hosts() {
+		changes.Hosts = append(changes.Hosts, host.Name)
+	}
+	for scope := range decisions.Scopes() {
+		changes.Scopes = append(changes.Scopes, ScopeChange{Name: scope.Name, After: scope.Decision, Time: decisions.SetsChangedAt})
+	}
+	return changes
+}

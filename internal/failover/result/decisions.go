@@ -1,0 +1,71 @@
+package result
+
+import (
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/tidwall/btree"
+)
+
+// Decisions is every host, scope and problem at one moment. A Builder makes it.
+type Decisions struct {
+	// SetsChangedAt is when an active set last changed.
+	SetsChangedAt time.Time
+
+	hosts    *btree.Map[string, *Host]
+	scopes   *btree.BTreeG[*Scope]
+	problems *btree.BTreeG[Problem]
+}
+
+// Host returns the host with a canonical name, or nil.
+func (d Decisions) Host(name string) *Host {
+	host, _ := d.hosts.Get(name)
+	return host
+}
+
+// Hosts yields every host, sorted by name.
+func (d Decisions) Hosts() iter.Seq[*Host] {
+	return func(yield func(*Host) bool) {
+		d.hosts.Scan(func(_ string, host *Host) bool { return yield(host) })
+	}
+}
+
+// Scope returns the scope with a canonical name, or nil.
+func (d Decisions) Scope(name string) *Scope {
+	scope, _ := d.scopes.Get(&Scope{Name: name})
+	return scope
+}
+
+// Scopes yields every scope.
+func (d Decisions) Scopes() iter.Seq[*Scope] { return d.scopes.Scan }
+
+// HasScopeAtOrBelow reports whether a canonical name is a scope, or has one under it.
+func (d Decisions) HasScopeAtOrBelow(name string) bool {
+	if d.Scope(name) != nil {
+		return true
+	}
+	suffix := "." + name
+	found := false
+	d.scopes.Ascend(&Scope{Name: suffix}, func(first *Scope) bool {
+		found = strings.HasSuffix(first.Name, suffix)
+		return false
+	})
+	return found
+}
+
+// Problems yields every problem, sorted by cluster and text.
+func (d Decisions) Problems() iter.Seq[Problem] { return d.problems.Scan }
+
+// scopeSortsBefore compares names from their ends, so that all the scopes under one name are neighbours.
+func scopeSortsBefore(a, b *Scope) bool {
+	i, j := len(a.Name)-1, len(b.Name)-1
+	for i >= 0 && j >= 0 {
+		if a.Name[i] != b.Name[j] {
+			return a.Name[i] < b.Name[j]
+		}
+		i--
+		j--
+	}
+	return len(a.Name) < len(b.Name)
+}

@@ -1,0 +1,86 @@
+package result
+
+import (
+	"iter"
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/pluginutil/deadline"
+)
+
+// Scope is the decision on one active-groups TXT record.
+type Scope struct {
+	Name     string
+	Decision *decide.Decision
+	// Hosts names the root hosts that have a site in the scope.
+	Hosts []string
+}
+
+// Host is all that is known of one root host.
+type Host struct {
+	Name string
+	// Sites is never empty. It has the local cluster's first.
+	Sites []Site
+	// ZoneRecords are the local cluster's DNSRecords that are labelled to be served for the host.
+	ZoneRecords []*api.Record
+}
+
+// Site is one root host in one cluster.
+type Site struct {
+	*health.Site
+	Scope string
+	// Active is the scope's active set.
+	Active []string
+	// Sources is empty where the site has only probes.
+	Sources []Source
+	// FromPublished is set if the cluster has not been seen since start, so that
+	// its sources were rebuilt from the local authoritative record.
+	FromPublished bool
+}
+
+// Source is a source record.
+type Source struct {
+	*api.Record
+	// LaggingSince is set while an operator that publishes the record has yet to read the active set.
+	LaggingSince time.Time
+}
+
+// Scope returns the name of the scope that the host is shown under. Its sites
+// are in different scopes only if their clusters use different kinds of provider.
+func (h *Host) Scope() string { return h.Sites[0].Scope }
+
+// Sources yields every source record with its site, the local cluster's first.
+func (h *Host) Sources() iter.Seq2[Site, Source] {
+	return func(yield func(Site, Source) bool) {
+		for _, site := range h.Sites {
+			for _, source := range site.Sources {
+				if !yield(site, source) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// OperatorLags reports whether an operator in sight has yet to read the active set.
+func (h *Host) OperatorLags() bool {
+	for site, source := range h.Sources() {
+		if site.InSight && source.Lags(site.Active) {
+			return true
+		}
+	}
+	return false
+}
+
+// LaggingSince returns since when the host's records in one cluster have lagged the active set, or zero.
+func (h *Host) LaggingSince(cluster string) time.Time {
+	var since time.Time
+	for site, source := range h.Sources() {
+		if site.Cluster == cluster {
+			since = deadline.Earliest(since, source.LaggingSince)
+		}
+	}
+	return since
+}

@@ -1,0 +1,32 @@
+package result
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// ProblemKind is a class of problem.
+type ProblemKind string
+
+// The kinds of problem.
+const (
+	BadAnnotation ProblemKind = "bad-annotation"
+	RefusedRecord ProblemKind = "refused-record"
+	DuplicatePeer ProblemKind = "duplicate-peer"
+)
+
+// ProblemKinds lists every ProblemKind.
+var ProblemKinds = []ProblemKind{BadAnnotation, RefusedRecord, DuplicatePeer}
+
+// Problem is something in a cluster that is being ignored.
+type Problem struct {
+	Kind    ProblemKind
+	Cluster string
+	Text    string
+}
+
+func (p Problem) String() string { return fmt.Sprintf("cluster %s: %s", p.Cluster, p.Text) }
+
+func problemSortsBefore(a, b Problem) bool {
+	return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Text, b.Text), cmp.Compare(a.Kind, b.Kind)) < 0
+}

@@ -1,0 +1,52 @@
+// Package result is what the decision publishes, and the way that consumers get it.
+//
+// Nothing in a Result ever changes, so any goroutine may read one without a
+// lock, for as long as it likes. Each Result shares with the one before it all
+// that did not change.
+package result
+
+import "example.com/coredns-activegroups/internal/kube/api"
+
+// Result is one name server's view at one moment.
+type Result struct {
+	Decisions
+	// LocalCluster is the name of the cluster that the server runs in.
+	LocalCluster string
+	// Clusters are sorted by name.
+	Clusters []Cluster
+	// Ready is false until the first decision. Until then there are no hosts or scopes.
+	Ready bool
+	// WaitingFor says which watch holds up the first decision, if one does.
+	WaitingFor string
+}
+
+// Origin is how a cluster came to be watched.
+type Origin string
+
+// The origins.
+const (
+	Local      Origin = "local"
+	FromFile   Origin = "file"
+	FromSecret Origin = "secret"
+)
+
+// Cluster is how one cluster is seen.
+type Cluster struct {
+	Name    string
+	Origin  Origin
+	InSight bool
+	// Failure says why the cluster is not answering, if it is not.
+	Failure string
+	// Client is for consumers that make requests of their own.
+	Client api.Client
+}
+
+// Cluster returns the cluster of that name, if it is watched.
+func (r *Result) Cluster(name string) (cluster Cluster, found bool) {
+	for _, c := range r.Clusters {
+		if c.Name == name {
+			return c, true
+		}
+	}
+	return Cluster{}, false
+}

@@ -1,0 +1,65 @@
+// Package proposal has what the Infoblox writer stores for people to approve.
+// The writer and the command line both use it.
+package proposal
+
+import (
+	"time"
+
+	"example.com/coredns-activegroups/internal/kube"
+)
+
+// Version is that of a stored Proposal. Within a version, fields are only ever added.
+const Version = 1
+
+// DefaultLease names the Lease, and the ConfigMap, that deploy/ ships.
+var DefaultLease = kube.Key{Namespace: "kuadrant-coredns", Name: "activegroups-dtc"}
+
+// MailboxPath returns the URL path of the ConfigMap that has the Lease's name.
+func MailboxPath(lease kube.Key) string {
+	return "/api/v1/namespaces/" + lease.Namespace + "/configmaps/" + lease.Name
+}
+
+// Mailbox is the ConfigMap in which the writer proposes and people approve. With
+// one field set, it is the merge patch for that field.
+type Mailbox struct {
+	Data struct {
+		// Plan is a Proposal as JSON.
+		Plan string `json:"plan,omitempty"`
+		// Approved is a Proposal's ID.
+		Approved string `json:"approved,omitempty"`
+	} `json:"data"`
+}
+
+// Proposal is a plan that awaits approval.
+type Proposal struct {
+	Version int `json:"version"`
+	// ID is random, so an approval never fits a later plan with the same changes.
+	// It is empty if there is nothing to do.
+	ID           string    `json:"id"`
+	Installation string    `json:"installation"`
+	Made         time.Time `json:"made"`
+	Changes      []Change  `json:"changes"`
+	// Holder is the writer's name in the Lease. Another's proposal is out of date.
+	Holder string `json:"holder"`
+	// Failures has the first few things that the writer cannot do. Changes may lack what they hide.
+	Failures []string `json:"failures,omitempty"`
+	// Previous is the last plan that was approved.
+	Previous Outcome `json:"previous,omitzero"`
+}
+
+// Outcome is what became of an approved plan.
+type Outcome struct {
+	ID     string `json:"id"`
+	Result Result `json:"result"`
+}
+
+// Result is one of the ends of an approved plan.
+type Result string
+
+// The results.
+const (
+	Applied Result = "applied"
+	// Stale means that the decision or the grid had changed, and nothing was written.
+	Stale  Result = "stale"
+	Failed Result = "failed"
+)

@@ -1,0 +1,33 @@
+package kubetest
+
+import (
+	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+// Record returns a delegated source record with a health check. It is named like its host, and its group like its cluster.
+func Record(cluster, host string, addresses ...string) *api.Record {
+	record := &api.Record{
+		Key: kube.Key{Name: host}, UID: cluster + host, RootHost: host, Group: cluster, OwnerID: "id-" + cluster,
+		HasHealthCheck: true, Delegated: true, Accepted: true,
+	}
+	admit.SetEndpoints(record, []api.Endpoint{{Name: host, Type: "A", TTL: 60, Targets: addresses}})
+	return record
+}
+
+// Probe returns the probe of one address of a Record.
+func Probe(host, address string, verdict api.Verdict) *api.Probe {
+	return &api.Probe{
+		Key: kube.Key{Name: host + address}, UID: host + address, Owner: host, CanStandAlone: true,
+		Request: api.ProbeRequest{Address: address, Hostname: host}, Verdict: verdict,
+	}
+}
+
+// SetSite gives one of the clusters a record and a probe for a host.
+func (c Clusters) SetSite(cluster, host, address string, verdict api.Verdict) {
+	record := Record(cluster, host, address)
+	probe := Probe(host, address, verdict)
+	c[cluster].Records.Set(record.Key, record)
+	c[cluster].Probes.Set(probe.Key, probe)
+}

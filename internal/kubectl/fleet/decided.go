@@ -1,0 +1,61 @@
+package fleet
+
+import (
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/result"
+)
+
+// Decided is the decision on what was read.
+type Decided struct {
+	result.Decisions
+	model *model.Model
+}
+
+// Host is a host with the decision on its scope.
+type Host struct {
+	*result.Host
+	Decision *decide.Decision
+}
+
+// Decide decides as the servers would. With no history to go by, it applies
+// neither `fall` nor `rise`, and it makes no direct check.
+func (f *Fleet) Decide() *Decided {
+	rules := f.Settings.Policy
+	rules.Fall = 0
+	rules.Rise = 0
+	rules.Verify = policy.VerifyOff
+	m := model.New(model.Config{Policy: rules})
+	for _, c := range f.Reachable() {
+		m.AddCluster(c.Name)
+		m.SetSight(c.Name, model.InSight, true)
+		for _, record := range c.Records {
+			if f.Settings.watches(record.Key.Namespace) {
+				m.SetRecord(c.Name, record.Key, record.Record)
+			}
+		}
+		for _, probe := range c.Probes {
+			if f.Settings.watches(probe.Key.Namespace) {
+				m.SetProbe(c.Name, probe.Key, probe)
+			}
+		}
+	}
+	return decideWith(m)
+}
+
+func decideWith(m *model.Model) *Decided {
+	decisions, _ := m.Decide(time.Time{})
+	return &Decided{Decisions: decisions, model: m}
+}
+
+// AllHosts returns every host, sorted by name.
+func (d *Decided) AllHosts() []Host {
+	var hosts []Host
+	for host := range d.Hosts() {
+		hosts = append(hosts, Host{Host: host, Decision: d.Scope(host.Scope()).Decision})
+	}
+	return hosts
+}

@@ -1,0 +1,135 @@
+package process
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/changelog"
+	"example.com/coredns-activegroups/internal/failover/check"
+	"example.com/coredns-activegroups/internal/failover/engine"
+	"example.com/coredns-activegroups/internal/failover/events"
+	"example.com/coredns-activegroups/internal/failover/metrics"
+	"example.com/coredns-activegroups/internal/failover/nudge"
+	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/failover/report"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
+)
+
+// Failover is one running decision, with the consumers that the activegroups stanza asks for.
+type Failover struct {
+	Results *result.Feed
+
+	localCluster string
+	history      *status.History
+
+	mu sync.Mutex
+	// zones are those of the server blocks that use it. They identify its successor in a reload.
+	zones []string
+}
+
+var _ lifecycle.Work = (*Failover)(nil)
+
+// Synced implements lifecycle.Work.
+func (f *Failover) Synced() <-chan struct{} { return f.Results.Ready() }
+
+// Waiting implements lifecycle.Work.
+func (f *Failover) Waiting() string { return f.Results.Latest().WaitingFor }
+
+// Failover returns the running decision for config, held until ctx ends. A new
+// one carries on from the one that served the same zones before a reload.
+func (p *Parts) Failover(ctx context.Context, config options.Config, zones []string) *Failover {
+	predecessor := p.predecessorOf(config.LocalCluster, zones)
+	f := p.failovers.Acquire(ctx, fmt.Sprintf("%#v", config), func(ctx context.Context) *Failover {
+		return p.startFailover(ctx, config, predecessor)
+	})
+	f.addZones(zones)
+	return f
+}
+
+// startFailover starts the consumers before the engine, so that each sees the first decision as a change.
+func (p *Parts) startFailover(ctx context.Context, config options.Config, predecessor *Failover) *Failover {
+	inputs := engine.Inputs{Connect: p.connect, Checker: p.checker(ctx)}
+	var oldHistory *status.History
+	if predecessor != nil {
+		inputs.Predecessor = predecessor.Results
+		oldHistory = predecessor.history
+	}
+
+	results := result.NewFeed()
+	results.Follow(ctx, changelog.Write)
+	results.Follow(ctx, metrics.CountTransitions)
+	history := status.FollowHistory(ctx, results, oldHistory)
+	local := p.connect(ctx, config.LocalCredentials)
+	if config.Nudge {
+		nudge.Follow(ctx, results, local, time.Duration(config.TTL)*time.Second)
+	}
+	if config.Events {
+		events.Follow(ctx, results, local)
+	}
+
+	engine.Start(ctx, config, inputs, results)
+	return &Failover{Results: results, localCluster: config.LocalCluster, history: history}
+}
+
+func (p *Parts) checker(ctx context.Context) *check.Checker {
+	return p.checkers.Acquire(ctx, struct{}{}, func(ctx context.Context) *check.Checker {
+		return check.New(ctx, metrics.CountCheck)
+	})
+}
+
+// predecessorOf returns a ready decision for the same local cluster: one that
+// serves one of the zones if there is one, else the newest, else nil.
+func (p *Parts) predecessorOf(localCluster string, zones []string) *Failover {
+	var newest *Failover
+	for _, f := range p.failovers.Values() {
+		if f.localCluster != localCluster || !f.Results.Latest().Ready {
+			continue
+		}
+		if f.servesAnyOf(zones) {
+			return f
+		}
+		newest = f
+	}
+	return newest
+}
+
+func (f *Failover) addZones(zones []string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.zones = append(f.zones, zones...)
+	slices.Sort(f.zones)
+	f.zones = slices.Compact(f.zones)
+}
+
+func (f *Failover) servesAnyOf(zones []string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.ContainsFunc(zones, func(zone string) bool { return slices.Contains(f.zones, zone) })
+}
+
+// LatestResults returns the latest result of each running decision, oldest decision first.
+func (p *Parts) LatestResults() []*result.Result {
+	var results []*result.Result
+	for _, f := range p.failovers.Values() {
+		results = append(results, f.Results.Latest())
+	}
+	return results
+}
+
+// ServeStatus shows a decision at address until ctx ends. steers says whether a zone follows it.
+func (p *Parts) ServeStatus(ctx context.Context, address string, f *Failover, steers bool) error {
+	server := p.statusServers.Acquire(ctx, address, func(ctx context.Context) *status.Server {
+		return status.Listen(ctx, address)
+	})
+	return server.Show(ctx, func(filter status.Filter) status.View {
+		view := status.View{Report: report.Describe(f.Results.Latest(), steers, time.Now())}
+		view.Transitions = f.history.NewestFirst()
+		view.Sections = p.infobloxSections(f.Results, filter)
+		return view
+	})
+}

@@ -1,0 +1,53 @@
+// Package process owns all that the plugins share within one process, and
+// connects those parts to each other. No other package keeps a pool.
+//
+// Each part is kept by its configuration for as long as some server block holds
+// it. A reload takes what it needs before the old configuration lets go, so
+// whatever did not change keeps running.
+package process
+
+import (
+	"example.com/coredns-activegroups/internal/failover/check"
+	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
+	"example.com/coredns-activegroups/internal/pluginutil/pool"
+	"example.com/coredns-activegroups/internal/zone"
+	"example.com/coredns-activegroups/internal/zone/store"
+)
+
+// Shared is this process's parts. CoreDNS gives a plugin's setup no other way to reach them.
+var Shared = New()
+
+// Parts is everything that outlives a reload.
+type Parts struct {
+	// Starts runs each plugin's work in each server block.
+	Starts lifecycle.Starts
+
+	// connect is a field so that tests can run without an API server.
+	connect api.Connector
+
+	clients     pool.Pool[kube.Credentials, *kube.Client]
+	recordFeeds pool.Pool[feedKey, *kube.Feed[*api.Record]]
+	probeFeeds  pool.Pool[feedKey, *kube.Feed[*api.Probe]]
+	secretFeeds pool.Pool[feedKey, *kube.Feed[*api.Secret]]
+
+	// checkers has at most one, so that direct checks keep their history and share one rate limit.
+	checkers      pool.Pool[struct{}, *check.Checker]
+	failovers     pool.Pool[string, *Failover]
+	statusServers pool.Pool[string, *status.Server]
+
+	zones pool.Pool[followerKey, *store.Store]
+	// serials is by zone name, so that a serial outlives a change to its zone's options.
+	serials pool.Pool[string, *zone.Serial]
+
+	infobloxReplicas pool.Pool[followerKey, *infobloxReplica]
+}
+
+// New returns parts of which none is running.
+func New() *Parts {
+	p := new(Parts)
+	p.connect = p.connectToAPI
+	return p
+}

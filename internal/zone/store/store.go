@@ -1,0 +1,221 @@
+// Package store keeps one zone in step with the local cluster's DNSRecords and
+// with the decision. It builds the zone on goroutines of its own, so that neither
+// the watch nor the decision ever waits for it.
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	clog "github.com/coredns/coredns/plugin/pkg/log"
+
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/pluginutil/inbox"
+	"example.com/coredns-activegroups/internal/zone"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/zone/steering"
+)
+
+const pluginName = "kuadrant"
+
+var log = clog.NewWithPlugin(pluginName)
+
+// Config is what the Corefile says about one zone. Server blocks with equal
+// configurations and the same decision share a store.
+type Config struct {
+	Zone        zone.Config
+	Credentials kube.Credentials
+	// Namespaces is empty for all of them.
+	Namespaces []string
+	// BlockZones are all the zones of the server block. They may be nested, and a host belongs to the closest.
+	BlockZones []string
+	// Steer is set if the answers follow the decision.
+	Steer bool
+}
+
+// Inputs is all that a store takes from outside.
+type Inputs struct {
+	Connect api.Connector
+	Serial  *zone.Serial
+	// Results is nil if the server block has no activegroups plugin.
+	Results *result.Feed
+}
+
+// Store is one zone, and what keeps it current.
+type Store struct {
+	Zone *zone.Zone
+
+	config Config
+	serial *zone.Serial
+	ready  atomic.Bool
+	synced chan struct{}
+
+	mu     sync.Mutex
+	health kube.Health
+	// awaitsDecision is set while a steered zone has had no result.
+	awaitsDecision bool
+	listeners      map[chan struct{}]struct{}
+}
+
+// Start returns a store that stays current until ctx ends, and keeps its last state afterwards.
+func Start(ctx context.Context, config Config, inputs Inputs) *Store {
+	s := &Store{
+		config:         config,
+		serial:         inputs.Serial,
+		synced:         make(chan struct{}),
+		awaitsDecision: config.Steer,
+		listeners:      map[chan struct{}]struct{}{},
+	}
+	s.Zone = zone.New(config.Zone, inputs.Serial, s.reportProblem)
+
+	updates := inbox.New[kube.Update[*api.Record]]()
+	// With no label selector this is the same watch as activegroups has, so the two share it.
+	inputs.Connect(ctx, config.Credentials).WatchRecords(ctx, kube.Selection{Namespaces: config.Namespaces}, updates.Put)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-updates.Ready():
+				s.takeRecords(updates.Take())
+			}
+		}
+	}()
+	if inputs.Results != nil {
+		inputs.Results.Follow(ctx, s.takeResult)
+	}
+	return s
+}
+
+func (s *Store) reportProblem(problem zone.Problem) {
+	rejectedTotal.WithLabelValues(s.config.Zone.Origin).Inc()
+	log.Warningf("Zone %s: %s", s.config.Zone.Origin, problem)
+}
+
+func (s *Store) takeRecords(updates []kube.Update[*api.Record]) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	for _, update := range updates {
+		for _, change := range update.Changes {
+			record := change.Object
+			if record != nil && record.Zone != s.Zone.Origin() {
+				record = nil
+			}
+			s.Zone.SetRecord(change.Key, record)
+		}
+		s.setHealth(update.Health)
+	}
+	s.commit()
+}
+
+func (s *Store) setHealth(health kube.Health) {
+	switch {
+	case health.Failing() && health.Reason != s.health.Reason:
+		log.Warningf("Zone %s: cannot watch, and will keep trying: %s", s.Zone.Origin(), health.Reason)
+	case s.health.Failing() && !health.Failing():
+		log.Infof("Zone %s: watching again", s.Zone.Origin())
+	}
+	s.health = health
+}
+
+func (s *Store) takeResult(update result.Update) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	if s.config.Steer {
+		s.steerHosts(update)
+		s.awaitsDecision = false
+	}
+	// Transfers carry the active-groups TXT, so a new set is a change to the zone even if no host changes.
+	if committed := s.commit(); !committed && s.changesTXT(update.Changed) {
+		s.serial.Advance()
+		s.announce()
+	}
+}
+
+func (s *Store) steerHosts(update result.Update) {
+	for _, name := range update.Changed.Hosts {
+		if !s.holds(name) {
+			continue
+		}
+		if host := update.Host(name); host != nil {
+			s.Zone.Steer(steering.For(host))
+		} else {
+			s.Zone.Steer(&steering.Host{Name: name})
+		}
+	}
+}
+
+func (s *Store) changesTXT(changes result.Changes) bool {
+	for _, change := range changes.Scopes {
+		if change.Moved() && s.holds(change.Name) {
+			return true
+		}
+	}
+	return false
+}
+
+// holds reports whether a name is in this zone, and not in another of the block's below it.
+func (s *Store) holds(name string) bool {
+	return dnsutil.Closest(s.config.BlockZones, name) == s.Zone.Origin()
+}
+
+// commit shows what has changed, and reports whether anything has. A steered
+// zone waits for the first decision: without it, a restart would answer with a
+// failed gateway, or from a gap in the authoritative record.
+func (s *Store) commit() bool {
+	if !s.health.Synced || s.awaitsDecision {
+		return false
+	}
+	changed := s.Zone.Commit()
+	if !s.ready.Swap(true) {
+		close(s.synced)
+	}
+	if changed {
+		s.announce()
+	}
+	return changed
+}
+
+// Changes returns a channel that receives after the zone has changed, until ctx ends.
+func (s *Store) Changes(ctx context.Context) <-chan struct{} {
+	changed := make(chan struct{}, 1)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	s.listeners[changed] = struct{}{}
+	context.AfterFunc(ctx, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.listeners, changed)
+	})
+	return changed
+}
+
+func (s *Store) announce() {
+	for changed := range s.listeners {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Ready reports whether the zone can answer. It takes no lock, so queries may call it.
+func (s *Store) Ready() bool { return s.ready.Load() }
+
+// Synced implements lifecycle.Work.
+func (s *Store) Synced() <-chan struct{} { return s.synced }
+
+// Waiting implements lifecycle.Work.
+func (s *Store) Waiting() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return fmt.Sprintf("zone %s: %s", s.Zone.Origin(), cmp.Or(s.health.Reason, "still syncing"))
+}
