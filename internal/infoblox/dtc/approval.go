@@ -113,7 +113,7 @@ func (a *approvals) isApproved(ctx context.Context) (bool, error) {
 	if a.current.ID == "" {
 		return false, nil
 	}
-	var mailbox proposal.Mailbox
+	var mailbox proposal.ConfigMap
 	body, err := a.api.Do(ctx, kube.Request{Path: a.path})
 	if err == nil {
 		err = json.Unmarshal(body, &mailbox)
@@ -141,7 +141,7 @@ func (a *approvals) propose(ctx context.Context, installation string, shown Stat
 	if err != nil {
 		return err
 	}
-	var patch proposal.Mailbox
+	var patch proposal.ConfigMap
 	patch.Data.Plan = string(text)
 	body, err := json.Marshal(patch)
 	if err == nil {

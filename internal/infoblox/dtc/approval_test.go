@@ -17,7 +17,7 @@ import (
 	"example.com/coredns-activegroups/test/grid"
 )
 
-type fakeMailbox struct{ proposal.Mailbox }
+type fakeMailbox struct{ proposal.ConfigMap }
 
 func (f *fakeMailbox) Do(_ context.Context, r kube.Request) ([]byte, error) {
 	if r.Method == http.MethodPatch {

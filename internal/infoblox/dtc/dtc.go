@@ -102,7 +102,7 @@ func (r *Replica) run(ctx context.Context, local kube.API) {
 	}
 	r.election.Run(ctx, logRole, func(term context.Context) {
 		if m.config.Mode == Approve {
-			m.approvals = &approvals{api: local, path: proposal.MailboxPath(m.config.Lease), holder: r.election.Identity()}
+			m.approvals = &approvals{api: local, path: proposal.ConfigMapPath(m.config.Lease), holder: r.election.Identity()}
 		}
 		m.work(term)
 	})

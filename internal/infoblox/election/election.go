@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
 	"example.com/coredns-activegroups/internal/kube"
 )
 
@@ -138,7 +139,7 @@ func (e *Election) round(ctx context.Context, stopWriting func()) Role {
 func (e *Election) amongClusters(ctx context.Context) (role Role, claims bool) {
 	peers := e.config.Peers()
 	slices.SortFunc(peers, func(a, b Cluster) int { return e.compare(a.Name, b.Name) })
-	leases, errs := make([]Lease, len(peers)), make([]error, len(peers))
+	leases, errs := make([]proposal.Lease, len(peers)), make([]error, len(peers))
 	var wg sync.WaitGroup
 	for i, peer := range peers {
 		wg.Go(func() { leases[i], errs[i] = getLease(ctx, peer.API, e.config.Lease) })

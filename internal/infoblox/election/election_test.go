@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
 	"example.com/coredns-activegroups/internal/kube"
 )
 
@@ -24,7 +25,7 @@ type world struct {
 	order []string
 
 	mu      sync.Mutex
-	leases  map[string]*Lease
+	leases  map[string]*proposal.Lease
 	split   bool
 	writers []string
 	// overlaps counts the terms that began during another, outside a partition.
@@ -63,7 +64,7 @@ func (r route) Do(ctx context.Context, request kube.Request) ([]byte, error) {
 	case lease == nil:
 		return nil, &kube.StatusError{Code: http.StatusNotFound, Message: "not found"}
 	case request.Method == http.MethodPatch:
-		var patch Lease
+		var patch proposal.Lease
 		if err := json.Unmarshal(request.Body, &patch); err != nil {
 			return nil, err
 		}
@@ -79,7 +80,7 @@ func (r route) Do(ctx context.Context, request kube.Request) ([]byte, error) {
 
 func inWorld(t *testing.T, test func(*testing.T, *world)) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{t: t, leases: map[string]*Lease{"east": {}, "west": {}}}
+		w := &world{t: t, leases: map[string]*proposal.Lease{"east": {}, "west": {}}}
 		test(t, w)
 		w.change(func() { assert.Zero(t, w.overlaps, "two replicas wrote at once") })
 	})

@@ -1,5 +1,5 @@
-// Package proposal has what the Infoblox writer stores for people to approve.
-// The writer and the command line both use it.
+// Package proposal defines what the Infoblox writer stores in Kubernetes: the plan that it proposes for approval,
+// and the Lease that tells who the writer is. The writer and the command line both use it.
 package proposal
 
 import (
@@ -11,17 +11,14 @@ import (
 // Version is that of a stored Proposal. Within a version, fields are only ever added.
 const Version = 1
 
-// DefaultLease names the Lease, and the ConfigMap, that deploy/ ships.
-var DefaultLease = kube.Key{Namespace: "kuadrant-coredns", Name: "activegroups-dtc"}
-
-// MailboxPath returns the URL path of the ConfigMap that has the Lease's name.
-func MailboxPath(lease kube.Key) string {
+// ConfigMapPath returns the URL path of the ConfigMap that has the Lease's name.
+func ConfigMapPath(lease kube.Key) string {
 	return "/api/v1/namespaces/" + lease.Namespace + "/configmaps/" + lease.Name
 }
 
-// Mailbox is the ConfigMap in which the writer proposes and people approve. With
+// ConfigMap is the ConfigMap in which the writer proposes and people approve. With
 // one field set, it is the merge patch for that field.
-type Mailbox struct {
+type ConfigMap struct {
 	Data struct {
 		// Plan is a Proposal as JSON.
 		Plan string `json:"plan,omitempty"`

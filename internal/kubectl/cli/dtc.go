@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/coredns-activegroups/internal/failover/report"
-	"example.com/coredns-activegroups/internal/infoblox/election"
 	"example.com/coredns-activegroups/internal/infoblox/proposal"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
@@ -87,7 +86,7 @@ func (a *app) findPlans(ctx context.Context, lease kube.Key) (*session, []writer
 	var mu sync.Mutex
 	var plans []writerPlan
 	f.Each(func(c *fleet.Cluster) error {
-		held, err := get[election.Lease](ctx, c, election.Path(lease))
+		held, err := get[proposal.Lease](ctx, c, proposal.LeasePath(lease))
 		if apierrors.IsNotFound(err) || err == nil && (!held.Claims() || time.Since(held.Spec.Renewed.Time) > writerSilence) {
 			return nil
 		} else if err != nil {
@@ -109,7 +108,7 @@ func (a *app) findPlans(ctx context.Context, lease kube.Key) (*session, []writer
 	return s, plans, nil
 }
 
-func get[T election.Lease | proposal.Mailbox](ctx context.Context, c *fleet.Cluster, path string) (object T, err error) {
+func get[T proposal.Lease | proposal.ConfigMap](ctx context.Context, c *fleet.Cluster, path string) (object T, err error) {
 	body, err := c.REST().Get().AbsPath(path).MaxRetries(0).Do(ctx).Raw()
 	if err == nil {
 		err = json.Unmarshal(body, &object)
@@ -118,7 +117,7 @@ func get[T election.Lease | proposal.Mailbox](ctx context.Context, c *fleet.Clus
 }
 
 func getProposal(ctx context.Context, c *fleet.Cluster, lease kube.Key) (posted proposal.Proposal, err error) {
-	mailbox, err := get[proposal.Mailbox](ctx, c, proposal.MailboxPath(lease))
+	mailbox, err := get[proposal.ConfigMap](ctx, c, proposal.ConfigMapPath(lease))
 	if err == nil && mailbox.Data.Plan != "" {
 		err = json.Unmarshal([]byte(mailbox.Data.Plan), &posted)
 	}
@@ -137,13 +136,13 @@ func (a *app) approve(ctx context.Context, lease kube.Key, id string, timeout ti
 	if i < 0 {
 		return fmt.Errorf("plan %q does not await approval: it is stale or done; see `dtc plan`", id)
 	}
-	var patch proposal.Mailbox
+	var patch proposal.ConfigMap
 	patch.Data.Approved = id
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return err
 	}
-	if err := plans[i].cluster.REST().Patch(types.MergePatchType).AbsPath(proposal.MailboxPath(lease)).Body(body).Do(ctx).Error(); err != nil {
+	if err := plans[i].cluster.REST().Patch(types.MergePatchType).AbsPath(proposal.ConfigMapPath(lease)).Body(body).Do(ctx).Error(); err != nil {
 		return fmt.Errorf("cluster %s: %w", plans[i].Cluster, err)
 	}
 
