@@ -30,51 +30,51 @@ type linker struct {
 	withheld []string
 	// ownNames is made when it is first needed.
 	ownNames map[string]bool
-	unit     *unit
+	hostSet  *hostSet
 }
 
 func (l *linker) link() {
 	nodes := l.makeNodes()
 	for _, h := range l.hosts {
-		if root := l.drafts[h.name]; root != nil {
+		if root := l.byName[h.name]; root != nil {
 			root.isHost = true
 			l.rank(root)
 		}
 	}
-	for _, d := range l.order {
+	for _, d := range l.inOrder {
 		l.rank(d)
 	}
 	for _, h := range l.hosts {
-		if root := l.drafts[h.name]; root != nil && h.steering != nil {
+		if root := l.byName[h.name]; root != nil && h.steering != nil {
 			l.standInFor(root)
 		}
 	}
 	slices.Sort(l.withheld)
-	l.unit.withheld, l.unit.problems = len(slices.Compact(l.withheld)), l.problems
+	l.hostSet.withheld, l.hostSet.problems = len(slices.Compact(l.withheld)), l.problems
 	compact(nodes)
 }
 
 // makeNodes starts the unit, and gives each draft an empty node in it.
 func (l *linker) makeNodes() []node {
-	notes, others := takeNotes(l.order)
-	l.unit = &unit{notes: notes, names: make([]string, len(others))}
+	lazyTXTs, others := splitLazyTXTs(l.inOrder)
+	l.hostSet = &hostSet{lazyTXTs: lazyTXTs, names: make([]string, len(others))}
 	nodes := make([]node, len(others)+1)
 	for i, d := range others {
-		nodes[i].unit, l.unit.names[i], d.node = l.unit, d.name, &nodes[i]
+		nodes[i].hostSet, l.hostSet.names[i], d.node = l.hostSet, d.name, &nodes[i]
 	}
-	noted := &nodes[len(others)]
-	*noted = node{unit: l.unit, noted: true}
-	for _, n := range notes {
-		d := l.drafts[n.name]
-		d.node, d.rank, d.ranked = noted, nowhere, true
+	isLazyTXT := &nodes[len(others)]
+	*isLazyTXT = node{hostSet: l.hostSet, isLazyTXT: true}
+	for _, n := range lazyTXTs {
+		d := l.byName[n.name]
+		d.node, d.rank, d.ranked = isLazyTXT, nowhere, true
 	}
 	return nodes
 }
 
 // newlyStranded returns the steered hosts that reach no address, and have not had all their sites merged.
-func (l *linker) newlyStranded() (hosts []*host) {
+func (l *linker) newlyWithoutAddress() (hosts []*host) {
 	for _, h := range l.hosts {
-		if root := l.drafts[h.name]; (root == nil || root.rank == nowhere) && h.steering != nil && !slices.Contains(l.stranded, h) {
+		if root := l.byName[h.name]; (root == nil || root.rank == nowhere) && h.steering != nil && !slices.Contains(l.withoutAddress, h) {
 			hosts = append(hosts, h)
 		}
 	}
@@ -96,7 +96,7 @@ func (l *linker) follow(e *entry, t target) step {
 	if e.rrtype != dns.TypeCNAME {
 		return step{rank: t.rank, reach: familyOf(e.rrtype), offered: familyOf(e.rrtype)}
 	}
-	next := l.drafts[t.value]
+	next := l.byName[t.value]
 	switch {
 	case next == nil && !dnsutil.Within(t.value, l.config.Origin):
 		// A gateway's host name.
@@ -141,7 +141,7 @@ func (l *linker) isLeftOut(name string) bool {
 
 func (e *entry) leadsToAddress() bool { return e.rrtype == dns.TypeCNAME || familyOf(e.rrtype) != 0 }
 
-func (l *linker) rank(d *draft) {
+func (l *linker) rank(d *mergedName) {
 	if d.ranked {
 		return
 	}
@@ -186,7 +186,7 @@ func exitsOf(steps [][]step, kept steering.Rank) (exits []string) {
 	return exits
 }
 
-func (l *linker) addBranches(d *draft, e *entry, steps []step) {
+func (l *linker) addBranches(d *mergedName, e *entry, steps []step) {
 	whole := branch{rrtype: e.rrtype, routing: e.routing, geo: e.geo, weight: e.weight, reach: familyOf(e.rrtype)}
 	for i, t := range e.targets {
 		t.rr.Header().Ttl = e.ttl

@@ -90,7 +90,7 @@ func (q *query) answer(name string, n *node) (alias *branch) {
 			return nil
 		}
 	}
-	n = n.at(name)
+	n = n.nodeFor(name)
 
 	isApex := name == z.config.Origin
 	if aliases := n.ofType(dns.TypeCNAME); len(aliases) > 0 && !isApex {
@@ -234,11 +234,11 @@ func (z *Zone) lacks(name string) bool {
 
 // cutAbove returns the highest delegation at or above name.
 func (z *Zone) cutAbove(name string) (owner string, cut *node) {
-	if z.cuts.Load() == 0 {
+	if z.delegations.Load() == 0 {
 		return "", nil
 	}
 	for ; name != z.config.Origin; name = dnsutil.Parent(name) {
-		if n := z.names.Get(name); z.isCut(name, n) {
+		if n := z.names.Get(name); z.isDelegation(name, n) {
 			owner, cut = name, n
 		}
 	}

@@ -27,8 +27,8 @@ func (p Problem) String() string {
 	return fmt.Sprintf("DNSRecord %s: %s", p.Record, p.Text)
 }
 
-// draft is a name while its unit is being built.
-type draft struct {
+// mergedName is a name while its hostSet is being built.
+type mergedName struct {
 	name    string
 	entries []*entry
 	node    *node
@@ -50,12 +50,12 @@ type entry struct {
 // merger collects the endpoints of hosts that are built together.
 type merger struct {
 	config   *Config
-	drafts   map[string]*draft
-	order    []*draft
+	byName   map[string]*mergedName
+	inOrder  []*mergedName
 	problems []Problem
 	reported map[string]bool
 	// stranded has the hosts whose active sites lead to no address.
-	stranded []*host
+	withoutAddress []*host
 }
 
 // origin is where some endpoints come from.
@@ -71,7 +71,7 @@ type origin struct {
 }
 
 func (m *merger) addHost(h *host) {
-	from, sites := origin{}, h.contributingSites(slices.Contains(m.stranded, h))
+	from, sites := origin{}, h.contributingSites(slices.Contains(m.withoutAddress, h))
 	routed := len(sites) > 0
 	var owners []api.Owner
 	endpoints := make([][]api.Endpoint, len(h.records))
@@ -163,11 +163,11 @@ func (m *merger) add(e api.Endpoint, from origin) {
 		p.targets[i].rank = rank
 	}
 
-	d := m.drafts[p.name]
+	d := m.byName[p.name]
 	if d == nil {
-		d = &draft{name: p.name}
-		m.drafts[p.name] = d
-		m.order = append(m.order, d)
+		d = &mergedName{name: p.name}
+		m.byName[p.name] = d
+		m.inOrder = append(m.inOrder, d)
 	}
 	if !m.makeRoom(d, p.rrtype, from) {
 		return
@@ -192,7 +192,7 @@ func (m *merger) add(e api.Endpoint, from origin) {
 
 // makeRoom keeps a CNAME alone at its name (RFC 1034, 3.6.2). What leads to an
 // address beats what does not; otherwise the first to come stays.
-func (m *merger) makeRoom(d *draft, rrtype uint16, from origin) bool {
+func (m *merger) makeRoom(d *mergedName, rrtype uint16, from origin) bool {
 	conflicts := func(e *entry) bool {
 		// A CNAME at the apex is flattened, so only addresses are in its way.
 		if d.name == m.config.Origin && familyOf(e.rrtype)|familyOf(rrtype) == 0 {

@@ -37,10 +37,10 @@ type node struct {
 	branches    []branch
 	reach, lost families
 	// noted marks the one node that stands for all of its unit's notes.
-	noted bool
+	isLazyTXT bool
 	// standIn is the host that answers for the lost families, whose addresses here are all withheld.
 	standIn *node
-	unit    *unit
+	hostSet *hostSet
 	// exits is set if every branch ends at one of these names of other records.
 	exits []string
 }

@@ -11,11 +11,11 @@ import (
 
 // standInFor has the host answer for the names in its chain that it no longer
 // picks. Resolvers still hold CNAMEs to them.
-func (l *linker) standInFor(root *draft) {
-	chain := map[*draft]bool{}
+func (l *linker) standInFor(root *mergedName) {
+	chain := map[*mergedName]bool{}
 	l.walk(root, chain)
 	balancer := balancerPrefix + api.BaseName(root.name)
-	for _, d := range l.order {
+	for _, d := range l.inOrder {
 		if d.isHost || d.rank == nowhere || !chain[d] && !dnsutil.Within(d.name, balancer) {
 			continue
 		}
@@ -30,7 +30,7 @@ func (l *linker) standInFor(root *draft) {
 		d.node.branches = slices.DeleteFunc(d.node.branches, func(b branch) bool { return b.reach != 0 })
 		for _, e := range d.entries {
 			for _, t := range e.targets {
-				if e.leadsToAddress() && l.drafts[t.value] == nil {
+				if e.leadsToAddress() && l.byName[t.value] == nil {
 					l.withheld = append(l.withheld, t.value)
 				}
 			}
@@ -38,7 +38,7 @@ func (l *linker) standInFor(root *draft) {
 	}
 }
 
-func (l *linker) walk(d *draft, seen map[*draft]bool) {
+func (l *linker) walk(d *mergedName, seen map[*mergedName]bool) {
 	if d == nil || seen[d] {
 		return
 	}
@@ -46,7 +46,7 @@ func (l *linker) walk(d *draft, seen map[*draft]bool) {
 	for _, e := range d.entries {
 		if e.rrtype == dns.TypeCNAME {
 			for _, t := range e.targets {
-				l.walk(l.drafts[t.value], seen)
+				l.walk(l.byName[t.value], seen)
 			}
 		}
 	}

@@ -16,7 +16,7 @@ func (z *Zone) Snapshot() (*dns.SOA, []dns.RR) {
 	soa := z.SOA()
 	var records []dns.RR
 	for name, n := range z.names.All() {
-		records = append(records, z.served(name, n.at(name))...)
+		records = append(records, z.served(name, n.nodeFor(name))...)
 	}
 	z.mu.Unlock()
 

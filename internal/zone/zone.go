@@ -41,16 +41,16 @@ type Zone struct {
 
 	names index[*node]
 	apex  atomic.Pointer[node]
-	// cuts counts the delegations, so that a zone with none need not look for one.
-	cuts atomic.Int64
+	// delegations is a count, so that queries to a zone with none need not look for one.
+	delegations atomic.Int64
 
 	mu      sync.Mutex
 	hosts   map[string]*host
 	records map[kube.Key]*host
 	changed map[*host]struct{}
-	// below counts, for each name, the names with data under it.
-	below map[string]int32
-	stats Stats
+	// namesBelow counts, for each name, the names with data under it.
+	namesBelow map[string]int32
+	stats      Stats
 }
 
 // Stats are a zone's present counts.
@@ -66,22 +66,23 @@ type host struct {
 	// records are sorted by key.
 	records  []*api.Record
 	steering *steering.Host
-	unit     *unit
+	hostSet  *hostSet
 }
 
-// unit is the hosts that are built together: one, unless their names overlap.
-type unit struct {
+// hostSet is the hosts that are built together. Hosts that publish the same name
+// are in one set; any other host is in a set of its own.
+type hostSet struct {
 	hosts []*host
-	// names leaves out those of the notes.
+	// names has the set's names, except those in lazyTXTs.
 	names    []string
-	notes    []note
+	lazyTXTs []lazyTXT
 	problems []Problem
 	withheld int
 }
 
-func (u *unit) allNames() []string {
-	names := slices.Clone(u.names)
-	for _, n := range u.notes {
+func (s *hostSet) allNames() []string {
+	names := slices.Clone(s.names)
+	for _, n := range s.lazyTXTs {
 		names = append(names, n.name)
 	}
 	return names
@@ -91,14 +92,14 @@ func (u *unit) allNames() []string {
 // once, when it appears.
 func New(config Config, serial *Serial, report func(Problem)) *Zone {
 	z := &Zone{
-		config:  config,
-		serial:  serial,
-		report:  report,
-		names:   newIndex[*node](),
-		hosts:   map[string]*host{},
-		records: map[kube.Key]*host{},
-		changed: map[*host]struct{}{},
-		below:   map[string]int32{},
+		config:     config,
+		serial:     serial,
+		report:     report,
+		names:      newIndex[*node](),
+		hosts:      map[string]*host{},
+		records:    map[kube.Key]*host{},
+		changed:    map[*host]struct{}{},
+		namesBelow: map[string]int32{},
 	}
 	z.apex.Store(emptyNode)
 	z.names.Set(config.Origin, emptyNode)
@@ -141,7 +142,7 @@ func (z *Zone) SetRecord(key kube.Key, record *api.Record) {
 
 	if h := z.records[key]; h != nil {
 		i := slices.IndexFunc(h.records, func(r *api.Record) bool { return r.Key == key })
-		if old := h.records[i]; record != nil && servedAlike(old, record) {
+		if record != nil && servedAlike(h.records[i], record) {
 			h.records[i] = record
 			return
 		}
@@ -150,7 +151,7 @@ func (z *Zone) SetRecord(key kube.Key, record *api.Record) {
 		delete(z.records, key)
 	}
 	if record != nil {
-		h := z.touch(record.RootHost)
+		h := z.markChanged(record.RootHost)
 		h.records = append(h.records, record)
 		slices.SortFunc(h.records, func(a, b *api.Record) int { return a.Key.Compare(b.Key) })
 		z.records[key] = h
@@ -158,7 +159,10 @@ func (z *Zone) SetRecord(key kube.Key, record *api.Record) {
 }
 
 func servedAlike(a, b *api.Record) bool {
-	return a.RootHost == b.RootHost && a.Authoritative == b.Authoritative && a.Refusals.Endpoints == b.Refusals.Endpoints && a.Endpoints == b.Endpoints
+	return a.RootHost == b.RootHost &&
+		a.Authoritative == b.Authoritative &&
+		a.Refusals.Endpoints == b.Refusals.Endpoints &&
+		a.Endpoints == b.Endpoints
 }
 
 // Steer stores the decision on a host. Commit makes it show.
@@ -176,11 +180,11 @@ func (z *Zone) Steer(decision *steering.Host) {
 	}
 	// Most changes to a host, such as a status or an annotation, change no answer.
 	if !decision.Equal(old) {
-		z.touch(name).steering = decision
+		z.markChanged(name).steering = decision
 	}
 }
 
-func (z *Zone) touch(name string) *host {
+func (z *Zone) markChanged(name string) *host {
 	h := z.hosts[name]
 	if h == nil {
 		h = &host{name: name}

@@ -29,7 +29,7 @@ func TestEveryOwnershipRecordIsANoteAndIsServed(t *testing.T) {
 		assert.Contains(t, transferred, dns.RR(want))
 	}
 	require.NotEmpty(t, names)
-	assert.Len(t, z.hosts[record.RootHost].unit.notes, len(names))
+	assert.Len(t, z.hosts[record.RootHost].hostSet.lazyTXTs, len(names))
 
 	z.SetRecord(record.Key, nil)
 	z.Commit()
