@@ -1,0 +1,311 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/failover/check"
+	"example.com/coredns-activegroups/internal/failover/check/checktest"
+	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/kube/kubetest"
+)
+
+// These tests run on synctest's clock, so sleeping takes no time and no luck.
+
+const (
+	echo  = "echo.k.example.com."
+	grace = 5 * time.Second
+)
+
+// world is two clusters, a and b, that both have echo healthy at an address named like the cluster.
+type world struct {
+	kubetest.Clusters
+	checker *checktest.Checker
+	config  options.Config
+}
+
+func newWorld() *world {
+	w := &world{Clusters: kubetest.NewClusters("a", "b"), checker: checktest.New(), config: options.Defaults()}
+	w.config.LocalCluster = "a"
+	w.config.LocalCredentials = kube.Credentials{File: "a"}
+	w.config.Peers = []options.Peer{{Name: "b", Credentials: kube.Credentials{File: "b"}}}
+	w.SetSite("a", echo, "a", api.Passing)
+	w.SetSite("b", echo, "b", api.Passing)
+	return w
+}
+
+type server struct{ *result.Feed }
+
+func (w *world) start(ctx context.Context, predecessor *result.Feed) server {
+	results := result.NewFeed()
+	Start(ctx, w.config, Inputs{Connect: w.Connect, Checker: w.checker, Predecessor: predecessor}, results)
+	return server{results}
+}
+
+// after returns the result once d has passed and the engine has nothing left to do.
+func (s server) after(d time.Duration) *result.Result {
+	time.Sleep(d)
+	synctest.Wait()
+	return s.Latest()
+}
+
+func (s server) activeAfter(d time.Duration) string {
+	scope := s.after(d).Scope(echo)
+	if scope == nil {
+		return "no decision"
+	}
+	return strings.Join(scope.Decision.Active, " ")
+}
+
+func (s server) inSightAfter(d time.Duration, name string) bool {
+	cluster, _ := s.after(d).Cluster(name)
+	return cluster.InSight
+}
+
+func TestAVerdictTakesEffectWithoutWaiting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		s := w.start(t.Context(), nil)
+		assert.Equal(t, "a b", s.activeAfter(0))
+		before := s.Latest()
+
+		w.SetSite("b", echo, "b", api.Failing)
+		assert.Equal(t, "a", s.activeAfter(0))
+		assert.Equal(t, []string{"a", "b"}, before.Scope(echo).Decision.Active, "a result never changes")
+	})
+}
+
+func TestFallRunsOutThoughNothingElseHappens(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		w.config.Policy.Fall = time.Minute
+		s := w.start(t.Context(), nil)
+		s.after(0)
+		w.SetSite("b", echo, "b", api.Failing)
+		assert.Equal(t, "a b", s.activeAfter(time.Minute-1))
+		assert.Equal(t, "a", s.activeAfter(1))
+	})
+}
+
+func TestAClusterIsOutOfSightAfterGrace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		w.config.Policy.Verify = policy.VerifyOff
+		s := w.start(t.Context(), nil)
+		s.after(0)
+
+		w.Clusters["b"].Fail("refused")
+		assert.Equal(t, "a b", s.activeAfter(grace-1))
+		assert.True(t, s.inSightAfter(0, "b"))
+		w.Clusters["b"].Recover()
+		assert.Equal(t, "a b", s.activeAfter(time.Hour), "a failure shorter than grace changes nothing")
+
+		w.Clusters["b"].Fail("refused")
+		assert.Equal(t, "a", s.activeAfter(grace))
+		b, _ := s.Latest().Cluster("b")
+		assert.False(t, b.InSight)
+		assert.Equal(t, "refused", b.Failure)
+	})
+}
+
+func TestALostClusterReturnsOnlyWhenAllItsWatchesWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		s := w.start(t.Context(), nil)
+		b := w.Clusters["b"]
+		b.Records.Fail("forbidden")
+		assert.False(t, s.inSightAfter(grace, "b"))
+
+		b.Probes.Fail("forbidden")
+		b.Records.Recover()
+		assert.False(t, s.inSightAfter(0, "b"), "a second failure gets no second grace")
+		b.Probes.Recover()
+		assert.True(t, s.inSightAfter(0, "b"))
+	})
+}
+
+func TestDirectChecksReplaceTheProbesOfALostCluster(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		w.config.Policy.Verify = policy.VerifyLost
+		s := w.start(t.Context(), nil)
+		s.after(0)
+		assert.Zero(t, w.checker.Running())
+
+		w.Clusters["b"].Fail("refused")
+		s.after(0)
+		assert.Equal(t, 1, w.checker.Running(), "checks start with the failure, not after grace")
+		w.checker.Set("b", api.Passing)
+		assert.Equal(t, "a b", s.activeAfter(time.Hour))
+		w.checker.Set("b", api.Failing)
+		assert.Equal(t, "a", s.activeAfter(0))
+
+		w.Clusters["b"].Recover()
+		assert.Equal(t, "a b", s.activeAfter(0))
+		assert.Zero(t, w.checker.Running())
+	})
+}
+
+func TestAStartWaitsForTheLocalClusterForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		w.Clusters["a"] = kubetest.NewCluster()
+		w.Clusters["a"].Fail("refused")
+		w.SetSite("a", echo, "a", api.Passing)
+		s := w.start(t.Context(), nil)
+
+		waiting := s.after(time.Hour)
+		assert.False(t, waiting.Ready)
+		assert.Equal(t, "cluster a has not synced: refused", waiting.WaitingFor)
+		assert.Len(t, waiting.Clusters, 2)
+		assert.Nil(t, waiting.Scope(echo))
+
+		w.Clusters["a"].Recover()
+		assert.Equal(t, "a b", s.activeAfter(0))
+		<-s.Ready()
+	})
+}
+
+func TestAStartWaitsForAFailingPeerUntilGrace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		w.Clusters["b"] = kubetest.NewCluster()
+		w.Clusters["b"].Fail("refused")
+		w.SetSite("b", echo, "b", api.Passing)
+		s := w.start(t.Context(), nil)
+		assert.Equal(t, "no decision", s.activeAfter(grace-1))
+		assert.Equal(t, "a", s.activeAfter(1))
+
+		w.Clusters["b"].Recover()
+		assert.Equal(t, "a b", s.activeAfter(0))
+	})
+}
+
+func TestAStartWaitsAWhileForTheFirstDirectChecks(t *testing.T) {
+	for name, verdictsCome := range map[string]bool{"they come": true, "they never come": false} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := newWorld()
+				w.config.Policy.Verify = policy.VerifyAlways
+				s := w.start(t.Context(), nil)
+				assert.Equal(t, "no decision", s.activeAfter(check.VerdictWithin-1))
+				if !verdictsCome {
+					assert.Equal(t, "a b", s.activeAfter(1))
+					return
+				}
+				w.checker.Set("a", api.Passing)
+				w.checker.Set("b", api.Failing)
+				assert.Equal(t, "a", s.activeAfter(0))
+			})
+		})
+	}
+}
+
+func TestAReloadCarriesOnFromItsPredecessor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		w.config.Policy.Fall = time.Minute
+		oldContext, stopOld := context.WithCancel(t.Context())
+		old := w.start(oldContext, nil)
+		activeSince := old.after(0).Scope(echo).Decision.Groups[0].Since
+		w.SetSite("b", echo, "b", api.Failing)
+		old.after(40 * time.Second)
+
+		reloaded := w.start(t.Context(), old.Feed)
+		restarted := w.start(t.Context(), nil)
+		assert.Equal(t, "a b", reloaded.activeAfter(0))
+		assert.Equal(t, "a", restarted.activeAfter(0), "without a predecessor, a failure counts at once")
+		stopOld()
+
+		assert.Equal(t, "a b", reloaded.activeAfter(20*time.Second-1))
+		assert.Equal(t, "a", reloaded.activeAfter(1))
+		assert.Equal(t, activeSince, reloaded.Latest().Scope(echo).Decision.Groups[0].Since)
+	})
+}
+
+func TestAShutdownKeepsTheLastResultAndLeavesNothingRunning(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		w.config.Policy.Verify = policy.VerifyAlways
+		w.checker.Set("a", api.Passing)
+		w.checker.Set("b", api.Passing)
+		ctx, stop := context.WithCancel(t.Context())
+		s := w.start(ctx, nil)
+		require.Equal(t, "a b", s.activeAfter(0))
+
+		stop()
+		s.after(0)
+		w.Clusters["b"].Fail("the client is closed")
+		assert.Equal(t, "a b", s.activeAfter(time.Hour))
+		assert.Zero(t, w.Clusters["a"].Watches()+w.Clusters["b"].Watches())
+		assert.Zero(t, w.checker.Running())
+	})
+}
+
+func (w *world) usePeerSecrets() {
+	w.config.Peers = nil
+	w.config.PeerSecrets = kube.Selection{Namespaces: []string{"dns"}}
+}
+
+func (w *world) setSecret(name string, secret *api.Secret) {
+	w.Clusters["a"].Secrets.Set(kube.Key{Namespace: "dns", Name: name}, secret)
+}
+
+func TestPeersComeAndGoWithTheirSecrets(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		w.usePeerSecrets()
+		w.setSecret("a", &api.Secret{Kubeconfig: []byte("our own")})
+		w.setSecret("b", &api.Secret{Kubeconfig: []byte("first")})
+		w.setSecret("bad", &api.Secret{Refusal: "a bad name"})
+		s := w.start(t.Context(), nil)
+		var firstSet []string
+		s.Follow(t.Context(), func(update result.Update) {
+			if firstSet == nil {
+				firstSet = update.Changed.Scopes[0].After.Active
+			}
+		})
+		assert.Len(t, s.after(0).Clusters, 2)
+		assert.Equal(t, []string{"a", "b"}, firstSet, "the first decision has the peers from Secrets")
+
+		w.setSecret("b", &api.Secret{Kubeconfig: []byte("renewed")})
+		assert.Equal(t, "a b", s.activeAfter(0))
+		assert.Equal(t, "renewed", w.Clusters["b"].Kubeconfig())
+		assert.Empty(t, w.Clusters["a"].Kubeconfig())
+
+		w.setSecret("b", nil)
+		assert.Equal(t, "a", s.activeAfter(0))
+		assert.Zero(t, w.Clusters["b"].Watches())
+	})
+}
+
+func TestAPeerOverTheLimitJoinsWhenAnotherLeaves(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		w.usePeerSecrets()
+		for i := range admit.MaxPeers {
+			name := fmt.Sprintf("a%02d", i)
+			w.Clusters[name] = kubetest.NewClusters(name)[name]
+			w.setSecret(name, new(api.Secret))
+		}
+		w.setSecret("b", new(api.Secret))
+		s := w.start(t.Context(), nil)
+		assert.Equal(t, "a", s.activeAfter(0))
+		assert.Len(t, s.Latest().Clusters, admit.MaxPeers+1)
+
+		w.setSecret("a00", nil)
+		assert.Equal(t, "a b", s.activeAfter(0))
+	})
+}

@@ -1,0 +1,72 @@
+package metrics
+
+import (
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/model/modeltest"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+const echo = "echo.k.example.com."
+
+// scrapeOf returns each series as its name without the prefix, and its label values in the order of their names.
+func scrapeOf(t *testing.T, collector prometheus.Collector) map[string]float64 {
+	t.Helper()
+	registry := prometheus.NewPedanticRegistry()
+	require.NoError(t, registry.Register(collector))
+	families, err := registry.Gather()
+	require.NoError(t, err)
+	series := map[string]float64{}
+	for _, family := range families {
+		for _, metric := range family.GetMetric() {
+			name := family.GetName()[len("coredns_activegroups_"):]
+			for _, label := range metric.GetLabel() {
+				name = fmt.Sprint(name, " ", label.GetValue())
+			}
+			series[name] = metric.GetGauge().GetValue() + metric.GetCounter().GetValue()
+		}
+	}
+	return series
+}
+
+func TestGaugesOfOverlappingBlocksAreExportedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := modeltest.NewServer()
+		s.SetSite("a", echo, api.Passing, func(r *api.Record) { r.ZoneDomain, r.ActiveGroups = echo, []string{"a", "b"} })
+		s.SetSite("b", echo, api.Failing, func(r *api.Record) { r.Refusals.Annotations = []api.RefusedAnnotation{{Name: "x"}} })
+		latest := s.Update().Result
+		time.Sleep(time.Minute)
+
+		assert.Equal(t, map[string]float64{
+			"cluster_in_sight a": 1, "cluster_in_sight b": 1, "peer_info b file": 1,
+			"group_active a echo.k.example.com": 1, "group_active b echo.k.example.com": 0,
+			"group_reason b echo.k.example.com unhealthy": 1,
+			"operator_lag_seconds echo.k.example.com":     60,
+			"problems bad-annotation":                     1, "problems refused-record": 0, "problems duplicate-peer": 0,
+		}, scrapeOf(t, Collector{Results: func() []*result.Result { return []*result.Result{latest, latest} }}))
+	})
+}
+
+func TestOnlyMovesCountAsTransitions(t *testing.T) {
+	transitionsTotal.Reset()
+	s := modeltest.NewServer()
+	s.SetSite("a", echo, api.Passing)
+	for _, verdict := range []api.Verdict{api.Passing, api.Failing, api.Failing, api.Passing} {
+		s.SetSite("b", echo, verdict)
+		CountTransitions(s.Update())
+	}
+	counts := scrapeOf(t, transitionsTotal)
+	assert.Len(t, counts, 2*len(decide.States))
+	assert.Zero(t, counts["transitions_total a active"])
+	assert.EqualValues(t, 1, counts["transitions_total b unhealthy"])
+	assert.EqualValues(t, 1, counts["transitions_total b active"])
+}

@@ -1,0 +1,47 @@
+// Package modeltest makes real results from a few words, for unit tests of their consumers.
+package modeltest
+
+import (
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/kube/kubetest"
+)
+
+// Server decides for the local cluster a and its peer b. Both are in sight.
+type Server struct{ *model.Model }
+
+// NewServer returns a server whose clusters are empty.
+func NewServer() Server {
+	m := model.New(model.Config{LocalCluster: "a", Policy: policy.Policy{Verify: policy.VerifyOff}})
+	for _, name := range []string{"a", "b"} {
+		m.AddCluster(name)
+		m.SetSight(name, model.InSight, true)
+	}
+	return Server{m}
+}
+
+// SetSite gives a cluster a record and a probe for a host, at an address named
+// like the cluster. Each of changes is applied to the record.
+func (s Server) SetSite(cluster, host string, verdict api.Verdict, changes ...func(*api.Record)) {
+	record := kubetest.Record(cluster, host, cluster)
+	for _, change := range changes {
+		change(record)
+	}
+	probe := kubetest.Probe(host, cluster, verdict)
+	s.SetRecord(cluster, record.Key, record)
+	s.SetProbe(cluster, probe.Key, probe)
+}
+
+// Update decides, and returns what a consumer would be given.
+func (s Server) Update() result.Update {
+	decisions, changes := s.Decide(time.Now())
+	clusters := []result.Cluster{
+		{Name: "a", Origin: result.Local, InSight: true, Client: kubetest.NewCluster()},
+		{Name: "b", Origin: result.FromFile, InSight: true, Client: kubetest.NewCluster()},
+	}
+	return result.Update{Result: &result.Result{Decisions: decisions, LocalCluster: "a", Clusters: clusters, Ready: true}, Changed: changes}
+}
