@@ -17,49 +17,49 @@ import (
 	"example.com/coredns-activegroups/test/grid"
 )
 
-type fakeMailbox struct{ proposal.ConfigMap }
+type fakeConfigMap struct{ proposal.ConfigMap }
 
-func (f *fakeMailbox) Do(_ context.Context, r kube.Request) ([]byte, error) {
+func (f *fakeConfigMap) Do(_ context.Context, r kube.Request) ([]byte, error) {
 	if r.Method == http.MethodPatch {
-		return nil, json.Unmarshal(r.Body, &f.Mailbox)
+		return nil, json.Unmarshal(r.Body, &f.ConfigMap)
 	}
-	return json.Marshal(f.Mailbox)
+	return json.Marshal(f.ConfigMap)
 }
 
-func (f *fakeMailbox) proposal(t *testing.T) (p proposal.Proposal) {
+func (f *fakeConfigMap) proposal(t *testing.T) (p proposal.Proposal) {
 	t.Helper()
 	require.NoError(t, json.Unmarshal([]byte(f.Data.Plan), &p))
 	return p
 }
 
 // propose starts a writer's term, in which it proposes to disable east.
-func propose(t *testing.T, g *grid.Grid, mailbox *fakeMailbox) (w driven, id string) {
+func propose(t *testing.T, g *grid.Grid, configMap *fakeConfigMap) (w driven, id string) {
 	t.Helper()
 	w = newWriter(t, g, Approve)
-	w.approvals = &approvals{api: mailbox}
+	w.approvals = &approvals{api: configMap}
 	w.reconcile(eastFails...)
 	w.exchange(t.Context())
-	require.Len(t, mailbox.proposal(t).Changes, 1)
-	return w, mailbox.proposal(t).ID
+	require.Len(t, configMap.proposal(t).Changes, 1)
+	return w, configMap.proposal(t).ID
 }
 
 func TestAnApprovalAppliesItsPlanOnce(t *testing.T) {
-	g, mailbox := grid.Start(t, owned("east"), owned("west")), new(fakeMailbox)
-	w, id := propose(t, g, mailbox)
-	mailbox.Data.Approved = "another"
+	g, configMap := grid.Start(t, owned("east"), owned("west")), new(fakeConfigMap)
+	w, id := propose(t, g, configMap)
+	configMap.Data.Approved = "another"
 	w.exchange(t.Context())
 	assert.Empty(t, g.History())
 
-	mailbox.Data.Approved = id
+	configMap.Data.Approved = id
 	w.exchange(t.Context())
 	assert.Equal(t, []string{"disable " + east}, g.History())
-	assert.Equal(t, proposal.Outcome{ID: id, Result: proposal.Applied}, mailbox.proposal(t).Previous)
+	assert.Equal(t, proposal.Outcome{ID: id, Result: proposal.Applied}, configMap.proposal(t).Previous)
 
 	// The same change is needed again, and the old approval turns up again.
 	g.Edit(east, func(s *grid.Server) { s.DisabledOn = nil })
 	w.reconcile()
 	w.exchange(t.Context())
-	mailbox.Data.Approved = id
+	configMap.Data.Approved = id
 	w.exchange(t.Context())
 	assert.Len(t, g.History(), 1)
 }
@@ -73,35 +73,35 @@ func TestAStalePlanIsNotApplied(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g, mailbox := grid.Start(t, owned("east"), owned("west")), new(fakeMailbox)
-			w, id := propose(t, g, mailbox)
+			g, configMap := grid.Start(t, owned("east"), owned("west")), new(fakeConfigMap)
+			w, id := propose(t, g, configMap)
 			overtake(w, g)
-			mailbox.Data.Approved = id
+			configMap.Data.Approved = id
 			w.exchange(t.Context())
 			assert.Empty(t, g.History())
-			assert.Equal(t, proposal.Outcome{ID: id, Result: proposal.Stale}, mailbox.proposal(t).Previous)
+			assert.Equal(t, proposal.Outcome{ID: id, Result: proposal.Stale}, configMap.proposal(t).Previous)
 		})
 	}
 }
 
 func TestAnApprovalDoesNotOutliveItsWriter(t *testing.T) {
-	g, mailbox := grid.Start(t, owned("east"), owned("west")), new(fakeMailbox)
-	_, id := propose(t, g, mailbox)
-	mailbox.Data.Approved = id
-	next, nextID := propose(t, g, mailbox)
-	mailbox.Data.Approved = id
+	g, configMap := grid.Start(t, owned("east"), owned("west")), new(fakeConfigMap)
+	_, id := propose(t, g, configMap)
+	configMap.Data.Approved = id
+	next, nextID := propose(t, g, configMap)
+	configMap.Data.Approved = id
 	next.exchange(t.Context())
 	assert.NotEqual(t, id, nextID)
 	assert.Empty(t, g.History())
 }
 
 func TestAnUnreadableScopeLeavesThePlan(t *testing.T) {
-	g, mailbox := grid.Start(t, owned("east"), owned("west")), new(fakeMailbox)
-	w, id := propose(t, g, mailbox)
+	g, configMap := grid.Start(t, owned("east"), owned("west")), new(fakeConfigMap)
+	w, id := propose(t, g, configMap)
 	g.Break(grid.Fault{Does: grid.Forbidden, Call: grid.GetState})
-	mailbox.Data.Approved = id
+	configMap.Data.Approved = id
 	w.exchange(t.Context())
-	next := mailbox.proposal(t)
+	next := configMap.proposal(t)
 	assert.Equal(t, proposal.Outcome{ID: id, Result: proposal.Failed}, next.Previous)
 	assert.Empty(t, next.Changes)
 	require.Len(t, next.Failures, 1)
