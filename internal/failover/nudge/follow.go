@@ -74,7 +74,9 @@ func (w *writeReporter) report(record kube.Key, err error) {
 	case kube.HasCode(err, http.StatusForbidden):
 		metrics.NudgesForbidden.Inc()
 		if !w.warnedForbidden.Swap(true) {
-			log.Warningf("May not nudge DNSRecord %s, so the operator will follow late; grant patch on dnsrecords, or set `nudge off`: %v", record, err)
+			log.Warningf("May not nudge DNSRecord %s, so the operator will follow late; "+
+				"grant patch on dnsrecords, or set `nudge off`: %v",
+				record, err)
 		}
 	case kube.HasCode(err, http.StatusNotFound):
 		// The record has just been deleted.

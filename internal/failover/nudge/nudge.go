@@ -1,20 +1,18 @@
 // Package nudge makes the DNS Operator read the active groups again. The
 // operator does not watch the TXT, but any change to a record has every primary
-// reconcile it at once.
+// reconcile it at once. A nudge is such a change: a new value for an annotation.
 package nudge
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"k8s.io/client-go/util/flowcontrol"
+	"k8s.io/client-go/util/workqueue"
 
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
@@ -24,11 +22,11 @@ const (
 	// Rate is the most nudges per second, after a burst of as many.
 	Rate = 50
 	// Replicas all want the same nudge at the same moment. Each waits a random
-	// part of spread, and stands down if it sees that another has written.
-	spread     = 250 * time.Millisecond
-	firstRetry = time.Second
-	maxFailed  = 5 * time.Second
-	writers    = 4
+	// time of up to maxJitter, and drops its nudge if it sees that another has written.
+	maxJitter           = 250 * time.Millisecond
+	firstRetry          = time.Second
+	maxWaitAfterFailure = 5 * time.Second
+	workers             = 4
 )
 
 // Config is what a Nudger needs.
@@ -37,36 +35,8 @@ type Config struct {
 	Annotate func(ctx context.Context, record kube.Key, value string) error
 	// Written is told the result of each write.
 	Written func(record kube.Key, err error)
-	// TTL is the TXT's. Retries outlast twice that, to get past any cache.
+	// TTL is the TXT's. Retries go on for twice as long, to get past any cache.
 	TTL time.Duration
-}
-
-// Nudger nudges the records that lag.
-type Nudger struct {
-	config Config
-	limit  flowcontrol.RateLimiter
-	wake   chan struct{}
-
-	mu      sync.Mutex
-	stopped bool
-	// episodes has the lagging records by root host.
-	episodes map[string][]*episode
-	// First nudges go before retries, so that a mass failover reaches every record.
-	firsts, retries []*episode
-}
-
-// episode lasts while one record lags one active set.
-type episode struct {
-	record     kube.Key
-	active     []string
-	began      time.Time
-	annotation string
-
-	nudges     int
-	firstNudge time.Time
-	failures   int
-	timer      *time.Timer
-	due, ended bool
 }
 
 // Record is a local source record and the set that it should have.
@@ -75,21 +45,47 @@ type Record struct {
 	Active []string
 }
 
-// New returns a Nudger that runs until ctx ends. With no Annotate it only keeps
-// track of what lags.
+// Nudger nudges the records whose operators have yet to read the active set.
+type Nudger struct {
+	config Config
+	limit  flowcontrol.RateLimiter
+	queue  workqueue.TypedDelayingInterface[*attempt]
+
+	// mu guards lagging and the records in it.
+	mu sync.Mutex
+	// lagging has the lagging records by root host.
+	lagging map[string][]*laggingRecord
+}
+
+// laggingRecord is one record that lags one active set. A new set gets a new laggingRecord.
+type laggingRecord struct {
+	key    kube.Key
+	active []string
+	// annotation is the last value of the nudge annotation that was seen or written.
+	annotation string
+
+	nudges     int
+	firstNudge time.Time
+	failures   int
+	// planned is the only attempt that may still be made, or nil. A workqueue cannot
+	// remove or postpone an item, so other attempts stay in it and are skipped.
+	planned *attempt
+	// ended is set once the record has caught up, is gone or needs another set.
+	ended bool
+}
+
+// New returns a Nudger that runs until ctx ends.
 func New(ctx context.Context, config Config) *Nudger {
 	n := &Nudger{
-		config:   config,
-		limit:    flowcontrol.NewTokenBucketRateLimiter(Rate, Rate),
-		wake:     make(chan struct{}, writers),
-		episodes: map[string][]*episode{},
+		config:  config,
+		limit:   flowcontrol.NewTokenBucketRateLimiter(Rate, Rate),
+		queue:   newQueue(),
+		lagging: map[string][]*laggingRecord{},
 	}
-	if config.Annotate != nil {
-		for range writers {
-			go n.write(ctx)
-		}
+	context.AfterFunc(ctx, n.queue.ShutDown)
+	for range workers {
+		go n.work(ctx)
 	}
-	context.AfterFunc(ctx, n.stop)
 	return n
 }
 
@@ -98,182 +94,132 @@ func (n *Nudger) Update(host string, records []Record) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 
-	var current []*episode
+	var current []*laggingRecord
 	for _, record := range records {
 		if record.Lags(record.Active) {
-			current = append(current, n.episodeOf(host, record))
+			current = append(current, n.track(host, record))
 		}
 	}
-	for _, e := range n.episodes[host] {
-		if !slices.Contains(current, e) {
-			e.end()
+	for _, old := range n.lagging[host] {
+		if !slices.Contains(current, old) {
+			old.ended = true
+			old.planned = nil
 		}
 	}
-	if delete(n.episodes, host); len(current) > 0 {
-		n.episodes[host] = current
-	}
-}
-
-func (n *Nudger) episodeOf(host string, record Record) *episode {
-	for _, e := range n.episodes[host] {
-		if e.record != record.Key || !slices.Equal(e.active, record.Active) {
-			continue
-		}
-		if e.annotation != record.Nudge {
-			e.annotation = record.Nudge
-			if set, _ := parse(record.Nudge); set == strings.Join(e.active, ",") {
-				n.nudged(e)
-			}
-		}
-		return e
-	}
-	e := &episode{record: record.Key, active: record.Active, annotation: record.Nudge, began: time.Now()}
-	n.schedule(e, 0)
-	return e
-}
-
-// LaggingSince returns, by root host, since when its operators have lagged.
-func (n *Nudger) LaggingSince() map[string]time.Time {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-
-	since := make(map[string]time.Time, len(n.episodes))
-	for host, episodes := range n.episodes {
-		since[host] = slices.MinFunc(episodes, func(a, b *episode) int { return a.began.Compare(b.began) }).began
-	}
-	return since
-}
-
-// nudged counts a nudge, ours or another replica's, and plans the next. A
-// departed primary's entry never changes again, so the retries have to end.
-func (n *Nudger) nudged(e *episode) {
-	if e.nudges++; e.nudges == 1 {
-		e.firstNudge = time.Now()
-	}
-	if time.Since(e.firstNudge) > 2*n.config.TTL+firstRetry {
-		e.cancel()
+	if len(current) == 0 {
+		delete(n.lagging, host)
 		return
 	}
-	n.schedule(e, firstRetry<<min(e.nudges-1, 30))
+	n.lagging[host] = current
 }
 
-func (n *Nudger) schedule(e *episode, wait time.Duration) {
-	e.cancel()
-	if n.stopped || e.ended || n.config.Annotate == nil {
+// track returns what is known of a record that lags. If the lag is new, it plans the first nudge.
+func (n *Nudger) track(host string, record Record) *laggingRecord {
+	for _, known := range n.lagging[host] {
+		if known.key == record.Key && slices.Equal(known.active, record.Active) {
+			n.observeAnnotation(known, record.Nudge)
+			return known
+		}
+	}
+	added := &laggingRecord{key: record.Key, active: record.Active, annotation: record.Nudge}
+	n.planAttempt(added, 0)
+	return added
+}
+
+// observeAnnotation counts a nudge that the watch shows, whichever replica wrote it.
+func (n *Nudger) observeAnnotation(record *laggingRecord, annotation string) {
+	if annotation == record.annotation {
 		return
 	}
-	var timer *time.Timer
-	timer = time.AfterFunc(wait+rand.N(spread), func() {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		if e.timer != timer {
+	record.annotation = annotation
+	if isNudgeFor(annotation, record.active) {
+		n.countNudge(record)
+	}
+}
+
+// countNudge counts a nudge and plans the next. Retries have to end, because a
+// primary that has been removed leaves an entry in the record that lags for ever.
+func (n *Nudger) countNudge(record *laggingRecord) {
+	record.nudges++
+	if record.nudges == 1 {
+		record.firstNudge = time.Now()
+	}
+	if time.Since(record.firstNudge) > 2*n.config.TTL+firstRetry {
+		record.planned = nil
+		return
+	}
+	doublings := min(record.nudges-1, 30)
+	n.planAttempt(record, firstRetry<<doublings)
+}
+
+// planAttempt replaces the record's planned attempt.
+func (n *Nudger) planAttempt(record *laggingRecord, wait time.Duration) {
+	if record.ended {
+		return
+	}
+	record.planned = &attempt{record: record, isRetry: record.nudges > 0}
+	n.queue.AddAfter(record.planned, wait+rand.N(maxJitter))
+}
+
+func (n *Nudger) work(ctx context.Context) {
+	for ctx.Err() == nil {
+		due, shutDown := n.queue.Get()
+		if shutDown {
 			return
 		}
-		e.due = true
-		if e.nudges == 0 {
-			n.firsts = append(n.firsts, e)
-		} else {
-			n.retries = append(n.retries, e)
-		}
-		select {
-		case n.wake <- struct{}{}:
-		default:
-		}
-	})
-	e.timer = timer
-}
-
-func (e *episode) cancel() {
-	if e.timer != nil {
-		e.timer.Stop()
-	}
-	e.timer, e.due = nil, false
-}
-
-func (e *episode) end() {
-	e.ended = true
-	e.cancel()
-}
-
-func (n *Nudger) stop() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.stopped = true
-	for _, episodes := range n.episodes {
-		for _, e := range episodes {
-			e.end()
-		}
+		n.try(ctx, due)
+		n.queue.Done(due)
 	}
 }
 
-func (n *Nudger) write(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-n.wake:
-		}
-		// The wait comes first, so that what is taken is still due when it is written.
-		for n.limit.Wait(ctx) == nil {
-			e, value := n.take()
-			if e == nil {
-				break
-			}
-			err := n.config.Annotate(ctx, e.record, value)
-			if ctx.Err() == nil {
-				n.config.Written(e.record, err)
-				n.written(e, value, err)
-			}
-		}
+func (n *Nudger) try(ctx context.Context, due *attempt) {
+	// Attempts that are skipped must not use up the rate.
+	if _, planned := n.valueToWrite(due); !planned {
+		return
 	}
+	if n.limit.Wait(ctx) != nil {
+		return
+	}
+	// Another replica may have written during the wait.
+	value, planned := n.valueToWrite(due)
+	if !planned {
+		return
+	}
+	err := n.config.Annotate(ctx, due.record.key, value)
+	if ctx.Err() != nil {
+		return
+	}
+	n.config.Written(due.record.key, err)
+	n.afterWrite(due.record, value, err)
 }
 
-// take picks at random, so that replicas with the same backlog do not race for
-// the same record.
-func (n *Nudger) take() (e *episode, value string) {
+// valueToWrite returns an attempt's annotation, and whether the attempt is still planned.
+func (n *Nudger) valueToWrite(due *attempt) (value string, planned bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 
-	for _, queue := range []*[]*episode{&n.firsts, &n.retries} {
-		for len(*queue) > 0 {
-			i, last := rand.N(len(*queue)), len(*queue)-1
-			e, (*queue)[i] = (*queue)[i], (*queue)[last]
-			*queue = slices.Delete(*queue, last, last+1)
-			if e.due {
-				e.due = false
-				// Replicas that race anyway write the same value, which changes nothing twice.
-				_, count := parse(e.annotation)
-				return e, fmt.Sprintf("%s#%d", strings.Join(e.active, ","), count+1)
-			}
-		}
+	record := due.record
+	if record.planned != due {
+		return "", false
 	}
-	return nil, ""
+	return nextAnnotation(record.annotation, record.active), true
 }
 
-func (n *Nudger) written(e *episode, value string, err error) {
+func (n *Nudger) afterWrite(record *laggingRecord, value string, err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 
 	switch {
-	case e.annotation == value:
-		// The watch was quicker, and it has been counted.
+	case record.annotation == value:
+		// The watch showed the write before the reply came, so it has been counted.
 	case err == nil:
-		e.annotation = value
-		n.nudged(e)
+		record.annotation = value
+		n.countNudge(record)
 	case kube.HasCode(err, http.StatusForbidden):
-		n.nudged(e)
+		// A missing permission is unlikely to appear soon. Counting the attempt lets the retries end.
+		n.countNudge(record)
 	default:
-		e.failures++
-		n.schedule(e, min(time.Duration(e.failures)*firstRetry, maxFailed))
+		record.failures++
+		n.planAttempt(record, min(time.Duration(record.failures)*firstRetry, maxWaitAfterFailure))
 	}
-}
-
-// parse reads an annotation of the form "a,b#3".
-func parse(annotation string) (set string, count uint64) {
-	i := strings.LastIndexByte(annotation, '#')
-	if i < 0 {
-		return "", 0
-	}
-	count, _ = strconv.ParseUint(annotation[i+1:], 10, 32)
-	return annotation[:i], count
 }

@@ -3,6 +3,7 @@ package nudge
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -83,11 +84,11 @@ func TestNudgesEndWhenTheOperatorHasRead(t *testing.T) {
 		assert.Empty(t, c.after(time.Hour))
 
 		c.set("echo", both, one)
-		assert.Len(t, c.after(spread), 1)
-		assert.Contains(t, c.replicas[0].LaggingSince(), "echo")
+		assert.Len(t, c.after(maxJitter), 1)
+		assert.Contains(t, laggingHosts(c.replicas[0]), "echo")
 		c.set("echo", one, one)
 		assert.Len(t, c.after(time.Hour), 1)
-		assert.Empty(t, c.replicas[0].LaggingSince())
+		assert.Empty(t, laggingHosts(c.replicas[0]))
 	})
 }
 
@@ -116,7 +117,7 @@ func TestAFailedWriteIsNoNudge(t *testing.T) {
 		c.mu.Lock()
 		c.err = nil
 		c.mu.Unlock()
-		assert.NotEmpty(t, c.after(maxFailed+spread))
+		assert.NotEmpty(t, c.after(maxWaitAfterFailure+maxJitter))
 	})
 }
 
@@ -136,4 +137,35 @@ func TestAMassFailoverKeepsToTheRateAndReachesEveryRecord(t *testing.T) {
 			require.LessOrEqual(t, float64(i), Rate+at.Sub(began).Seconds()*Rate)
 		}
 	})
+}
+
+func TestTheBurstIsNoLargerAfterAQuietTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newFakeCluster(t, 1)
+		time.Sleep(time.Hour)
+		for i := range 10 * Rate {
+			c.set(strconv.Itoa(i), both, one)
+		}
+		writes := c.after(time.Second)
+		assert.InDelta(t, 2*Rate, len(writes), workers)
+		assert.LessOrEqual(t, len(writes), 2*Rate)
+	})
+}
+
+func TestCancelledNudgesDoNotDelayOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newFakeCluster(t, 1)
+		for i := range 100 * Rate {
+			c.set(strconv.Itoa(i), both, one)
+			c.set(strconv.Itoa(i), one, one)
+		}
+		c.set("echo", both, one)
+		assert.Len(t, c.after(maxJitter), 1)
+	})
+}
+
+func laggingHosts(n *Nudger) []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return slices.Collect(maps.Keys(n.lagging))
 }
