@@ -1,0 +1,166 @@
+package events
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/kubetest"
+)
+
+const (
+	testScope = "example.com."
+	testHost  = "echo.example.com."
+)
+
+// eventStore keeps Events and, like an API server, refuses a write that is not based on the stored version.
+type eventStore struct {
+	mu     sync.Mutex
+	events map[string]event
+}
+
+func newEventStore() *eventStore { return &eventStore{events: map[string]event{}} }
+
+func (s *eventStore) Do(_ context.Context, request kube.Request) ([]byte, error) {
+	// Requests take time, so that replicas all read before any of them writes.
+	time.Sleep(time.Millisecond)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	if request.Method == "" {
+		stored, found := s.events[path.Base(request.Path)]
+		if !found {
+			return nil, &kube.StatusError{Code: http.StatusNotFound}
+		}
+		return json.Marshal(stored)
+	}
+	var sent event
+	if err := json.Unmarshal(request.Body, &sent); err != nil {
+		return nil, err
+	}
+	stored, exists := s.events[sent.Metadata.Name]
+	if request.Method == http.MethodPatch && !exists {
+		return nil, &kube.StatusError{Code: http.StatusNotFound}
+	}
+	createsAgain := request.Method == http.MethodPost && exists
+	if createsAgain || sent.Metadata.ResourceVersion != stored.Metadata.ResourceVersion {
+		return nil, &kube.StatusError{Code: http.StatusConflict}
+	}
+	version, _ := strconv.Atoi(stored.Metadata.ResourceVersion)
+	sent.Metadata.ResourceVersion = strconv.Itoa(version + 1)
+	s.events[sent.Metadata.Name] = sent
+	return json.Marshal(sent)
+}
+
+// all returns the Events, sorted by type.
+func (s *eventStore) all() []event {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.SortedFunc(maps.Values(s.events), func(a, b event) int { return strings.Compare(a.Type, b.Type) })
+}
+
+// replica is a server in cluster east. It knows one host, which has a record in east and one in west.
+type replica struct {
+	feed     *result.Feed
+	builder  *result.Builder
+	decision *decide.Decision
+}
+
+func startReplicas(t *testing.T, store *eventStore, count int) []*replica {
+	host := &result.Host{Name: testHost}
+	for _, cluster := range []string{"east", "west"} {
+		source := result.Source{Record: kubetest.Record(cluster, "echo.example.com", "192.0.2.1")}
+		observed := &health.Site{Observation: health.Observation{Cluster: cluster}}
+		site := result.Site{Site: observed, Scope: testScope, Sources: []result.Source{source}}
+		host.Sites = append(host.Sites, site)
+	}
+	var replicas []*replica
+	for range count {
+		r := &replica{feed: result.NewFeed(), builder: result.NewBuilder()}
+		r.builder.SetHost(host)
+		Follow(t.Context(), r.feed, store)
+		replicas = append(replicas, r)
+	}
+	setActive(replicas, "east", "west")
+	return replicas
+}
+
+// setActive gives the replicas a decision at the same moment, and lets them finish writing.
+func setActive(replicas []*replica, active ...string) {
+	for _, r := range replicas {
+		next := &decide.Decision{Active: active}
+		r.builder.SetScope(&result.Scope{Name: testScope, Decision: next, Hosts: []string{testHost}}, r.decision, time.Now())
+		r.decision = next
+		decisions, changes := r.builder.Build()
+		r.feed.Publish(&result.Result{Decisions: decisions, LocalCluster: "east", Ready: true}, changes)
+	}
+	time.Sleep(time.Second)
+}
+
+func TestAFirstOrUnchangedSetMakesNoEvent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := newEventStore()
+		replicas := startReplicas(t, store, 1)
+		assert.Empty(t, store.all())
+		setActive(replicas, "east", "west")
+		assert.Empty(t, store.all())
+	})
+}
+
+func TestAGroupThatLeavesMakesAWarningOnTheLocalRecord(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := newEventStore()
+		setActive(startReplicas(t, store, 1), "west")
+
+		events := store.all()
+		require.Len(t, events, 1)
+		assert.Equal(t, "Warning", events[0].Type)
+		assert.Equal(t, Reason, events[0].Reason)
+		assert.Equal(t, "DNSRecord", events[0].InvolvedObject.Kind)
+		assert.Equal(t, kubetest.Record("east", "echo.example.com").UID, events[0].InvolvedObject.UID)
+		assert.Contains(t, events[0].Message, "[east west] -> [west]")
+	})
+}
+
+func TestEachChangeCountsOnceHoweverManyReplicasSeeIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := newEventStore()
+		replicas := startReplicas(t, store, 4)
+		together, late := replicas[:3], replicas[3:]
+		for _, active := range [][]string{{"west"}, {"east", "west"}, {"west"}} {
+			setActive(together, active...)
+			setActive(late, active...)
+		}
+
+		events := store.all()
+		require.Len(t, events, 2)
+		returned, left := events[0], events[1]
+		assert.Equal(t, "Normal", returned.Type)
+		assert.Equal(t, 1, returned.Count)
+		assert.Equal(t, "Warning", left.Type)
+		assert.Equal(t, 2, left.Count)
+		assert.Less(t, left.FirstTimestamp, left.LastTimestamp)
+	})
+}
+
+func TestARecordWithALongNameGetsAValidEventName(t *testing.T) {
+	change := Change{Record: kube.Key{Name: strings.Repeat("a", 199) + "-" + strings.Repeat("b", 53)}}
+	assert.Empty(t, validation.IsDNS1123Subdomain(change.eventName([]string{"east"})))
+}
