@@ -35,8 +35,10 @@ func parse(tokens *caddyfile.Dispenser) (dtc.Config, corefile.Stanza, error) {
 	case len(stanza.Args) > 0:
 		return config, stanza, stanza.Errorf("it takes no arguments; options go between braces, one to a line")
 	}
-	switch err = stanza.Apply(options(&config)); {
-	case err != nil:
+	if err := stanza.Apply(options(&config)); err != nil {
+		return config, stanza, err
+	}
+	switch {
 	case config.Grid.Host == "":
 		err = stanza.Errorf("the grid has no address; expected `grid URL` in the block")
 	case config.Installation == "":
@@ -57,7 +59,8 @@ func options(c *dtc.Config) map[string]corefile.Option {
 			return err
 		}),
 		"installation": corefile.Single("NAME", func(name string) error {
-			if c.Installation = name; len(validation.IsValidLabelValue(name)) > 0 {
+			c.Installation = name
+			if len(validation.IsValidLabelValue(name)) > 0 {
 				return fmt.Errorf("%q is not a name of up to 63 letters, digits, dots, dashes and underscores", name)
 			}
 			return nil
@@ -82,7 +85,9 @@ func setLease(c *dtc.Config, namespace, name string) error {
 }
 
 func setWriters(c *dtc.Config, args []string) error {
-	for name := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(args, " "), ",", " ")) {
+	// Commas and spaces both separate names.
+	names := strings.ReplaceAll(strings.Join(args, " "), ",", " ")
+	for name := range strings.FieldsSeq(names) {
 		if err := policy.CheckGroup(name); err != nil {
 			return err
 		}
@@ -98,10 +103,12 @@ func setWriters(c *dtc.Config, args []string) error {
 }
 
 func positive(usage string, into *int) corefile.Option {
-	return corefile.Single(usage, func(arg string) (err error) {
-		if *into, err = strconv.Atoi(arg); err != nil || *into < 1 {
+	return corefile.Single(usage, func(arg string) error {
+		number, err := strconv.Atoi(arg)
+		if err != nil || number < 1 {
 			return fmt.Errorf("%q is not a whole number of 1 or more", arg)
 		}
+		*into = number
 		return nil
 	})
 }

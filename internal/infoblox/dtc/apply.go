@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"example.com/coredns-activegroups/internal/infoblox/proposal"
-
 	"example.com/coredns-activegroups/internal/infoblox/wapi"
 )
 
@@ -29,7 +28,7 @@ func (m *mirror) apply(ctx context.Context, p plan) error {
 		}
 	}
 	for _, s := range p.steps {
-		m.remember(s)
+		m.rememberOutOfSightWrite(s)
 	}
 	return nil
 }
@@ -37,60 +36,93 @@ func (m *mirror) apply(ctx context.Context, p plan) error {
 // rollBack undoes steps, last first. Each has its server's state from before the plan.
 func (m *mirror) rollBack(ctx context.Context, p plan, begun []step) error {
 	for _, s := range slices.Backward(begun) {
-		if ctx.Err() != nil || s.action == proposal.Enable && p.keepEnables {
+		mustStay := s.action == proposal.Enable && p.keepEnables
+		if mustStay || ctx.Err() != nil {
 			return nil
 		}
-		members, back := s.members(), step{s.server, proposal.Enable, "rolling back a plan that failed"}
-		if s.action == proposal.Enable {
-			back.action = proposal.Disable
-		}
-		var err error
-		if back.state, err = m.grid.State(ctx, s.Ref); err == nil {
-			err = m.write(ctx, p.scope, back, members)
-		}
-		// Going on could disable one server without having enabled another.
-		if err != nil {
+		// Going on after an error could disable one server without having enabled another.
+		if err := m.undo(ctx, p.scope, s); err != nil {
 			return fmt.Errorf("cannot roll back server %q: %w", s.Name, err)
 		}
 	}
 	return nil
 }
 
+// undo reverses a step on the members that it was meant to change.
+func (m *mirror) undo(ctx context.Context, scope string, s step) error {
+	members := s.members()
+	reverse := step{server: s.server, action: proposal.Enable, why: "rolling back a plan that failed"}
+	if s.action == proposal.Enable {
+		reverse.action = proposal.Disable
+	}
+	state, err := m.grid.State(ctx, s.Ref)
+	if err != nil {
+		return err
+	}
+	reverse.state = state
+	return m.write(ctx, scope, reverse, members)
+}
+
 // write carries a step out on some members, and keeps the server's state current.
 // Only the state that is read back counts: a reply may be lost, or be wrong.
 func (m *mirror) write(ctx context.Context, scope string, s step, members []string) error {
-	remaining := func() []string {
-		return slices.DeleteFunc(slices.Clone(s.members()), func(member string) bool { return !slices.Contains(members, member) })
-	}
-	for attempt := 1; len(remaining()) > 0; attempt++ {
-		errWrite := m.grid.Set(ctx, s.Ref, s.action == proposal.Enable, remaining())
-		after, err := m.grid.State(ctx, s.Ref)
-		if err == nil && after.Empty() {
-			err = errors.New("the grid no longer has it on any member")
-		}
-		if err != nil {
-			log.Warningf("Audit: %s: %s server %q: %s -> unknown, as it cannot be read back: %s", scope, s.action, s.Name, s.state, s.why)
-			changesTotal.WithLabelValues(m.config.Installation, string(s.action), "failed").Inc()
+	for attempt := 1; len(s.remainingAmong(members)) > 0; attempt++ {
+		errWrite := m.grid.Set(ctx, s.Ref, s.action == proposal.Enable, s.remainingAmong(members))
+		if err := m.readBack(ctx, scope, s); err != nil {
+			m.countChange(s, "failed")
 			return cmp.Or(errWrite, err)
 		}
-		if after.String() != s.state.String() {
-			log.Infof("Audit: %s: %s server %q: %s -> %s: %s", scope, s.action, s.Name, s.state, after, s.why)
+		if len(s.remainingAmong(members)) == 0 {
+			m.countChange(s, "applied")
+			return nil
 		}
-		if s.state = after; len(remaining()) == 0 {
-			changesTotal.WithLabelValues(m.config.Installation, string(s.action), "applied").Inc()
-		} else if !wapi.Temporary(errWrite) || attempt == writeAttempts {
-			changesTotal.WithLabelValues(m.config.Installation, string(s.action), "failed").Inc()
-			return cmp.Or(errWrite, fmt.Errorf("the grid reported success, but the server is %s", after))
+		if !wapi.Temporary(errWrite) || attempt == writeAttempts {
+			m.countChange(s, "failed")
+			return cmp.Or(errWrite, fmt.Errorf("the grid reported success, but the server is %s", s.state))
 		}
 	}
 	return nil
 }
 
-func (m *mirror) remember(s step) {
-	if !s.group.InSight {
-		m.unseen[s.Name] = history{
-			enabled:  s.unseen.enabled || s.action == proposal.Enable,
-			disabled: s.unseen.disabled || s.action == proposal.Disable,
+// remainingAmong returns those of the members on which the step has yet to take effect.
+func (s step) remainingAmong(members []string) []string {
+	var remaining []string
+	for _, member := range s.members() {
+		if slices.Contains(members, member) {
+			remaining = append(remaining, member)
 		}
+	}
+	return remaining
+}
+
+// readBack updates the server's state after a write, and logs what has changed.
+func (m *mirror) readBack(ctx context.Context, scope string, s step) error {
+	after, err := m.grid.State(ctx, s.Ref)
+	if err == nil && after.Empty() {
+		err = errors.New("the grid no longer has it on any member")
+	}
+	if err != nil {
+		log.Warningf("Audit: %s: %s server %q: %s -> unknown, as it cannot be read back: %s",
+			scope, s.action, s.Name, s.state, s.why)
+		return err
+	}
+	if after.String() != s.state.String() {
+		log.Infof("Audit: %s: %s server %q: %s -> %s: %s", scope, s.action, s.Name, s.state, after, s.why)
+	}
+	s.state = after
+	return nil
+}
+
+func (m *mirror) countChange(s step, result string) {
+	changesTotal.WithLabelValues(m.config.Installation, string(s.action), result).Inc()
+}
+
+func (m *mirror) rememberOutOfSightWrite(s step) {
+	if s.group.InSight {
+		return
+	}
+	m.outOfSightWrites[s.Name] = writesMade{
+		enabled:  s.outOfSightWrites.enabled || s.action == proposal.Enable,
+		disabled: s.outOfSightWrites.disabled || s.action == proposal.Disable,
 	}
 }

@@ -4,23 +4,22 @@ import (
 	"testing"
 	"time"
 
-	"example.com/coredns-activegroups/internal/infoblox/proposal"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
 	"example.com/coredns-activegroups/test/grid"
 )
 
-var eastFails = []decide.Group{seen("east", decide.Unhealthy), seen("west", decide.Active)}
+var eastFails = []decide.Group{inSight("east", decide.Unhealthy), inSight("west", decide.Active)}
 
 func TestADryRunOnlyReads(t *testing.T) {
 	g := grid.Start(t, owned("east"), owned("west"))
 	w := newWriter(t, g, DryRun)
 	w.reconcile(eastFails...)
 	assert.Zero(t, g.Calls(grid.Enable)+g.Calls(grid.Disable))
-	pending := w.board.read().Pending
+	pending := w.status.read().Pending
 	require.Len(t, pending, 1)
 	assert.Equal(t, proposal.Disable, pending[0].Action)
 	assert.Equal(t, east, pending[0].Server)
@@ -55,16 +54,16 @@ func TestAHalfAppliedPlanIsRolledBack(t *testing.T) {
 			g := grid.Start(t, owned("east"), owned("west"), owned("north").Off())
 			g.Break(grid.Fault{Does: does, Call: grid.Disable, Server: east})
 			w := newWriter(t, g, Apply)
-			w.reconcile(append(eastFails[:2:2], seen("north", decide.Active))...)
+			w.reconcile(append(eastFails[:2:2], inSight("north", decide.Active))...)
 			assert.Equal(t, []string{"enable " + north, "disable " + north}, g.History())
 			assert.Contains(t, w.failures(), want)
-			assert.Len(t, w.board.read().Pending, 2)
+			assert.Len(t, w.status.read().Pending, 2)
 
 			g.Repair()
 			w.reconcile()
 			assert.Equal(t, []string{north, west}, g.Enabled())
 			assert.Empty(t, w.failures())
-			assert.Empty(t, w.board.read().Pending)
+			assert.Empty(t, w.status.read().Pending)
 		})
 	}
 }
@@ -122,7 +121,7 @@ func TestARefusedDisableDoesNotMakeAnotherServerFlap(t *testing.T) {
 	g.Break(grid.Fault{Does: grid.Forbidden, Server: east, Call: grid.Disable})
 	w := newWriter(t, g, Apply)
 	for range 4 {
-		w.reconcile(append(eastFails[:2:2], seen("north", decide.Active))...)
+		w.reconcile(append(eastFails[:2:2], inSight("north", decide.Active))...)
 	}
 	assert.Equal(t, []string{"enable " + north, "disable " + north, "enable " + north}, g.History())
 }
@@ -143,7 +142,7 @@ func TestScopesWaitWhileTheGridCannotBeSearched(t *testing.T) {
 	w := newWriter(t, g, Apply)
 	w.config.Resync = 10 * time.Millisecond
 	w.decide(eastFails...)
-	w.agenda.review([]string{testScope}, time.Now())
+	w.queue.setGridScopes([]string{testScope}, time.Now())
 	g.Break(grid.Fault{Does: grid.Forbidden, Times: 20})
 	working(t, w)
 	// With a wait of its own that doubled 20 times, the scope would take minutes.

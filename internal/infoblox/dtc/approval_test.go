@@ -7,12 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"example.com/coredns-activegroups/internal/infoblox/proposal"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/test/grid"
 )
@@ -33,12 +32,12 @@ func (f *fakeConfigMap) proposal(t *testing.T) (p proposal.Proposal) {
 }
 
 // propose starts a writer's term, in which it proposes to disable east.
-func propose(t *testing.T, g *grid.Grid, configMap *fakeConfigMap) (w driven, id string) {
+func propose(t *testing.T, g *grid.Grid, configMap *fakeConfigMap) (w testMirror, id string) {
 	t.Helper()
 	w = newWriter(t, g, Approve)
-	w.approvals = &approvals{api: configMap}
+	w.proposer = &proposer{api: configMap}
 	w.reconcile(eastFails...)
-	w.exchange(t.Context())
+	w.syncProposal(t.Context())
 	require.Len(t, configMap.proposal(t).Changes, 1)
 	return w, configMap.proposal(t).ID
 }
@@ -47,28 +46,30 @@ func TestAnApprovalAppliesItsPlanOnce(t *testing.T) {
 	g, configMap := grid.Start(t, owned("east"), owned("west")), new(fakeConfigMap)
 	w, id := propose(t, g, configMap)
 	configMap.Data.Approved = "another"
-	w.exchange(t.Context())
+	w.syncProposal(t.Context())
 	assert.Empty(t, g.History())
 
 	configMap.Data.Approved = id
-	w.exchange(t.Context())
+	w.syncProposal(t.Context())
 	assert.Equal(t, []string{"disable " + east}, g.History())
 	assert.Equal(t, proposal.Outcome{ID: id, Result: proposal.Applied}, configMap.proposal(t).Previous)
 
 	// The same change is needed again, and the old approval turns up again.
 	g.Edit(east, func(s *grid.Server) { s.DisabledOn = nil })
 	w.reconcile()
-	w.exchange(t.Context())
+	w.syncProposal(t.Context())
 	configMap.Data.Approved = id
-	w.exchange(t.Context())
+	w.syncProposal(t.Context())
 	assert.Len(t, g.History(), 1)
 }
 
 func TestAStalePlanIsNotApplied(t *testing.T) {
-	for name, overtake := range map[string]func(driven, *grid.Grid){
-		"a new decision": func(w driven, _ *grid.Grid) { w.decide(seen("east", decide.Active), seen("west", decide.Unhealthy)) },
-		"a new hold":     func(_ driven, g *grid.Grid) { g.Edit(east, func(s *grid.Server) { s.Held = true }) },
-		"a new state": func(_ driven, g *grid.Grid) {
+	for name, overtake := range map[string]func(testMirror, *grid.Grid){
+		"a new decision": func(w testMirror, _ *grid.Grid) {
+			w.decide(inSight("east", decide.Active), inSight("west", decide.Unhealthy))
+		},
+		"a new hold": func(_ testMirror, g *grid.Grid) { g.Edit(east, func(s *grid.Server) { s.Held = true }) },
+		"a new state": func(_ testMirror, g *grid.Grid) {
 			g.Edit(east, func(s *grid.Server) { s.DisabledOn = []string{grid.MemberA} })
 		},
 	} {
@@ -77,7 +78,7 @@ func TestAStalePlanIsNotApplied(t *testing.T) {
 			w, id := propose(t, g, configMap)
 			overtake(w, g)
 			configMap.Data.Approved = id
-			w.exchange(t.Context())
+			w.syncProposal(t.Context())
 			assert.Empty(t, g.History())
 			assert.Equal(t, proposal.Outcome{ID: id, Result: proposal.Stale}, configMap.proposal(t).Previous)
 		})
@@ -90,7 +91,7 @@ func TestAnApprovalDoesNotOutliveItsWriter(t *testing.T) {
 	configMap.Data.Approved = id
 	next, nextID := propose(t, g, configMap)
 	configMap.Data.Approved = id
-	next.exchange(t.Context())
+	next.syncProposal(t.Context())
 	assert.NotEqual(t, id, nextID)
 	assert.Empty(t, g.History())
 }
@@ -100,7 +101,7 @@ func TestAnUnreadableScopeLeavesThePlan(t *testing.T) {
 	w, id := propose(t, g, configMap)
 	g.Break(grid.Fault{Does: grid.Forbidden, Call: grid.GetState})
 	configMap.Data.Approved = id
-	w.exchange(t.Context())
+	w.syncProposal(t.Context())
 	next := configMap.proposal(t)
 	assert.Equal(t, proposal.Outcome{ID: id, Result: proposal.Failed}, next.Previous)
 	assert.Empty(t, next.Changes)
@@ -119,8 +120,8 @@ func TestALongPlanSeesWhatAnAdministratorDidMeanwhile(t *testing.T) {
 		w.decide(eastFails...)
 		p, _, err := w.planNow(t.Context(), testScope, time.Now())
 		require.NoError(t, err)
-		assert.True(t, w.stillOurs(t.Context(), testScope, p, time.Now()))
+		assert.True(t, w.stillManaged(t.Context(), testScope, p, time.Now()))
 		g.Edit(east, edit)
-		assert.False(t, w.stillOurs(t.Context(), testScope, p, time.Now()))
+		assert.False(t, w.stillManaged(t.Context(), testScope, p, time.Now()))
 	}
 }

@@ -8,12 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"example.com/coredns-activegroups/internal/infoblox/proposal"
-
 	clog "github.com/coredns/coredns/plugin/pkg/log"
 
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/infoblox/election"
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
 	"example.com/coredns-activegroups/internal/kube"
 )
 
@@ -60,14 +59,14 @@ func Start(ctx context.Context, config Config, results *result.Feed) *Replica {
 		cluster, _ := results.Latest().Cluster(name)
 		return cluster.InSight
 	}
-	r := &Replica{mirror: newMirror(config, inSight)}
+	r := &Replica{mirror: newMirror(ctx, config, inSight)}
 	latest := results.Latest()
 	local, _ := latest.Cluster(latest.LocalCluster)
 	if config.Mode != DryRun {
 		r.election = election.New(election.Config{
 			Lease: config.Lease,
-			Local: election.Cluster{Name: local.Name, API: local.Client},
-			Peers: func() []election.Cluster { return peersInSight(results.Latest()) },
+			Local: election.Participant{Name: local.Name, API: local.Client},
+			Peers: func() []election.Participant { return peersInSight(results.Latest()) },
 			Order: config.Writers,
 		})
 	}
@@ -77,18 +76,18 @@ func Start(ctx context.Context, config Config, results *result.Feed) *Replica {
 	startWork := sync.OnceFunc(func() { go r.run(ctx, local.Client) })
 	results.Follow(ctx, func(update result.Update) {
 		for _, change := range update.Changed.Scopes {
-			r.mirror.agenda.decided(change.Name, change.After, time.Now())
+			r.mirror.queue.setDecision(change.Name, change.After)
 		}
 		startWork()
 	})
 	return r
 }
 
-func peersInSight(latest *result.Result) []election.Cluster {
-	var peers []election.Cluster
+func peersInSight(latest *result.Result) []election.Participant {
+	var peers []election.Participant
 	for _, cluster := range latest.Clusters {
 		if cluster.Origin != result.Local && cluster.InSight {
-			peers = append(peers, election.Cluster{Name: cluster.Name, API: cluster.Client})
+			peers = append(peers, election.Participant{Name: cluster.Name, API: cluster.Client})
 		}
 	}
 	return peers
@@ -102,7 +101,7 @@ func (r *Replica) run(ctx context.Context, local kube.API) {
 	}
 	r.election.Run(ctx, logRole, func(term context.Context) {
 		if m.config.Mode == Approve {
-			m.approvals = &approvals{api: local, path: proposal.ConfigMapPath(m.config.Lease), holder: r.election.Identity()}
+			m.proposer = &proposer{api: local, path: proposal.ConfigMapPath(m.config.Lease), holder: r.election.Identity()}
 		}
 		m.work(term)
 	})

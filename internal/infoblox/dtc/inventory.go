@@ -20,8 +20,8 @@ const (
 	GroupAttribute        = "ActiveGroupsGroup"
 )
 
-// inventoryLife bounds how long a rename or a new hold goes unnoticed in a long run of tasks.
-const inventoryLife = 5 * time.Second
+// maxInventoryAge limits how long a rename or a new hold goes unnoticed in a long run of tasks.
+const maxInventoryAge = 5 * time.Second
 
 // inventory is our servers at one moment.
 type inventory struct {
@@ -33,7 +33,8 @@ type inventory struct {
 // refreshInventory lists the servers, unless that has been done since the given time.
 func (m *mirror) refreshInventory(ctx context.Context, since time.Time) error {
 	now := time.Now()
-	if taken := m.inventory.taken; taken.After(since) && now.Sub(taken) < inventoryLife {
+	taken := m.inventory.taken
+	if taken.After(since) && now.Sub(taken) < maxInventoryAge {
 		return nil
 	}
 	servers, err := m.grid.Servers(ctx, InstallationAttribute, m.config.Installation)
@@ -51,19 +52,21 @@ func (m *mirror) refreshInventory(ctx context.Context, since time.Time) error {
 }
 
 func (inv *inventory) add(s wapi.Server, installation string) {
-	scope, lacking := dnsutil.Canonical(s.Attribute(ScopeAttribute)), ""
+	scope := dnsutil.Canonical(s.Attribute(ScopeAttribute))
+	var badAttribute string
 	switch {
 	case s.Attribute(InstallationAttribute) != installation:
-		lacking = InstallationAttribute
+		badAttribute = InstallationAttribute
 	case dnsutil.CheckName(scope) != nil:
-		lacking = ScopeAttribute
+		badAttribute = ScopeAttribute
 	case policy.CheckGroup(groupOf(s)) != nil:
-		lacking = GroupAttribute
+		badAttribute = GroupAttribute
 	default:
 		inv.byScope[scope] = append(inv.byScope[scope], s)
 		return
 	}
-	inv.notes = append(inv.notes, fmt.Sprintf("server %q is left alone, because its %s is missing or is not one valid name", s.Name, lacking))
+	note := fmt.Sprintf("server %q is left alone, because its %s is missing or is not one valid name", s.Name, badAttribute)
+	inv.notes = append(inv.notes, note)
 }
 
 func groupOf(s wapi.Server) string { return strings.TrimSpace(s.Attribute(GroupAttribute)) }
@@ -81,21 +84,23 @@ func (m *mirror) plan(ctx context.Context, scope string, d *decide.Decision) (pl
 	for _, listed := range m.inventory.byScope[scope] {
 		s := &server{Server: listed, group: m.group(d, groupOf(listed))}
 		if s.group.InSight {
-			delete(m.unseen, s.Name)
+			delete(m.outOfSightWrites, s.Name)
 		}
-		if s.unseen = m.unseen[s.Name]; !s.Held {
-			var err error
-			if s.state, err = m.grid.State(ctx, s.Ref); err != nil {
+		s.outOfSightWrites = m.outOfSightWrites[s.Name]
+		if !s.Held {
+			state, err := m.grid.State(ctx, s.Ref)
+			if err != nil {
 				return plan{}, fmt.Errorf("cannot read the state of server %q: %w", s.Name, err)
 			}
+			s.state = state
 		}
 		servers = append(servers, s)
 	}
 	return makePlan(name, servers, m.config.MinEnabled), nil
 }
 
-// group trusts a group's absence only if the cluster of that name is in sight.
-// Otherwise it may be in a cluster that this process has never seen.
+// group returns a group's part of a decision. A group that the decision lacks counts as in sight only
+// if the cluster of that name is. Otherwise it may be in a cluster that this process has never seen.
 func (m *mirror) group(d *decide.Decision, name string) decide.Group {
 	if i := slices.IndexFunc(d.Groups, func(g decide.Group) bool { return g.Name == name }); i >= 0 {
 		return d.Groups[i]

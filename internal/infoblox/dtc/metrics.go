@@ -10,10 +10,12 @@ import (
 
 var (
 	changesTotal = promauto.NewCounterVec(prometheus.CounterOpts{
-		Namespace: plugin.Namespace, Subsystem: subsystem, Name: "changes_total", Help: "Changes to servers, by what was read back.",
+		Namespace: plugin.Namespace, Subsystem: subsystem, Name: "changes_total",
+		Help: "Changes to servers, by what was read back.",
 	}, []string{"installation", "action", "result"})
 	requestsTotal = promauto.NewCounterVec(prometheus.CounterOpts{
-		Namespace: plugin.Namespace, Subsystem: subsystem, Name: "requests_total", Help: "Requests to the grid.",
+		Namespace: plugin.Namespace, Subsystem: subsystem, Name: "requests_total",
+		Help: "Requests to the grid.",
 	}, []string{"installation", "result"})
 
 	pendingChange = describe("pending_change", "1 for each change that the grid needs and has not had.", "scope", "server", "action")
@@ -22,10 +24,11 @@ var (
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc(prometheus.BuildFQName(plugin.Namespace, subsystem, name), help, append([]string{"installation"}, labels...), nil)
+	fullName := prometheus.BuildFQName(plugin.Namespace, subsystem, name)
+	return prometheus.NewDesc(fullName, help, append([]string{"installation"}, labels...), nil)
 }
 
-// startCounters lets the first increase show.
+// startCounters exports each counter at zero, so that Prometheus sees its first increase.
 func startCounters(installation string) {
 	for _, action := range []proposal.Action{proposal.Enable, proposal.Disable} {
 		changesTotal.WithLabelValues(installation, string(action), "applied")
@@ -68,13 +71,19 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 	add := func(desc *prometheus.Desc, value int, labels ...string) {
 		key := series{desc: desc}
 		copy(key.labels[:], labels)
-		if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...); err == nil && !sent[key] {
-			sent[key] = true
-			out <- metric
+		if sent[key] {
+			return
 		}
+		metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+		if err != nil {
+			return
+		}
+		sent[key] = true
+		out <- metric
 	}
 	for _, r := range c.Replicas() {
-		report, writes := r.Status(), 0
+		report := r.Status()
+		writes := 0
 		if report.Writer {
 			writes = 1
 		}

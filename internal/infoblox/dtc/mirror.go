@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/client-go/util/workqueue"
+
 	"example.com/coredns-activegroups/internal/infoblox/wapi"
 	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
@@ -16,106 +18,104 @@ const (
 	lastRetry  = 5 * time.Minute
 )
 
-// mirror keeps the grid in line with the decisions. But for agenda and board, it
-// belongs to the goroutine that runs work.
+// mirror keeps the grid in line with the decisions. Any goroutine may use its
+// queue and status. All else belongs to the goroutine that runs work.
 type mirror struct {
 	config  Config
 	grid    *wapi.Client
 	inSight func(cluster string) bool
-	agenda  *agenda
-	board   *board
-	// approvals is nil unless plans need approval.
-	approvals *approvals
+	queue   *syncQueue
+	status  *statusStore
+	// proposer is nil unless plans need approval.
+	proposer *proposer
 
-	inventory inventory
-	surveyAt  time.Time
-	// unseen is by server name, and failures by scope.
-	unseen   map[string]history
-	failures map[string]int
+	inventory   inventory
+	nextListing time.Time
+	// outOfSightWrites is by server name.
+	outOfSightWrites map[string]writesMade
+	// backoff counts each subject's failures in a row.
+	backoff workqueue.TypedRateLimiter[string]
 }
 
-func newMirror(config Config, inSight func(cluster string) bool) *mirror {
+// newMirror returns a mirror that can be used until ctx ends.
+func newMirror(ctx context.Context, config Config, inSight func(cluster string) bool) *mirror {
 	count := func(err error) { requestsTotal.WithLabelValues(config.Installation, resultOf(err)).Inc() }
 	return &mirror{
-		config: config, grid: wapi.NewClient(&config.Grid, config.Credentials, config.Rate, count), inSight: inSight,
-		agenda: newAgenda(config.Debounce), board: newBoard(config.Mode), unseen: map[string]history{}, failures: map[string]int{},
+		config:           config,
+		grid:             wapi.NewClient(&config.Grid, config.Credentials, config.Rate, count),
+		inSight:          inSight,
+		queue:            newSyncQueue(ctx, config.Debounce),
+		status:           newStatusStore(config.Mode),
+		outOfSightWrites: map[string]writesMade{},
+		backoff:          workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, lastRetry),
 	}
 }
 
-// work runs until ctx ends.
+// work runs until ctx ends. It is called again for each term as the writer.
 func (m *mirror) work(ctx context.Context) {
 	defer m.grid.Close()
-	defer m.board.keepOnly(nil)
+	defer m.status.keepOnly(nil)
 
-	m.surveyAt = time.Time{}
-	var exchangeAt time.Time
+	m.nextListing = time.Time{}
+	var nextApprovalCheck time.Time
 	for ctx.Err() == nil {
-		if !time.Now().Before(m.surveyAt) {
-			m.survey(ctx)
+		if hasPassed(m.nextListing) {
+			m.listScopes(ctx)
 		}
-		if m.approvals != nil && !time.Now().Before(exchangeAt) {
-			m.exchange(ctx)
-			exchangeAt = time.Now().Add(exchangeInterval)
+		if m.proposer != nil && hasPassed(nextApprovalCheck) {
+			m.syncProposal(ctx)
+			nextApprovalCheck = time.Now().Add(approvalCheckInterval)
 		}
-		// While the grid cannot be searched, tries for each scope could lock the account.
-		var next time.Time
-		if m.failures[wholeGrid] == 0 {
-			var t *task
-			if t, next = m.agenda.take(time.Now()); t != nil {
-				m.handle(ctx, *t)
+		// Scopes wait while the servers cannot be listed. If the password is
+		// wrong, a request for each scope could lock the account.
+		if !m.isFailing(gridSubject) {
+			if next, found := m.queue.take(); found {
+				m.syncScope(ctx, next)
 				continue
 			}
 		}
 		select {
 		case <-ctx.Done():
-		case <-m.agenda.wake:
-		case <-time.After(time.Until(deadline.Earliest(next, deadline.Earliest(m.surveyAt, exchangeAt)))):
+		case <-m.queue.becameDue:
+		case <-time.After(time.Until(deadline.Earliest(m.nextListing, nextApprovalCheck))):
 		}
 	}
 }
 
-// survey finds the grid's scopes, and has each looked at.
-func (m *mirror) survey(ctx context.Context) {
+func hasPassed(t time.Time) bool { return !time.Now().Before(t) }
+
+// listScopes finds the scopes that have servers in the grid, and queues a drift check for each.
+func (m *mirror) listScopes(ctx context.Context) {
 	now := time.Now()
 	if err := m.refreshInventory(ctx, now); err != nil {
-		m.gridFailed(ctx, err)
+		m.listingFailed(ctx, err)
 		return
 	}
-	delete(m.failures, wholeGrid)
+	m.backoff.Forget(gridSubject)
 	scopes := slices.Collect(maps.Keys(m.inventory.byScope))
-	m.board.keepOnly(append([]string{wholeGrid, mailboxEntry}, scopes...))
-	m.board.post(wholeGrid, entry{notes: m.inventory.notes})
-	m.agenda.review(scopes, now)
-	m.surveyAt = time.Now().Add(m.config.Resync)
+	m.status.keepOnly(append([]string{gridSubject, approvalsSubject}, scopes...))
+	m.status.set(gridSubject, subjectStatus{notes: m.inventory.notes})
+	m.queue.setGridScopes(scopes, now)
+	m.nextListing = time.Now().Add(m.config.Resync)
 }
 
-func (m *mirror) gridFailed(ctx context.Context, err error) {
-	m.surveyAt = time.Now().Add(min(m.failed(ctx, wholeGrid, err), m.config.Resync))
-}
-
-// unreadable withdraws a scope's changes, which would make every plan that has them fail.
-func (m *mirror) unreadable(ctx context.Context, scope string, err error) {
-	m.agenda.retry(scope, time.Now().Add(m.failed(ctx, scope, err)))
-	m.board.setPending(scope, nil)
-}
-
-func (m *mirror) handle(ctx context.Context, t task) {
+func (m *mirror) syncScope(ctx context.Context, t task) {
 	if err := m.refreshInventory(ctx, t.due); err != nil {
-		m.gridFailed(ctx, err)
-		m.agenda.retry(t.scope, t.due)
+		m.listingFailed(ctx, err)
+		m.queue.retry(t.scope, t.due)
 		return
 	}
 	p, settled, err := m.planNow(ctx, t.scope, t.due)
 	switch {
 	case err != nil:
-		m.unreadable(ctx, t.scope, err)
+		m.readFailed(ctx, t.scope, err)
 	case !settled:
-		m.agenda.retry(t.scope, time.Now())
+		m.queue.retry(t.scope, time.Now())
 	case m.config.Mode == Apply:
-		m.carryOut(ctx, t.scope, p)
+		m.applyOrRetry(ctx, t.scope, p)
 	default:
-		delete(m.failures, t.scope)
-		m.board.post(t.scope, entry{pending: p.changes(), notes: p.notes})
+		m.backoff.Forget(t.scope)
+		m.status.set(t.scope, subjectStatus{pending: p.changes(), notes: p.notes})
 	}
 }
 
@@ -123,41 +123,63 @@ func (m *mirror) handle(ctx context.Context, t task) {
 // if the decision is being debounced, or changed while the grid was read.
 func (m *mirror) planNow(ctx context.Context, scope string, since time.Time) (p plan, settled bool, err error) {
 	if err := m.refreshInventory(ctx, since); err != nil {
-		return p, false, err
+		return plan{}, false, err
 	}
-	before := m.agenda.decision(scope)
-	if time.Now().Before(before.settlesAt) {
-		return p, false, nil
+	decision := m.queue.decision(scope)
+	if !decision.isSettled() {
+		return plan{}, false, nil
 	}
-	p, err = m.plan(ctx, scope, before.Decision)
-	return p, m.agenda.decision(scope).settlesAt.Equal(before.settlesAt), err
+	p, err = m.plan(ctx, scope, decision.Decision)
+	return p, m.isCurrent(scope, decision), err
 }
 
-// carryOut applies a plan, and reports whether that worked.
-func (m *mirror) carryOut(ctx context.Context, scope string, p plan) bool {
+// isCurrent reports whether a scope's groups still have the states that an earlier decision gave them.
+func (m *mirror) isCurrent(scope string, earlier debouncedDecision) bool {
+	return m.queue.decision(scope).settlesAt.Equal(earlier.settlesAt)
+}
+
+// applyOrRetry applies a plan, and reports whether that worked. If it did not, the scope is queued again.
+func (m *mirror) applyOrRetry(ctx context.Context, scope string, p plan) bool {
 	changes := p.changes()
-	// Undoing enables at every try would make a healthy server flap.
-	p.keepEnables = p.keepEnables || m.failures[scope] > 0
+	if m.isFailing(scope) {
+		// Undoing enables at every try would make a healthy server flap.
+		p.keepEnables = true
+	}
 	if err := m.apply(ctx, p); err != nil {
-		m.agenda.retry(scope, time.Now().Add(m.failed(ctx, scope, err)))
-		m.board.setPending(scope, changes)
+		wait := m.recordFailure(ctx, scope, err)
+		m.queue.retry(scope, time.Now().Add(wait))
+		m.status.setPending(scope, changes)
 		return false
 	}
-	delete(m.failures, scope)
-	m.board.post(scope, entry{notes: p.notes})
+	m.backoff.Forget(scope)
+	m.status.set(scope, subjectStatus{notes: p.notes})
 	return true
 }
 
-// failed reports a failure, and returns how long to wait before another try.
-func (m *mirror) failed(ctx context.Context, subject string, err error) time.Duration {
+func (m *mirror) listingFailed(ctx context.Context, err error) {
+	wait := m.recordFailure(ctx, gridSubject, err)
+	m.nextListing = time.Now().Add(min(wait, m.config.Resync))
+}
+
+// readFailed queues a scope again, and withdraws its pending changes. While the
+// scope cannot be read, any approved plan that had those changes would fail.
+func (m *mirror) readFailed(ctx context.Context, scope string, err error) {
+	wait := m.recordFailure(ctx, scope, err)
+	m.queue.retry(scope, time.Now().Add(wait))
+	m.status.setPending(scope, nil)
+}
+
+// recordFailure shows a failure in the status, and returns how long to wait before another try.
+func (m *mirror) recordFailure(ctx context.Context, subject string, err error) time.Duration {
 	if ctx.Err() != nil {
 		return 0
 	}
 	text := err.Error()
-	if subject != wholeGrid && subject != mailboxEntry {
+	if isScope(subject) {
 		text = dnsutil.Display(subject) + ": " + text
 	}
-	m.board.fail(subject, text)
-	m.failures[subject]++
-	return min(firstRetry<<min(m.failures[subject]-1, 16), lastRetry)
+	m.status.setFailure(subject, text)
+	return m.backoff.When(subject)
 }
+
+func (m *mirror) isFailing(subject string) bool { return m.backoff.NumRequeues(subject) > 0 }

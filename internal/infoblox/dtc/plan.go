@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/coredns-activegroups/internal/infoblox/proposal"
-
 	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/infoblox/proposal"
 	"example.com/coredns-activegroups/internal/infoblox/wapi"
 )
 
@@ -17,14 +16,27 @@ type server struct {
 	state wapi.State
 	// group has no State if no cluster that we watch has the group in this scope.
 	group decide.Group
-	// unseen is what we have done to the server since its group went out of sight.
-	unseen history
+	// outOfSightWrites is what we have done to the server since its group went out of sight.
+	outOfSightWrites writesMade
 }
 
-// history lets each side of a partition make each change once, so they cannot fight.
-type history struct{ enabled, disabled bool }
+// writesMade says which writes a server has had. During a partition each side has a writer.
+// Each makes each kind of write only once, so that they cannot keep undoing each other's.
+type writesMade struct{ enabled, disabled bool }
 
 func (s *server) enabled() bool { return len(s.state.EnabledOn) > 0 && len(s.state.DisabledOn) == 0 }
+
+func (s *server) servesInSight() bool { return !s.Held && s.group.InSight && s.group.State.Serves() }
+
+func (s *server) isUpOutOfSight() bool {
+	return !s.Held && !s.group.InSight && s.enabled() && s.Passing()
+}
+
+// mayCountTowardsMinimum is false for a server that we enabled while its group was
+// out of sight, and that someone has disabled again.
+func (s *server) mayCountTowardsMinimum() bool {
+	return s.group.InSight || s.enabled() || !s.outOfSightWrites.enabled
+}
 
 // step is what is to become of a server. With no action it is left as it is.
 type step struct {
@@ -44,7 +56,12 @@ func (s step) members() []string {
 	return nil
 }
 
-func (s step) endsEnabled() bool { return s.action == proposal.Enable || s.action == "" && s.enabled() }
+func (s step) endsEnabled() bool {
+	if s.action == "" {
+		return s.enabled()
+	}
+	return s.action == proposal.Enable
+}
 
 // plan is what one scope needs.
 type plan struct {
@@ -61,8 +78,8 @@ func makePlan(scope string, servers []*server, minEnabled int) plan {
 	p := plan{scope: scope, keepEnables: true}
 	var steps []step
 	others := alternatives{
-		inSight:    slices.ContainsFunc(servers, func(s *server) bool { return !s.Held && s.group.InSight && s.group.State.Serves() }),
-		outOfSight: slices.ContainsFunc(servers, func(s *server) bool { return !s.Held && !s.group.InSight && s.enabled() && s.Passing() }),
+		inSight:    slices.ContainsFunc(servers, (*server).servesInSight),
+		outOfSight: slices.ContainsFunc(servers, (*server).isUpOutOfSight),
 	}
 	for _, s := range servers {
 		switch {
@@ -72,7 +89,9 @@ func makePlan(scope string, servers []*server, minEnabled int) plan {
 			p.note(s, "is on no grid member: it needs a pool with a monitor, in an enabled LBDN")
 		default:
 			steps = append(steps, p.choose(s, others))
-			p.keepEnables = p.keepEnables && (!s.enabled() || !s.group.State.Serves())
+			if s.enabled() && s.group.State.Serves() {
+				p.keepEnables = false
+			}
 		}
 	}
 	p.keepMinimum(steps, minEnabled)
@@ -92,36 +111,50 @@ func (p *plan) note(s *server, text string) {
 type alternatives struct {
 	// inSight is set if a group in sight serves.
 	inSight bool
-	// outOfSight is set if an unseen group's server is enabled, and DTC finds it up.
+	// outOfSight is set if the server of a group out of sight is enabled, and DTC finds it up.
 	outOfSight bool
 }
 
 func (p *plan) choose(s *server, others alternatives) step {
-	group, serves := s.group, s.group.State.Serves()
-	why := fmt.Sprintf("%s is %s: %s", group.Name, group.State, group.Reason)
-	if group.State == "" {
-		why = group.Name + " has no record for the scope in any cluster in sight"
+	why := fmt.Sprintf("%s is %s: %s", s.group.Name, s.group.State, s.group.Reason)
+	if s.group.State == "" {
+		why = s.group.Name + " has no record for the scope in any cluster in sight"
 	}
-	switch {
-	// The other side of a partition may have disabled it, and would be right.
-	case group.InSight && group.State == decide.LastResort && others.outOfSight && !s.enabled():
+	if s.group.InSight {
+		return p.chooseInSight(s, others, why)
+	}
+	return p.chooseOutOfSight(s, others, why)
+}
+
+func (p *plan) chooseInSight(s *server, others alternatives, why string) step {
+	disabledLastResort := s.group.State == decide.LastResort && !s.enabled()
+	if disabledLastResort && others.outOfSight {
+		// The other side of a partition may have disabled the server, and would be right to.
 		p.note(s, "is left disabled, because its group has failed and DTC finds another server up")
 		return step{server: s}
-	case group.InSight && serves:
+	}
+	if s.group.State.Serves() {
 		return step{s, proposal.Enable, why}
-	case group.InSight:
-		return step{s, proposal.Disable, why}
+	}
+	return step{s, proposal.Disable, why}
+}
 
-	// The group's own cluster may be writing too, and knows better.
-	case serves && !s.unseen.enabled && (s.unseen.disabled || !others.inSight):
+// chooseOutOfSight changes as little as it can, because the group's own cluster may be writing too, and knows better.
+func (p *plan) chooseOutOfSight(s *server, others alternatives, why string) step {
+	serves := s.group.State.Serves()
+	made := s.outOfSightWrites
+	// An enable either undoes our own disable, or gives clients their only server.
+	enableIsNeeded := made.disabled || !others.inSight
+	switch {
+	case serves && !made.enabled && enableIsNeeded:
 		return step{s, proposal.Enable, why}
-	case !serves && !s.unseen.disabled && s.Failing():
+	case !serves && !made.disabled && s.Failing():
 		return step{s, proposal.Disable, why + "; DTC's monitor finds it down"}
-	case group.State == decide.Drained && !s.unseen.disabled:
+	case s.group.State == decide.Drained && !made.disabled:
 		return step{s, proposal.Disable, why}
 	}
 	if serves != s.enabled() {
-		p.note(s, fmt.Sprintf("is left as it is, because group %s is out of sight", group.Name))
+		p.note(s, fmt.Sprintf("is left as it is, because group %s is out of sight", s.group.Name))
 	}
 	return step{server: s}
 }
@@ -129,22 +162,28 @@ func (p *plan) choose(s *server, others alternatives) step {
 // keepMinimum enables, or spares, the least bad servers until enough are enabled.
 func (p *plan) keepMinimum(steps []step, minEnabled int) {
 	slices.SortFunc(steps, func(a, b step) int {
-		return cmp.Or(falseFirst(!a.endsEnabled(), !b.endsEnabled()), cmp.Compare(unfitness(a.group), unfitness(b.group)),
-			falseFirst(!a.enabled(), !b.enabled()), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(
+			falseFirst(!a.endsEnabled(), !b.endsEnabled()),
+			cmp.Compare(fallbackRank(a.group), fallbackRank(b.group)),
+			falseFirst(!a.enabled(), !b.enabled()),
+			cmp.Compare(a.Name, b.Name),
+		)
 	})
 	enabled := 0
 	for i, s := range steps {
 		if s.endsEnabled() {
 			enabled++
-		} else if enabled < minEnabled && (s.group.InSight || s.enabled() || !s.unseen.enabled) {
+		} else if enabled < minEnabled && s.mayCountTowardsMinimum() {
 			enabled++
-			steps[i].action, steps[i].why = proposal.Enable, fmt.Sprintf("min_enabled is %d", minEnabled)
+			steps[i].action = proposal.Enable
+			steps[i].why = fmt.Sprintf("min_enabled is %d", minEnabled)
 			p.note(s.server, fmt.Sprintf("is kept enabled, because min_enabled is %d", minEnabled))
 		}
 	}
 }
 
-func unfitness(group decide.Group) int {
+// fallbackRank is lowest for the groups whose servers are best kept enabled.
+func fallbackRank(group decide.Group) int {
 	switch {
 	case group.State.Serves():
 		return 0
@@ -170,7 +209,8 @@ func (p *plan) changes() []proposal.Change {
 	var changes []proposal.Change
 	for _, s := range p.steps {
 		changes = append(changes, proposal.Change{
-			Scope: p.scope, Server: s.Name, Group: s.group.Name, Action: s.action, Members: s.members(), Before: s.state.String(), Why: s.why,
+			Scope: p.scope, Server: s.Name, Group: s.group.Name, Action: s.action,
+			Members: s.members(), Before: s.state.String(), Why: s.why,
 		})
 	}
 	return changes
@@ -179,6 +219,7 @@ func (p *plan) changes() []proposal.Change {
 // sameChanges ignores the reasons, whose wording changes with each probe.
 func sameChanges(a, b []proposal.Change) bool {
 	return slices.EqualFunc(a, b, func(a, b proposal.Change) bool {
-		return a.Scope == b.Scope && a.Server == b.Server && a.Group == b.Group && a.Action == b.Action && a.Before == b.Before
+		sameServer := a.Scope == b.Scope && a.Server == b.Server && a.Group == b.Group
+		return sameServer && a.Action == b.Action && a.Before == b.Before
 	})
 }

@@ -17,8 +17,8 @@ func TestWhatBecomesOfServers(t *testing.T) {
 	foreign := grid.Owned("staging", "example.com", "west")
 	nameless := owned("west")
 	delete(nameless.Attributes, GroupAttribute)
-	westFails := []decide.Group{seen("east", decide.Active), seen("west", decide.Unhealthy)}
-	westIsLost := []decide.Group{seen("east", decide.Active), unseen("west", decide.OutOfSight)}
+	westFails := []decide.Group{inSight("east", decide.Active), inSight("west", decide.Unhealthy)}
+	westIsLost := []decide.Group{inSight("east", decide.Active), outOfSight("west", decide.OutOfSight)}
 
 	for name, test := range map[string]struct {
 		servers    []grid.Server
@@ -30,14 +30,14 @@ func TestWhatBecomesOfServers(t *testing.T) {
 		"in line already": {servers: []grid.Server{e, w.Off()}, groups: westFails},
 		"a failed group":  {servers: []grid.Server{e, w}, groups: westFails, writes: []string{"disable " + west}},
 		"enable comes before disable": {
-			servers: []grid.Server{e, w.Off()}, groups: []decide.Group{seen("east", decide.Drained), seen("west", decide.Active)},
+			servers: []grid.Server{e, w.Off()}, groups: []decide.Group{inSight("east", decide.Drained), inSight("west", decide.Active)},
 			writes: []string{"enable " + west, "disable " + east},
 		},
 		"partly disabled servers": {
 			servers: []grid.Server{partly(e), partly(w)}, groups: westFails, writes: []string{"enable " + east, "disable " + west},
 		},
 		"a last resort": {
-			servers: []grid.Server{e.Off(), w}, groups: []decide.Group{seen("east", decide.LastResort), seen("west", decide.LastResort)},
+			servers: []grid.Server{e.Off(), w}, groups: []decide.Group{inSight("east", decide.LastResort), inSight("west", decide.LastResort)},
 			writes: []string{"enable " + east},
 		},
 		"a hold": {servers: []grid.Server{e, held(w)}, groups: westFails, note: "is on an administrator's hold"},
@@ -47,21 +47,21 @@ func TestWhatBecomesOfServers(t *testing.T) {
 		"another installation's server": {servers: []grid.Server{e, foreign}, groups: westFails},
 		"a server without a group":      {servers: []grid.Server{e, nameless}, groups: westFails},
 		"the minimum prefers a standby": {
-			servers: []grid.Server{e, w, n.Off()}, groups: append(westFails[:2:2], seen("north", decide.Standby)), minEnabled: 2,
+			servers: []grid.Server{e, w, n.Off()}, groups: append(westFails[:2:2], inSight("north", decide.Standby)), minEnabled: 2,
 			writes: []string{"enable " + north, "disable " + west}, note: "min_enabled is 2",
 		},
 		"out of sight, and healthy for DTC": {servers: []grid.Server{e, w}, groups: westIsLost, note: "group west is out of sight"},
 		"out of sight, and down for DTC":    {servers: []grid.Server{e, down(w)}, groups: westIsLost, writes: []string{"disable " + west}},
 		"a last resort, while DTC has a healthy server out of sight": {
-			servers: []grid.Server{e.Off(), w}, groups: []decide.Group{seen("east", decide.LastResort), westIsLost[1]}, note: "is left disabled",
+			servers: []grid.Server{e.Off(), w}, groups: []decide.Group{inSight("east", decide.LastResort), westIsLost[1]}, note: "is left disabled",
 		},
 		"a last resort, while DTC has none": {
-			servers: []grid.Server{e.Off(), down(w)}, groups: []decide.Group{seen("east", decide.LastResort), westIsLost[1]},
+			servers: []grid.Server{e.Off(), down(w)}, groups: []decide.Group{inSight("east", decide.LastResort), westIsLost[1]},
 			writes: []string{"enable " + east, "disable " + west},
 		},
 		"never seen": {servers: []grid.Server{e, w}, groups: westFails[:1], note: "group west is out of sight"},
 		"out of sight, and disabled by its own cluster": {
-			servers: []grid.Server{e, w.Off()}, groups: []decide.Group{seen("east", decide.Active), unseen("west", decide.Active)},
+			servers: []grid.Server{e, w.Off()}, groups: []decide.Group{inSight("east", decide.Active), outOfSight("west", decide.Active)},
 			note: "group west is out of sight",
 		},
 	} {
@@ -92,8 +92,8 @@ func TestTwoSidesOfAPartitionComeToRest(t *testing.T) {
 	other := []decide.State{decide.Active, decide.OutOfSight, decide.Drained}
 	g := grid.Start(t, owned("east"), owned("west"))
 	for i := range 3 * 3 * 3 * 3 * 4 {
-		eastSees := []decide.Group{seen("east", own[i%3]), unseen("west", other[i/3%3])}
-		westSees := []decide.Group{unseen("east", other[i/9%3]), seen("west", own[i/27%3])}
+		eastSees := []decide.Group{inSight("east", own[i%3]), outOfSight("west", other[i/3%3])}
+		westSees := []decide.Group{outOfSight("east", other[i/9%3]), inSight("west", own[i/27%3])}
 		g.Edit(east, func(s *grid.Server) { s.DisabledOn, s.Down = nil, i/81%2 == 1 })
 		g.Edit(west, func(s *grid.Server) { s.DisabledOn, s.Down = nil, i/162 == 1 })
 		a, b := newWriter(t, g, Apply), newWriter(t, g, Apply)

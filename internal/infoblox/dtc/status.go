@@ -25,7 +25,7 @@ type Status struct {
 
 // Status returns the replica's present state.
 func (r *Replica) Status() Status {
-	state := r.mirror.board.read()
+	state := r.mirror.status.read()
 	state.Installation = r.mirror.config.Installation
 	if r.election == nil {
 		state.Role = "a dry run only reads"

@@ -25,12 +25,12 @@ const (
 	interval       = time.Second
 	requestTimeout = 2 * time.Second
 	leaseDuration  = 10 * time.Second
-	// tenure is how long a renewal lets us write. It ends well before another may take over.
-	tenure = 6 * time.Second
+	// writeWindow is how long a renewal lets us write. It ends well before another may take over.
+	writeWindow = 6 * time.Second
 )
 
-// Cluster is a cluster that is in sight.
-type Cluster struct {
+// Participant is a cluster that takes part in the election, with the API through which its Lease is reached.
+type Participant struct {
 	Name string
 	API  kube.API
 }
@@ -38,9 +38,9 @@ type Cluster struct {
 // Config is what an election needs.
 type Config struct {
 	Lease kube.Key
-	Local Cluster
+	Local Participant
 	// Peers returns the peers that are in sight now.
-	Peers func() []Cluster
+	Peers func() []Participant
 	// Order has the clusters that come first. The others follow by name.
 	Order []string
 }
@@ -59,15 +59,16 @@ type Election struct {
 	identity string
 	role     atomic.Pointer[Role]
 
-	sightings map[string]*sighting
-	// claimed is set while the Lease has our claim.
+	// leases has what was last read, by cluster.
+	leases map[string]*observedLease
+	// claimed is set while the local Lease says that this replica writes, or waits to.
 	claimed bool
 }
 
 // New returns an election that has not started.
 func New(config Config) *Election {
 	host, _ := os.Hostname() // the random part is what keeps replicas apart
-	e := &Election{config: config, identity: host + "_" + rand.Text()[:8], sightings: map[string]*sighting{}}
+	e := &Election{config: config, identity: host + "_" + rand.Text()[:8], leases: map[string]*observedLease{}}
 	e.role.Store(&Role{Why: "the election has not been held yet"})
 	return e
 }
@@ -82,18 +83,21 @@ func (e *Election) Role() Role { return *e.role.Load() }
 // write for each term as the writer, with a context that ends with the term.
 func (e *Election) Run(ctx context.Context, changed func(Role), write func(context.Context)) {
 	var current *term
-	for ticks := time.Tick(interval); ctx.Err() == nil; {
+	ticks := time.Tick(interval)
+	for ctx.Err() == nil {
 		started := time.Now()
 		role := e.round(ctx, current.end)
 		if ctx.Err() != nil {
 			break
 		}
-		if old := e.role.Swap(&role); *old != role {
+		old := e.role.Swap(&role)
+		if *old != role {
 			changed(role)
 		}
+		until := started.Add(writeWindow)
 		if !role.Writes {
 			current.end()
-		} else if until := started.Add(tenure); !current.extend(until) {
+		} else if !current.extend(until) {
 			current = startTerm(ctx, until, write)
 		}
 		select {
@@ -105,16 +109,20 @@ func (e *Election) Run(ctx context.Context, changed func(Role), write func(conte
 	e.release(context.WithoutCancel(ctx))
 }
 
-// round calls stopWriting before it withdraws a claim.
+// round takes or renews the local Lease, and returns the role that follows. If this replica
+// may not write, round calls stopWriting before the Lease tells other clusters so.
 func (e *Election) round(ctx context.Context, stopWriting func()) Role {
-	local, wasClaimed := e.config.Local, e.claimed
+	local := e.config.Local
+	wasClaimed := e.claimed
 	e.claimed = false
 	lease, err := getLease(ctx, local.API, e.config.Lease)
 	if err != nil {
 		return Role{Why: fmt.Sprintf("cannot read the Lease %s: %v", e.config.Lease, err), Broken: true}
 	}
-	own := e.sighting(local.Name)
-	if own.update(lease); lease.Spec.Holder != e.identity && own.held() {
+	own := e.observed(local.Name)
+	own.update(lease)
+	wasHolder := lease.Spec.Holder == e.identity
+	if !wasHolder && own.held() {
 		return Role{Why: fmt.Sprintf("replica %.100q holds this cluster's Lease", lease.Spec.Holder)}
 	}
 
@@ -122,14 +130,19 @@ func (e *Election) round(ctx context.Context, stopWriting func()) Role {
 	if !role.Writes {
 		stopWriting()
 	}
-	switch err := writeLease(ctx, local.API, e.config.Lease, lease, e.identity, claims); {
+	err = writeLease(ctx, local.API, e.config.Lease, lease, e.identity, claims)
+	switch {
 	case kube.HasCode(err, http.StatusConflict):
 		return Role{Why: "another replica has taken this cluster's Lease"}
 	case err != nil:
 		return Role{Why: fmt.Sprintf("cannot write the Lease %s: %v", e.config.Lease, err), Broken: true}
 	}
-	// Peers are read after our claim is out, so two clusters that start together cannot miss each other.
-	if e.claimed = claims; role.Writes && (!wasClaimed || lease.Spec.Holder != e.identity) {
+	e.claimed = claims
+
+	// Writing starts only in the round after the claim was stored. The peers are then read
+	// with our claim visible, so two clusters that start together cannot miss each other.
+	claimWasVisible := wasClaimed && wasHolder
+	if role.Writes && !claimWasVisible {
 		return Role{Why: "it is about to write"}
 	}
 	return role
@@ -138,35 +151,51 @@ func (e *Election) round(ctx context.Context, stopWriting func()) Role {
 // amongClusters returns the role of this cluster's holder, and whether it should claim to write.
 func (e *Election) amongClusters(ctx context.Context) (role Role, claims bool) {
 	peers := e.config.Peers()
-	slices.SortFunc(peers, func(a, b Cluster) int { return e.compare(a.Name, b.Name) })
-	leases, errs := make([]proposal.Lease, len(peers)), make([]error, len(peers))
-	var wg sync.WaitGroup
-	for i, peer := range peers {
-		wg.Go(func() { leases[i], errs[i] = getLease(ctx, peer.API, e.config.Lease) })
-	}
-	wg.Wait()
-	for i, peer := range peers {
-		// A cluster without the Lease, or the role that comes with it, takes no part.
-		if errs[i] == nil || kube.HasCode(errs[i], http.StatusNotFound) || kube.HasCode(errs[i], http.StatusForbidden) {
-			e.sighting(peer.Name).update(leases[i])
-			errs[i] = nil
-		}
-	}
+	slices.SortFunc(peers, func(a, b Participant) int { return e.compare(a.Name, b.Name) })
+	errs := e.readPeerLeases(ctx, peers)
 
 	for i, peer := range peers {
-		seen := e.sighting(peer.Name)
-		switch earlier := e.compare(peer.Name, e.config.Local.Name) < 0; {
-		case earlier && errs[i] != nil:
-			return Role{Why: fmt.Sprintf("cluster %s comes first, and its Lease cannot be read: %v", peer.Name, errs[i]), Broken: true}, false
-		case earlier && seen.held():
+		observed := e.observed(peer.Name)
+		comesFirst := e.compare(peer.Name, e.config.Local.Name) < 0
+		switch {
+		case comesFirst && errs[i] != nil:
+			why := fmt.Sprintf("cluster %s comes first, and its Lease cannot be read: %v", peer.Name, errs[i])
+			return Role{Why: why, Broken: true}, false
+		case comesFirst && observed.held():
 			return Role{Why: fmt.Sprintf("cluster %s comes first", peer.Name)}, false
-		case seen.held() && seen.lease.Claims():
+		case observed.held() && observed.lease.Claims():
 			return Role{Why: fmt.Sprintf("cluster %s has yet to hand over", peer.Name)}, true
 		}
 	}
 	return Role{Writes: true, Why: "it holds the Lease in the first cluster in sight"}, true
 }
 
+// readPeerLeases updates what is known of the peers' Leases, and returns each peer's error.
+func (e *Election) readPeerLeases(ctx context.Context, peers []Participant) []error {
+	leases := make([]proposal.Lease, len(peers))
+	errs := make([]error, len(peers))
+	var wg sync.WaitGroup
+	for i, peer := range peers {
+		wg.Go(func() { leases[i], errs[i] = getLease(ctx, peer.API, e.config.Lease) })
+	}
+	wg.Wait()
+	for i, peer := range peers {
+		if takesNoPart(errs[i]) {
+			errs[i] = nil
+		}
+		if errs[i] == nil {
+			e.observed(peer.Name).update(leases[i])
+		}
+	}
+	return errs
+}
+
+// takesNoPart reports whether an error means that a cluster lacks the Lease, or the Role that is installed with it.
+func takesNoPart(err error) bool {
+	return kube.HasCode(err, http.StatusNotFound) || kube.HasCode(err, http.StatusForbidden)
+}
+
+// compare sorts clusters in the order in which they become the writer.
 func (e *Election) compare(a, b string) int {
 	place := func(name string) int {
 		if i := slices.Index(e.config.Order, name); i >= 0 {
@@ -177,16 +206,18 @@ func (e *Election) compare(a, b string) int {
 	return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(a, b))
 }
 
-func (e *Election) sighting(cluster string) *sighting {
-	if e.sightings[cluster] == nil {
-		e.sightings[cluster] = new(sighting)
+func (e *Election) observed(cluster string) *observedLease {
+	if e.leases[cluster] == nil {
+		e.leases[cluster] = new(observedLease)
 	}
-	return e.sightings[cluster]
+	return e.leases[cluster]
 }
 
-// release spares the next holder the wait.
+// release gives up the Lease, so that the next holder need not wait for it to expire.
 func (e *Election) release(ctx context.Context) {
-	if lease, err := getLease(ctx, e.config.Local.API, e.config.Lease); err == nil && lease.Spec.Holder == e.identity {
-		_ = writeLease(ctx, e.config.Local.API, e.config.Lease, lease, "", false) // it then expires
+	lease, err := getLease(ctx, e.config.Local.API, e.config.Lease)
+	if err != nil || lease.Spec.Holder != e.identity {
+		return
 	}
+	_ = writeLease(ctx, e.config.Local.API, e.config.Lease, lease, "", false) // if this fails, the Lease expires
 }

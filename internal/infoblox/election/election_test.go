@@ -95,11 +95,11 @@ func (w *world) change(f func()) {
 func (w *world) start(cluster, name string) *replica {
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &replica{world: w, stop: cancel}
-	r.Election = New(Config{Local: Cluster{cluster, route{r, cluster}}, Order: w.order, Peers: func() (peers []Cluster) {
+	r.Election = New(Config{Local: Participant{cluster, route{r, cluster}}, Order: w.order, Peers: func() (peers []Participant) {
 		w.change(func() {
 			for other := range maps.Keys(w.leases) {
 				if other != cluster && !w.split {
-					peers = append(peers, Cluster{other, route{r, other}})
+					peers = append(peers, Participant{other, route{r, other}})
 				}
 			}
 		})
@@ -116,7 +116,8 @@ func (w *world) start(cluster, name string) *replica {
 
 func (w *world) write(ctx context.Context, name string) {
 	w.change(func() {
-		if w.terms++; len(w.writers) > 0 && !w.split {
+		w.terms++
+		if len(w.writers) > 0 && !w.split {
 			w.overlaps++
 		}
 		w.writers = append(w.writers, name)
@@ -179,7 +180,7 @@ func TestAFrozenWriterStopsBeforeAnotherStarts(t *testing.T) {
 			w.after(handover, "first")
 
 			w.change(func() { first.frozen = true })
-			w.after(tenure)
+			w.after(writeWindow)
 			assert.True(t, first.Role().Broken)
 			w.after(leaseDuration, "second")
 			w.change(func() { first.frozen = false })

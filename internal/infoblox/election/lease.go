@@ -28,7 +28,9 @@ func writeLease(ctx context.Context, api kube.API, key kube.Key, read proposal.L
 	var patch proposal.Lease
 	patch.Metadata.ResourceVersion = read.Metadata.ResourceVersion
 	patch.Metadata.Annotations = map[string]string{proposal.ClaimAnnotation: strconv.FormatBool(claims)}
-	patch.Spec.Holder, patch.Spec.Seconds, patch.Spec.Renewed = holder, int(leaseDuration.Seconds()), metav1.NowMicro()
+	patch.Spec.Holder = holder
+	patch.Spec.Seconds = int(leaseDuration.Seconds())
+	patch.Spec.Renewed = metav1.NowMicro()
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return err
@@ -39,19 +41,22 @@ func writeLease(ctx context.Context, api kube.API, key kube.Key, read proposal.L
 	return err
 }
 
-// sighting judges a Lease by when we saw it change, so clocks need not agree.
-type sighting struct {
+// observedLease is a Lease, and when we last saw it change. Expiry is measured from
+// that time and not from the Lease's own, so the clusters' clocks need not agree.
+type observedLease struct {
 	lease   proposal.Lease
 	changed time.Time
 }
 
-func (s *sighting) update(lease proposal.Lease) {
-	if s.changed.IsZero() || lease.Spec.Holder != s.lease.Spec.Holder || !lease.Spec.Renewed.Equal(&s.lease.Spec.Renewed) {
-		s.changed = time.Now()
+func (o *observedLease) update(lease proposal.Lease) {
+	newHolder := lease.Spec.Holder != o.lease.Spec.Holder
+	renewed := !lease.Spec.Renewed.Equal(&o.lease.Spec.Renewed)
+	if o.changed.IsZero() || newHolder || renewed {
+		o.changed = time.Now()
 	}
-	s.lease = lease
+	o.lease = lease
 }
 
-func (s *sighting) held() bool {
-	return s.lease.Spec.Holder != "" && time.Since(s.changed) < leaseDuration
+func (o *observedLease) held() bool {
+	return o.lease.Spec.Holder != "" && time.Since(o.changed) < leaseDuration
 }

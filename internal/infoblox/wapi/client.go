@@ -93,7 +93,7 @@ type request struct {
 	body []byte
 }
 
-// read repeats a request that changes nothing.
+// read makes a request that changes nothing, and repeats it after a temporary error.
 func read[Reply any](ctx context.Context, c *Client, r request) (Reply, error) {
 	for attempt := 1; ; attempt++ {
 		reply, err := call[Reply](ctx, c, r)
@@ -114,6 +114,7 @@ func call[Reply any](ctx context.Context, c *Client, r request) (reply Reply, er
 	hadCookie := c.session.cookie != nil
 	body, err := c.send(ctx, r)
 	if hadCookie && c.session.cookie == nil {
+		// The grid refused the cookie, so the request had no effect. Send it again with the password.
 		body, err = c.send(ctx, r)
 	}
 	if err == nil && json.Unmarshal(body, &reply) != nil {
@@ -128,8 +129,10 @@ func (c *Client) send(ctx context.Context, r request) (body []byte, err error) {
 	}
 	defer func() { c.count(err) }()
 
-	target, method := c.base.JoinPath(r.object), http.MethodGet
-	if target.RawQuery = r.query.Encode(); r.body != nil {
+	target := c.base.JoinPath(r.object)
+	target.RawQuery = r.query.Encode()
+	method := http.MethodGet
+	if r.body != nil {
 		method = http.MethodPost
 	}
 	outgoing, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(r.body))
@@ -155,7 +158,8 @@ func (c *Client) send(ctx context.Context, r request) (body []byte, err error) {
 	if reply.StatusCode/100 != 2 {
 		var detail struct{ Text, Error string }
 		_ = json.Unmarshal(body, &detail) // a proxy's errors are not JSON
-		err = &Refusal{reply.StatusCode, c.session.redact(strings.TrimSpace(cmp.Or(detail.Text, detail.Error, string(body))))}
+		text := strings.TrimSpace(cmp.Or(detail.Text, detail.Error, string(body)))
+		err = &Refusal{Code: reply.StatusCode, Text: c.session.redact(text)}
 	}
 	c.session.keepCookie(reply)
 	return body, err

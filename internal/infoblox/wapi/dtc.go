@@ -41,7 +41,7 @@ func (s Server) Attribute(name string) (value string) {
 // Failing reports whether DTC's own monitors have found the server down.
 func (s Server) Failing() bool { return s.Health.Availability == "RED" }
 
-// Passing reports whether they have found it up. In other states they do not know.
+// Passing reports whether DTC's own monitors have found the server up. It may be neither passing nor failing.
 func (s Server) Passing() bool {
 	return s.Health.Availability == "GREEN" || s.Health.Availability == "YELLOW"
 }
@@ -65,7 +65,8 @@ func (c *Client) Servers(ctx context.Context, attribute, value string) ([]Server
 		if err != nil {
 			return nil, err
 		}
-		if servers = append(servers, got.Result...); got.Next == "" {
+		servers = append(servers, got.Result...)
+		if got.Next == "" {
 			return servers, nil
 		}
 		query = url.Values{"_page_id": {got.Next}}

@@ -43,7 +43,7 @@ func readCredentials(dir string) (credentials, error) {
 	return credentials{username, password, string(ca), err == nil}, nil
 }
 
-// readLine drops what editors and `echo` add.
+// readLine reads a file of one line, without the byte order mark and line ending that editors and `echo` add.
 func readLine(path string) (string, error) {
 	data, err := os.ReadFile(path)
 	line := strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n")
@@ -60,7 +60,8 @@ type session struct {
 	cookie *http.Cookie
 }
 
-// refreshSession fails while the files are bad, rather than go on with old ones.
+// refreshSession starts a new session if the credential files have changed.
+// While they are bad it fails, rather than go on with the old credentials.
 func (c *Client) refreshSession() error {
 	current, err := readCredentials(c.credentials)
 	if err != nil {
@@ -71,7 +72,8 @@ func (c *Client) refreshSession() error {
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if current.hasCA {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(current.ca)) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(current.ca)) {
 			return fmt.Errorf("credentials: %s holds no PEM certificate", filepath.Join(c.credentials, "ca.crt"))
 		}
 	}
@@ -105,7 +107,7 @@ func (s *session) keepCookie(reply *http.Response) {
 	}
 }
 
-// redact is for replies that echo the request.
+// redact removes the credentials from a reply, which may echo the request.
 func (s *session) redact(text string) string {
 	secrets := []string{base64.StdEncoding.EncodeToString([]byte(s.username + ":" + s.password)), s.password}
 	if s.cookie != nil {
