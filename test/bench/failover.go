@@ -57,14 +57,24 @@ func (f *fleet) bareWatch(ctx context.Context) (<-chan time.Time, error) {
 }
 
 // follows returns nil if a host's TXT and addresses follow the second cluster's
-// probe. That cluster's own name shows it in one query, where the host's picks would not.
+// probe.
 func (s *server) follows(host int, healthy bool) error {
-	groups, gateway := s.fleet.clusters[:1], s.fleet.clusters[0].Gateway
+	groups := s.fleet.clusters[:1]
 	if healthy {
-		groups, gateway = s.fleet.clusters, s.fleet.clusters[1].Gateway
+		groups = s.fleet.clusters
 	}
 	if err := s.HasGroups(hostName(host), groups...); err != nil {
 		return err
+	}
+	return s.addressFollows(host, healthy)
+}
+
+// addressFollows returns nil if a host's addresses follow the second cluster's probe.
+// That cluster's own name shows it in one query, where the host's picks would not.
+func (s *server) addressFollows(host int, healthy bool) error {
+	gateway := s.fleet.clusters[0].Gateway
+	if healthy {
+		gateway = s.fleet.clusters[1].Gateway
 	}
 	reply, err := s.Query("demo-02.klb."+hostName(host), dns.TypeA)
 	if err != nil {
@@ -89,6 +99,13 @@ func (s *server) whenFollowing(ctx context.Context, host int, healthy bool, ever
 	return at
 }
 
+// patchProbe sets the verdict of a host's probe in the second cluster, through its API server.
+func (f *fleet) patchProbe(host int, healthy bool) error {
+	peer := f.clusters[1]
+	path := fmt.Sprintf("%s/%s-%s/status", f.path("dnshealthcheckprobes"), label(host), peer.Gateway)
+	return peer.Patch(path, `{"status":{"healthy":%t}}`, healthy)
+}
+
 var errNoChange = errors.New("the watch or the server never saw the change")
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
@@ -101,7 +118,7 @@ func (b *bench) latency(ctx context.Context, s *server) error {
 	if err != nil {
 		return err
 	}
-	peer, quantiles := b.Clusters[1], []float64{0.5, 0.99}
+	quantiles := []float64{0.5, 0.99}
 	extra, baseline := make([]series, len(quantiles)), make([]series, len(quantiles))
 	for range *rounds {
 		var answers, watches series
@@ -110,8 +127,7 @@ func (b *bench) latency(ctx context.Context, s *server) error {
 			for _, healthy := range []bool{false, true} {
 				written := time.Now()
 				following := s.whenFollowing(ctx, host, healthy, 300*time.Microsecond)
-				path := fmt.Sprintf("%s/%s-%s/status", b.large.path("dnshealthcheckprobes"), label(host), peer.Gateway)
-				if err := peer.Patch(path, `{"status":{"healthy":%t}}`, healthy); err != nil {
+				if err := b.large.patchProbe(host, healthy); err != nil {
 					return err
 				}
 				answered, watched := <-following, <-bare

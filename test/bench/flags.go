@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-const allSections = "startup,queries,latency,failure,clusters"
+const allSections = "startup,transfers,queries,latency,failure,clusters"
 
 var (
 	rounds   = flag.Int("rounds", 5, "interleaved rounds for each figure")

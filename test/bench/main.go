@@ -100,6 +100,14 @@ func twoClusters(ctx context.Context, results *report) error {
 			return err
 		}
 	}
+	if wanted("transfers") {
+		if err := b.transfers(ctx); err != nil {
+			return fmt.Errorf("transfers: %w", err)
+		}
+	}
+	if !wanted("queries") && !wanted("latency") && !wanted("failure") {
+		return nil
+	}
 	s, err := b.ours.serve(ctx, b.large)
 	if err != nil {
 		return err

@@ -89,8 +89,12 @@ func (b *build) serve(ctx context.Context, f *fleet) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s, f.lab.Poll(ctx, 100*time.Millisecond, 20*time.Minute, func() error {
-		reply, err := s.Query(hostName(f.hosts-1), dns.TypeA)
+	return s, s.untilAnswering(ctx)
+}
+
+func (s *server) untilAnswering(ctx context.Context) error {
+	return s.fleet.lab.Poll(ctx, 100*time.Millisecond, 20*time.Minute, func() error {
+		reply, err := s.Query(hostName(s.fleet.hosts-1), dns.TypeA)
 		if err == nil {
 			_, err = lab.AddressesOf(reply)
 		}
