@@ -77,7 +77,7 @@ func TestTheApexIsFlattenedThroughOtherRecords(t *testing.T) {
 	want := []string{"@ 60 A 192.0.2.1"}
 	assert.Equal(t, want, short(z.ask("@", dns.TypeA).Answer))
 	assert.Empty(t, z.ask("@", dns.TypeAAAA).Answer)
-	_, transfer := z.Snapshot()
+	transfer := slices.Collect(z.Snapshot().Records())
 	assert.Subset(t, short(transfer), want)
 }
 

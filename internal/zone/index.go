@@ -1,8 +1,6 @@
 package zone
 
 import (
-	"iter"
-
 	"github.com/puzpuzpuz/xsync/v4"
 )
 
@@ -24,6 +22,3 @@ func (x index[V]) Set(name string, value V) { x.values.Store(name, value) }
 
 // Delete removes name.
 func (x index[V]) Delete(name string) { x.values.Delete(name) }
-
-// All yields every name and value, in no order.
-func (x index[V]) All() iter.Seq2[string, V] { return x.values.All() }

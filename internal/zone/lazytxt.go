@@ -57,7 +57,10 @@ func (n *node) nodeFor(name string) *node {
 		return n
 	}
 	i, _ := slices.BinarySearchFunc(n.hostSet.lazyTXTs, name, func(n lazyTXT, name string) int { return cmp.Compare(n.name, name) })
-	found := n.hostSet.lazyTXTs[i]
-	txt := &dns.TXT{Hdr: dnsutil.Header(name, dns.TypeTXT, found.ttl), Txt: []string{found.text}}
+	txt := n.hostSet.lazyTXTs[i].record()
 	return &node{branches: []branch{{rrtype: dns.TypeTXT, records: []dns.RR{txt}}}}
+}
+
+func (t lazyTXT) record() dns.RR {
+	return &dns.TXT{Hdr: dnsutil.Header(t.name, dns.TypeTXT, t.ttl), Txt: []string{t.text}}
 }

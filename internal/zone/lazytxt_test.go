@@ -1,6 +1,7 @@
 package zone
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ func TestEveryOwnershipRecordIsANoteAndIsServed(t *testing.T) {
 	z := newZone(Config{})
 	z.SetRecord(record.Key, record)
 	z.Commit()
-	_, transferred := z.Snapshot()
+	transferred := slices.Collect(z.Snapshot().Records())
 
 	names := map[string]bool{}
 	for _, e := range record.Endpoints.Unpack() {

@@ -59,6 +59,7 @@ func (l *linker) makeNodes() []node {
 	lazyTXTs, others := splitLazyTXTs(l.inOrder)
 	l.hostSet = &hostSet{lazyTXTs: lazyTXTs, names: make([]string, len(others))}
 	nodes := make([]node, len(others)+1)
+	l.hostSet.nodes = nodes[:len(others)]
 	for i, d := range others {
 		nodes[i].hostSet, l.hostSet.names[i], d.node = l.hostSet, d.name, &nodes[i]
 	}

@@ -109,8 +109,7 @@ func (q *query) answer(name string, n *node) (alias *branch) {
 	qtype := q.qtype
 	switch {
 	case isApex && (qtype == dns.TypeSOA || qtype == dns.TypeANY):
-		z.serial.observed.Store(true)
-		q.Answer = append(q.Answer, z.SOA())
+		q.Answer = append(q.Answer, z.Snapshot().SOA)
 		q.addAuthority()
 		return nil
 	case qtype == dns.TypeANY && len(n.branches) > 0:

@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
@@ -93,7 +95,7 @@ func TestACNAMEAtTheApexIsFlattened(t *testing.T) {
 	z := zoneWith(ep("@", "CNAME", "site"), ep("site", "A", "192.0.2.1"))
 	assert.Equal(t, []string{"@ 60 A 192.0.2.1"}, short(z.ask("@", dns.TypeA).Answer))
 	assert.Equal(t, []string{"@ 60 NS ns1"}, short(z.ask("@", dns.TypeNS).Answer))
-	_, records := z.Snapshot()
+	records := slices.Collect(z.Snapshot().Records())
 	assert.ElementsMatch(t, []string{"@ 60 NS ns1", "@ 60 A 192.0.2.1", "site 60 A 192.0.2.1"}, short(records))
 }
 
@@ -185,7 +187,7 @@ func TestTheSerialAdvancesButKeepsNearTheClock(t *testing.T) {
 		z.put("record", "echo", ep("echo", "TXT", strconv.Itoa(i)))
 	}
 	assert.Greater(t, serial(), before)
-	assert.LessOrEqual(t, serial(), NewSerial().current.Load()+1)
+	assert.LessOrEqual(t, serial(), serialOf(time.Now())+1)
 }
 
 // Work is counted in allocations, which do not depend on the machine.
@@ -242,7 +244,7 @@ func FuzzEndpoint(f *testing.F) {
 		z.SetRecord(record.Key, record)
 		z.Commit()
 
-		_, records := z.Snapshot()
+		records := slices.Collect(z.Snapshot().Records())
 		for _, rr := range records {
 			records = append(records, z.Lookup(rr.Header().Name, rr.Header().Rrtype, ireland).Answer...)
 		}

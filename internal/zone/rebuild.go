@@ -94,6 +94,7 @@ func (z *Zone) setsSharingNames(names []*mergedName, known []*hostSet) (sets []*
 
 func (z *Zone) swap(replaced []*hostSet, built *linker) {
 	set := built.hostSet
+	z.versions.replace(replaced, set)
 	for _, h := range built.hosts {
 		delete(z.changed, h)
 		h.hostSet = set

@@ -6,32 +6,46 @@ import (
 	"time"
 )
 
-// Serial is a zone's SOA serial. It is the time of the last change, so it also
-// advances across restarts.
+// Serial gives SOA serials to the versions of a zone. A serial is the time of the
+// change, so it also advances across restarts.
+//
+// A version's serial is settled only when a secondary may first see it. Versions
+// that nobody saw use up no number, so a burst of changes cannot run far ahead
+// of the clock and leave the serial lower after a restart.
+//
+// Zones of one name share a Serial, so that a reload never lowers it.
 type Serial struct {
-	current atomic.Uint32
-	// observed is set once a secondary may hold the current value.
-	observed atomic.Bool
-	mu       sync.Mutex
+	// mu is taken by SOA queries and transfers, and never by a rebuild.
+	mu sync.Mutex
+	// last is the highest serial that has been handed out.
+	last atomic.Uint32
 }
 
-// NewSerial returns a serial that stands at the present time.
-func NewSerial() *Serial {
-	s := new(Serial)
-	s.Advance()
-	return s
-}
+// NewSerial returns a Serial that has handed out nothing.
+func NewSerial() *Serial { return new(Serial) }
 
-// Advance marks a change. Within one second it steps only past a value that has
-// been handed out, so that a burst of changes cannot run far ahead of the clock
-// and leave the serial lower after a restart.
-func (s *Serial) Advance() {
+// handOut returns the newest version of a zone and its serial. No later version gets that serial.
+func (s *Serial) handOut(newest *atomic.Pointer[version]) (*version, uint32) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
-	next := s.current.Load()
-	if s.observed.Swap(false) {
-		next++
+	// Reading the version under the lock keeps an older one from getting a higher serial.
+	v := newest.Load()
+	serial := s.peek(v)
+	v.handedOut.Store(true)
+	s.last.Store(serial)
+	return v, serial
+}
+
+// peek returns the serial that handOut would give to a version. It takes no lock.
+func (s *Serial) peek(v *version) uint32 {
+	last := s.last.Load()
+	if v.handedOut.Load() {
+		return last
 	}
-	s.current.Store(max(next, uint32(time.Now().Unix()))) //nolint:gosec // fits until 2106
+	return max(last+1, v.madeAt)
+}
+
+func serialOf(t time.Time) uint32 {
+	return uint32(t.Unix()) //nolint:gosec // fits until 2106
 }

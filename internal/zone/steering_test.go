@@ -87,7 +87,7 @@ func TestWithholding(t *testing.T) {
 			assert.Equal(t, tc.want, z.sample("echo", dns.TypeA, america))
 
 			var transferred Result
-			_, transferred.Answer = z.Snapshot()
+			transferred.Answer = slices.Collect(z.Snapshot().Records())
 			assert.ElementsMatch(t, tc.want, ends(transferred), "a transfer carries what is served")
 		})
 	}

@@ -1,6 +1,6 @@
 // Package zone builds a DNS zone from DNSRecords and answers from it.
 //
-// Writers rebuild one host aside and swap its names in. Queries take no lock.
+// Writers rebuild one host aside and swap its names in. No query or transfer waits for them.
 package zone
 
 import (
@@ -51,6 +51,7 @@ type Zone struct {
 	// namesBelow counts, for each name, the names with data under it.
 	namesBelow map[string]int32
 	stats      Stats
+	versions   publisher
 }
 
 // Stats are a zone's present counts.
@@ -74,7 +75,9 @@ type host struct {
 type hostSet struct {
 	hosts []*host
 	// names has the set's names, except those in lazyTXTs.
-	names    []string
+	names []string
+	// nodes has the node of each of names.
+	nodes    []node
 	lazyTXTs []lazyTXT
 	problems []Problem
 	withheld int
@@ -105,6 +108,7 @@ func New(config Config, serial *Serial, report func(Problem)) *Zone {
 	z.names.Set(config.Origin, emptyNode)
 	z.changed[&host{records: []*api.Record{{Endpoints: api.Pack(config.apexEndpoints()...)}}}] = struct{}{}
 	z.rebuildChanged()
+	z.publish()
 	return z
 }
 
@@ -194,17 +198,17 @@ func (z *Zone) markChanged(name string) *host {
 	return h
 }
 
-// Commit rebuilds the hosts that changed, and reports whether there were any.
+// Commit rebuilds the hosts that changed, and reports whether the zone has a new version.
 func (z *Zone) Commit() bool {
 	z.mu.Lock()
 	defer z.mu.Unlock()
 
-	if len(z.changed) == 0 {
+	if len(z.changed) == 0 && !z.versions.scopesChanged {
 		return false
 	}
 	z.rebuildChanged()
 	z.changed = map[*host]struct{}{}
-	z.serial.Advance()
+	z.publish()
 	return true
 }
 
@@ -217,9 +221,11 @@ func (z *Zone) Stats() Stats {
 	return stats
 }
 
-// SOA returns a new copy of the zone's SOA.
-func (z *Zone) SOA() *dns.SOA {
-	soa := dnsutil.DefaultSOA(z.config.Origin, z.serial.current.Load())
+// SOA returns a new copy of the zone's SOA, for a negative answer. A secondary needs that of a Snapshot.
+func (z *Zone) SOA() *dns.SOA { return z.soaWith(z.serial.peek(z.versions.newest.Load())) }
+
+func (z *Zone) soaWith(serial uint32) *dns.SOA {
+	soa := dnsutil.DefaultSOA(z.config.Origin, serial)
 	if z.config.Mailbox != "" {
 		soa.Mbox = z.config.Mailbox
 	}

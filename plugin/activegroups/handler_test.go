@@ -64,5 +64,6 @@ func TestAnswers(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, test.SortAndCheck(recorder.Msg, tc), tc.Qname)
 	}
-	assert.Len(t, h.TXT("."), 1)
+	assert.Equal(t, txt[0].String(), h.TXT(update.Scope("echo.apps.k.example.com.")).String())
+	assert.Nil(t, h.TXT(update.Scope("echo.example.net.")), "a transfer carries only what is answered")
 }

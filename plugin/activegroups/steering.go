@@ -18,13 +18,10 @@ func (h *handler) Results() *result.Feed { return h.results }
 func (h *handler) Steers() bool { return h.config.Steer && h.results != nil }
 
 // TXT implements steering.Decider.
-func (h *handler) TXT(zone string) []dns.RR {
-	var records []dns.RR
-	for record := range txt.All(h.results.Latest().Decisions, h.config.TTL) {
-		name := record.Hdr.Name
-		if dnsutil.Within(name, zone) && dnsutil.Closest(h.zones, name) != "" {
-			records = append(records, record)
-		}
+func (h *handler) TXT(scope *result.Scope) *dns.TXT {
+	record := txt.Of(scope, h.config.TTL)
+	if dnsutil.Closest(h.zones, record.Hdr.Name) == "" {
+		return nil
 	}
-	return records
+	return record
 }

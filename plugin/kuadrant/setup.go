@@ -36,7 +36,7 @@ func setup(c *caddy.Controller) error {
 	if err != nil {
 		return plugin.Error(pluginName, err)
 	}
-	b := new(block)
+	b := &block{pacer: newPacer()}
 	for _, cfg := range configs {
 		if err := cfg.credentials.Check(); err != nil {
 			return plugin.Error(pluginName, cfg.credentialsLine.Errorf("%w", err))
@@ -62,6 +62,8 @@ type block struct {
 	stores []*store.Store
 	// decider is the block's activegroups plugin, if any.
 	decider steering.Decider
+	// pacer is shared by the transfers of all the block's zones.
+	pacer pacer
 }
 
 func (b *block) start(ctx context.Context, configs []*config, server *dnsserver.Config) []lifecycle.Work {

@@ -3,12 +3,14 @@ package kuadrant
 import (
 	"context"
 	"fmt"
-	"slices"
+	"iter"
 	"time"
 
 	"github.com/coredns/coredns/plugin/transfer"
 	"github.com/miekg/dns"
 
+	"example.com/coredns-activegroups/internal/zone"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
 	"example.com/coredns-activegroups/internal/zone/store"
 )
 
@@ -17,7 +19,7 @@ const notifyInterval = time.Second
 
 var _ transfer.Transferer = (*handler)(nil)
 
-// Transfer implements transfer.Transferer.
+// Transfer implements transfer.Transferer. serial is 0 for an AXFR.
 func (h *handler) Transfer(origin string, serial uint32) (<-chan []dns.RR, error) {
 	s := h.storeFor(origin)
 	if s == nil || s.Zone.Origin() != origin {
@@ -27,35 +29,58 @@ func (h *handler) Transfer(origin string, serial uint32) (<-chan []dns.RR, error
 		return nil, fmt.Errorf("zone %s has not synced yet", origin)
 	}
 
-	soa, records := s.Zone.Snapshot()
-	envelopes := make(chan []dns.RR, 3)
-	defer close(envelopes)
-	envelopes <- []dns.RR{soa}
+	snapshot := s.Zone.Snapshot()
 	// An IXFR from a secondary that is up to date gets the SOA alone (RFC 1995, 2).
-	if serial != 0 && int32(serial-soa.Serial) >= 0 { //nolint:gosec // serial arithmetic wraps (RFC 1982)
-		return envelopes, nil
+	if serial != 0 && !isOlder(serial, snapshot.SOA.Serial) {
+		chunks := make(chan []dns.RR, 1)
+		chunks <- []dns.RR{snapshot.SOA}
+		close(chunks)
+		return chunks, nil
 	}
-	if h.decider != nil {
-		records = override(records, h.decider.TXT(origin))
-	}
-	envelopes <- records
-	envelopes <- []dns.RR{soa}
-	return envelopes, nil
+	return h.pacer.stream(h.wholeZone(snapshot)), nil
 }
 
-// override replaces all that records has at the names which answers takes over.
-func override(records, answers []dns.RR) []dns.RR {
-	taken := make(map[string]bool, len(answers))
-	for _, rr := range answers {
-		taken[rr.Header().Name] = true
-	}
-	return append(slices.DeleteFunc(records, func(rr dns.RR) bool { return taken[rr.Header().Name] }), answers...)
+// isOlder compares two serials, which wrap around (RFC 1982).
+func isOlder(a, b uint32) bool {
+	return int32(a-b) < 0 //nolint:gosec // the overflow is the comparison
 }
 
-// notifySecondaries has a goroutine of its own, because Notify waits for replies.
+// wholeZone yields the records of an AXFR, between two copies of the SOA.
+func (b *block) wholeZone(snapshot zone.Snapshot) iter.Seq[dns.RR] {
+	return func(yield func(dns.RR) bool) {
+		if !yield(snapshot.SOA) {
+			return
+		}
+		// Queries for these names never reach the zone, so its own records there are left out.
+		answeredByDecider := map[string]bool{}
+		for scope := range snapshot.Scopes() {
+			txt := b.decider.TXT(scope)
+			if txt == nil || !dnsutil.Within(txt.Hdr.Name, snapshot.SOA.Hdr.Name) {
+				continue
+			}
+			answeredByDecider[txt.Hdr.Name] = true
+			if !yield(txt) {
+				return
+			}
+		}
+		for rr := range snapshot.Records() {
+			if answeredByDecider[rr.Header().Name] {
+				continue
+			}
+			if !yield(rr) {
+				return
+			}
+		}
+		yield(snapshot.SOA)
+	}
+}
+
+// notifySecondaries sends a NOTIFY when the zone has synced and after each change, until ctx ends.
+// It needs a goroutine of its own, because Notify waits for replies.
 func notifySecondaries(ctx context.Context, s *store.Store, xfr *transfer.Transfer) {
 	changed := s.Changes(ctx)
-	for due := s.Synced(); ; due = changed {
+	due := s.Synced()
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -66,7 +91,9 @@ func notifySecondaries(ctx context.Context, s *store.Store, xfr *transfer.Transf
 		}
 		select {
 		case <-ctx.Done():
+			return
 		case <-time.After(notifyInterval):
 		}
+		due = changed
 	}
 }

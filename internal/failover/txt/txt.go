@@ -30,11 +30,16 @@ func Lookup(decisions result.Decisions, name string, ttl uint32) *dns.TXT {
 func All(decisions result.Decisions, ttl uint32) iter.Seq[*dns.TXT] {
 	return func(yield func(*dns.TXT) bool) {
 		for scope := range decisions.Scopes() {
-			if !yield(record(api.ActiveGroupsPrefix+scope.Name, scope, ttl)) {
+			if !yield(Of(scope, ttl)) {
 				return
 			}
 		}
 	}
+}
+
+// Of returns the record of one scope.
+func Of(scope *result.Scope, ttl uint32) *dns.TXT {
+	return record(api.ActiveGroupsPrefix+scope.Name, scope, ttl)
 }
 
 // Serial returns the time at which a record last changed, as an SOA serial.

@@ -15,8 +15,8 @@ type Decider interface {
 	Results() *result.Feed
 	// Steers reports whether the zone should follow the results.
 	Steers() bool
-	// TXT returns the active-groups records that the plugin answers within zone.
-	TXT(zone string) []dns.RR
+	// TXT returns the active-groups record of a scope, or nil if the plugin does not answer for it.
+	TXT(scope *result.Scope) *dns.TXT
 }
 
 // Authority is a plugin handler that has the SOA for a name, if any.

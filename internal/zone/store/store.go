@@ -51,7 +51,6 @@ type Store struct {
 	Zone *zone.Zone
 
 	config Config
-	serial *zone.Serial
 	ready  atomic.Bool
 	synced chan struct{}
 
@@ -66,7 +65,6 @@ type Store struct {
 func Start(ctx context.Context, config Config, inputs Inputs) *Store {
 	s := &Store{
 		config:         config,
-		serial:         inputs.Serial,
 		synced:         make(chan struct{}),
 		awaitsDecision: config.Steer,
 		listeners:      map[chan struct{}]struct{}{},
@@ -133,10 +131,10 @@ func (s *Store) takeResult(update result.Update) {
 		s.awaitsDecision = false
 	}
 	// Transfers carry the active-groups TXT, so a new set is a change to the zone even if no host changes.
-	if committed := s.commit(); !committed && s.changesTXT(update.Changed) {
-		s.serial.Advance()
-		s.announce()
+	if s.changesTXT(update.Changed) {
+		s.Zone.SetScopes(update.Scopes())
 	}
+	s.commit()
 }
 
 func (s *Store) steerHosts(update result.Update) {
@@ -152,9 +150,10 @@ func (s *Store) steerHosts(update result.Update) {
 	}
 }
 
+// changesTXT reports whether an active set has moved under the zone's name, in a nested zone or not.
 func (s *Store) changesTXT(changes result.Changes) bool {
 	for _, change := range changes.Scopes {
-		if change.Moved() && s.holds(change.Name) {
+		if change.Moved() && dnsutil.Within(change.Name, s.Zone.Origin()) {
 			return true
 		}
 	}
@@ -166,12 +165,12 @@ func (s *Store) holds(name string) bool {
 	return dnsutil.Closest(s.config.BlockZones, name) == s.Zone.Origin()
 }
 
-// commit shows what has changed, and reports whether anything has. A steered
-// zone waits for the first decision: without it, a restart would answer with a
-// failed gateway, or from a gap in the authoritative record.
-func (s *Store) commit() bool {
+// commit makes the zone show what has changed. A steered zone waits for the first
+// decision. Without it, a restarted server could answer with a failed gateway, or
+// with no address while the operator is rewriting the authoritative record.
+func (s *Store) commit() {
 	if !s.health.Synced || s.awaitsDecision {
-		return false
+		return
 	}
 	changed := s.Zone.Commit()
 	if !s.ready.Swap(true) {
@@ -180,7 +179,6 @@ func (s *Store) commit() bool {
 	if changed {
 		s.announce()
 	}
-	return changed
 }
 
 // Changes returns a channel that receives after the zone has changed, until ctx ends.

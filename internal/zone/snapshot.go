@@ -1,0 +1,102 @@
+package zone
+
+import (
+	"iter"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/miekg/dns"
+	"github.com/tidwall/btree"
+
+	"example.com/coredns-activegroups/internal/failover/result"
+)
+
+// version is the whole zone as one commit left it. Its data never changes, and it
+// shares with the version before it all the host sets that were not rebuilt.
+type version struct {
+	// hostSets is keyed by each set's firstName.
+	hostSets *btree.Map[string, *hostSet]
+	// apexAddresses are what a CNAME at the apex leads to, if there is one.
+	apexAddresses []dns.RR
+	scopes        iter.Seq[*result.Scope]
+
+	// madeAt is the time of the commit, as a serial.
+	madeAt uint32
+	// handedOut is set once a secondary may hold the version's serial.
+	handedOut atomic.Bool
+}
+
+// publisher collects the next version of a zone. Zone.mu guards all but newest.
+type publisher struct {
+	newest atomic.Pointer[version]
+
+	// hostSets is a copy-on-write tree, so publishing it copies none of its entries.
+	hostSets btree.Map[string, *hostSet]
+	scopes   iter.Seq[*result.Scope]
+	// scopesChanged is set while scopes has yet to be published.
+	scopesChanged bool
+}
+
+// replace puts a host set in the place of those that it was rebuilt from.
+func (p *publisher) replace(replaced []*hostSet, set *hostSet) {
+	for _, old := range replaced {
+		p.hostSets.Delete(old.firstName())
+	}
+	if name := set.firstName(); name != "" {
+		p.hostSets.Set(name, set)
+	}
+}
+
+// firstName identifies a set, because no two sets have a name in common. It is empty for a set with no names.
+func (s *hostSet) firstName() string {
+	switch {
+	case len(s.names) > 0:
+		return s.names[0]
+	case len(s.lazyTXTs) > 0:
+		return s.lazyTXTs[0].name
+	}
+	return ""
+}
+
+// SetScopes stores the scopes whose active-groups TXT records go with the zone in
+// a transfer. What scopes yields must never change. Commit makes it show.
+func (z *Zone) SetScopes(scopes iter.Seq[*result.Scope]) {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	z.versions.scopes = scopes
+	z.versions.scopesChanged = true
+}
+
+// publish makes the zone's present state its newest version.
+func (z *Zone) publish() {
+	z.versions.newest.Store(&version{
+		hostSets:      z.versions.hostSets.Copy(),
+		apexAddresses: z.apexAddresses(),
+		scopes:        z.versions.scopes,
+		madeAt:        serialOf(time.Now()),
+	})
+	z.versions.scopesChanged = false
+}
+
+// Snapshot is a zone at one moment. Later commits do not change it, and reading
+// it holds up none of them.
+type Snapshot struct {
+	SOA *dns.SOA
+
+	version *version
+}
+
+// Snapshot returns the zone as the last commit left it. Its cost does not depend on the zone's size.
+func (z *Zone) Snapshot() Snapshot {
+	v, serial := z.serial.handOut(&z.versions.newest)
+	return Snapshot{SOA: z.soaWith(serial), version: v}
+}
+
+// Scopes yields the scopes that SetScopes had stored, if any.
+func (s Snapshot) Scopes() iter.Seq[*result.Scope] {
+	if s.version.scopes == nil {
+		return slices.Values([]*result.Scope{})
+	}
+	return s.version.scopes
+}
