@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -25,31 +24,36 @@ const (
 	maxReplyBytes   = 4 << 20
 )
 
-// API makes single requests to a cluster. Client is one.
+// API makes single requests to a cluster. Client and ConfigClient implement it.
 type API interface {
 	Do(context.Context, Request) ([]byte, error)
 }
 
 // Client talks to one cluster, with whatever its credentials are now.
 type Client struct {
-	// notLive is set while the server says so of itself.
+	dial dialFunc
+	// notLive is set while the API server fails its own liveness check.
 	notLive atomic.Bool
 
 	mu          sync.Mutex
 	loader      loader
 	fromSecret  []byte
 	fingerprint [sha256.Size]byte
-	session     *session
+	conn        *connection
 	err         error
 }
 
 // NewClient returns a client that follows its credentials until ctx ends. It
 // does not fail: while the credentials are bad, each request says why.
 func NewClient(ctx context.Context, credentials Credentials) *Client {
-	c := &Client{loader: loader{Credentials: credentials}}
+	return newClient(ctx, credentials, dialTCP)
+}
+
+func newClient(ctx context.Context, credentials Credentials, dial dialFunc) *Client {
+	c := &Client{dial: dial, loader: loader{Credentials: credentials}}
 	c.reread()
-	go c.follow(ctx)
-	go c.followLiveness(ctx)
+	go c.followCredentials(ctx)
+	go c.pollLiveness(ctx)
 	return c
 }
 
@@ -61,7 +65,7 @@ func (c *Client) SetKubeconfig(data []byte) {
 	c.reread()
 }
 
-func (c *Client) follow(ctx context.Context) {
+func (c *Client) followCredentials(ctx context.Context) {
 	for pause(ctx, rereadInterval) {
 		if c.loader.Secret == "" {
 			c.reread()
@@ -72,9 +76,9 @@ func (c *Client) follow(ctx context.Context) {
 	c.replace(nil, errors.New("the client is closed"))
 }
 
-// followLiveness finds a server that has lost etcd. Its watches go on from its
-// cache, in good order and empty. Any other failure is the watches' to find.
-func (c *Client) followLiveness(ctx context.Context) {
+// pollLiveness detects an API server that has lost etcd. Such a server still serves
+// watches from its cache, without errors and without changes, so they cannot detect it.
+func (c *Client) pollLiveness(ctx context.Context) {
 	for pause(ctx, livenessInterval) {
 		asking, cancel := context.WithTimeout(ctx, livenessTimeout)
 		_, err := c.Do(asking, Request{Path: "/livez"})
@@ -92,17 +96,19 @@ func (c *Client) reread() {
 		c.replace(nil, err)
 		return
 	}
-	if sum := fingerprint(config); c.session == nil || sum != c.fingerprint {
+	sum := fingerprint(config)
+	if c.conn == nil || sum != c.fingerprint {
 		c.fingerprint = sum
-		c.replace(newSession(config))
+		c.replace(newConnection(config, c.dial))
 	}
 }
 
-func (c *Client) replace(s *session, err error) {
-	if c.session != nil {
-		c.session.transport.CloseIdleConnections()
+func (c *Client) replace(conn *connection, err error) {
+	if c.conn != nil {
+		c.conn.closeIdle()
 	}
-	c.session, c.err = s, err
+	c.conn = conn
+	c.err = err
 }
 
 func fingerprint(c *rest.Config) [sha256.Size]byte {
@@ -118,35 +124,30 @@ func fingerprint(c *rest.Config) [sha256.Size]byte {
 	return sha256.Sum256(text)
 }
 
-func (c *Client) current() (*session, error) {
+func (c *Client) current() (*connection, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.session, c.err
+	return c.conn, c.err
 }
 
 // TokenExpiry returns when the token in use expires, if it says.
 func (c *Client) TokenExpiry() (time.Time, bool) {
-	s, err := c.current()
+	conn, err := c.current()
 	if err != nil {
 		return time.Time{}, false
 	}
-	return TokenExpiry(s.token)
+	return TokenExpiry(conn.token)
 }
 
 // Do makes one request and returns the reply's body.
 func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
-	s, err := c.current()
+	conn, err := c.current()
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	body, err := s.open(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-	return io.ReadAll(io.LimitReader(body, maxReplyBytes))
+	return conn.do(ctx, r)
 }
 
 // pause waits for d, and reports whether ctx is still live.

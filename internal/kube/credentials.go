@@ -1,4 +1,5 @@
-// Package kube watches Kubernetes objects and knows whether it still can.
+// Package kube is the Kubernetes client of both the server and the command line.
+// Its watches know whether they still work.
 //
 // client-go supplies the kubeconfig rules, TLS and authentication. Its informers
 // are not used: they never report a dead server, keep whole objects, and back
@@ -29,12 +30,12 @@ type Credentials struct {
 }
 
 // Check reports whether the credentials can be read now. It sends nothing.
-func (s Credentials) Check() error {
-	config, err := (&loader{Credentials: s}).load(nil)
+func (c Credentials) Check() error {
+	config, err := (&loader{Credentials: c}).load(nil)
 	if err != nil {
 		return err
 	}
-	_, err = newSession(config)
+	_, err = newConnection(config, dialTCP)
 	return err
 }
 
@@ -66,7 +67,8 @@ func (l *loader) load(fromSecret []byte) (*rest.Config, error) {
 	config.BearerToken = strings.TrimSpace(strings.TrimPrefix(config.BearerToken, "\ufeff"))
 
 	if l.RequireTLS && !VerifiesTLS(config) {
-		return nil, errors.New("the kubeconfig does not verify the server's certificate: give it an https server and its CA, or set insecure_peers")
+		return nil, errors.New("the kubeconfig does not verify the server's certificate: " +
+			"give it an https server and its CA, or set insecure_peers")
 	}
 	return config, nil
 }
@@ -94,19 +96,20 @@ func (l *loader) restConfig(fromSecret []byte) (*rest.Config, error) {
 	}
 	if l.parsed == nil || !bytes.Equal(text, l.text) {
 		l.text = text
-		if l.parsed, err = l.fromFile(text); err != nil {
+		l.parsed, err = l.fromFile(text)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return rest.CopyConfig(l.parsed), nil
 }
 
-func (s Credentials) fromFile(data []byte) (*rest.Config, error) {
-	file, err := ParseKubeconfig(data, s.Context)
+func (c Credentials) fromFile(data []byte) (*rest.Config, error) {
+	file, err := ParseKubeconfig(data, c.Context)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", s.File, err)
+		return nil, fmt.Errorf("%s: %w", c.File, err)
 	}
-	dir, err := filepath.Abs(filepath.Dir(s.File))
+	dir, err := filepath.Abs(filepath.Dir(c.File))
 	if err != nil {
 		return nil, err
 	}

@@ -13,12 +13,14 @@ import (
 // lenient skips checks that cost time, and would let one odd object end a watch.
 var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-// values reads JSON values from a stream.
-type values struct{ *jsontext.Decoder }
+// valueReader reads JSON values from a stream.
+type valueReader struct{ *jsontext.Decoder }
 
-func newValues(stream io.Reader) values { return values{jsontext.NewDecoder(stream, lenient)} }
+func newValueReader(stream io.Reader) valueReader {
+	return valueReader{jsontext.NewDecoder(stream, lenient)}
+}
 
-func (v values) decode(into any) error {
+func (v valueReader) decode(into any) error {
 	value, err := v.ReadValue()
 	if err != nil {
 		return err
@@ -26,7 +28,8 @@ func (v values) decode(into any) error {
 	return unmarshal(value, into)
 }
 
-// unmarshal lets a field of the wrong type read as unset. Only the older decoder goes on after one.
+// unmarshal leaves a field of the wrong type unset. The fast decoder stops at such
+// a field, so the object is then decoded again with encoding/json, which goes on.
 func unmarshal(data []byte, into any) error {
 	if jsonv2.Unmarshal(data, into, lenient) == nil {
 		return nil

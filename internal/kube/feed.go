@@ -54,7 +54,7 @@ type Update[T any] struct {
 // ask for the same objects share one.
 type Feed[T Object[T]] struct {
 	mu          sync.Mutex
-	streams     []*stream[T]
+	watchers    []*watcher[T]
 	subscribers map[*func(Update[T])]struct{}
 }
 
@@ -66,12 +66,12 @@ func NewFeed[T Object[T]](ctx context.Context, client *Client, resource *Resourc
 	}
 	feed := &Feed[T]{subscribers: map[*func(Update[T])]struct{}{}}
 	for _, namespace := range namespaces {
-		feed.streams = append(feed.streams, &stream[T]{
+		feed.watchers = append(feed.watchers, &watcher[T]{
 			feed: feed, client: client, resource: resource, namespace: namespace, labels: selection.Labels,
 		})
 	}
-	for _, s := range feed.streams {
-		go s.run(ctx)
+	for _, w := range feed.watchers {
+		go w.run(ctx)
 	}
 	return feed
 }
@@ -83,8 +83,8 @@ func (f *Feed[T]) Subscribe(ctx context.Context, deliver func(Update[T])) {
 	defer f.mu.Unlock()
 
 	var known []Change[T]
-	for _, s := range f.streams {
-		for key, object := range s.objects {
+	for _, w := range f.watchers {
+		for key, object := range w.objects {
 			known = append(known, Change[T]{key, object})
 		}
 	}
@@ -100,8 +100,8 @@ func (f *Feed[T]) Subscribe(ctx context.Context, deliver func(Update[T])) {
 
 func (f *Feed[T]) health() Health {
 	health := Health{Synced: true}
-	for _, s := range f.streams {
-		health = health.And(s.health)
+	for _, w := range f.watchers {
+		health = health.And(w.health)
 	}
 	return health
 }

@@ -7,121 +7,70 @@ import (
 	"net/url"
 	"strconv"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
-const pageSize = 500
-
-// maxSlowLists bounds how often pages are halved, and the patience for one doubled.
+// maxSlowLists bounds how often the page size is halved and the timeout doubled.
 const maxSlowLists = 3
 
-var errNotAList = errors.New("the reply is not a list")
-
-type listMeta struct {
-	ResourceVersion string `json:"resourceVersion"`
-	Continue        string `json:"continue"`
-}
-
 // list reads everything afresh.
-func (s *stream[T]) list(ctx context.Context, session *session) error {
-	objects := make(map[Key]T, len(s.objects))
-	query := url.Values{"limit": {strconv.Itoa(pageSize >> s.slowLists)}}
+func (w *watcher[T]) list(ctx context.Context, conn *connection) error {
+	objects := make(map[Key]T, len(w.objects))
+	addItem := func(item []byte) error {
+		wire := w.resource.NewWire()
+		if err := unmarshal(item, wire); err != nil {
+			return err
+		}
+		key := wire.header().Key()
+		objects[key] = w.reuse(key, wire.Slim())
+		return nil
+	}
+
+	query := url.Values{"limit": {strconv.Itoa(pageSize >> w.slowLists)}}
 	for {
-		meta, err := s.page(ctx, session, query, listPatience<<s.slowLists, func(wire Wire[T]) {
-			key := wire.header().Key()
-			objects[key] = s.reuse(key, wire.Slim())
-		})
-		// Asking an overloaded server for the same again would never end.
+		meta, err := w.listPage(ctx, conn, query, listTimeout<<w.slowLists, addItem)
+		// An overloaded server would time out on the same request for ever, so the next list asks for less.
 		if errors.Is(err, errSilent) {
-			s.slowLists = min(s.slowLists+1, maxSlowLists)
+			w.slowLists = min(w.slowLists+1, maxSlowLists)
 		}
 		if err != nil {
 			return err
 		}
 		if meta.Continue == "" {
-			s.version, s.slowLists = meta.ResourceVersion, 0
-			s.replaceAll(objects)
+			w.version = meta.ResourceVersion
+			w.slowLists = 0
+			w.replaceAll(objects)
 			return nil
 		}
 		query.Set("continue", meta.Continue)
-		s.answered(false)
+		w.answered(false)
 	}
 }
 
 // checkHistory forgets the version to resume from if the server is behind it,
 // as after a restore from backup: such a watch would be accepted and stay quiet.
-// Being small, it is also the quickest way to learn that a link is back.
-func (s *stream[T]) checkHistory(ctx context.Context, session *session) error {
-	meta, err := s.page(ctx, session, url.Values{"limit": {"1"}}, watchPatience, func(Wire[T]) {})
+// Its request is small, so it is also the quickest way to learn that a link is back.
+func (w *watcher[T]) checkHistory(ctx context.Context, conn *connection) error {
+	ignoreItem := func([]byte) error { return nil }
+	meta, err := w.listPage(ctx, conn, url.Values{"limit": {"1"}}, watchTimeout, ignoreItem)
 	if err != nil {
 		return err
 	}
-	theirs, _ := strconv.ParseUint(meta.ResourceVersion, 10, 64)
-	if ours, err := strconv.ParseUint(s.version, 10, 64); err != nil || theirs < ours {
-		s.version = ""
+	theirs, _ := strconv.ParseUint(meta.ResourceVersion, 10, 64) // a version that is no number counts as 0
+	ours, err := strconv.ParseUint(w.version, 10, 64)
+	if err != nil || theirs < ours {
+		w.version = ""
 	}
 	return nil
 }
 
-func (s *stream[T]) page(ctx context.Context, session *session, query url.Values, patience time.Duration, each func(Wire[T])) (meta listMeta, err error) {
-	err = s.guarded(ctx, session, s.request(query), heartbeat, patience, func(body io.Reader) error {
-		if meta, err = s.resource.readList(newValues(body), each); err != nil {
-			return err
-		}
-		// Reading to the end lets the connection be used again.
-		_, err = io.Copy(io.Discard, body)
+func (w *watcher[T]) listPage(
+	ctx context.Context, conn *connection, query url.Values, timeout time.Duration, each func(item []byte) error,
+) (listMeta, error) {
+	var meta listMeta
+	limits := silenceLimits{expected: watchLength, timeout: timeout}
+	err := w.readReply(ctx, conn, w.request(query), limits, func(body io.Reader) (err error) {
+		meta, err = readPage(body, each)
 		return err
 	})
 	return meta, err
-}
-
-// readList decodes one item at a time, so that a page is never whole in memory.
-func (r *Resource[T]) readList(list values, each func(Wire[T])) (meta listMeta, err error) {
-	if err := expect(list, '{'); err != nil {
-		return meta, err
-	}
-	for list.PeekKind() != '}' {
-		field, err := list.ReadToken()
-		if err != nil {
-			return meta, err
-		}
-		switch field.String() {
-		case "items":
-			err = r.readItems(list, each)
-		case "metadata":
-			err = list.decode(&meta)
-		default:
-			err = list.SkipValue()
-		}
-		if err != nil {
-			return meta, err
-		}
-	}
-	if meta.ResourceVersion == "" {
-		return meta, errNotAList
-	}
-	return meta, expect(list, '}')
-}
-
-func (r *Resource[T]) readItems(list values, each func(Wire[T])) error {
-	if err := expect(list, '['); err != nil {
-		return err
-	}
-	for list.PeekKind() != ']' {
-		wire := r.NewWire()
-		if err := list.decode(wire); err != nil {
-			return err
-		}
-		each(wire)
-	}
-	return expect(list, ']')
-}
-
-func expect(list values, want jsontext.Kind) error {
-	token, err := list.ReadToken()
-	if err == nil && token.Kind() != want {
-		return errNotAList
-	}
-	return err
 }

@@ -17,69 +17,75 @@ const (
 	bookmarkWatch = 3 * time.Second
 )
 
-func (s *stream[T]) request(query url.Values) Request {
-	if s.labels != "" {
-		query.Set("labelSelector", s.labels)
+func (w *watcher[T]) request(query url.Values) Request {
+	if w.labels != "" {
+		query.Set("labelSelector", w.labels)
 	}
-	return Request{Path: s.resource.Path(Key{Namespace: s.namespace}), Query: query}
+	return Request{Path: w.resource.Path(Key{Namespace: w.namespace}), Query: query}
 }
 
-// watch follows changes for one heartbeat.
-func (s *stream[T]) watch(ctx context.Context, session *session) error {
-	length := heartbeat
-	if s.quietRounds++; s.quietRounds%bookmarkEvery == 0 {
+// watch follows changes until the server ends the watch, normally after watchLength.
+func (w *watcher[T]) watch(ctx context.Context, conn *connection) error {
+	length := watchLength
+	w.quietRounds++
+	if w.quietRounds%bookmarkEvery == 0 {
 		length = bookmarkWatch
 	}
-	request := s.request(url.Values{
+	request := w.request(url.Values{
 		"watch":               {"true"},
 		"allowWatchBookmarks": {"true"},
-		"resourceVersion":     {s.version},
+		"resourceVersion":     {w.version},
 		"timeoutSeconds":      {strconv.Itoa(int(length.Seconds()))},
 	})
 
-	began, from := time.Now(), s.version
-	err := s.guarded(ctx, session, request, length, watchPatience, func(body io.Reader) error {
-		return s.readEvents(session, newValues(body))
+	began := time.Now()
+	versionBefore := w.version
+	limits := silenceLimits{expected: length, timeout: watchTimeout}
+	err := w.readReply(ctx, conn, request, limits, func(body io.Reader) error {
+		return w.readEvents(conn, newValueReader(body))
 	})
 	switch {
 	case err != nil:
 		return err
-	case s.client.notLive.Load():
+	case w.client.notLive.Load():
 		return errors.New("the API server fails its own liveness check")
-	case s.version == from && time.Since(began) < heartbeat/2:
+	case w.version == versionBefore && time.Since(began) < watchLength/2:
 		return errors.New("the watch was closed early")
 	}
-	s.answered(true)
+	w.answered(true)
 	return nil
 }
 
-func (s *stream[T]) readEvents(session *session, events values) error {
+func (w *watcher[T]) readEvents(conn *connection, events valueReader) error {
 	for {
-		wire := s.resource.NewWire()
+		wire := w.resource.NewWire()
 		event := struct {
 			Type   string  `json:"type"`
 			Object Wire[T] `json:"object"`
 		}{Object: wire}
-		if err := events.decode(&event); errors.Is(err, io.EOF) {
+		err := events.decode(&event)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 
 		header := wire.header()
 		switch event.Type {
 		case "ADDED", "MODIFIED":
-			s.store(header.Key(), wire.Slim())
+			w.store(header.Key(), wire.Slim())
 		case "DELETED":
 			var deleted T
-			s.store(header.Key(), deleted)
+			w.store(header.Key(), deleted)
 		case "BOOKMARK":
 		case "ERROR":
-			return session.statusError(header.Code, header.Message)
+			return conn.statusError(header.Code, header.Message)
 		default:
 			return errors.New("the reply is not a watch")
 		}
-		s.version, s.quietRounds = header.Metadata.ResourceVersion, 0
-		s.answered(false)
+		w.version = header.Metadata.ResourceVersion
+		w.quietRounds = 0
+		w.answered(false)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -34,34 +35,38 @@ var things = &Resource[*thing]{Collection: Collection{Prefix: "/apis/test/v1", P
 // fakeAPI serves one object, and watches in whatever way a test sets.
 type fakeAPI struct {
 	*httptest.Server
-	watch   atomic.Pointer[http.HandlerFunc]
-	version atomic.Int64
-	lists   atomic.Int64
-	token   atomic.Pointer[string]
+	listener *pipeListener
+	watch    atomic.Pointer[http.HandlerFunc]
+	version  atomic.Int64
+	lists    atomic.Int64
+	token    atomic.Pointer[string]
 	// overloaded never finishes a full page.
 	overloaded atomic.Bool
 }
 
-func quietWatch(_ http.ResponseWriter, r *http.Request) { pause(r.Context(), heartbeat) }
+func quietWatch(_ http.ResponseWriter, r *http.Request) { pause(r.Context(), watchLength) }
 
 func newFakeAPI(t *testing.T) *fakeAPI {
-	api := new(fakeAPI)
+	api := &fakeAPI{listener: newPipeListener()}
 	api.version.Store(10)
 	api.onWatch(quietWatch)
-	api.Server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		api.token.Store(new(r.Header.Get("Authorization")))
 		if r.FormValue("watch") != "" {
 			(*api.watch.Load())(w, r)
 			return
 		}
 		if r.FormValue("limit") == strconv.Itoa(pageSize) {
-			if api.lists.Add(1); api.overloaded.Load() {
+			api.lists.Add(1)
+			if api.overloaded.Load() {
 				<-r.Context().Done()
 				return
 			}
 		}
 		fmt.Fprintf(w, `{"items":[{"metadata":{"name":"a"},"size":%d}],"metadata":{"resourceVersion":"%[1]d"}}`, api.version.Load())
-	}))
+	})
+	api.Server = &httptest.Server{Listener: api.listener, Config: &http.Server{Handler: handler}}
+	api.StartTLS()
 	t.Cleanup(api.Close)
 	return api
 }
@@ -99,9 +104,10 @@ type subscriber struct {
 	changes []int
 }
 
-func subscribe(t *testing.T, credentials Credentials) *subscriber {
+func (a *fakeAPI) subscribeWith(t *testing.T, credentials Credentials) *subscriber {
 	s := &subscriber{t: t}
-	NewFeed(t.Context(), NewClient(t.Context(), credentials), things, Selection{}).Subscribe(t.Context(), func(update Update[*thing]) {
+	client := newClient(t.Context(), credentials, a.listener.dial)
+	NewFeed(t.Context(), client, things, Selection{}).Subscribe(t.Context(), func(update Update[*thing]) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.health = update.Health
@@ -117,7 +123,7 @@ func subscribe(t *testing.T, credentials Credentials) *subscriber {
 
 func (a *fakeAPI) subscribe(t *testing.T) *subscriber {
 	config := kubeconfig(a.URL, "certificate-authority-data: "+base64.StdEncoding.EncodeToString(a.ca()), "token: s3cr3t")
-	s := subscribe(t, Credentials{File: write(t, filepath.Join(t.TempDir(), "config"), config), RequireTLS: true})
+	s := a.subscribeWith(t, Credentials{File: write(t, filepath.Join(t.TempDir(), "config"), config), RequireTLS: true})
 	s.untilWell()
 	return s
 }
@@ -128,7 +134,7 @@ func (s *subscriber) until(condition func(c *assert.CollectT)) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		condition(c)
-	}, time.Minute, 5*time.Millisecond)
+	}, time.Minute, 20*time.Millisecond)
 }
 
 func (s *subscriber) untilWell() {
@@ -147,27 +153,28 @@ func (s *subscriber) untilChanges(want ...int) {
 }
 
 func TestAnOverloadedServerIsAskedForLess(t *testing.T) {
-	t.Parallel()
-	api := newFakeAPI(t)
-	api.overloaded.Store(true)
-	api.subscribe(t).untilChanges(10)
-	assert.EqualValues(t, 1, api.lists.Load())
+	synctest.Test(t, func(t *testing.T) {
+		api := newFakeAPI(t)
+		api.overloaded.Store(true)
+		api.subscribe(t).untilChanges(10)
+		assert.EqualValues(t, 1, api.lists.Load())
+	})
 }
 
 func TestOnlyRealChangesArePassedOn(t *testing.T) {
-	t.Parallel()
-	api := newFakeAPI(t)
-	s := api.subscribe(t)
-	api.once(`{"type":"MODIFIED","object":{"metadata":{"name":"a","resourceVersion":"11"},"size":10,"status":{"noise":1}}}
+	synctest.Test(t, func(t *testing.T) {
+		api := newFakeAPI(t)
+		s := api.subscribe(t)
+		api.once(`{"type":"MODIFIED","object":{"metadata":{"name":"a","resourceVersion":"11"},"size":10,"status":{"noise":1}}}
 {"type":"MODIFIED","object":{"metadata":{"name":"a","resourceVersion":"12"},"size":"of the wrong type"}}
 {"type":"BOOKMARK","object":{"metadata":{"resourceVersion":"13"}}}
 {"type":"DELETED","object":{"metadata":{"name":"a","resourceVersion":"14"}}}`)
-	s.untilChanges(10, 0, -1)
-	assert.EqualValues(t, 1, api.lists.Load(), "a healthy watch never lists again")
+		s.untilChanges(10, 0, -1)
+		assert.EqualValues(t, 1, api.lists.Load(), "a healthy watch never lists again")
+	})
 }
 
 func TestBrokenWatchesAreNoticedWhileListsWork(t *testing.T) {
-	t.Parallel()
 	for reason, handler := range map[string]http.HandlerFunc{
 		"does not answer": func(w http.ResponseWriter, r *http.Request) {
 			w.(http.Flusher).Flush()
@@ -181,61 +188,65 @@ func TestBrokenWatchesAreNoticedWhileListsWork(t *testing.T) {
 		"302 Found":         func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/elsewhere", http.StatusFound) },
 	} {
 		t.Run(reason, func(t *testing.T) {
-			t.Parallel()
-			api := newFakeAPI(t)
-			s := api.subscribe(t)
-			api.onWatch(handler)
-			s.untilFailing(reason)
-			api.onWatch(quietWatch)
-			s.untilWell()
+			synctest.Test(t, func(t *testing.T) {
+				api := newFakeAPI(t)
+				s := api.subscribe(t)
+				api.onWatch(handler)
+				s.untilFailing(reason)
+				api.onWatch(quietWatch)
+				s.untilWell()
+			})
 		})
 	}
 }
 
 func TestAForgottenVersionIsListedAgain(t *testing.T) {
-	t.Parallel()
-	api := newFakeAPI(t)
-	s := api.subscribe(t)
-	api.version.Store(20)
-	api.once(`{"type":"ERROR","object":{"kind":"Status","status":"Failure","code":410}}`)
-	s.untilChanges(10, 20)
+	synctest.Test(t, func(t *testing.T) {
+		api := newFakeAPI(t)
+		s := api.subscribe(t)
+		api.version.Store(20)
+		api.once(`{"type":"ERROR","object":{"kind":"Status","status":"Failure","code":410}}`)
+		s.untilChanges(10, 20)
+	})
 }
 
 func TestAServerRestoredFromBackupIsListedAgain(t *testing.T) {
-	t.Parallel()
-	api := newFakeAPI(t)
-	s := api.subscribe(t)
-	api.version.Store(5)
-	api.once("the connection breaks")
-	s.untilChanges(10, 5)
+	synctest.Test(t, func(t *testing.T) {
+		api := newFakeAPI(t)
+		s := api.subscribe(t)
+		api.version.Store(5)
+		api.once("the connection breaks")
+		s.untilChanges(10, 5)
+	})
 }
 
 // Kubernetes updates a mounted Secret by swapping the ..data link.
 func TestTokenAndCAFilesAreReadAgain(t *testing.T) {
-	t.Parallel()
-	api, dir := newFakeAPI(t), t.TempDir()
-	mount := func(version, ca, token string) {
-		write(t, filepath.Join(dir, version, "ca"), ca)
-		write(t, filepath.Join(dir, version, "token"), token)
-		require.NoError(t, os.Symlink(version, filepath.Join(dir, "..new")))
-		require.NoError(t, os.Rename(filepath.Join(dir, "..new"), filepath.Join(dir, "..data")))
-	}
-	for _, name := range []string{"ca", "token"} {
-		require.NoError(t, os.Symlink("..data/"+name, filepath.Join(dir, name)))
-	}
+	synctest.Test(t, func(t *testing.T) {
+		api, dir := newFakeAPI(t), t.TempDir()
+		mount := func(version, ca, token string) {
+			write(t, filepath.Join(dir, version, "ca"), ca)
+			write(t, filepath.Join(dir, version, "token"), token)
+			require.NoError(t, os.Symlink(version, filepath.Join(dir, "..new")))
+			require.NoError(t, os.Rename(filepath.Join(dir, "..new"), filepath.Join(dir, "..data")))
+		}
+		for _, name := range []string{"ca", "token"} {
+			require.NoError(t, os.Symlink("..data/"+name, filepath.Join(dir, name)))
+		}
 
-	path := filepath.Join(dir, "config")
-	s := subscribe(t, Credentials{File: path})
-	s.untilFailing("no such file")
+		path := filepath.Join(dir, "config")
+		s := api.subscribeWith(t, Credentials{File: path})
+		s.untilFailing("no such file")
 
-	mount("1", "not a certificate", "first")
-	write(t, path, kubeconfig(api.URL, "certificate-authority: ca", "tokenFile: token"))
-	s.untilFailing("root certificates")
+		mount("1", "not a certificate", "first")
+		write(t, path, kubeconfig(api.URL, "certificate-authority: ca", "tokenFile: token"))
+		s.untilFailing("root certificates")
 
-	mount("2", string(api.ca()), "second\r\n")
-	s.untilWell()
-	assert.Equal(t, "Bearer second", *api.token.Load())
+		mount("2", string(api.ca()), "second\r\n")
+		s.untilWell()
+		assert.Equal(t, "Bearer second", *api.token.Load())
 
-	mount("3", string(api.ca()), "third")
-	s.until(func(c *assert.CollectT) { assert.Equal(c, "Bearer third", *api.token.Load()) })
+		mount("3", string(api.ca()), "third")
+		s.until(func(c *assert.CollectT) { assert.Equal(c, "Bearer third", *api.token.Load()) })
+	})
 }

@@ -20,15 +20,22 @@ import (
 
 const dialTimeout = 2 * time.Second
 
-// session is one set of credentials and the connections made with them.
-type session struct {
-	server    *url.URL
-	token     string
-	client    *http.Client
-	transport *http.Transport
+// connection sends requests to one API server with one set of credentials.
+type connection struct {
+	server *url.URL
+	token  string
+	client *http.Client
+	// closeIdle closes the TCP connections that are not in use.
+	closeIdle func()
 }
 
-func newSession(config *rest.Config) (*session, error) {
+// dialFunc opens a TCP connection. Tests supply one that stays in memory.
+type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+var dialTCP dialFunc = (&net.Dialer{Timeout: dialTimeout}).DialContext
+
+// newConnection returns a connection that is fit for watches.
+func newConnection(config *rest.Config, dial dialFunc) (*connection, error) {
 	config.UserAgent = "coredns-activegroups"
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
@@ -42,9 +49,9 @@ func newSession(config *rest.Config) (*session, error) {
 	// watch also abandons the link it hung on.
 	transport := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		DialContext:         dial,
 		TLSClientConfig:     tlsConfig,
-		TLSHandshakeTimeout: watchPatience,
+		TLSHandshakeTimeout: watchTimeout,
 		MaxIdleConnsPerHost: 128,
 		MaxIdleConns:        128,
 		IdleConnTimeout:     10 * time.Second,
@@ -59,11 +66,11 @@ func newSession(config *rest.Config) (*session, error) {
 	}
 	// A redirect would take the token along.
 	noRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &session{
+	return &connection{
 		server:    server,
 		token:     config.BearerToken,
 		client:    &http.Client{Transport: authenticated, CheckRedirect: noRedirect},
-		transport: transport,
+		closeIdle: transport.CloseIdleConnections,
 	}, nil
 }
 
@@ -77,9 +84,19 @@ type Request struct {
 	Body []byte
 }
 
+// do returns the whole body of a successful reply.
+func (c *connection) do(ctx context.Context, r Request) ([]byte, error) {
+	body, err := c.open(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return io.ReadAll(io.LimitReader(body, maxReplyBytes))
+}
+
 // open returns the body of a successful reply.
-func (s *session) open(ctx context.Context, r Request) (io.ReadCloser, error) {
-	target := s.server.JoinPath(r.Path)
+func (c *connection) open(ctx context.Context, r Request) (io.ReadCloser, error) {
+	target := c.server.JoinPath(r.Path)
 	target.RawQuery = r.Query.Encode()
 	request, err := http.NewRequestWithContext(ctx, r.Method, target.String(), bytes.NewReader(r.Body))
 	if err != nil {
@@ -92,10 +109,10 @@ func (s *session) open(ctx context.Context, r Request) (io.ReadCloser, error) {
 		request.Header.Set("Content-Type", "application/json")
 	}
 
-	reply, err := s.client.Do(request)
+	reply, err := c.client.Do(request)
 	if err != nil {
 		// The idle connections took the same route, and would fail one by one.
-		s.transport.CloseIdleConnections()
+		c.closeIdle()
 		return nil, withoutURL(err)
 	}
 	if reply.StatusCode/100 == 2 {
@@ -103,9 +120,9 @@ func (s *session) open(ctx context.Context, r Request) (io.ReadCloser, error) {
 	}
 	defer reply.Body.Close()
 	var status Header
-	// A body that is no Status leaves the code to speak for itself.
+	// If the body is not a Status, the error has the HTTP code alone.
 	_ = json.NewDecoder(io.LimitReader(reply.Body, 16<<10)).Decode(&status)
-	return nil, s.statusError(reply.StatusCode, status.Message)
+	return nil, c.statusError(reply.StatusCode, status.Message)
 }
 
 func withoutURL(err error) error {
@@ -121,9 +138,9 @@ type StatusError struct {
 	Message string
 }
 
-func (s *session) statusError(code int, message string) error {
-	if s.token != "" {
-		message = strings.ReplaceAll(message, s.token, "[token]")
+func (c *connection) statusError(code int, message string) error {
+	if c.token != "" {
+		message = strings.ReplaceAll(message, c.token, "[token]")
 	}
 	return &StatusError{Code: code, Message: message}
 }
@@ -152,7 +169,11 @@ func TokenExpiry(token string) (expiry time.Time, ok bool) {
 		Expiry int64 `json:"exp"`
 	}
 	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
-	if err != nil || json.Unmarshal(payload, &claims) != nil || claims.Expiry == 0 {
+	if err != nil {
+		return time.Time{}, false
+	}
+	err = json.Unmarshal(payload, &claims)
+	if err != nil || claims.Expiry == 0 {
 		return time.Time{}, false
 	}
 	return time.Unix(claims.Expiry, 0), true
