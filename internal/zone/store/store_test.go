@@ -1,0 +1,303 @@
+package store_test
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/miekg/dns"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/zone"
+	"example.com/coredns-activegroups/internal/zone/store"
+	"example.com/coredns-activegroups/internal/zone/store/storetest"
+)
+
+const (
+	origin = storetest.Origin
+	echo   = "echo." + origin
+	inA    = storetest.AddressA
+	inB    = storetest.AddressB
+)
+
+type unlocated struct{}
+
+func (unlocated) Locate() (zone.Location, bool) { return zone.Location{}, false }
+
+func addressesIn(records iter.Seq[dns.RR]) []string {
+	var addresses []string
+	for rr := range records {
+		if a, isAddress := rr.(*dns.A); isAddress {
+			addresses = append(addresses, a.A.String())
+		}
+	}
+	slices.Sort(addresses)
+	return addresses
+}
+
+// answer waits until the store is idle, and returns the addresses of a name.
+func answer(s *store.Store, name string) []string {
+	synctest.Wait()
+	return addressesIn(slices.Values(s.Zone.Lookup(name, dns.TypeA, unlocated{}).Answer))
+}
+
+// serial waits until the store is idle, and asks for its SOA as a secondary does.
+func serial(s *store.Store) uint32 {
+	synctest.Wait()
+	return s.Zone.Lookup(s.Zone.Origin(), dns.TypeSOA, unlocated{}).Answer[0].(*dns.SOA).Serial
+}
+
+func receives(c <-chan struct{}) bool {
+	synctest.Wait()
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func syncedServer() *storetest.Server {
+	server := storetest.NewServer()
+	server.Cluster.Recover()
+	return server
+}
+
+func TestNotReadyBeforeTheRecordsHaveSynced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := storetest.NewServer()
+		s := server.Start(t.Context(), store.Config{Steer: true})
+		server.Decide(api.Passing, echo)
+		assert.False(t, s.Ready())
+		assert.False(t, receives(s.Synced()))
+		assert.Equal(t, "zone k.example.com.: still syncing", s.Waiting())
+
+		server.Cluster.Fail("forbidden")
+		assert.False(t, receives(s.Synced()))
+		assert.Equal(t, "zone k.example.com.: forbidden", s.Waiting())
+
+		server.Cluster.Recover()
+		assert.True(t, receives(s.Synced()))
+		assert.True(t, s.Ready())
+		assert.Equal(t, []string{inA, inB}, answer(s, echo))
+	})
+}
+
+func TestOnlyASteeredZoneWaitsForTheFirstDecision(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := syncedServer()
+		server.SetRecord(origin, echo, storetest.A(echo, inA, inB))
+		steered := server.Start(t.Context(), store.Config{Steer: true})
+		unsteered := server.Start(t.Context(), store.Config{})
+		assert.True(t, unsteered.Ready())
+		assert.False(t, steered.Ready())
+		assert.Empty(t, answer(steered, echo))
+
+		server.Decide(api.Failing, echo)
+		assert.True(t, steered.Ready())
+		assert.Equal(t, []string{inA}, answer(steered, echo))
+	})
+}
+
+func TestTheZoneFollowsRecords(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := syncedServer()
+		s := server.Start(t.Context(), store.Config{})
+		changes := s.Changes(t.Context())
+
+		server.SetRecord(origin, echo, storetest.A(echo, inA))
+		assert.Equal(t, []string{inA}, answer(s, echo))
+		assert.True(t, receives(changes))
+
+		before := serial(s)
+		server.SetRecord(origin, echo, storetest.A(echo, inA))
+		assert.False(t, receives(changes), "the same record again")
+		assert.Equal(t, before, serial(s))
+
+		server.Cluster.Fail("unreachable")
+		server.SetRecord(origin, echo, storetest.A(echo, inB))
+		assert.Equal(t, []string{inA}, answer(s, echo), "a failing watch keeps the last state")
+		assert.True(t, s.Ready())
+		server.Cluster.Recover()
+		assert.Equal(t, []string{inB}, answer(s, echo))
+		assert.Greater(t, serial(s), before)
+
+		server.SetRecord("example.net.", echo, storetest.A(echo, inB))
+		assert.Empty(t, answer(s, echo), "labelled for another zone")
+
+		server.SetRecord(origin, echo, storetest.A(echo, inA))
+		assert.Equal(t, []string{inA}, answer(s, echo))
+		server.Cluster.Records.Set(kube.Key{Name: echo}, nil)
+		assert.Empty(t, answer(s, echo))
+		assert.Empty(t, addressesIn(s.Zone.Snapshot().Records()))
+	})
+}
+
+func TestTheZoneFollowsDecisions(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := syncedServer()
+		s := server.Start(t.Context(), store.Config{Steer: true})
+		server.Decide(api.Passing, echo)
+		assert.Equal(t, []string{inA, inB}, answer(s, echo))
+
+		server.Decide(api.Failing, echo)
+		assert.Equal(t, []string{inA}, answer(s, echo))
+		server.Decide(api.Passing, echo)
+		assert.Equal(t, []string{inA, inB}, answer(s, echo))
+
+		server.Remove(echo)
+		assert.Empty(t, answer(s, echo))
+		assert.Zero(t, s.Zone.Stats().Hosts)
+	})
+}
+
+func TestWithSteeringOffANewSetStillAdvancesTheSerial(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := syncedServer()
+		server.SetRecord(origin, echo, storetest.A(echo, inA, inB))
+		s := server.Start(t.Context(), store.Config{})
+		server.Decide(api.Passing, echo)
+		changes := s.Changes(t.Context())
+		before := serial(s)
+
+		server.Decide(api.Passing, echo)
+		server.Decide(api.Failing, "echo.example.net.")
+		assert.Equal(t, before, serial(s), "no set in the zone has moved")
+		assert.False(t, receives(changes))
+
+		server.Decide(api.Failing, echo)
+		assert.Greater(t, serial(s), before)
+		assert.True(t, receives(changes))
+		assert.Equal(t, []string{inA, inB}, answer(s, echo))
+	})
+}
+
+func TestAHostBelongsToTheClosestOfNestedZones(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const nested = "apps." + origin
+		const nestedEcho = "echo." + nested
+		server := syncedServer()
+		config := store.Config{BlockZones: []string{origin, nested}, Steer: true}
+		outer := server.Start(t.Context(), config)
+		config.Zone.Origin = nested
+		inner := server.Start(t.Context(), config)
+
+		server.Decide(api.Passing, echo, nestedEcho)
+		assert.Equal(t, []string{inA, inB}, answer(outer, echo))
+		assert.Equal(t, []string{inA, inB}, answer(inner, nestedEcho))
+		assert.Empty(t, answer(outer, nestedEcho))
+		assert.Equal(t, 1, inner.Zone.Stats().Hosts)
+	})
+}
+
+func TestTheLastStateIsKeptAfterShutdown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(t.Context())
+		server := syncedServer()
+		s := server.Start(ctx, store.Config{Steer: true})
+		server.Decide(api.Passing, echo)
+		stop()
+		synctest.Wait()
+		assert.Zero(t, server.Cluster.Watches())
+
+		server.Decide(api.Failing, echo)
+		server.SetRecord(origin, "new."+origin, storetest.A("new."+origin, inA))
+		assert.True(t, s.Ready())
+		assert.Equal(t, []string{inA, inB}, answer(s, echo))
+		assert.Empty(t, answer(s, "new."+origin))
+	})
+}
+
+func TestTheSerialNeverFallsAcrossAReload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := syncedServer()
+		old := server.Start(t.Context(), store.Config{})
+		reloaded := server.Start(t.Context(), store.Config{Zone: zone.Config{MaxTTL: 5}})
+		// Each change within one second that a secondary sees takes the serial past the clock.
+		var last uint32
+		for i := range 5 {
+			server.SetRecord(origin, echo, storetest.A(echo, fmt.Sprint("192.0.2.", i)))
+			last = serial(old)
+		}
+		assert.Greater(t, serial(reloaded), last)
+
+		time.Sleep(time.Minute)
+		server.SetRecord(origin, echo, storetest.A(echo, inA))
+		assert.EqualValues(t, time.Now().Unix(), serial(reloaded))
+	})
+}
+
+func TestATransferDuringRebuildsIsConsistentWithItsSerial(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const names, rebuilds = 20, 200
+		server := syncedServer()
+		// Each version gives all the names one address, which no other version has.
+		write := func(version int) {
+			var endpoints []api.Endpoint
+			for i := range names {
+				endpoints = append(endpoints, storetest.A(fmt.Sprintf("n%d.%s", i, echo), fmt.Sprint("192.0.2.", version)))
+			}
+			server.SetRecord(origin, echo, endpoints...)
+		}
+		write(0)
+		s := server.Start(t.Context(), store.Config{})
+
+		var mu sync.Mutex
+		addressBySerial := map[uint32]string{}
+		transfer := func() {
+			snapshot := s.Zone.Snapshot()
+			addresses := addressesIn(snapshot.Records())
+			if !assert.Len(t, addresses, names) {
+				return
+			}
+			assert.Equal(t, addresses[0], addresses[names-1], "records of two versions")
+			mu.Lock()
+			defer mu.Unlock()
+			if earlier, seen := addressBySerial[snapshot.SOA.Serial]; seen {
+				assert.Equal(t, earlier, addresses[0], "two versions with one serial")
+			}
+			addressBySerial[snapshot.SOA.Serial] = addresses[0]
+		}
+		for version := 1; version <= rebuilds; version++ {
+			write(version)
+			go transfer()
+			go transfer()
+			synctest.Wait()
+			transfer()
+		}
+		assert.GreaterOrEqual(t, len(addressBySerial), rebuilds)
+	})
+}
+
+func TestAStalledTransferHoldsUpNoRebuild(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := syncedServer()
+		s := server.Start(t.Context(), store.Config{Steer: true})
+		hosts := []string{"a." + origin, "z." + origin}
+		server.Decide(api.Passing, hosts...)
+
+		resume := make(chan struct{})
+		var transferred []dns.RR
+		go func() {
+			for rr := range s.Zone.Snapshot().Records() {
+				<-resume
+				transferred = append(transferred, rr)
+			}
+		}()
+		synctest.Wait()
+		server.Decide(api.Failing, hosts...)
+		require.Equal(t, []string{inA}, answer(s, hosts[1]))
+
+		close(resume)
+		synctest.Wait()
+		assert.Equal(t, []string{inA, inA, inB, inB}, addressesIn(slices.Values(transferred)), "the zone as it was")
+	})
+}
