@@ -68,6 +68,10 @@ func parseStanza(stanza corefile.Stanza, serverBlock []string) (cfg *config, err
 	})
 }
 
+func (c *config) zoneConfig(origin string) zone.Config {
+	return zone.Config{Origin: origin, Mailbox: c.mailbox, NameServers: c.nameServers, MaxTTL: c.maxTTL}
+}
+
 // setMailbox takes an e-mail address, or the domain name that stands for one
 // (RFC 1035, 8).
 func (c *config) setMailbox(email string) error {
@@ -94,7 +98,8 @@ func (c *config) addNameServer(args []string) error {
 		return err
 	}
 	if dns.CountLabel(server.Name) < 2 {
-		return fmt.Errorf("%q is not a full name, such as %s", args[0], dnsutil.Display(dnsutil.Join(args[0], c.zones[0])))
+		example := dnsutil.Display(dnsutil.Join(args[0], c.zones[0]))
+		return fmt.Errorf("%q is not a full name, such as %s", args[0], example)
 	}
 	for _, arg := range args[1:] {
 		address, err := netip.ParseAddr(arg)

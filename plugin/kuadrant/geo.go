@@ -17,10 +17,12 @@ type geoLocator struct {
 
 func (l geoLocator) Locate() (location zone.Location, ok bool) {
 	if country := metadata.ValueFunc(l.ctx, "geoip/country/code"); country != nil {
-		location.Country, ok = country(), true
+		location.Country = country()
+		ok = true
 	}
 	if continent := metadata.ValueFunc(l.ctx, "geoip/continent/code"); continent != nil {
-		location.Continent, ok = continent(), true
+		location.Continent = continent()
+		ok = true
 	}
 	return location, ok
 }
@@ -29,8 +31,9 @@ var _ metadata.Provider = (*handler)(nil)
 
 type subnetKey struct{}
 
-// Metadata implements metadata.Provider. It notes the client-subnet option that
-// the server will echo: `cache` hands ServeDNS only a copy of the query.
+// Metadata implements metadata.Provider. It keeps the query's client-subnet option in
+// the context, so that ServeDNS can set the scope that the server echoes. ServeDNS
+// cannot find the option itself, because the cache plugin gives it a copy of the query.
 func (h *handler) Metadata(ctx context.Context, state request.Request) context.Context {
 	opt := state.Req.IsEdns0()
 	if opt == nil || ctx.Value(subnetKey{}) != nil {

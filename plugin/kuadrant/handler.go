@@ -29,13 +29,13 @@ func (h *handler) Name() string { return pluginName }
 
 // ServeDNS implements plugin.Handler.
 func (h *handler) ServeDNS(ctx context.Context, w dns.ResponseWriter, r *dns.Msg) (int, error) {
-	name, qtype := strings.ToLower(r.Question[0].Name), r.Question[0].Qtype
+	name := strings.ToLower(r.Question[0].Name)
+	qtype := r.Question[0].Qtype
 	s := h.storeFor(name)
 	switch {
 	case s == nil && h.next != nil:
 		return plugin.NextOrFailure(pluginName, h.next, ctx, w, r)
-	case s == nil, qtype == dns.TypeAXFR, qtype == dns.TypeIXFR, r.Opcode != dns.OpcodeQuery:
-		// A transfer gets here only if `transfer` has not taken it.
+	case s == nil || !isOrdinaryQuery(r):
 		return dns.RcodeRefused, nil
 	case !s.Ready():
 		return dns.RcodeServerFailure, nil
@@ -55,23 +55,36 @@ func (h *handler) ServeDNS(ctx context.Context, w dns.ResponseWriter, r *dns.Msg
 
 	reply := new(dns.Msg).SetRcode(r, result.Rcode)
 	reply.Authoritative = !result.Referral
-	reply.Answer, reply.Ns, reply.Extra = result.Answer, result.Ns, result.Extra
+	reply.Answer = result.Answer
+	reply.Ns = result.Ns
+	reply.Extra = result.Extra
 	return dns.RcodeSuccess, w.WriteMsg(reply)
 }
 
+// isOrdinaryQuery is false for a NOTIFY, an UPDATE or a zone transfer. A transfer
+// reaches ServeDNS only if the transfer plugin has not taken it.
+func isOrdinaryQuery(r *dns.Msg) bool {
+	qtype := r.Question[0].Qtype
+	return r.Opcode == dns.OpcodeQuery && qtype != dns.TypeAXFR && qtype != dns.TypeIXFR
+}
+
+// storeFor returns the store of the closest zone that a name is in, or nil.
 func (b *block) storeFor(name string) *store.Store {
 	var closest *store.Store
 	for _, s := range b.stores {
 		origin := s.Zone.Origin()
-		if dnsutil.Within(name, origin) && (closest == nil || len(origin) > len(closest.Zone.Origin())) {
+		if !dnsutil.Within(name, origin) {
+			continue
+		}
+		if closest == nil || len(origin) > len(closest.Zone.Origin()) {
 			closest = s
 		}
 	}
 	return closest
 }
 
-// CacheBypassZones implements cache.ZoneBypasser. The cache would outlast a
-// failover, and give every client the first one's pick.
+// CacheBypassZones implements cache.ZoneBypasser. A cached answer would outlast a
+// failover, and would give every client the branch that was picked for the first one.
 func (h *handler) CacheBypassZones() []string { return h.origins }
 
 // SOA implements steering.Authority.

@@ -17,7 +17,7 @@ import (
 )
 
 func TestASlowZoneDoesNotHoldUpACNAME(t *testing.T) {
-	for delay, records := range map[time.Duration]int{outsidePatience / 2: 1, 4 * time.Second: 0} {
+	for delay, records := range map[time.Duration]int{outsideTimeout / 2: 1, 4 * time.Second: 0} {
 		synctest.Test(t, func(t *testing.T) {
 			config := &dnsserver.Config{Zone: ".", Transport: "dns"}
 			config.AddPlugin(func(plugin.Handler) plugin.Handler {

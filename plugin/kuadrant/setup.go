@@ -17,7 +17,6 @@ import (
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
 	"example.com/coredns-activegroups/internal/pluginutil/process"
-	"example.com/coredns-activegroups/internal/zone"
 	"example.com/coredns-activegroups/internal/zone/steering"
 	"example.com/coredns-activegroups/internal/zone/store"
 )
@@ -43,8 +42,8 @@ func setup(c *caddy.Controller) error {
 		}
 		b.origins = append(b.origins, cfg.zones...)
 	}
-	// The server then echoes the client's subnet even where `minimal` has
-	// dropped our additional section.
+	// This makes the server echo the client-subnet option. An echo in the plugin's own
+	// reply would be lost, because the minimal plugin drops the additional section.
 	edns.SetSupportedOption(dns.EDNS0SUBNET)
 
 	server := dnsserver.GetConfig(c)
@@ -66,6 +65,7 @@ type block struct {
 	pacer pacer
 }
 
+// start starts a store for each zone, or takes over the one that was running before a reload.
 func (b *block) start(ctx context.Context, configs []*config, server *dnsserver.Config) []lifecycle.Work {
 	var results *result.Feed
 	steers := false
@@ -82,7 +82,7 @@ func (b *block) start(ctx context.Context, configs []*config, server *dnsserver.
 	for _, cfg := range configs {
 		for _, origin := range cfg.zones {
 			s := process.Shared.Zone(ctx, store.Config{
-				Zone:        zone.Config{Origin: origin, Mailbox: cfg.mailbox, NameServers: cfg.nameServers, MaxTTL: cfg.maxTTL},
+				Zone:        cfg.zoneConfig(origin),
 				Credentials: cfg.credentials,
 				Namespaces:  cfg.namespaces,
 				BlockZones:  b.origins,
