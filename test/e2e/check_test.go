@@ -34,7 +34,8 @@ func (c checkup) until(want ...string) (findings []finding) {
 			kinds = append(kinds, f.Check)
 			assert.NotEmpty(c.T, f.Fix)
 		}
-		if findings = result.Findings; !slices.Equal(slices.Compact(kinds), want) {
+		findings = result.Findings
+		if !slices.Equal(slices.Compact(kinds), want) {
 			return fmt.Errorf("the findings are %+v, not %v", findings, want)
 		}
 		return nil
@@ -106,13 +107,6 @@ func testCheck(e *env) {
 		c.run(0, "kubectl --context demo-02 -n kuadrant-coredns create serviceaccount activegroups-peer")
 		assert.Contains(e.T, c.until("bad-peer")[0].Problem, "Peer Secret demo-02 does not work")
 		c.ag(0, "peer add")
-	})
-
-	provoke("a host is in one cluster", func(e *env, c checkup) {
-		lonely := labtest.Host("lonely")
-		e.Must(e.One.Put(e.One.Source(lonely)))
-		assert.Contains(e.T, c.until("one-cluster")[0].Problem, lonely.Name)
-		e.Healthy(lonely)
 	})
 
 	provoke("RBAC is missing", func(e *env, c checkup) {

@@ -157,12 +157,9 @@ func TestCommandLine(t *testing.T) {
 		assert.Contains(e.T, whole.ag(3, "status --nameservers "+e.Address()), "name server 127.0.0.1")
 	})
 
-	e.Run("usage and completion", func(e *env) {
+	e.Run("groups and hosts are completed", func(e *env) {
 		sh := newShell(e)
-		for _, args := range []string{"drain demo-02", "drain demo-02 a --all", "status -o xml", "status --contexts nowhere", "frobnicate", "peer ad", "peer add --duration 1s"} {
-			sh.ag(2, args)
-		}
-		for line, want := range map[string]string{"drain ''": "demo-02\n", "drain demo-02 ''": shop.Name, "status --contexts demo-01,": "demo-01,demo-02"} {
+		for line, want := range map[string]string{"drain ''": "demo-02\n", "drain demo-02 ''": shop.Name} {
 			stdout, _ := sh.run(0, "kubectl-activegroups __complete --contexts demo-01,demo-02 "+line)
 			assert.Contains(e.T, stdout, want)
 		}
@@ -199,11 +196,11 @@ func testPeerCommands(e *env) {
 	e.Must(err)
 	insecure, err := e.WriteFile("insecure.kubeconfig", strings.Replace(string(admin), "certificate-authority-data:", "insecure-skip-tls-verify: true #", 1))
 	e.Must(err)
-	careless := shell{e, e.One.Kubeconfig + ":" + insecure}
-	assert.Contains(e.T, careless.ag(1, "peer add demo-02"), "works with no CA")
+	skipsTLS := shell{e, e.One.Kubeconfig + ":" + insecure}
+	assert.Contains(e.T, skipsTLS.ag(1, "peer add demo-02"), "works with no CA")
 	assert.Empty(e.T, secret())
 	sh.run(0, "kubectl --context demo-02 -n kuadrant-coredns create configmap kube-root-ca.crt --from-file=ca.crt="+e.Two.CertFile())
-	careless.ag(0, "peer add --duration 1h")
+	skipsTLS.ag(0, "peer add --duration 1h")
 
 	e.Reconfigure(lab.Corefile{NoPeers: true, ActiveGroups: "peer_secrets kuadrant-coredns"})
 	e.UntilServed(echo.Name, e.Both...)

@@ -31,7 +31,12 @@ func (a *app) checkCommand() *cobra.Command {
 				return err
 			}
 			found := diagnose.Run(cmd.Context(), diagnose.Input{
-				Fleet: s.Fleet, Decisions: s.decided.Decisions, Hosts: hosts, NameServers: s.nameServers, Answers: s.ask(cmd.Context(), hosts), Parent: parent,
+				Fleet:       s.Fleet,
+				Decisions:   s.decided.Decisions,
+				Hosts:       hosts,
+				NameServers: s.nameServers,
+				Answers:     s.ask(cmd.Context(), hosts),
+				Parent:      parent,
 			})
 			if err := a.print(checkResult{report.Version, found, s.unreachable()}); err != nil {
 				return err
@@ -39,14 +44,15 @@ func (a *app) checkCommand() *cobra.Command {
 			if len(found.Findings) > 0 {
 				return exitError{fmt.Errorf("findings: %d", len(found.Findings)), exitFindings}
 			}
-			return s.partial()
+			return s.partialError()
 		},
 	}
-	cmd.Flags().StringVar(&parent, "parent", "", "A name server of the parent zone, as ADDRESS[:PORT] (default: looked up)")
+	cmd.Flags().StringVar(&parent, "parent", "",
+		"A name server of the parent zone, as ADDRESS[:PORT] (default: looked up)")
 	return cmd
 }
 
-func (r checkResult) printText(t *text) {
+func (r checkResult) printText(t *textWriter) {
 	for _, finding := range r.Findings {
 		where := ""
 		if finding.Cluster != "" {
@@ -69,6 +75,7 @@ func (r checkResult) printText(t *text) {
 		t.line("Unreachable: %s", failure)
 	}
 	if w := r.WorstCase; w != nil {
-		t.line("Worst-case failover: %g s, for %s: %g s for the probe, %g s of fall, %g s of TTL.", w.Seconds, w.Host, w.ProbeSeconds, w.FallSeconds, w.TTLSeconds)
+		t.line("Worst-case failover: %g s, for %s: %g s for the probe, %g s of fall, %g s of TTL.",
+			w.Seconds, w.Host, w.ProbeSeconds, w.FallSeconds, w.TTLSeconds)
 	}
 }

@@ -16,6 +16,9 @@ import (
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 )
 
+// pollInterval is how often a command that waits looks again.
+const pollInterval = 250 * time.Millisecond
+
 type drainResult struct {
 	Version int    `json:"version"`
 	Group   string `json:"group"`
@@ -40,7 +43,8 @@ func (a *app) drainCommand(drained bool) *cobra.Command {
 		Short:             "Let a drained group serve again",
 		ValidArgsFunction: a.completeNames(true),
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 || flags.all == (len(args) > 1) {
+			namesHosts := len(args) > 1
+			if len(args) == 0 || flags.all == namesHosts {
 				return errors.New("give a group, and then either hosts or --all")
 			}
 			return policy.CheckGroup(args[0])
@@ -50,7 +54,8 @@ func (a *app) drainCommand(drained bool) *cobra.Command {
 		},
 	}
 	if drained {
-		cmd.Use, cmd.Short = "drain GROUP [HOST...|--all]", "Take a group out of the answers, unless it is the last healthy one"
+		cmd.Use = "drain GROUP [HOST...|--all]"
+		cmd.Short = "Take a group out of the answers, unless it is the last healthy one"
 	}
 	cmd.Flags().BoolVar(&flags.all, "all", false, "Every host that exists now")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "Only show which addresses would go or come")
@@ -73,13 +78,20 @@ func (a *app) drain(ctx context.Context, drain fleet.Drain, names []string, flag
 	}
 	plan, err := drain.Plan(s.Fleet, s.decided, hosts)
 	if err != nil {
-		return errors.New(strings.Join(append([]string{err.Error()}, s.unreachable()...), "; "))
+		return s.withUnreachable(err)
 	}
 	if !drain.Drained && slices.Contains(s.Settings.Policy.Drain, drain.Group) {
-		fmt.Fprintf(a.errOut, "note: the Corefile also drains %s, and has to be changed too\n", drain.Group)
+		a.note(fmt.Sprintf("the Corefile also drains %s, and has to be changed too", drain.Group))
 	}
 
-	r := drainResult{Version: report.Version, Group: drain.Group, Drained: drain.Drained, DryRun: flags.dryRun, Hosts: plan.Effects, WrittenTo: []string{}}
+	r := drainResult{
+		Version:   report.Version,
+		Group:     drain.Group,
+		Drained:   drain.Drained,
+		DryRun:    flags.dryRun,
+		Hosts:     plan.Effects,
+		WrittenTo: []string{},
+	}
 	if !flags.dryRun {
 		plan.Apply(ctx, s.Fleet)
 		for _, c := range s.Reachable() {
@@ -94,15 +106,15 @@ func (a *app) drain(ctx context.Context, drain fleet.Drain, names []string, flag
 		return errors.New("no cluster could be written: " + strings.Join(r.Unreachable, "; "))
 	}
 	if flags.wait && !flags.dryRun {
-		err = s.await(ctx, plan, flags.timeout)
+		err = s.waitUntilServed(ctx, plan, flags.timeout)
 	}
-	return cmp.Or(err, s.partial())
+	return cmp.Or(err, s.partialError())
 }
 
-func (s *session) await(ctx context.Context, plan *fleet.Plan, timeout time.Duration) error {
+func (s *snapshot) waitUntilServed(ctx context.Context, plan *fleet.Plan, timeout time.Duration) error {
 	deadline := time.After(timeout)
 	for {
-		err := plan.Shown(s.ask(ctx, plan.Hosts))
+		err := plan.CheckServed(s.ask(ctx, plan.Hosts))
 		if err == nil {
 			return nil
 		}
@@ -111,21 +123,22 @@ func (s *session) await(ctx context.Context, plan *fleet.Plan, timeout time.Dura
 			return ctx.Err()
 		case <-deadline:
 			return fmt.Errorf("the change is written, but after %s %w", timeout, err)
-		case <-time.After(250 * time.Millisecond):
+		case <-time.After(pollInterval):
 		}
 	}
 }
 
-func (r drainResult) printText(t *text) {
+func (r drainResult) printText(t *textWriter) {
 	t.row("HOST", "ACTIVE BEFORE", "ACTIVE AFTER", "GOING", "COMING")
 	for _, effect := range r.Hosts {
-		t.row(effect.Host, list(effect.Before), list(effect.After), list(effect.Going), list(effect.Coming))
+		t.row(effect.Host, commaList(effect.Before), commaList(effect.After),
+			commaList(effect.Going), commaList(effect.Coming))
 	}
 	t.line("")
 	if r.DryRun {
 		t.line("Dry run: nothing was written.")
 	} else {
-		t.line("Written to: %s", list(r.WrittenTo))
+		t.line("Written to: %s", commaList(r.WrittenTo))
 	}
 	for _, failure := range r.Unreachable {
 		t.line("Unreachable, so run this again later: %s", failure)

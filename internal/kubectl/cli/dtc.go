@@ -6,14 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/infoblox/proposal"
@@ -21,7 +19,8 @@ import (
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 )
 
-// writerSilence is when a writer counts as dead. It allows for a wrong clock here.
+// writerSilence is how long after its last renewal of the Lease a writer counts as dead.
+// It is generous, because this machine's clock may differ from the cluster's.
 const writerSilence = time.Minute
 
 type dtcResult struct {
@@ -51,17 +50,7 @@ func (a *app) dtcCommand() *cobra.Command {
 
 	plan := &cobra.Command{
 		Use: "plan", Short: "Show the changes to Infoblox DTC that await approval", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			s, plans, err := a.findPlans(cmd.Context(), lease())
-			if err != nil {
-				return err
-			}
-			var failing error
-			if slices.ContainsFunc(plans, func(p writerPlan) bool { return len(p.Failures) > 0 }) {
-				failing = exitError{errors.New("the writer has failures, so changes may be missing"), exitFindings}
-			}
-			return cmp.Or(a.print(dtcResult{report.Version, plans, s.unreachable()}), failing, s.partial())
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.showPlans(cmd.Context(), lease()) },
 	}
 	approve := &cobra.Command{
 		Use: "approve ID", Short: "Approve a plan, and wait until it is applied", Args: cobra.ExactArgs(1),
@@ -73,12 +62,13 @@ func (a *app) dtcCommand() *cobra.Command {
 	approve.Flags().DurationVar(&timeout, "timeout", 2*time.Minute, "How long to wait for the outcome")
 
 	cmd := commandGroup("dtc", "Review and approve changes to Infoblox DTC")
-	cmd.PersistentFlags().StringVar(&name, "lease", proposal.DefaultLease.Name, "The name of the Lease in --server-namespace, if the Corefile sets one")
+	cmd.PersistentFlags().StringVar(&name, "lease", proposal.DefaultLease.Name,
+		"The name of the Lease in --server-namespace, if the Corefile sets one")
 	cmd.AddCommand(plan, approve)
 	return cmd
 }
 
-func (a *app) findPlans(ctx context.Context, lease kube.Key) (*session, []writerPlan, error) {
+func (a *app) findPlans(ctx context.Context, lease kube.Key) (*snapshot, []writerPlan, error) {
 	f, err := a.connect()
 	if err != nil {
 		return nil, nil, err
@@ -86,40 +76,49 @@ func (a *app) findPlans(ctx context.Context, lease kube.Key) (*session, []writer
 	var mu sync.Mutex
 	var plans []writerPlan
 	f.Each(func(c *fleet.Cluster) error {
-		held, err := get[proposal.Lease](ctx, c, proposal.LeasePath(lease))
-		if apierrors.IsNotFound(err) || err == nil && (!held.Claims() || time.Since(held.Spec.Renewed.Time) > writerSilence) {
-			return nil
-		} else if err != nil {
-			return err
+		plan, err := readWriterPlan(ctx, c, lease)
+		if plan != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			plans = append(plans, *plan)
 		}
-		posted, err := getProposal(ctx, c, lease)
-		if mu.Lock(); err == nil && posted.Holder == held.Spec.Holder {
-			plans = append(plans, writerPlan{c.Name, posted, c})
-		}
-		mu.Unlock()
 		return err
 	})
-	s := &session{Fleet: f}
+	s := &snapshot{Fleet: f}
 	if len(plans) == 0 {
-		reason := fmt.Sprintf("none of these clusters has a writer in `mode approve` with the Lease %s; name every cluster in --contexts", lease)
-		return nil, nil, errors.New(strings.Join(append([]string{reason}, s.unreachable()...), "; "))
+		return nil, nil, s.withUnreachable(fmt.Errorf(
+			"none of these clusters has a writer in `mode approve` with the Lease %s; name every cluster in --contexts", lease))
 	}
 	slices.SortFunc(plans, func(a, b writerPlan) int { return cmp.Compare(a.Cluster, b.Cluster) })
 	return s, plans, nil
 }
 
-func get[T proposal.Lease | proposal.ConfigMap](ctx context.Context, c *fleet.Cluster, path string) (object T, err error) {
-	body, err := c.REST().Get().AbsPath(path).MaxRetries(0).Do(ctx).Raw()
-	if err == nil {
-		err = json.Unmarshal(body, &object)
+// readWriterPlan returns what a cluster's writer proposes, or nil if it has no live writer that proposes.
+func readWriterPlan(ctx context.Context, c *fleet.Cluster, lease kube.Key) (*writerPlan, error) {
+	held, err := kube.Get[proposal.Lease](ctx, c.API, proposal.LeasePath(lease))
+	if kube.HasCode(err, http.StatusNotFound) {
+		return nil, nil
 	}
-	return object, err
+	if err != nil {
+		return nil, err
+	}
+	if !held.Claims() || time.Since(held.Spec.Renewed.Time) > writerSilence {
+		return nil, nil
+	}
+	posted, err := getProposal(ctx, c, lease)
+	if err != nil {
+		return nil, err
+	}
+	if posted.Holder != held.Spec.Holder {
+		return nil, nil // an earlier writer left it
+	}
+	return &writerPlan{Cluster: c.Name, Proposal: posted, cluster: c}, nil
 }
 
 func getProposal(ctx context.Context, c *fleet.Cluster, lease kube.Key) (posted proposal.Proposal, err error) {
-	mailbox, err := get[proposal.ConfigMap](ctx, c, proposal.ConfigMapPath(lease))
-	if err == nil && mailbox.Data.Plan != "" {
-		err = json.Unmarshal([]byte(mailbox.Data.Plan), &posted)
+	stored, err := kube.Get[proposal.ConfigMap](ctx, c.API, proposal.ConfigMapPath(lease))
+	if err == nil && stored.Data.Plan != "" {
+		err = json.Unmarshal([]byte(stored.Data.Plan), &posted)
 	}
 	if err != nil {
 		return posted, fmt.Errorf("ConfigMap %s: %w", lease, err)
@@ -127,40 +126,58 @@ func getProposal(ctx context.Context, c *fleet.Cluster, lease kube.Key) (posted 
 	return posted, nil
 }
 
+func (a *app) showPlans(ctx context.Context, lease kube.Key) error {
+	s, plans, err := a.findPlans(ctx, lease)
+	if err != nil {
+		return err
+	}
+	if err := a.print(dtcResult{Version: report.Version, Plans: plans, Unreachable: s.unreachable()}); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(plans, func(p writerPlan) bool { return len(p.Failures) > 0 }) {
+		return exitError{errors.New("the writer has failures, so changes may be missing"), exitFindings}
+	}
+	return s.partialError()
+}
+
 func (a *app) approve(ctx context.Context, lease kube.Key, id string, timeout time.Duration) error {
 	_, plans, err := a.findPlans(ctx, lease)
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(plans, func(p writerPlan) bool { return p.ID == id && id != "" })
-	if i < 0 {
+	i := slices.IndexFunc(plans, func(p writerPlan) bool { return p.ID == id })
+	if i < 0 || id == "" {
 		return fmt.Errorf("plan %q does not await approval: it is stale or done; see `dtc plan`", id)
 	}
+	plan := plans[i]
+
 	var patch proposal.ConfigMap
 	patch.Data.Approved = id
-	body, err := json.Marshal(patch)
+	if err := kube.Patch(ctx, plan.cluster.API, proposal.ConfigMapPath(lease), patch); err != nil {
+		return fmt.Errorf("cluster %s: %w", plan.Cluster, err)
+	}
+
+	result, err := awaitOutcome(ctx, plan, lease, timeout)
 	if err != nil {
 		return err
 	}
-	if err := plans[i].cluster.REST().Patch(types.MergePatchType).AbsPath(proposal.ConfigMapPath(lease)).Body(body).Do(ctx).Error(); err != nil {
-		return fmt.Errorf("cluster %s: %w", plans[i].Cluster, err)
+	switch result {
+	case proposal.Applied:
+		outcome := proposal.Outcome{ID: id, Result: result}
+		return a.print(approvalResult{Version: report.Version, Outcome: outcome, Changes: plan.Changes})
+	case proposal.Failed:
+		return fmt.Errorf("plan %s was not applied in full: "+
+			"see the writer's log in cluster %s, and `dtc plan` for what is left", id, plan.Cluster)
+	default:
+		return fmt.Errorf("plan %s is stale: the decision, the grid or the writer has changed; see `dtc plan`", id)
 	}
-
-	switch result, err := awaitOutcome(ctx, plans[i], lease, timeout); {
-	case err != nil:
-		return err
-	case result == proposal.Applied:
-		return a.print(approvalResult{report.Version, proposal.Outcome{ID: id, Result: result}, plans[i].Changes})
-	case result == proposal.Failed:
-		return fmt.Errorf("plan %s was not applied in full: see the writer's log in cluster %s, and `dtc plan` for what is left", id, plans[i].Cluster)
-	}
-	return fmt.Errorf("plan %s is stale: the decision, the grid or the writer has changed; see `dtc plan`", id)
 }
 
 func awaitOutcome(ctx context.Context, plan writerPlan, lease kube.Key, timeout time.Duration) (proposal.Result, error) {
 	deadline := time.After(timeout)
 	for {
-		switch current, err := getProposal(ctx, plan.cluster, lease); {
+		current, err := getProposal(ctx, plan.cluster, lease)
+		switch {
 		case err != nil:
 			return "", fmt.Errorf("plan %s is approved, but its outcome is unknown: %w", plan.ID, err)
 		case current.Previous.ID == plan.ID:
@@ -172,13 +189,14 @@ func awaitOutcome(ctx context.Context, plan writerPlan, lease kube.Key, timeout 
 		case <-ctx.Done():
 			return "", ctx.Err()
 		case <-deadline:
-			return "", fmt.Errorf("plan %s is approved, but after %s the writer in cluster %s has not finished it", plan.ID, timeout, plan.Cluster)
-		case <-time.After(250 * time.Millisecond):
+			return "", fmt.Errorf("plan %s is approved, but after %s the writer in cluster %s has not finished it",
+				plan.ID, timeout, plan.Cluster)
+		case <-time.After(pollInterval):
 		}
 	}
 }
 
-func (r dtcResult) printText(t *text) {
+func (r dtcResult) printText(t *textWriter) {
 	for _, plan := range r.Plans {
 		for _, failure := range plan.Failures {
 			t.line("Failure in %s: %s", plan.Cluster, failure)
@@ -193,15 +211,15 @@ func (r dtcResult) printText(t *text) {
 	}
 }
 
-func (r approvalResult) printText(t *text) {
+func (r approvalResult) printText(t *textWriter) {
 	printChanges(t, r.Changes)
 	t.line("Plan %s is %s.", r.ID, r.Result)
 }
 
-func printChanges(t *text, changes []proposal.Change) {
+func printChanges(t *textWriter, changes []proposal.Change) {
 	t.row("SCOPE", "ACTION", "SERVER", "ON MEMBERS", "WHY")
 	for _, change := range changes {
-		t.row(change.Scope, string(change.Action), change.Server, list(change.Members), change.Why)
+		t.row(change.Scope, string(change.Action), change.Server, commaList(change.Members), change.Why)
 	}
 	t.line("")
 }

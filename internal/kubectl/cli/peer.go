@@ -3,13 +3,13 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"example.com/coredns-activegroups/internal/failover/report"
@@ -45,7 +45,9 @@ func (a *app) peerCommand() *cobra.Command {
 		Short: "Give each cluster in --contexts a read-only kubeconfig for the others, or for each PEER",
 		RunE:  func(cmd *cobra.Command, args []string) error { return a.addPeers(cmd.Context(), args, flags) },
 	}
-	add.Flags().StringVar(&flags.apiURL, "api-url", "", "The URL at which name servers reach the one PEER's API; it is tried from here too (default: the kubeconfig's)")
+	add.Flags().StringVar(&flags.apiURL, "api-url", "",
+		"The URL at which name servers reach the one PEER's API; it is tried from here too "+
+			"(default: the kubeconfig's)")
 	renew := &cobra.Command{
 		Use:   "renew",
 		Short: "Replace the peer tokens that expire soon",
@@ -55,25 +57,30 @@ func (a *app) peerCommand() *cobra.Command {
 	renew.Flags().DurationVar(&flags.before, "before", 15*24*time.Hour, "Renew tokens that have less than this left")
 
 	peer := commandGroup("peer", "Manage the credentials with which name servers watch each other's clusters")
-	peer.PersistentFlags().DurationVar(&flags.lifetime, "duration", 30*24*time.Hour, "The lifetime to ask for; a cluster may grant less")
+	peer.PersistentFlags().DurationVar(&flags.lifetime, "duration", 30*24*time.Hour,
+		"The lifetime to ask for; a cluster may grant less")
 	peer.AddCommand(add, renew)
 	return peer
 }
 
-// peers runs work for each cluster that answers, and prints what it did.
-func (a *app) peers(ctx context.Context, f *fleet.Fleet, flags peerFlags, work func(peering.Issuer, *fleet.Cluster) ([]peerSecret, error)) error {
+// peerWork changes the peer Secrets of one cluster.
+type peerWork func(peering.Issuer, *fleet.Cluster) ([]peerSecret, error)
+
+// runPeerWork runs work for each cluster that answers, and prints what it did.
+func (a *app) runPeerWork(ctx context.Context, f *fleet.Fleet, flags peerFlags, work peerWork) error {
 	if flags.lifetime < 10*time.Minute {
 		return usageError("--duration is at least 10m")
 	}
-	f.Each(func(c *fleet.Cluster) error { return c.REST().Get().AbsPath("/api").MaxRetries(0).Do(ctx).Error() })
+	f.Each(func(c *fleet.Cluster) error { return kube.Ping(ctx, c.API) })
 
-	r, s := peerResult{Version: report.Version, Secrets: []peerSecret{}}, &session{Fleet: f}
+	r := peerResult{Version: report.Version, Secrets: []peerSecret{}}
 	issuer := peering.Issuer{Namespace: f.ServerNamespace, Lifetime: flags.lifetime, Timeout: f.Clusters[0].Config.Timeout}
 	for _, c := range f.Reachable() {
-		var secrets []peerSecret
-		secrets, c.Err = work(issuer, c)
+		secrets, err := work(issuer, c)
+		c.Err = err
 		r.Secrets = append(r.Secrets, secrets...)
 	}
+	s := &snapshot{Fleet: f}
 	r.Unreachable = s.unreachable()
 	if err := a.print(r); err != nil {
 		return err
@@ -84,28 +91,42 @@ func (a *app) peers(ctx context.Context, f *fleet.Fleet, flags peerFlags, work f
 	if len(f.Reachable()) == 0 {
 		return errors.New(strings.Join(r.Unreachable, "; "))
 	}
-	return s.partial()
+	return s.partialError()
 }
 
-func outcome(in *fleet.Cluster, peer, action string, expires time.Time, err error) peerSecret {
-	if err != nil {
-		return peerSecret{Cluster: in.Name, Peer: peer, Action: "failed", Error: err.Error()}
-	}
-	return peerSecret{Cluster: in.Name, Peer: peer, Action: action, Expires: expires}
+func failedSecret(cluster *fleet.Cluster, peer string, err error) peerSecret {
+	return peerSecret{Cluster: cluster.Name, Peer: peer, Action: "failed", Error: err.Error()}
 }
 
 func (a *app) addPeers(ctx context.Context, names []string, flags peerFlags) error {
 	f, err := a.connect()
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case len(f.Clusters) < 2:
+	}
+	if err := a.checkPeersToAdd(f, names, flags); err != nil {
+		return err
+	}
+	return a.runPeerWork(ctx, f, flags, func(issuer peering.Issuer, cluster *fleet.Cluster) ([]peerSecret, error) {
+		var secrets []peerSecret
+		for _, peer := range f.Reachable() {
+			wanted := len(names) == 0 || slices.Contains(names, peer.Name)
+			if wanted && peer != cluster {
+				secrets = append(secrets, addSecret(ctx, issuer, cluster, peer, flags.apiURL))
+			}
+		}
+		return secrets, nil
+	})
+}
+
+func (a *app) checkPeersToAdd(f *fleet.Fleet, names []string, flags peerFlags) error {
+	if len(f.Clusters) < 2 {
 		return usageError("--contexts needs at least two clusters")
-	case flags.apiURL != "" && len(names) != 1:
+	}
+	if flags.apiURL != "" && len(names) != 1 {
 		return usageError("--api-url needs exactly one PEER")
 	}
 	for _, name := range names {
-		if !slices.ContainsFunc(f.Clusters, func(c *fleet.Cluster) bool { return c.Name == name }) {
+		if f.Find(name) == nil {
 			return usageError("%q is not in --contexts", name)
 		}
 	}
@@ -114,23 +135,23 @@ func (a *app) addPeers(ctx context.Context, names []string, flags peerFlags) err
 			return usageError("%q cannot name a Secret; give the cluster's name with --contexts NAME=CONTEXT", c.Name)
 		}
 		if c.Config.Insecure {
-			fmt.Fprintf(a.errOut, "note: your own connection to %s is not verified, so compare the CA in its Secret with one that you trust\n", c.Name)
+			a.note("your own connection to " + c.Name + " is not verified, " +
+				"so compare the CA in its Secret with one that you trust")
 		}
 	}
+	return nil
+}
 
-	return a.peers(ctx, f, flags, func(issuer peering.Issuer, in *fleet.Cluster) (secrets []peerSecret, _ error) {
-		for _, peer := range f.Reachable() {
-			if peer == in || len(names) > 0 && !slices.Contains(names, peer.Name) {
-				continue
-			}
-			kubeconfig, expires, err := issuer.Kubeconfig(ctx, peer, flags.apiURL)
-			if err == nil {
-				err = issuer.Store(ctx, in, peer.Name, kubeconfig)
-			}
-			secrets = append(secrets, outcome(in, peer.Name, "added", expires, err))
-		}
-		return secrets, nil
-	})
+// addSecret gives a cluster a Secret with which to watch a peer.
+func addSecret(ctx context.Context, issuer peering.Issuer, cluster, peer *fleet.Cluster, apiURL string) peerSecret {
+	kubeconfig, expires, err := issuer.Kubeconfig(ctx, peer, apiURL)
+	if err != nil {
+		return failedSecret(cluster, peer.Name, err)
+	}
+	if err := issuer.Store(ctx, cluster, peer.Name, kubeconfig); err != nil {
+		return failedSecret(cluster, peer.Name, err)
+	}
+	return peerSecret{Cluster: cluster.Name, Peer: peer.Name, Action: "added", Expires: expires}
 }
 
 func (a *app) renewPeers(ctx context.Context, flags peerFlags) error {
@@ -138,36 +159,60 @@ func (a *app) renewPeers(ctx context.Context, flags peerFlags) error {
 	if err != nil {
 		return err
 	}
-	return a.peers(ctx, f, flags, func(issuer peering.Issuer, in *fleet.Cluster) ([]peerSecret, error) {
-		secrets, err := f.PeerSecrets(ctx, in)
-		results := make([]peerSecret, len(secrets))
-		var wg sync.WaitGroup
-		for i, secret := range secrets {
-			wg.Go(func() {
-				config, err := kube.FromSecret(secret.Data["kubeconfig"])
-				if err != nil {
-					results[i] = outcome(in, secret.Name, "", time.Time{}, err)
-					return
-				}
-				expires, ends := kube.TokenExpiry(config.BearerToken)
-				if !ends || time.Until(expires) > flags.before {
-					results[i] = outcome(in, secret.Name, "kept", expires, nil)
-					return
-				}
-				var peer *fleet.Cluster
-				if at := slices.IndexFunc(f.Reachable(), func(c *fleet.Cluster) bool { return c.Name == secret.Name }); at >= 0 {
-					peer = f.Reachable()[at]
-				}
-				expires, err = issuer.Renew(ctx, in, &secret, peer)
-				results[i] = outcome(in, secret.Name, "renewed", expires, err)
-			})
-		}
-		wg.Wait()
-		return results, err
+	return a.runPeerWork(ctx, f, flags, func(issuer peering.Issuer, cluster *fleet.Cluster) ([]peerSecret, error) {
+		r := renewer{fleet: f, issuer: issuer, before: flags.before}
+		return r.renewAll(ctx, cluster)
 	})
 }
 
-func (r peerResult) printText(t *text) {
+// renewer replaces the tokens that have no more than `before` left.
+type renewer struct {
+	fleet  *fleet.Fleet
+	issuer peering.Issuer
+	before time.Duration
+}
+
+// renewAll works on all of a cluster's peer Secrets at once, so that silent peers cost one timeout in all.
+func (r renewer) renewAll(ctx context.Context, cluster *fleet.Cluster) ([]peerSecret, error) {
+	secrets, err := r.fleet.PeerSecrets(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	results := make([]peerSecret, len(secrets))
+	var wg sync.WaitGroup
+	for i := range secrets {
+		wg.Go(func() { results[i] = r.renew(ctx, cluster, &secrets[i]) })
+	}
+	wg.Wait()
+	return results, nil
+}
+
+func (r renewer) renew(ctx context.Context, cluster *fleet.Cluster, secret *corev1.Secret) peerSecret {
+	config, err := kube.FromSecret(secret.Data["kubeconfig"])
+	if err != nil {
+		return failedSecret(cluster, secret.Name, err)
+	}
+	expires, hasExpiry := kube.TokenExpiry(config.BearerToken)
+	if !hasExpiry || time.Until(expires) > r.before {
+		return peerSecret{Cluster: cluster.Name, Peer: secret.Name, Action: "kept", Expires: expires}
+	}
+	expires, err = r.issuer.Renew(ctx, cluster, secret, r.reachablePeer(secret.Name))
+	if err != nil {
+		return failedSecret(cluster, secret.Name, err)
+	}
+	return peerSecret{Cluster: cluster.Name, Peer: secret.Name, Action: "renewed", Expires: expires}
+}
+
+// reachablePeer returns the cluster of that name if it is in --contexts and answers, or else nil.
+func (r renewer) reachablePeer(name string) *fleet.Cluster {
+	peer := r.fleet.Find(name)
+	if peer == nil || peer.Err != nil {
+		return nil
+	}
+	return peer
+}
+
+func (r peerResult) printText(t *textWriter) {
 	if len(r.Secrets) == 0 {
 		t.line("No peer Secret.")
 		return

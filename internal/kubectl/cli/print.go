@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,43 +13,54 @@ import (
 )
 
 // result is what a command found or did. Its fields are the JSON.
-type result interface{ printText(*text) }
+type result interface{ printText(*textWriter) }
 
 func (a *app) print(r result) error {
 	if a.output == "" {
-		t := &text{tabwriter.NewWriter(a.out, 0, 0, 3, ' ', 0)}
+		t := &textWriter{tabwriter.NewWriter(a.out, 0, 0, 3, ' ', 0)}
 		r.printText(t)
 		return t.table.Flush()
 	}
-	encoded := new(strings.Builder)
-	encoder := json.NewEncoder(encoded)
-	// The TXT's "&&" should read as it is.
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(r)
-	data := []byte(encoded.String())
-	if a.output == "yaml" && err == nil {
-		data, err = yaml.JSONToYAML(data)
+	data, err := encode(r, a.output)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = a.out.Write(data)
-	}
+	_, err = a.out.Write(data)
 	return err
 }
 
-// text writes lines and table rows.
-type text struct{ table *tabwriter.Writer }
+// encode returns a result as "json" or "yaml".
+func encode(r result, format string) ([]byte, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	// Otherwise the "&&" in a TXT would be escaped.
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(r); err != nil {
+		return nil, err
+	}
+	if format == "yaml" {
+		return yaml.JSONToYAML(encoded.Bytes())
+	}
+	return encoded.Bytes(), nil
+}
 
-func (t *text) line(format string, args ...any) { t.row(fmt.Sprintf(format, args...)) }
+// note prints a remark that is not part of the result.
+func (a *app) note(text string) { fmt.Fprintln(a.errOut, "note:", printable(text)) }
 
-func (t *text) row(cells ...string) {
+// textWriter writes lines and table rows.
+type textWriter struct{ table *tabwriter.Writer }
+
+func (t *textWriter) line(format string, args ...any) { t.row(fmt.Sprintf(format, args...)) }
+
+func (t *textWriter) row(cells ...string) {
 	for i, cell := range cells {
 		cells[i] = printable(cell)
 	}
 	_, _ = io.WriteString(t.table, strings.Join(cells, "\t")+"\n") // Flush reports it
 }
 
-// printable keeps text from clusters from driving the terminal.
+// printable replaces control characters, so that text from a cluster cannot send commands to the terminal.
 func printable(s string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
@@ -58,7 +70,7 @@ func printable(s string) string {
 	}, s)
 }
 
-func list(words []string) string {
+func commaList(words []string) string {
 	if len(words) == 0 {
 		return "-"
 	}

@@ -44,7 +44,7 @@ type app struct {
 	timeout         string
 
 	out, errOut io.Writer
-	// running tells a command's own failure from a wrong command line.
+	// running is set once the command line has been accepted. An error before that is a usage error.
 	running bool
 }
 
@@ -63,7 +63,8 @@ func Run(ctx context.Context, version string, args []string, out, errOut io.Writ
 	fmt.Fprintln(errOut, "error:", printable(err.Error()))
 	if exit, ok := errors.AsType[exitError](err); ok {
 		return exit.code
-	} else if !a.running {
+	}
+	if !a.running {
 		return exitUsage
 	}
 	return exitFailed
@@ -90,12 +91,15 @@ or a name server was not read; 4 check, status or dtc plan found something wrong
 		},
 	}
 	flags := root.PersistentFlags()
-	// The timeout is ours, because with one among its overrides client-go ignores a pod's account.
+	// We define --request-timeout ourselves. If client-go's own flag is set, it ignores a pod's service account.
 	a.kube.Timeout = nil
 	a.kube.AddFlags(flags)
 	flags.StringVar(&a.timeout, "request-timeout", "5s", "How long a silent cluster is waited for")
-	flags.StringSliceVar(&a.contexts, "contexts", nil, "The clusters, as CONTEXT or NAME=CONTEXT, where NAME is the cluster's name in the Corefile (default: the current context)")
-	flags.StringSliceVar(&a.nameServers, "nameservers", nil, "The name servers, as ADDRESS[:PORT] (default: each cluster's kuadrant-coredns LoadBalancer)")
+	flags.StringSliceVar(&a.contexts, "contexts", nil,
+		"The clusters, as CONTEXT or NAME=CONTEXT, where NAME is the cluster's name in the Corefile "+
+			"(default: the current context)")
+	flags.StringSliceVar(&a.nameServers, "nameservers", nil,
+		"The name servers, as ADDRESS[:PORT] (default: each cluster's kuadrant-coredns LoadBalancer)")
 	flags.StringVar(&a.serverNamespace, "server-namespace", fleet.ServerName, "The namespace of the name servers")
 	flags.StringVarP(&a.output, "output", "o", "", "Output format: json or yaml")
 
@@ -106,20 +110,33 @@ or a name server was not read; 4 check, status or dtc plan found something wrong
 	} {
 		cobra.CheckErr(root.RegisterFlagCompletionFunc(flag, complete))
 	}
-	root.AddCommand(a.statusCommand(), a.drainCommand(true), a.drainCommand(false), a.checkCommand(), a.peerCommand(), a.dtcCommand())
+	root.AddCommand(
+		a.statusCommand(),
+		a.drainCommand(true),
+		a.drainCommand(false),
+		a.checkCommand(),
+		a.peerCommand(),
+		a.dtcCommand(),
+	)
 	return root
 }
 
 // commandGroup returns a parent command that refuses an unknown subcommand.
 func commandGroup(name, short string) *cobra.Command {
-	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	return &cobra.Command{
+		Use:   name,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
 }
 
 func (a *app) completeContexts(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	config, _ := a.kube.ToRawKubeConfigLoader().RawConfig() // with no kubeconfig there is nothing to offer
 	names := slices.Sorted(maps.Keys(config.Contexts))
+	earlierEntries := typed[:strings.LastIndex(typed, ",")+1]
 	for i := range names {
-		names[i] = typed[:strings.LastIndex(typed, ",")+1] + names[i]
+		names[i] = earlierEntries + names[i]
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }

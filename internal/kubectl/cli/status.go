@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -33,37 +34,49 @@ func (a *app) statusCommand() *cobra.Command {
 		Short:             "Show where traffic goes and why, and what each name server answers",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeNames(false),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := a.load(cmd.Context())
-			if err != nil {
-				return err
-			}
-			views, err := s.hosts(args...)
-			if err != nil {
-				return err
-			}
-			answers := map[string][]fleet.Answer{}
-			for i, found := range s.ask(cmd.Context(), views) {
-				answers[dnsutil.Display(views[i].Name)] = found
-			}
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.status(cmd.Context(), args) },
+	}
+}
 
-			r := statusResult{Version: report.Version, Hosts: []hostStatus{}, Unreachable: s.unreachable()}
-			since := s.activeSince()
-			for _, host := range s.describe(views) {
-				for site, source := range s.decided.Host(dnsutil.Canonical(host.Name)).Sources() {
-					if group := host.Group(site.Group); group != nil && !source.Lags(host.Active) {
-						group.Since = since[source.Record]
-					}
-				}
-				r.Hosts = append(r.Hosts, hostStatus{host, answers[host.Name], fleet.Agree(answers[host.Name])})
-			}
-			return cmp.Or(a.print(r), r.wrongText(s.Complete()), s.partial())
-		},
+func (a *app) status(ctx context.Context, names []string) error {
+	s, err := a.load(ctx)
+	if err != nil {
+		return err
+	}
+	hosts, err := s.hosts(names...)
+	if err != nil {
+		return err
+	}
+	answersByHost := map[string][]fleet.Answer{}
+	for i, answers := range s.ask(ctx, hosts) {
+		answersByHost[dnsutil.Display(hosts[i].Name)] = answers
+	}
+
+	r := statusResult{Version: report.Version, Hosts: []hostStatus{}, Unreachable: s.unreachable()}
+	since := s.activeSince()
+	for _, host := range s.describe(hosts) {
+		s.setSince(&host, since)
+		answers := answersByHost[host.Name]
+		r.Hosts = append(r.Hosts, hostStatus{Host: host, Answers: answers, ServersAgree: fleet.Agree(answers)})
+	}
+	if err := a.print(r); err != nil {
+		return err
+	}
+	return cmp.Or(r.checkTXT(s.Complete()), s.partialError())
+}
+
+// setSince dates each of a host's groups whose operator has read the current active set.
+func (s *snapshot) setSince(host *report.Host, since map[*api.Record]time.Time) {
+	for site, source := range s.decided.Host(dnsutil.Canonical(host.Name)).Sources() {
+		group := host.Group(site.Group)
+		if group != nil && !source.Lags(host.Active) {
+			group.Since = since[source.Record]
+		}
 	}
 }
 
 // describe returns the reports on hosts, those that need attention first.
-func (s *session) describe(hosts []fleet.Host) []report.Host {
+func (s *snapshot) describe(hosts []fleet.Host) []report.Host {
 	described := make([]report.Host, len(hosts))
 	for i, host := range hosts {
 		described[i] = report.DescribeHost(s.decided.Decisions, host.Host)
@@ -72,20 +85,22 @@ func (s *session) describe(hosts []fleet.Host) []report.Host {
 	return described
 }
 
-// wrongText compares the servers with the decision only if that rests on every cluster.
-func (r statusResult) wrongText(complete bool) error {
+// checkTXT returns an error if the name servers disagree with each other or, when
+// every cluster was read, with the decision.
+func (r statusResult) checkTXT(complete bool) error {
 	for _, host := range r.Hosts {
 		if !host.ServersAgree {
 			return exitError{fmt.Errorf("the name servers disagree on %s", host.Name), exitFindings}
 		}
-		if complete && !fleet.Follow(host.Answers, host.Active) {
-			return exitError{fmt.Errorf("the TXT of %s is not what the probes call for; see `kubectl activegroups check`", host.Name), exitFindings}
+		if complete && !fleet.AllName(host.Answers, host.Active) {
+			err := fmt.Errorf("the TXT of %s is not what the probes call for; see `kubectl activegroups check`", host.Name)
+			return exitError{err, exitFindings}
 		}
 	}
 	return nil
 }
 
-func (s *session) activeSince() map[*api.Record]time.Time {
+func (s *snapshot) activeSince() map[*api.Record]time.Time {
 	since := map[*api.Record]time.Time{}
 	for _, c := range s.Reachable() {
 		for _, record := range c.Records {
@@ -95,14 +110,15 @@ func (s *session) activeSince() map[*api.Record]time.Time {
 	return since
 }
 
-func (r statusResult) printText(t *text) {
+func (r statusResult) printText(t *textWriter) {
 	if len(r.Hosts) == 0 {
 		t.line("No cluster that was read has a host.")
 		return
 	}
 	t.row("HOST", "GROUP", "STATE", "SINCE", "OPERATOR", "WITHHELD", "REASON")
 	for _, host := range r.Hosts {
-		name, operator, withheld := host.Name, "caught up", list(host.Withheld)
+		withheld := commaList(host.Withheld)
+		operator := "caught up"
 		if !host.OperatorCaughtUp {
 			operator = "behind"
 		}
@@ -111,8 +127,10 @@ func (r statusResult) printText(t *text) {
 			if !group.Since.IsZero() {
 				since = duration.HumanDuration(time.Since(group.Since))
 			}
-			t.row(name, group.Name, string(group.State), since, operator, withheld, group.Reason)
-			operator, withheld = "", ""
+			t.row(host.Name, group.Name, string(group.State), since, operator, withheld, group.Reason)
+			// These two are the same for every group, so only the host's first row has them.
+			operator = ""
+			withheld = ""
 		}
 	}
 
@@ -124,7 +142,7 @@ func (r statusResult) printText(t *text) {
 	t.row("HOST", "NAME SERVER", "TXT", "ADDRESSES")
 	for _, host := range r.Hosts {
 		for _, answer := range host.Answers {
-			t.row(host.Name, answer.Server, cmp.Or(answer.TXT, answer.Error), list(answer.Addresses))
+			t.row(host.Name, answer.Server, cmp.Or(answer.TXT, answer.Error), commaList(answer.Addresses))
 		}
 	}
 }

@@ -14,61 +14,93 @@ import (
 	"example.com/coredns-activegroups/internal/kubectl/peering"
 )
 
+// permission is one verb on one resource.
+type permission = authorizationv1.ResourceAttributes
+
 func (c *checker) checkRoles(ctx context.Context, cluster *fleet.Cluster) {
-	namespaces := c.Fleet.Settings.Namespaces
-	if len(namespaces) == 0 {
-		namespaces = []string{metav1.NamespaceAll}
-	}
-	var reads, writes []authorizationv1.ResourceAttributes
-	for _, namespace := range namespaces {
-		on := func(verb, resource string) authorizationv1.ResourceAttributes {
-			return authorizationv1.ResourceAttributes{Namespace: namespace, Group: "kuadrant.io", Verb: verb, Resource: resource}
-		}
-		reads = append(reads, on("list", "dnsrecords"), on("watch", "dnsrecords"), on("list", "dnshealthcheckprobes"), on("watch", "dnshealthcheckprobes"))
-		if c.Fleet.Settings.Nudge {
-			writes = append(writes, on("patch", "dnsrecords"))
-		}
-	}
-	for _, namespace := range c.Fleet.Settings.PeerSecrets.Namespaces {
-		for _, verb := range []string{"list", "watch"} {
-			writes = append(writes, authorizationv1.ResourceAttributes{Namespace: namespace, Verb: verb, Resource: "secrets"})
-		}
-	}
-	c.checkAccount(ctx, cluster, peering.Account, reads)
+	peerNeeds, serverNeeds := neededPermissions(c.Fleet.Settings)
+	c.checkAccount(ctx, cluster, peering.Account, peerNeeds)
 	if cluster.HasServer() {
-		c.checkAccount(ctx, cluster, cluster.Server.Account, slices.Concat(reads, writes))
+		c.checkAccount(ctx, cluster, cluster.Server.Account, serverNeeds)
 	}
 }
 
-func (c *checker) checkAccount(ctx context.Context, cluster *fleet.Cluster, account string, needs []authorizationv1.ResourceAttributes) {
-	namespace := c.Fleet.ServerNamespace
-	reviews := authorizationclient.NewForConfigOrDie(cluster.Config).SubjectAccessReviews() // the config has made a client already
-	var lacks []string
+// neededPermissions returns what the peer account and the name server's own account must be allowed.
+func neededPermissions(settings fleet.Settings) (peer, server []permission) {
+	namespaces := settings.Namespaces
+	if len(namespaces) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	var serverOnly []permission
+	for _, namespace := range namespaces {
+		peer = append(peer, listAndWatch(namespace, "kuadrant.io", "dnsrecords")...)
+		peer = append(peer, listAndWatch(namespace, "kuadrant.io", "dnshealthcheckprobes")...)
+		if settings.Nudge {
+			patch := permission{Namespace: namespace, Group: "kuadrant.io", Verb: "patch", Resource: "dnsrecords"}
+			serverOnly = append(serverOnly, patch)
+		}
+	}
+	for _, namespace := range settings.PeerSecrets.Namespaces {
+		serverOnly = append(serverOnly, listAndWatch(namespace, "", "secrets")...)
+	}
+	return peer, slices.Concat(peer, serverOnly)
+}
+
+func listAndWatch(namespace, group, resource string) []permission {
+	return []permission{
+		{Namespace: namespace, Group: group, Verb: "list", Resource: resource},
+		{Namespace: namespace, Group: group, Verb: "watch", Resource: resource},
+	}
+}
+
+// missingPermissions asks a cluster which of needs a service account lacks, and describes each.
+func missingPermissions(
+	ctx context.Context, cluster *fleet.Cluster, namespace, account string, needs []permission,
+) ([]string, error) {
+	client, err := authorizationclient.NewForConfig(cluster.Config)
+	if err != nil {
+		return nil, err
+	}
+	var missing []string
 	for _, need := range needs {
-		review, err := reviews.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		question := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User:               "system:serviceaccount:" + namespace + ":" + account,
 			Groups:             []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + namespace},
 			ResourceAttributes: &need,
-		}}, metav1.CreateOptions{})
+		}}
+		review, err := client.SubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})
 		if err != nil {
-			c.skip("missing-rbac of %s: %s: %v", account, cluster.Name, err)
-			return
+			return nil, err
 		}
 		if !review.Status.Allowed {
-			lacks = append(lacks, fmt.Sprintf("%s %s in %s", need.Verb, need.Resource, cmp.Or(need.Namespace, "all namespaces")))
+			where := cmp.Or(need.Namespace, "all namespaces")
+			missing = append(missing, fmt.Sprintf("%s %s in %s", need.Verb, need.Resource, where))
 		}
 	}
-	if len(lacks) == 0 {
+	return missing, nil
+}
+
+func (c *checker) checkAccount(ctx context.Context, cluster *fleet.Cluster, account string, needs []permission) {
+	namespace := c.Fleet.ServerNamespace
+	missing, err := missingPermissions(ctx, cluster, namespace, account, needs)
+	if err != nil {
+		c.skip("missing-rbac of %s: %s: %v", account, cluster.Name, err)
+		return
+	}
+	if len(missing) == 0 {
 		return
 	}
 	finding := Finding{
-		Check: "missing-rbac", Cluster: cluster.Name, Problem: fmt.Sprintf("The account %s/%s may not %s", namespace, account, some(lacks)),
-		Fix: "Apply your overlay, with deploy/components/namespaced for each namespace. The Deployment has to run as the account kuadrant-coredns.",
+		Check:   "missing-rbac",
+		Cluster: cluster.Name,
+		Problem: fmt.Sprintf("The account %s/%s may not %s", namespace, account, firstFew(missing)),
+		Fix: "Apply your overlay, with deploy/components/namespaced for each namespace. The " +
+			"Deployment has to run as the account kuadrant-coredns.",
 	}
-	// These roles are cluster-wide, which a namespaced install has chosen not to be.
+	// The roles in deploy/existing are cluster-wide, so they are offered only to an install that watches all namespaces.
 	if len(c.Fleet.Settings.Namespaces) == 0 {
 		finding.Fix = "From a checkout, apply the roles. The Deployment has to run as the account kuadrant-coredns."
-		finding.Command = kubectl(cluster, "apply", "-k", "deploy/existing")
+		finding.Command = kubectlCommand(cluster, "apply", "-k", "deploy/existing")
 	}
 	c.add(finding)
 }

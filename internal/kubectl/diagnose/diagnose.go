@@ -60,11 +60,11 @@ func Run(ctx context.Context, input Input) Result {
 		c.checkRoles(ctx, cluster)
 		c.checkPeers(ctx, cluster)
 	}
-	// With a cluster unread, all that is its own would look abandoned.
-	if c.Fleet.Complete() && (len(c.Fleet.Clusters) > 1 || c.Fleet.Settings.Note == "") {
-		c.checkTexts()
-		c.checkSpread()
-		c.checkDepartures(ctx)
+	// These checks would report whatever belongs to an unread cluster as left behind.
+	if c.hasEveryCluster() {
+		c.checkTXT()
+		c.checkSingleClusterHosts()
+		c.checkDepartedPrimaries(ctx)
 		c.checkOrphans()
 	} else {
 		c.skip("wrong-txt, one-cluster, departed-primary, orphan: they need every cluster, in --contexts and reachable")
@@ -74,20 +74,30 @@ func Run(ctx context.Context, input Input) Result {
 	return c.Result
 }
 
+// hasEveryCluster reports whether all clusters were read. A single cluster whose
+// Corefile was not found may have peers that we know nothing of.
+func (c *checker) hasEveryCluster() bool {
+	foundCorefile := c.Fleet.Settings.Note == ""
+	return c.Fleet.Complete() && (len(c.Fleet.Clusters) > 1 || foundCorefile)
+}
+
 func (c *checker) add(finding Finding) { c.Findings = append(c.Findings, finding) }
 
 func (c *checker) skip(format string, args ...any) {
 	c.Skipped = append(c.Skipped, fmt.Sprintf(format, args...))
 }
 
-// kubectl returns a command line that is safe to paste, whatever clusters put in args.
-func kubectl(cluster *fleet.Cluster, args ...string) string {
+// shellSafe has the characters that need no quotes in a shell.
+const shellSafe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./="
+
+// kubectlCommand returns a command line that is safe to paste, whatever clusters put in args.
+func kubectlCommand(cluster *fleet.Cluster, args ...string) string {
 	words := []string{"kubectl"}
 	if cluster.Context != "" {
 		args = append([]string{"--context", cluster.Context}, args...)
 	}
 	for _, arg := range args {
-		if strings.Trim(arg, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=") != "" {
+		if strings.Trim(arg, shellSafe) != "" {
 			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 		}
 		words = append(words, arg)
@@ -95,8 +105,8 @@ func kubectl(cluster *fleet.Cluster, args ...string) string {
 	return strings.Join(words, " ")
 }
 
-// some names the first few of a list that may have thousands.
-func some(names []string) string {
+// firstFew names the first few of a list that may have thousands.
+func firstFew(names []string) string {
 	const few = 3
 	if len(names) <= few {
 		return strings.Join(names, ", ")

@@ -24,7 +24,8 @@ func (c *checker) checkAgreement() {
 		if fleet.Agree(answers) {
 			continue
 		}
-		if hosts = append(hosts, dnsutil.Display(c.Hosts[i].Name)); len(hosts) == 1 {
+		hosts = append(hosts, dnsutil.Display(c.Hosts[i].Name))
+		if len(hosts) == 1 {
 			for _, answer := range answers {
 				example = append(example, fmt.Sprintf("%s has %q", answer.Server, answer.TXT))
 			}
@@ -32,24 +33,28 @@ func (c *checker) checkAgreement() {
 	}
 	if len(hosts) > 0 {
 		c.add(Finding{
-			Check: "servers-disagree", Problem: fmt.Sprintf("The name servers disagree on %s: %s", some(hosts), strings.Join(example, ", ")),
-			Fix: "Make sure that each server has every cluster in sight, and that their Corefiles have the same peers, priority and drain.",
+			Check:   "servers-disagree",
+			Problem: fmt.Sprintf("The name servers disagree on %s: %s", firstFew(hosts), strings.Join(example, ", ")),
+			Fix: "Make sure that each server has every cluster in sight, and that their Corefiles have " +
+				"the same peers, priority and drain.",
 		})
 	}
 }
 
-// checkTexts finds servers that agree with each other, and are all wrong.
-func (c *checker) checkTexts() {
+// checkTXT finds servers that agree with each other, and are all wrong.
+func (c *checker) checkTXT() {
 	var hosts []string
 	for i, answers := range c.Answers {
-		if fleet.Agree(answers) && !fleet.Follow(answers, c.Hosts[i].Decision.Active) {
+		if fleet.Agree(answers) && !fleet.AllName(answers, c.Hosts[i].Decision.Active) {
 			hosts = append(hosts, dnsutil.Display(c.Hosts[i].Name))
 		}
 	}
 	if len(hosts) > 0 {
 		c.add(Finding{
-			Check: "wrong-txt", Problem: "The name servers' TXT is not what the probes call for, for " + some(hosts),
-			Fix: "Unless `fall`, `rise` or `verify` explains it: delete any old server block or rewrite for the TXT name, and see that the zone's block has activegroups.",
+			Check:   "wrong-txt",
+			Problem: "The name servers' TXT is not what the probes call for, for " + firstFew(hosts),
+			Fix: "Unless `fall`, `rise` or `verify` explains it: delete any old server block or rewrite " +
+				"for the TXT name, and see that the zone's block has activegroups.",
 		})
 	}
 }
@@ -70,11 +75,16 @@ func (c *checker) checkDelegation(ctx context.Context) {
 			continue
 		}
 		for _, server := range c.NameServers {
-			// A server that does not reply has been reported already.
-			if own, err := nameServersOf(ctx, server, zone); err == nil && !sameServers(delegated, own) {
+			own, err := nameServersOf(ctx, server, zone)
+			if err != nil {
+				continue // a server that does not reply has been reported already
+			}
+			if !sameServers(delegated, own) {
 				c.add(Finding{
-					Check: "delegation", Problem: fmt.Sprintf("The parent delegates %s to %s, but %s lists %s", zone, delegated, server, own),
-					Fix: "Give the kuadrant stanza a `nameserver NAME IP` line for each name server, and the parent the same NS and glue records.",
+					Check:   "delegation",
+					Problem: fmt.Sprintf("The parent delegates %s to %s, but %s lists %s", zone, delegated, server, own),
+					Fix: "Give the kuadrant stanza a `nameserver NAME IP` line for each name server, and the " +
+						"parent the same NS and glue records.",
 				})
 			}
 		}
@@ -101,7 +111,8 @@ func (c *checker) delegationOf(ctx context.Context, zone string) ([]nameServer, 
 	if c.Parent != "" {
 		return nameServersOf(ctx, c.Parent, zone)
 	}
-	if !slices.ContainsFunc(c.NameServers, func(server string) bool { return !strings.HasPrefix(server, "127.") }) {
+	notLoopback := func(server string) bool { return !strings.HasPrefix(server, "127.") }
+	if !slices.ContainsFunc(c.NameServers, notLoopback) {
 		return nil, errors.New("no parent can delegate to the name servers that are known; give --parent")
 	}
 	lookup, cancel := context.WithTimeout(ctx, 5*time.Second)
@@ -130,7 +141,7 @@ func nameServersOf(ctx context.Context, server, zone string) ([]nameServer, erro
 		}
 		found := nameServer{name: strings.ToLower(ns.Ns)}
 		for _, glue := range reply.Extra {
-			if h := glue.Header(); strings.EqualFold(h.Name, ns.Ns) && (h.Rrtype == dns.TypeA || h.Rrtype == dns.TypeAAAA) {
+			if fleet.IsAddressRecord(glue) && strings.EqualFold(glue.Header().Name, ns.Ns) {
 				found.addresses = append(found.addresses, dns.Field(glue, 1))
 			}
 		}

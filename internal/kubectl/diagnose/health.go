@@ -11,23 +11,23 @@ import (
 
 // checkHealth finds the groups that could not take traffic now.
 func (c *checker) checkHealth() {
-	for _, kind := range []struct {
-		check, fix string
-		states     []decide.State
-	}{
-		{"unhealthy", "`kubectl activegroups status HOST` has the probe's reason.", []decide.State{decide.Unhealthy, decide.LastResort}},
-		{"drained", "When its maintenance is over, run `kubectl activegroups undrain`.", []decide.State{decide.Drained}},
-	} {
-		hosts := map[string][]string{}
-		for _, host := range c.Hosts {
-			for _, group := range host.Decision.Groups {
-				if slices.Contains(kind.states, group.State) {
-					hosts[group.Name] = append(hosts[group.Name], dnsutil.Display(host.Name))
-				}
+	c.reportGroups("unhealthy", "`kubectl activegroups status HOST` has the probe's reason.",
+		decide.Unhealthy, decide.LastResort)
+	c.reportGroups("drained", "When its maintenance is over, run `kubectl activegroups undrain`.", decide.Drained)
+}
+
+// reportGroups adds a finding for each group that is in one of these states for any host.
+func (c *checker) reportGroups(check, fix string, states ...decide.State) {
+	hostsByGroup := map[string][]string{}
+	for _, host := range c.Hosts {
+		for _, group := range host.Decision.Groups {
+			if slices.Contains(states, group.State) {
+				hostsByGroup[group.Name] = append(hostsByGroup[group.Name], dnsutil.Display(host.Name))
 			}
 		}
-		for _, group := range slices.Sorted(maps.Keys(hosts)) {
-			c.add(Finding{Check: kind.check, Problem: fmt.Sprintf("Group %s is %s for %s", group, kind.check, some(hosts[group])), Fix: kind.fix})
-		}
+	}
+	for _, group := range slices.Sorted(maps.Keys(hostsByGroup)) {
+		problem := fmt.Sprintf("Group %s is %s for %s", group, check, firstFew(hostsByGroup[group]))
+		c.add(Finding{Check: check, Problem: problem, Fix: fix})
 	}
 }

@@ -3,11 +3,11 @@ package diagnose
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// expiresSoon matches the alert.
+	// expiresSoon is the same threshold as that of the Prometheus alert on tokens.
 	expiresSoon = 7 * 24 * time.Hour
 	addAgain    = "Run `kubectl activegroups peer add` again."
 )
@@ -37,13 +37,21 @@ func (c *checker) checkPeers(ctx context.Context, cluster *fleet.Cluster) {
 		c.skip("unverified-tls, token-expiry: %s: the files of `peers` are in the pod; its metrics have their expiry", cluster.Name)
 	}
 	if settings.InsecurePeers {
-		c.add(Finding{Check: "unverified-tls", Cluster: cluster.Name, Problem: "The Corefile has insecure_peers", Fix: "Give each peer's kubeconfig its CA, and remove the option."})
+		c.add(Finding{
+			Check:   "unverified-tls",
+			Cluster: cluster.Name,
+			Problem: "The Corefile has insecure_peers",
+			Fix:     "Give each peer's kubeconfig its CA, and remove the option.",
+		})
 	}
 	peers := slices.DeleteFunc(slices.Clone(cluster.Peers), func(name string) bool { return name == settings.LocalCluster })
 	if others := len(c.Fleet.Clusters) - 1; len(peers) < others {
 		c.add(Finding{
-			Check: "missing-peer", Cluster: cluster.Name, Problem: fmt.Sprintf("The name server watches %d of the %d other clusters", len(peers), others),
-			Fix: "Give `cluster` in its Corefile this cluster's own name, add `peer_secrets`, and run `kubectl activegroups peer add`.",
+			Check:   "missing-peer",
+			Cluster: cluster.Name,
+			Problem: fmt.Sprintf("The name server watches %d of the %d other clusters", len(peers), others),
+			Fix: "Give `cluster` in its Corefile this cluster's own name, add `peer_secrets`, and run " +
+				"`kubectl activegroups peer add`.",
 		})
 	}
 }
@@ -51,26 +59,46 @@ func (c *checker) checkPeers(ctx context.Context, cluster *fleet.Cluster) {
 func (c *checker) checkSecret(ctx context.Context, cluster *fleet.Cluster, secret corev1.Secret) {
 	config, err := kube.FromSecret(secret.Data["kubeconfig"])
 	if err != nil {
-		c.add(Finding{Check: "bad-peer", Cluster: cluster.Name, Problem: fmt.Sprintf("Peer Secret %s: %v", secret.Name, err), Fix: addAgain})
+		c.add(Finding{
+			Check:   "bad-peer",
+			Cluster: cluster.Name,
+			Problem: fmt.Sprintf("Peer Secret %s: %v", secret.Name, err),
+			Fix:     addAgain,
+		})
 		return
 	}
 	if expiry, ok := kube.TokenExpiry(config.BearerToken); ok && time.Until(expiry) < expiresSoon {
 		c.add(Finding{
-			Check: "token-expiry", Cluster: cluster.Name, Problem: fmt.Sprintf("The token in peer Secret %s ends at %s", secret.Name, expiry.UTC().Format(time.RFC3339)),
-			Fix: "Run `kubectl activegroups peer renew` with both clusters in --contexts, and install deploy/components/renewal.",
+			Check:   "token-expiry",
+			Cluster: cluster.Name,
+			Problem: fmt.Sprintf("The token in peer Secret %s ends at %s", secret.Name, expiry.UTC().Format(time.RFC3339)),
+			Fix: "Run `kubectl activegroups peer renew` with both clusters in --contexts, and install " +
+				"deploy/components/renewal.",
 		})
 	}
 	if !kube.VerifiesTLS(config) {
-		c.add(Finding{Check: "unverified-tls", Cluster: cluster.Name, Problem: "Peer Secret " + secret.Name + " does not verify the server's certificate", Fix: addAgain})
+		c.add(Finding{
+			Check:   "unverified-tls",
+			Cluster: cluster.Name,
+			Problem: "Peer Secret " + secret.Name + " does not verify the server's certificate",
+			Fix:     addAgain,
+		})
 		return
 	}
-	// A cluster that did not answer us would only cost another timeout.
+	// The Secret may be for a cluster that did not answer, and trying it would cost another timeout.
 	if !c.Fleet.Complete() {
 		return
 	}
-	switch err := (peering.Issuer{Timeout: cluster.Config.Timeout}).Try(ctx, secret.Data["kubeconfig"]); {
-	case apierrors.IsUnauthorized(err) || peering.IsUntrusted(err):
-		c.add(Finding{Check: "bad-peer", Cluster: cluster.Name, Problem: fmt.Sprintf("Peer Secret %s does not work: %v", secret.Name, err), Fix: addAgain})
+	issuer := peering.Issuer{Timeout: cluster.Config.Timeout}
+	err = issuer.Try(ctx, secret.Data["kubeconfig"])
+	switch {
+	case kube.HasCode(err, http.StatusUnauthorized) || peering.IsUntrusted(err):
+		c.add(Finding{
+			Check:   "bad-peer",
+			Cluster: cluster.Name,
+			Problem: fmt.Sprintf("Peer Secret %s does not work: %v", secret.Name, err),
+			Fix:     addAgain,
+		})
 	case err != nil:
 		c.skip("bad-peer: %s: Secret %s cannot be tried from here: %v", cluster.Name, secret.Name, err)
 	}

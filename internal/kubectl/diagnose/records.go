@@ -13,7 +13,12 @@ import (
 
 func (c *checker) checkIgnored() {
 	for problem := range c.Decisions.Problems() {
-		c.add(Finding{Check: string(problem.Kind), Cluster: problem.Cluster, Problem: problem.Text, Fix: "Correct it or remove it."})
+		c.add(Finding{
+			Check:   string(problem.Kind),
+			Cluster: problem.Cluster,
+			Problem: problem.Text,
+			Fix:     "Correct it or remove it.",
+		})
 	}
 }
 
@@ -22,6 +27,7 @@ func (c *checker) checkOperator(cluster *fleet.Cluster) {
 	for _, record := range cluster.Records {
 		switch {
 		case record.Deleting || record.OwnerID == "":
+			// The operator is not publishing this record.
 		case record.Group == "":
 			ungrouped = append(ungrouped, record.Key.String())
 		case record.ZoneDomain != "" && len(record.ActiveGroups) == 0:
@@ -30,14 +36,20 @@ func (c *checker) checkOperator(cluster *fleet.Cluster) {
 	}
 	if len(ungrouped) > 0 {
 		c.add(Finding{
-			Check: "no-group", Cluster: cluster.Name, Problem: "The operator has no group, so it ignores the TXT for " + some(ungrouped),
-			Fix: fmt.Sprintf("Set GROUP=%s in the ConfigMap kuadrant-system/dns-operator-controller-env, and restart the operator.", cluster.Name),
+			Check:   "no-group",
+			Cluster: cluster.Name,
+			Problem: "The operator has no group, so it ignores the TXT for " + firstFew(ungrouped),
+			Fix: fmt.Sprintf("Set GROUP=%s in the ConfigMap kuadrant-system/dns-operator-controller-env, "+
+				"and restart the operator.", cluster.Name),
 		})
 	}
 	if len(unresolved) > 0 {
 		c.add(Finding{
-			Check: "txt-unresolved", Cluster: cluster.Name, Problem: "The operator cannot resolve the TXT, so it does not publish " + some(unresolved),
-			Fix: "Set NAMESERVERS in the provider Secret to this cluster's CoreDNS ClusterIP, and forward the zone there in the cluster's DNS.",
+			Check:   "txt-unresolved",
+			Cluster: cluster.Name,
+			Problem: "The operator cannot resolve the TXT, so it does not publish " + firstFew(unresolved),
+			Fix: "Set NAMESERVERS in the provider Secret to this cluster's CoreDNS ClusterIP, and forward " +
+				"the zone there in the cluster's DNS.",
 		})
 	}
 }
@@ -48,17 +60,23 @@ func (c *checker) checkProbes(cluster *fleet.Cluster) {
 		owners[record.Key] = record
 	}
 	for _, probe := range cluster.Probes {
-		if owner := owners[probe.OwnerKey()]; probe.Owner != "" && (owner == nil || !slices.Contains(owner.Addresses, probe.Request.Address)) {
+		if probe.Owner == "" {
+			continue
+		}
+		owner := owners[probe.OwnerKey()]
+		if owner == nil || !slices.Contains(owner.Addresses, probe.Request.Address) {
 			c.add(Finding{
-				Check: "stale-probe", Cluster: cluster.Name, Problem: fmt.Sprintf("Probe %s is for an address that its record no longer has", probe.Key),
+				Check:   "stale-probe",
+				Cluster: cluster.Name,
+				Problem: fmt.Sprintf("Probe %s is for an address that its record no longer has", probe.Key),
 				Fix:     "Delete it. The operator never does, and counts it against the record's Healthy condition.",
-				Command: kubectl(cluster, "-n", probe.Key.Namespace, "delete", "dnshealthcheckprobe", probe.Key.Name),
+				Command: kubectlCommand(cluster, "-n", probe.Key.Namespace, "delete", "dnshealthcheckprobe", probe.Key.Name),
 			})
 		}
 	}
 }
 
-func (c *checker) checkSpread() {
+func (c *checker) checkSingleClusterHosts() {
 	for _, cluster := range c.Fleet.Clusters {
 		var alone []string
 		for _, host := range c.Hosts {
@@ -69,8 +87,10 @@ func (c *checker) checkSpread() {
 		}
 		if len(alone) > 0 {
 			c.add(Finding{
-				Check: "one-cluster", Cluster: cluster.Name, Problem: "No other cluster has " + some(alone) + ", so there is nowhere to fail over to",
-				Fix: "Give another cluster the same listener, route and DNSPolicy.",
+				Check:   "one-cluster",
+				Cluster: cluster.Name,
+				Problem: "No other cluster has " + firstFew(alone) + ", so there is nowhere to fail over to",
+				Fix:     "Give another cluster the same listener, route and DNSPolicy.",
 			})
 		}
 	}
@@ -86,11 +106,11 @@ type FailoverTime struct {
 	TTLSeconds   float64 `json:"ttlSeconds"`
 }
 
-// The operator gives a connect this long, and starts the interval after it.
+// probeTimeout is how long the operator's probe waits to connect. Its interval starts after that.
 const probeTimeout = 3 * time.Second
 
 func (c *checker) worstCase() (worst *FailoverTime) {
-	// What is served knows of max_ttl, as the records do not.
+	// The TTL in the answers is preferred to the records' own, because max_ttl may have lowered it.
 	served := map[string]uint32{}
 	for i, answers := range c.Answers {
 		for _, answer := range answers {
@@ -108,7 +128,8 @@ func (c *checker) worstCase() (worst *FailoverTime) {
 				FallSeconds:  c.Fleet.Settings.Policy.Fall.Seconds(),
 				TTLSeconds:   float64(cmp.Or(int64(served[record.RootHost]), addressTTL(record))),
 			}
-			if t.Seconds = t.ProbeSeconds + t.FallSeconds + t.TTLSeconds; worst == nil || t.Seconds > worst.Seconds {
+			t.Seconds = t.ProbeSeconds + t.FallSeconds + t.TTLSeconds
+			if worst == nil || t.Seconds > worst.Seconds {
 				worst = &t
 			}
 		}

@@ -42,9 +42,14 @@ func Agree(answers []Answer) bool {
 	return !slices.ContainsFunc(replied, func(a Answer) bool { return a.TXT != replied[0].TXT })
 }
 
-// Follow reports whether the servers that replied name just these groups.
-func Follow(answers []Answer, active []string) bool {
-	return !slices.ContainsFunc(answers, func(a Answer) bool { return !a.Unreachable && !slices.Equal(a.Groups(), active) })
+// AllName reports whether the servers that replied name just these groups.
+func AllName(answers []Answer, active []string) bool {
+	for _, answer := range answers {
+		if !answer.Unreachable && !slices.Equal(answer.Groups(), active) {
+			return false
+		}
+	}
+	return true
 }
 
 // Question names a host and its scope.
@@ -58,35 +63,31 @@ func Exchange(ctx context.Context, server, name string, qtype uint16) (reply *dn
 	query := new(dns.Msg).SetQuestion(dns.Fqdn(name), qtype).SetEdns0(1232, false)
 	query.RecursionDesired = false
 	for _, network := range []string{"udp", "tcp"} {
-		if reply, _, err = (&dns.Client{Net: network, Timeout: 2 * time.Second}).ExchangeContext(ctx, query, server); err == nil && !reply.Truncated {
+		client := &dns.Client{Net: network, Timeout: 2 * time.Second}
+		reply, _, err = client.ExchangeContext(ctx, query, server)
+		if err == nil && !reply.Truncated {
 			break
 		}
 	}
 	return reply, err
 }
 
-// Ask returns each server's answer to each question. A server that gives no
-// reply is not asked again, so a dead one costs one timeout.
-func Ask(ctx context.Context, servers []string, questions []Question) [][]Answer {
-	// A weighted host gives one pick at a time. Many hosts get fewer tries each.
-	samples := max(4, min(64, 6400/max(len(questions), 1)))
-	const askers = 8
+// askersPerServer is how many questions one server is asked at a time.
+const askersPerServer = 8
 
+// Ask returns each server's answer to each question, by question and then by server.
+func Ask(ctx context.Context, servers []string, questions []Question) [][]Answer {
 	answers := make([][]Answer, len(questions))
-	for i := range answers {
-		answers[i] = make([]Answer, len(servers))
+	for q := range answers {
+		answers[q] = make([]Answer, len(servers))
 	}
 	var wg sync.WaitGroup
 	for s, server := range servers {
-		var dead atomic.Pointer[Answer]
-		for first := range askers {
+		asker := &serverAsker{server: server, samples: samplesPerHost(len(questions))}
+		for first := range askersPerServer {
 			wg.Go(func() {
-				for q := first; q < len(questions); q += askers {
-					if answer := dead.Load(); answer != nil {
-						answers[q][s] = *answer
-					} else if answers[q][s] = ask(ctx, server, questions[q], samples); answers[q][s].Unreachable {
-						dead.Store(&answers[q][s])
-					}
+				for q := first; q < len(questions); q += askersPerServer {
+					answers[q][s] = asker.ask(ctx, questions[q])
 				}
 			})
 		}
@@ -95,42 +96,82 @@ func Ask(ctx context.Context, servers []string, questions []Question) [][]Answer
 	return answers
 }
 
-func ask(ctx context.Context, server string, q Question, samples int) Answer {
-	answer := Answer{Server: server, Addresses: []string{}}
-	reply, err := Exchange(ctx, server, api.ActiveGroupsPrefix+q.Scope, dns.TypeTXT)
+// samplesPerHost says how often to ask for a host's addresses. A weighted host gives
+// one of them at a time, so once is too few. With many hosts, each is asked for less often.
+func samplesPerHost(hosts int) int { return max(4, min(64, 6400/max(hosts, 1))) }
+
+// serverAsker asks one name server. Once the server has failed to reply it is not
+// asked again, so a dead one costs one timeout.
+type serverAsker struct {
+	server  string
+	samples int
+	failure atomic.Pointer[Answer]
+}
+
+func (a *serverAsker) ask(ctx context.Context, q Question) Answer {
+	if failure := a.failure.Load(); failure != nil {
+		return *failure
+	}
+	answer, err := a.query(ctx, q)
 	if err == nil {
-		for _, rr := range reply.Answer {
-			if txt, ok := rr.(*dns.TXT); ok {
-				answer.TXT += strings.Join(txt.Txt, "")
-			}
-		}
-		if answer.TXT == "" {
-			answer.Error = fmt.Sprintf("no TXT (%s)", dns.RcodeToString[reply.Rcode])
-		}
+		return answer
 	}
-	for i := 0; i < 2*samples && err == nil; i++ {
-		if reply, err = Exchange(ctx, server, q.Host, []uint16{dns.TypeA, dns.TypeAAAA}[i%2]); err == nil {
-			answer.addEnds(reply)
-		}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		err = op.Err
 	}
+	failure := Answer{Server: a.server, Addresses: []string{}, Error: err.Error(), Unreachable: true}
+	a.failure.Store(&failure)
+	return failure
+}
+
+func (a *serverAsker) query(ctx context.Context, q Question) (Answer, error) {
+	answer := Answer{Server: a.server, Addresses: []string{}}
+	reply, err := Exchange(ctx, a.server, api.ActiveGroupsPrefix+q.Scope, dns.TypeTXT)
 	if err != nil {
-		if op, ok := errors.AsType[*net.OpError](err); ok {
-			err = op.Err
+		return answer, err
+	}
+	answer.setTXT(reply)
+
+	for range a.samples {
+		for _, qtype := range []uint16{dns.TypeA, dns.TypeAAAA} {
+			reply, err := Exchange(ctx, a.server, q.Host, qtype)
+			if err != nil {
+				return answer, err
+			}
+			answer.addAddresses(reply)
 		}
-		return Answer{Server: server, Addresses: []string{}, Error: err.Error(), Unreachable: true}
 	}
 	slices.Sort(answer.Addresses)
 	answer.Addresses = slices.Compact(answer.Addresses)
-	return answer
+	return answer, nil
 }
 
-// addEnds adds a reply's addresses, or the gateway's host name at which it ends.
-func (a *Answer) addEnds(reply *dns.Msg) {
-	denied := slices.ContainsFunc(reply.Ns, func(rr dns.RR) bool { return rr.Header().Rrtype == dns.TypeSOA })
-	for i, rr := range reply.Answer {
-		rrtype := rr.Header().Rrtype
-		if rrtype == dns.TypeA || rrtype == dns.TypeAAAA || rrtype == dns.TypeCNAME && i == len(reply.Answer)-1 && !denied {
-			a.Addresses, a.TTL = append(a.Addresses, dnsutil.Display(dns.Field(rr, 1))), max(a.TTL, rr.Header().Ttl)
+func (a *Answer) setTXT(reply *dns.Msg) {
+	for _, rr := range reply.Answer {
+		if txt, ok := rr.(*dns.TXT); ok {
+			a.TXT += strings.Join(txt.Txt, "")
 		}
 	}
+	if a.TXT == "" {
+		a.Error = fmt.Sprintf("no TXT (%s)", dns.RcodeToString[reply.Rcode])
+	}
+}
+
+// addAddresses adds a reply's IP addresses, or the gateway's host name at which its CNAME chain ends.
+func (a *Answer) addAddresses(reply *dns.Msg) {
+	// With an SOA, the chain ends inside the zone at a name that has no such address.
+	negative := slices.ContainsFunc(reply.Ns, func(rr dns.RR) bool { return rr.Header().Rrtype == dns.TypeSOA })
+	for i, rr := range reply.Answer {
+		isLast := i == len(reply.Answer)-1
+		isGatewayName := rr.Header().Rrtype == dns.TypeCNAME && isLast && !negative
+		if IsAddressRecord(rr) || isGatewayName {
+			a.Addresses = append(a.Addresses, dnsutil.Display(dns.Field(rr, 1)))
+			a.TTL = max(a.TTL, rr.Header().Ttl)
+		}
+	}
+}
+
+// IsAddressRecord reports whether rr is an A or an AAAA record.
+func IsAddressRecord(rr dns.RR) bool {
+	return rr.Header().Rrtype == dns.TypeA || rr.Header().Rrtype == dns.TypeAAAA
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"slices"
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
@@ -58,4 +59,9 @@ func (d *Decided) AllHosts() []Host {
 		hosts = append(hosts, Host{Host: host, Decision: d.Scope(host.Scope()).Decision})
 	}
 	return hosts
+}
+
+// hostsIn returns the hosts in some scopes, sorted by name.
+func (d *Decided) hostsIn(scopes map[string]bool) []Host {
+	return slices.DeleteFunc(d.AllHosts(), func(host Host) bool { return !scopes[host.Scope()] })
 }

@@ -5,7 +5,6 @@ package fleet
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -22,7 +21,7 @@ import (
 // ServerName is the name of the name server's Deployment, Service, ConfigMap and account.
 const ServerName = "kuadrant-coredns"
 
-// Fleet is some clusters.
+// Fleet is the clusters that a command works on.
 type Fleet struct {
 	Clusters []*Cluster
 	// Namespace limits the records that are read; empty for all.
@@ -38,7 +37,9 @@ type Fleet struct {
 type Cluster struct {
 	Name, Context string
 	Config        *rest.Config
-	Core          *corev1client.CoreV1Client
+	API           *kube.ConfigClient
+	// Core is for Secrets, tokens and the other objects for which client-go has types.
+	Core *corev1client.CoreV1Client
 	// Err is why the cluster could not be read.
 	Err error
 
@@ -64,12 +65,26 @@ type Record struct {
 
 // NewCluster returns a cluster that has not been read.
 func NewCluster(name, context string, config *rest.Config) (*Cluster, error) {
+	client, err := kube.NewConfigClient(config)
+	if err != nil {
+		return nil, err
+	}
 	core, err := corev1client.NewForConfig(config)
-	return &Cluster{Name: name, Context: context, Config: config, Core: core}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Cluster{Name: name, Context: context, Config: config, API: client, Core: core}, nil
 }
 
-// REST returns a client for any path of the cluster's API.
-func (c *Cluster) REST() rest.Interface { return c.Core.RESTClient() }
+// Find returns the cluster of that name, or nil.
+func (f *Fleet) Find(name string) *Cluster {
+	for _, c := range f.Clusters {
+		if c.Name == name {
+			return c
+		}
+	}
+	return nil
+}
 
 // Reachable returns the clusters that could be read.
 func (f *Fleet) Reachable() []*Cluster {
@@ -92,10 +107,10 @@ func (f *Fleet) Each(work func(*Cluster) error) {
 // Load reads the records, the probes and the name servers' settings.
 func (f *Fleet) Load(ctx context.Context) {
 	f.Each(func(c *Cluster) error {
-		if err := c.list(ctx, api.Records.Path(kube.Key{Namespace: f.Namespace}), c.addRecord); err != nil {
+		if err := admit.Records.List(ctx, c.API, f.Namespace, c.addRecord); err != nil {
 			return err
 		}
-		if err := c.list(ctx, api.Probes.Path(kube.Key{Namespace: f.Namespace}), c.addProbe); err != nil {
+		if err := admit.Probes.List(ctx, c.API, f.Namespace, c.addProbe); err != nil {
 			return err
 		}
 		c.findServer(ctx, f.ServerNamespace)
@@ -109,66 +124,43 @@ func (f *Fleet) Load(ctx context.Context) {
 	f.LeftOut = f.leftOut()
 }
 
-func (c *Cluster) list(ctx context.Context, path string, add func([]byte) error) error {
-	for next := ""; ; {
-		body, err := c.REST().Get().AbsPath(path).Param("limit", "500").Param("continue", next).MaxRetries(0).Do(ctx).Raw()
-		if err != nil {
-			return err
-		}
-		var page struct {
-			Metadata metav1.ListMeta
-			Items    []json.RawMessage
-		}
-		if err := json.Unmarshal(body, &page); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-		for _, item := range page.Items {
-			if err := add(item); err != nil {
-				return fmt.Errorf("%s: %w", path, err)
-			}
-		}
-		if next = page.Metadata.Continue; next == "" {
-			return nil
-		}
-	}
-}
-
-func (c *Cluster) addProbe(data []byte) error {
-	probe, err := admit.Probes.Decode(data)
+func (c *Cluster) addProbe(probe *api.Probe, _ []byte) error {
 	c.Probes = append(c.Probes, probe)
-	return err
+	return nil
 }
 
-func (c *Cluster) addRecord(data []byte) error {
-	slim, err := admit.Records.Decode(data)
-	if err != nil {
-		return err
+// recordExtras are the fields of a DNSRecord that api.Record leaves out and the command line needs.
+type recordExtras struct {
+	Metadata struct {
+		Generation  int64
+		Annotations map[string]string
 	}
-	var more struct {
-		Metadata struct {
-			Generation  int64
-			Annotations map[string]string
-		}
-		Spec struct {
-			HealthCheck struct {
-				Interval         string
-				FailureThreshold int
-			}
-		}
-		Status struct {
-			DomainOwners []string
-			Conditions   []metav1.Condition
+	Spec struct {
+		HealthCheck struct {
+			Interval         string
+			FailureThreshold int
 		}
 	}
-	if err := json.Unmarshal(data, &more); err != nil {
+	Status struct {
+		DomainOwners []string
+		Conditions   []metav1.Condition
+	}
+}
+
+func (c *Cluster) addRecord(slim *api.Record, data []byte) error {
+	var extras recordExtras
+	if err := json.Unmarshal(data, &extras); err != nil {
 		return err
 	}
 	record := &Record{
-		Record: slim, Generation: more.Metadata.Generation, DomainOwners: more.Status.DomainOwners,
-		FailureThreshold: more.Spec.HealthCheck.FailureThreshold, DrainAnnotation: more.Metadata.Annotations[api.DrainAnnotation],
+		Record:           slim,
+		DrainAnnotation:  extras.Metadata.Annotations[api.DrainAnnotation],
+		Generation:       extras.Metadata.Generation,
+		DomainOwners:     extras.Status.DomainOwners,
+		FailureThreshold: extras.Spec.HealthCheck.FailureThreshold,
 	}
-	record.Interval, _ = time.ParseDuration(more.Spec.HealthCheck.Interval) // none without a health check
-	for _, condition := range more.Status.Conditions {
+	record.Interval, _ = time.ParseDuration(extras.Spec.HealthCheck.Interval) // zero without a health check
+	for _, condition := range extras.Status.Conditions {
 		if condition.Type == "Active" {
 			record.ActiveSince = condition.LastTransitionTime.Time
 		}

@@ -12,9 +12,11 @@ import (
 
 // PeerSecrets returns a cluster's peer Secrets.
 func (f *Fleet) PeerSecrets(ctx context.Context, c *Cluster) ([]corev1.Secret, error) {
-	namespace, selector := f.ServerNamespace, api.PeerLabel+"=true"
+	namespace := f.ServerNamespace
+	selector := api.PeerLabel + "=true"
 	if selection := f.Settings.PeerSecrets; len(selection.Namespaces) > 0 {
-		namespace, selector = selection.Namespaces[0], selection.Labels
+		namespace = selection.Namespaces[0]
+		selector = selection.Labels
 	}
 	list, err := c.Core.Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
@@ -48,13 +50,20 @@ func (f *Fleet) leftOut() []string {
 		names = append(names, c.Peers...)
 	}
 	slices.Sort(names)
-	// Contexts need not be named like their clusters, so having enough of them counts.
-	if names = slices.Compact(names); len(f.Clusters) > 1 && len(f.Clusters) >= len(names) {
+	names = slices.Compact(names)
+	// A context need not be named like its cluster. So if there are as many
+	// contexts as peers, every peer is taken to be among them.
+	if len(f.Clusters) > 1 && len(f.Clusters) >= len(names) {
 		return nil
 	}
-	return slices.DeleteFunc(names, func(name string) bool {
-		return slices.ContainsFunc(f.Clusters, func(c *Cluster) bool {
-			return c.Name == name || slices.ContainsFunc(c.Records, func(r *Record) bool { return r.Group == name })
-		})
-	})
+	return slices.DeleteFunc(names, f.hasClusterOrGroup)
+}
+
+func (f *Fleet) hasClusterOrGroup(name string) bool {
+	return f.Find(name) != nil || f.hasRecord(func(r *Record) bool { return r.Group == name })
+}
+
+// hasRecord reports whether any cluster has a record that matches.
+func (f *Fleet) hasRecord(matches func(*Record) bool) bool {
+	return slices.ContainsFunc(f.Clusters, func(c *Cluster) bool { return slices.ContainsFunc(c.Records, matches) })
 }

@@ -3,13 +3,13 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"net"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/pluginutil/corefile"
 )
 
@@ -25,8 +25,8 @@ type Server struct {
 	watched []string
 }
 
-// findServer passes over errors: a secondary has no name server, and the caller
-// may not be allowed to see it.
+// findServer reads the name server's ConfigMap, Deployment and Service. It ignores
+// errors: a secondary has no name server, and the caller may not be allowed to see it.
 func (c *Cluster) findServer(ctx context.Context, namespace string) {
 	if config, err := c.Core.ConfigMaps(namespace).Get(ctx, ServerName, metav1.GetOptions{}); err == nil {
 		c.Server.corefile = config.Data["Corefile"]
@@ -39,21 +39,27 @@ func (c *Cluster) findServer(ctx context.Context, namespace string) {
 	ingress := service.Status.LoadBalancer.Ingress[0]
 	for _, port := range service.Spec.Ports {
 		if port.Protocol == "UDP" {
-			c.Server.addresses = append(c.Server.addresses, net.JoinHostPort(cmp.Or(ingress.IP, ingress.Hostname), strconv.Itoa(int(port.Port))))
+			address := net.JoinHostPort(cmp.Or(ingress.IP, ingress.Hostname), strconv.Itoa(int(port.Port)))
+			c.Server.addresses = append(c.Server.addresses, address)
 		}
 	}
 }
 
+var deployments = kube.Collection{Prefix: "/apis/apps/v1", Plural: "deployments"}
+
+// deployment is the part of a Deployment that is read.
+type deployment struct {
+	Spec struct{ Template corev1.PodTemplateSpec }
+}
+
 func (c *Cluster) readDeployment(ctx context.Context, namespace string) {
-	var deployment struct {
-		Spec struct{ Template corev1.PodTemplateSpec }
-	}
 	c.Server.Account = ServerName
-	body, err := c.REST().Get().AbsPath("/apis/apps/v1/namespaces", namespace, "deployments", ServerName).Do(ctx).Raw()
-	if err != nil || json.Unmarshal(body, &deployment) != nil {
+	path := deployments.Path(kube.Key{Namespace: namespace, Name: ServerName})
+	found, err := kube.Get[deployment](ctx, c.API, path)
+	if err != nil {
 		return
 	}
-	pod := deployment.Spec.Template.Spec
+	pod := found.Spec.Template.Spec
 	c.Server.Account = cmp.Or(pod.ServiceAccountName, "default")
 	for _, container := range pod.Containers {
 		for _, variable := range container.Env {

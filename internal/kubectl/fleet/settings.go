@@ -18,7 +18,7 @@ type Settings struct {
 	Note string
 }
 
-// The pod's variables and imports are not ours to read.
+// A Corefile's variables and imports can be resolved only in the pod, so they are taken out before parsing.
 var (
 	variable = regexp.MustCompile(`\{[$%][^}]*\}`)
 	imports  = regexp.MustCompile(`(?m)^\s*import\s.*$`)
@@ -26,18 +26,23 @@ var (
 
 // readSettings parses each cluster's Corefile, and returns the first one's settings.
 func (f *Fleet) readSettings() Settings {
-	defaults := Settings{Config: options.Defaults(), Note: "no Corefile with an activegroups stanza was found, so default options are assumed"}
+	defaults := Settings{
+		Config: options.Defaults(),
+		Note:   "no Corefile with an activegroups stanza was found, so default options are assumed",
+	}
 	var first *Settings
 	for _, c := range f.Reachable() {
-		var err error
-		if c.Server.Settings, err = c.Server.parse(); err != nil {
+		settings, err := c.Server.parse()
+		if err != nil {
 			defaults.Note = "the Corefile in " + c.Name + " cannot be read, so default options are assumed: " + err.Error()
 		}
-		first = cmp.Or(first, c.Server.Settings)
+		c.Server.Settings = settings
+		first = cmp.Or(first, settings)
 	}
 	return *cmp.Or(first, &defaults)
 }
 
+// parse returns the settings of the first activegroups stanza that is valid, or nil.
 func (s *Server) parse() (*Settings, error) {
 	text := imports.ReplaceAllString(variable.ReplaceAllString(s.corefile, "unknown"), "")
 	blocks, err := caddyfile.Parse("Corefile", strings.NewReader(text), nil)
@@ -47,12 +52,14 @@ func (s *Server) parse() (*Settings, error) {
 			continue
 		}
 		var parsed *options.ActiveGroups
-		if parsed, err = options.Parse(new(caddyfile.NewDispenserTokens("Corefile", tokens))); err == nil {
-			if len(parsed.Namespaces) == 0 {
-				parsed.Namespaces = s.watched
-			}
-			return &Settings{Config: parsed.Config}, nil
+		parsed, err = options.Parse(new(caddyfile.NewDispenserTokens("Corefile", tokens)))
+		if err != nil {
+			continue
 		}
+		if len(parsed.Namespaces) == 0 {
+			parsed.Namespaces = s.watched
+		}
+		return &Settings{Config: parsed.Config}, nil
 	}
 	return nil, err
 }

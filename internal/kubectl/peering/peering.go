@@ -33,34 +33,40 @@ type Issuer struct {
 	Timeout   time.Duration
 }
 
-func (i Issuer) token(ctx context.Context, core corev1client.CoreV1Interface) (token string, expiry time.Time, err error) {
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(i.Lifetime.Seconds()))}}
+func (i Issuer) newToken(ctx context.Context, core corev1client.CoreV1Interface) (string, time.Time, error) {
+	seconds := int64(i.Lifetime.Seconds())
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: &seconds}}
 	issued, err := core.ServiceAccounts(i.Namespace).CreateToken(ctx, Account, request, metav1.CreateOptions{})
 	if apierrors.IsNotFound(err) {
 		return "", time.Time{}, fmt.Errorf("%w; apply deploy/existing, or your own overlay, there", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", time.Time{}, err
 	}
 	return issued.Status.Token, issued.Status.ExpirationTimestamp.Time, nil
 }
 
-// client returns a client for a kubeconfig, under the rules that the plugin has for one from a Secret.
-func (i Issuer) client(kubeconfig []byte) (*corev1client.CoreV1Client, error) {
+// restConfig reads a kubeconfig under the rules that the plugin has for one from a Secret.
+func (i Issuer) restConfig(kubeconfig []byte) (*rest.Config, error) {
 	config, err := kube.FromSecret(kubeconfig)
 	if err != nil {
 		return nil, err
 	}
 	config.Timeout = i.Timeout
-	return corev1client.NewForConfig(config)
+	return config, nil
 }
 
-// Try makes a request that any account may make, but nobody without one.
+// Try returns nil if a kubeconfig's server accepts its credentials.
 func (i Issuer) Try(ctx context.Context, kubeconfig []byte) error {
-	core, err := i.client(kubeconfig)
+	config, err := i.restConfig(kubeconfig)
 	if err != nil {
 		return err
 	}
-	return core.RESTClient().Get().AbsPath("/api").MaxRetries(0).Do(ctx).Error()
+	client, err := kube.NewConfigClient(config)
+	if err != nil {
+		return err
+	}
+	return kube.Ping(ctx, client)
 }
 
 // IsUntrusted reports whether err means that a server's certificate was not accepted.
@@ -69,7 +75,7 @@ func IsUntrusted(err error) bool {
 	return is
 }
 
-func (i Issuer) writeAndTry(ctx context.Context, config *clientcmdapi.Config) ([]byte, error) {
+func (i Issuer) encodeAndTry(ctx context.Context, config *clientcmdapi.Config) ([]byte, error) {
 	kubeconfig, err := clientcmd.Write(*config)
 	if err != nil {
 		return nil, err
@@ -79,8 +85,8 @@ func (i Issuer) writeAndTry(ctx context.Context, config *clientcmdapi.Config) ([
 
 // Kubeconfig returns a kubeconfig for peer that has been seen to work. address
 // is its API's URL, or empty for the one in the caller's own kubeconfig.
-func (i Issuer) Kubeconfig(ctx context.Context, peer *fleet.Cluster, address string) (kubeconfig []byte, expiry time.Time, err error) {
-	token, expiry, err := i.token(ctx, peer.Core)
+func (i Issuer) Kubeconfig(ctx context.Context, peer *fleet.Cluster, address string) ([]byte, time.Time, error) {
+	token, expiry, err := i.newToken(ctx, peer.Core)
 	if err != nil {
 		return nil, expiry, err
 	}
@@ -90,7 +96,8 @@ func (i Issuer) Kubeconfig(ctx context.Context, peer *fleet.Cluster, address str
 	}
 	cluster := &clientcmdapi.Cluster{Server: address}
 	if address == "" {
-		cluster.Server, cluster.TLSServerName = own.Host, own.ServerName
+		cluster.Server = own.Host
+		cluster.TLSServerName = own.ServerName
 	}
 	if !rest.IsConfigTransportTLS(rest.Config{Host: cluster.Server}) {
 		return nil, expiry, errors.New("its API's URL is not https")
@@ -102,68 +109,90 @@ func (i Issuer) Kubeconfig(ctx context.Context, peer *fleet.Cluster, address str
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{Account: {Token: token}},
 	}
 
-	// The right CA is the first that verifies the server: the caller's (with none,
-	// the public ones), the cluster's own, or the public ones.
-	authorities := [][]byte{own.CAData}
-	if root, err := peer.Core.ConfigMaps(i.Namespace).Get(ctx, "kube-root-ca.crt", metav1.GetOptions{}); err == nil {
-		authorities = append(authorities, []byte(root.Data["ca.crt"]))
-	}
-	var first error
-	for _, cluster.CertificateAuthorityData = range append(authorities, nil) {
-		if kubeconfig, err = i.writeAndTry(ctx, config); err == nil {
+	var firstErr error
+	for _, authority := range i.authorities(ctx, peer, own.CAData) {
+		cluster.CertificateAuthorityData = authority
+		kubeconfig, err := i.encodeAndTry(ctx, config)
+		if err == nil {
 			return kubeconfig, expiry, nil
-		} else if !IsUntrusted(err) {
+		}
+		if !IsUntrusted(err) {
 			return nil, expiry, fmt.Errorf("the new kubeconfig does not work from here: %w", err)
 		}
-		first = cmp.Or(first, err)
+		firstErr = cmp.Or(firstErr, err)
 	}
-	return nil, expiry, fmt.Errorf("the new kubeconfig works with no CA that is known: %w", first)
+	return nil, expiry, fmt.Errorf("the new kubeconfig works with no CA that is known: %w", firstErr)
 }
 
-// Store creates or replaces a peer's Secret.
-func (i Issuer) Store(ctx context.Context, in *fleet.Cluster, peer string, kubeconfig []byte) error {
-	secrets := in.Core.Secrets(i.Namespace)
-	secret, err := secrets.Get(ctx, peer, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err):
-		_, err = secrets.Create(ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: peer, Labels: map[string]string{api.PeerLabel: "true"}},
-			Data:       map[string][]byte{"kubeconfig": kubeconfig},
-		}, metav1.CreateOptions{})
-	case err != nil:
-	case secret.Labels[api.PeerLabel] != "true":
-		err = fmt.Errorf("a Secret %s/%s exists, and is not a peer's", i.Namespace, peer)
-	default:
-		secret.Data = map[string][]byte{"kubeconfig": kubeconfig}
-		_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
+// authorities returns the CAs that may verify a peer's API server, in the order to
+// try them: the caller's, the cluster's own, and nil, which stands for the public ones.
+func (i Issuer) authorities(ctx context.Context, peer *fleet.Cluster, callers []byte) [][]byte {
+	root, err := peer.Core.ConfigMaps(i.Namespace).Get(ctx, "kube-root-ca.crt", metav1.GetOptions{})
+	if err != nil {
+		return [][]byte{callers, nil}
 	}
+	return [][]byte{callers, []byte(root.Data["ca.crt"]), nil}
+}
+
+// Store creates or replaces a peer's Secret in a cluster.
+func (i Issuer) Store(ctx context.Context, cluster *fleet.Cluster, peer string, kubeconfig []byte) error {
+	secrets := cluster.Core.Secrets(i.Namespace)
+	data := map[string][]byte{"kubeconfig": kubeconfig}
+	secret, err := secrets.Get(ctx, peer, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		meta := metav1.ObjectMeta{Name: peer, Labels: map[string]string{api.PeerLabel: "true"}}
+		_, err = secrets.Create(ctx, &corev1.Secret{ObjectMeta: meta, Data: data}, metav1.CreateOptions{})
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	if secret.Labels[api.PeerLabel] != "true" {
+		return fmt.Errorf("a Secret %s/%s exists, and is not a peer's", i.Namespace, peer)
+	}
+	secret.Data = data
+	_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
 	return err
 }
 
-// Renew replaces the token in a Secret, and only once the new one has been seen
-// to work. peer may be nil: the old token then asks for its own successor.
-func (i Issuer) Renew(ctx context.Context, in *fleet.Cluster, secret *corev1.Secret, peer *fleet.Cluster) (expiry time.Time, err error) {
-	core, err := i.client(secret.Data["kubeconfig"])
+// Renew replaces the token in a cluster's Secret, and only once the new one has been
+// seen to work. If peer is nil, the new token is requested with the old one.
+func (i Issuer) Renew(
+	ctx context.Context, cluster *fleet.Cluster, secret *corev1.Secret, peer *fleet.Cluster,
+) (expiry time.Time, err error) {
+	old := secret.Data["kubeconfig"]
+	core, err := i.renewalClient(old, peer)
 	if err != nil {
 		return expiry, err
 	}
-	if peer != nil {
-		core = peer.Core
-	}
-	token, expiry, err := i.token(ctx, core)
+	token, expiry, err := i.newToken(ctx, core)
 	if err != nil {
 		return expiry, err
 	}
-	config, err := kube.ParseKubeconfig(secret.Data["kubeconfig"], "")
+	config, err := kube.ParseKubeconfig(old, "")
 	if err != nil {
 		return expiry, err
 	}
 	for _, user := range config.AuthInfos {
 		user.Token = token
 	}
-	if secret.Data["kubeconfig"], err = i.writeAndTry(ctx, config); err != nil {
+	renewed, err := i.encodeAndTry(ctx, config)
+	if err != nil {
 		return expiry, fmt.Errorf("the new token does not work: %w", err)
 	}
-	_, err = in.Core.Secrets(secret.Namespace).Update(ctx, secret, metav1.UpdateOptions{})
+	secret.Data["kubeconfig"] = renewed
+	_, err = cluster.Core.Secrets(secret.Namespace).Update(ctx, secret, metav1.UpdateOptions{})
 	return expiry, err
+}
+
+// renewalClient returns the caller's own client for the peer or, without one, a client for the old kubeconfig.
+func (i Issuer) renewalClient(old []byte, peer *fleet.Cluster) (*corev1client.CoreV1Client, error) {
+	config, err := i.restConfig(old)
+	if err != nil {
+		return nil, err
+	}
+	if peer != nil {
+		return peer.Core, nil
+	}
+	return corev1client.NewForConfig(config)
 }

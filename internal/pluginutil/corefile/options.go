@@ -24,7 +24,10 @@ func Single(usage string, set func(arg string) error) Option {
 
 // Flag is an option with no argument.
 func Flag(into *bool) Option {
-	return Option{Set: func([]string) error { *into = true; return nil }}
+	return Option{Set: func([]string) error {
+		*into = true
+		return nil
+	}}
 }
 
 // Seconds is an option that takes a TTL.
@@ -93,7 +96,8 @@ func Kubeconfig(into *kube.Credentials) Option {
 func Namespaces(args ...string) ([]string, error) {
 	var namespaces []string
 	for name := range strings.SplitSeq(strings.Join(args, ","), ",") {
-		if name = strings.TrimSpace(name); name == "" {
+		name = strings.TrimSpace(name)
+		if name == "" {
 			continue
 		}
 		if len(validation.IsDNS1123Label(name)) > 0 {

@@ -5,6 +5,7 @@ package corefile
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -38,27 +39,40 @@ type Stanza struct {
 func Read(c *caddyfile.Dispenser) ([]Stanza, error) {
 	var stanzas []Stanza
 	for c.Next() {
-		directive, end := readLine(c)
+		directive, brace := readLine(c)
 		stanza := Stanza{Line: directive}
-		for open := end == "{"; open; {
-			if !c.Next() {
-				return nil, directive.Errorf("the block has no closing brace")
+		if brace == "{" {
+			options, err := readBlock(c, directive)
+			if err != nil {
+				return nil, err
 			}
-			if c.Val() == "}" {
-				break
-			}
-			option, end := readLine(c)
-			if end == "{" {
-				return nil, option.Errorf("takes no block; is a closing brace missing above?")
-			}
-			stanza.Options = append(stanza.Options, option)
-			open = end != "}"
+			stanza.Options = options
 		}
 		stanzas = append(stanzas, stanza)
 	}
 	return stanzas, nil
 }
 
+// readBlock reads a directive's options, up to and including the closing brace.
+func readBlock(c *caddyfile.Dispenser, directive Line) ([]Line, error) {
+	var options []Line
+	for c.Next() {
+		if c.Val() == "}" {
+			return options, nil
+		}
+		option, brace := readLine(c)
+		if brace == "{" {
+			return nil, option.Errorf("takes no block; is a closing brace missing above?")
+		}
+		options = append(options, option)
+		if brace == "}" {
+			return options, nil
+		}
+	}
+	return nil, directive.Errorf("the block has no closing brace")
+}
+
+// readLine reads to the end of the line, or to a brace, which it returns too.
 func readLine(c *caddyfile.Dispenser) (line Line, brace string) {
 	line = Line{Name: c.Val(), file: c.File(), number: c.Line()}
 	for c.NextArg() {
@@ -71,7 +85,7 @@ func readLine(c *caddyfile.Dispenser) (line Line, brace string) {
 }
 
 // Many is the Max of an option that takes any number of arguments.
-const Many = int(^uint(0) >> 1)
+const Many = math.MaxInt
 
 // Option describes one option of a stanza.
 type Option struct {
@@ -126,7 +140,8 @@ func CheckFilledIn(args []string) error {
 		if arg == "" {
 			return fmt.Errorf("argument %d is empty (is an environment variable unset?)", i+1)
 		}
-		if open := strings.IndexByte(arg, '<'); open >= 0 && strings.Contains(arg[open:], ">") {
+		_, afterOpening, _ := strings.Cut(arg, "<")
+		if strings.Contains(afterOpening, ">") {
 			return fmt.Errorf("%q still holds a placeholder", arg)
 		}
 	}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
+)
+
+// snapshot is the clusters as a command has read them.
+type snapshot struct {
+	*fleet.Fleet
+	decided     *fleet.Decided
+	nameServers []string
+	// silentServers names each name server that gave no reply, with the cause.
+	silentServers []string
+}
+
+// load reads the clusters, and decides as their name servers would.
+func (a *app) load(ctx context.Context) (*snapshot, error) {
+	f, err := a.connect()
+	if err != nil {
+		return nil, err
+	}
+	f.Load(ctx)
+	s := &snapshot{Fleet: f, decided: f.Decide(), nameServers: a.nameServers}
+	if len(f.Reachable()) == 0 {
+		return nil, errors.New("no cluster could be read: " + strings.Join(s.unreachable(), "; "))
+	}
+	if len(s.nameServers) == 0 {
+		s.nameServers = f.NameServers()
+		if !f.Complete() {
+			a.note("the name server of a cluster that was not read is not asked, unless it is in --nameservers")
+		}
+	}
+	if f.Settings.Note != "" {
+		a.note(f.Settings.Note)
+	}
+	return s, nil
+}
+
+// hosts returns the named hosts or, with no names, all of them.
+func (s *snapshot) hosts(names ...string) ([]fleet.Host, error) {
+	all := s.decided.AllHosts()
+	if len(names) == 0 {
+		return all, nil
+	}
+	var found []fleet.Host
+	for _, name := range names {
+		i := indexOfHost(all, dnsutil.Canonical(name))
+		if i < 0 {
+			return nil, s.withUnreachable(fmt.Errorf("no cluster that was read has the host %q", name))
+		}
+		found = append(found, all[i])
+	}
+	return found, nil
+}
+
+// indexOfHost finds the host of that name or, failing that, the wildcard host directly below the name.
+func indexOfHost(hosts []fleet.Host, name string) int {
+	if i := slices.IndexFunc(hosts, func(h fleet.Host) bool { return h.Name == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(hosts, func(h fleet.Host) bool { return api.BaseName(h.Name) == name })
+}
+
+// ask returns the name servers' answers for each host, and notes which servers gave no reply.
+func (s *snapshot) ask(ctx context.Context, hosts []fleet.Host) [][]fleet.Answer {
+	questions := make([]fleet.Question, len(hosts))
+	for i, host := range hosts {
+		questions[i] = fleet.Question{Host: host.Name, Scope: host.Scope()}
+	}
+	answers := fleet.Ask(ctx, s.nameServers, questions)
+	s.silentServers = nil
+	for _, answer := range slices.Concat(answers...) {
+		if !answer.Unreachable {
+			continue
+		}
+		failure := fmt.Sprintf("name server %s: %s", answer.Server, answer.Error)
+		if !slices.Contains(s.silentServers, failure) {
+			s.silentServers = append(s.silentServers, failure)
+		}
+	}
+	return answers
+}
+
+// unreachable names each cluster and name server that failed, with the cause.
+func (s *snapshot) unreachable() []string {
+	failures := []string{}
+	for _, c := range s.Clusters {
+		if c.Err != nil {
+			failures = append(failures, fmt.Sprintf("cluster %s: %v", c.Name, c.Err))
+		}
+	}
+	for _, name := range s.LeftOut {
+		failures = append(failures, fmt.Sprintf("cluster %s: it is a peer, but not in --contexts", name))
+	}
+	return append(failures, s.silentServers...)
+}
+
+// withUnreachable adds what was unreachable to an error, because that may be its cause.
+func (s *snapshot) withUnreachable(err error) error {
+	for _, failure := range s.unreachable() {
+		err = fmt.Errorf("%w; %s", err, failure)
+	}
+	return err
+}
+
+// partialError returns an error if anything was unreachable.
+func (s *snapshot) partialError() error {
+	failures := s.unreachable()
+	if len(failures) == 0 {
+		return nil
+	}
+	return exitError{errors.New("the result is partial; unreachable: " + strings.Join(failures, "; ")), exitPartial}
+}
