@@ -1,0 +1,65 @@
+package main
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const module = "example.com/coredns-activegroups/"
+
+// allowed has every package of this module, of CoreDNS and of Prometheus that the
+// command line may link. None of them serves, registers a metric or keeps state for the process.
+var allowed = []string{
+	module + "cmd/kubectl-activegroups",
+	module + "internal/kubectl/cli",
+	module + "internal/kubectl/diagnose",
+	module + "internal/kubectl/fleet",
+	module + "internal/kubectl/peering",
+
+	// The pure model, with which it decides as the servers do.
+	module + "internal/failover/admit",
+	module + "internal/failover/decide",
+	module + "internal/failover/health",
+	module + "internal/failover/model",
+	module + "internal/failover/policy",
+	module + "internal/failover/result",
+	module + "internal/pluginutil/deadline",
+	module + "internal/zone/dnsutil",
+	module + "internal/zone/steering",
+
+	// The formats that it shares with the servers.
+	module + "internal/failover/options",
+	module + "internal/failover/report",
+	module + "internal/infoblox/proposal",
+	module + "internal/pluginutil/corefile",
+	"github.com/coredns/caddy/caddyfile",
+
+	// The Kubernetes client.
+	module + "internal/kube",
+	module + "internal/kube/api",
+}
+
+func mayBeServerCode(path string) bool {
+	return strings.HasPrefix(path, module) ||
+		strings.HasPrefix(path, "github.com/coredns/") ||
+		strings.HasPrefix(path, "github.com/prometheus/")
+}
+
+func TestNoServerCodeIsLinked(t *testing.T) {
+	list := exec.CommandContext(t.Context(), "go", "list", "-deps", ".")
+	list.Stderr = t.Output()
+	out, err := list.Output()
+	require.NoError(t, err)
+	linked := strings.Fields(string(out))
+	require.Contains(t, linked, module+"internal/kubectl/cli")
+
+	for _, path := range linked {
+		if mayBeServerCode(path) && !slices.Contains(allowed, path) {
+			t.Errorf("the command line links %s; move what it needs from there to a leaf package", path)
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
+)
+
+// useClusters points $KUBECONFIG at the contexts east and west.
+func useClusters(t *testing.T, east, west *fleettest.API, user string) {
+	t.Helper()
+	config := fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: east, users: [{name: me, user: {%s}}],
+contexts: [{name: east, context: {cluster: east, user: me}}, {name: west, context: {cluster: west, user: me}}],
+clusters: [{name: east, cluster: {server: %q, certificate-authority: ca}},
+{name: west, cluster: {server: %q, certificate-authority: ca}}]}`, user, east.URL, west.URL)
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "ca"), east.CA(), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "config"), []byte(config), 0o600))
+	t.Setenv("KUBECONFIG", filepath.Join(dir, "config"))
+	t.Setenv("HOME", dir)
+}
+
+// run runs a command line that has to exit with want, and returns all that it printed.
+func run(t *testing.T, want int, line string) string {
+	t.Helper()
+	var out strings.Builder
+	args := strings.Fields(line)
+	assert.Equal(t, want, Run(t.Context(), "test", args, &out, &out), "%s\n%s", line, &out)
+	return out.String()
+}
+
+const both = "--contexts east,west "
+
+func TestWrongCommandLines(t *testing.T) {
+	useClusters(t, fleettest.NewAPI(t), fleettest.NewAPI(t), "token: t")
+	for line, want := range map[string]string{
+		"drain west":                    "either hosts or --all",
+		"drain west a --all":            "either hosts or --all",
+		"status -o xml":                 "json or yaml",
+		"status --contexts nowhere":     `context "nowhere" does not exist`,
+		"status --contexts east=west":   "has east twice",
+		"status --request-timeout soon": "--request-timeout",
+		"frobnicate":                    "unknown command",
+		"peer ad":                       "unknown command",
+		"peer add --duration 1s":        "at least 10m",
+		"peer add north":                "not in --contexts",
+	} {
+		assert.Contains(t, run(t, exitUsage, both+line), want)
+	}
+}
+
+func TestHelpAndCompletionOfFlags(t *testing.T) {
+	useClusters(t, fleettest.NewAPI(t), fleettest.NewAPI(t), "token: t")
+	assert.Contains(t, run(t, 0, "--help"), "Exit codes")
+	assert.Contains(t, run(t, 0, "peer"), "renew")
+	assert.Contains(t, run(t, 0, "__complete "+both+"status --contexts east,"), "east,west")
+	assert.Contains(t, run(t, 0, "__complete status -o j"), "json")
+}
+
+func TestAnUnreadClusterGivesAPartialResult(t *testing.T) {
+	east := fleettest.NewAPI(t)
+	east.ServeSite("east", "127.0.1.80", true)
+	west := fleettest.NewAPI(t)
+	useClusters(t, east, west, "token: t")
+	assert.Regexp(t, `(?s)east +active.*cluster west: .*is the CRD of dnsrecords installed`,
+		run(t, exitPartial, both+"status"))
+
+	west.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	assert.Contains(t, run(t, exitFailed, "status --context west --request-timeout 50ms"), "does not answer")
+}
+
+func TestImpersonationAndExecPluginsReachTheCluster(t *testing.T) {
+	server := fleettest.NewAPI(t)
+	server.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(http.StatusForbidden)
+		fmt.Fprintf(w, `{"message":"%s as %s"}`, r.Header.Get("Authorization"), r.Header.Get("Impersonate-User"))
+	})
+	const version = "client.authentication.k8s.io/v1"
+	const credential = `{"apiVersion":"` + version + `","kind":"ExecCredential","status":{"token":"from-exec"}}`
+	useClusters(t, server, server,
+		"exec: {apiVersion: "+version+", interactiveMode: Never, command: echo, args: ['"+credential+"']}")
+	assert.Contains(t, run(t, exitFailed, "status --as alice"), `403 Forbidden: "Bearer from-exec as alice"`)
+}
+
+func TestControlCharactersAreNotPrinted(t *testing.T) {
+	assert.Equal(t, "a [2J b", printable("a\x1b[2J\nb"))
+}

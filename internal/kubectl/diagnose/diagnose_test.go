@@ -1,0 +1,74 @@
+package diagnose
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
+)
+
+func check(t *testing.T, f *fleet.Fleet, answers ...fleet.Answer) Result {
+	decided := f.Decide()
+	input := Input{Fleet: f, Decisions: decided.Decisions, Hosts: decided.AllHosts(), Answers: [][]fleet.Answer{answers}}
+	return Run(t.Context(), input)
+}
+
+func twoSites(t *testing.T, westIsHealthy bool) *fleet.Fleet {
+	return fleettest.Load(t,
+		fleettest.ClusterWithSite(t, "east", "127.0.1.80", true),
+		fleettest.ClusterWithSite(t, "west", "127.0.2.80", westIsHealthy))
+}
+
+func onlyFinding(t *testing.T, result Result, kind string) Finding {
+	t.Helper()
+	require.Len(t, result.Findings, 1)
+	assert.Equal(t, kind, result.Findings[0].Check)
+	assert.NotEmpty(t, result.Findings[0].Fix)
+	return result.Findings[0]
+}
+
+func TestHealthyClustersHaveNoFindings(t *testing.T) {
+	result := check(t, twoSites(t, true))
+	assert.Empty(t, result.Findings)
+	assert.Equal(t, &FailoverTime{Host: fleettest.Host, Seconds: 74, ProbeSeconds: 14, TTLSeconds: 60}, result.WorstCase)
+}
+
+func TestAHostInOneCluster(t *testing.T) {
+	f := twoSites(t, true)
+	west := f.Find("west")
+	west.Records = nil
+	west.Probes = nil
+	assert.Contains(t, onlyFinding(t, check(t, f), "one-cluster").Problem, fleettest.Host)
+
+	west.Err = errors.New("unreachable")
+	assert.Empty(t, check(t, f).Findings, "the cluster that was not read may have the host")
+}
+
+func TestAnUnhealthyGroup(t *testing.T) {
+	finding := onlyFinding(t, check(t, twoSites(t, false)), "unhealthy")
+	assert.Equal(t, "Group west is unhealthy for shop.example.com", finding.Problem)
+}
+
+func TestWrongAnswers(t *testing.T) {
+	f := twoSites(t, true)
+	right := fleet.Answer{TXT: "version=1;groups=east&&west"}
+	wrong := fleet.Answer{TXT: "version=1;groups=east"}
+	onlyFinding(t, check(t, f, right, wrong), "servers-disagree")
+	onlyFinding(t, check(t, f, wrong, wrong), "wrong-txt")
+	assert.Empty(t, check(t, f, right, fleet.Answer{Unreachable: true}).Findings)
+}
+
+func TestAnOrphanAtAProvider(t *testing.T) {
+	f := twoSites(t, true)
+	f.Find("east").Records[0].DomainOwners = []string{"owner-west", "gone"}
+	assert.Contains(t, onlyFinding(t, check(t, f), "orphan").Problem, `owner "gone"`)
+}
+
+func TestCommandsAreSafeToPaste(t *testing.T) {
+	assert.Equal(t, `kubectl --context 'my east' get 'a'\''; b'`,
+		kubectlCommand(&fleet.Cluster{Context: "my east"}, "get", "a'; b"))
+}

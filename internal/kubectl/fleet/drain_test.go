@@ -1,0 +1,87 @@
+package fleet_test
+
+import (
+	"io"
+	"net/http"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
+)
+
+func plan(f *fleet.Fleet, group string) (*fleet.Plan, error) {
+	decided := f.Decide()
+	return fleet.Drain{Group: group, Drained: true}.Plan(f, decided, decided.AllHosts())
+}
+
+func TestDrainsThatAreRefused(t *testing.T) {
+	f := fleettest.Load(t,
+		fleettest.ClusterWithSite(t, "east", "127.0.1.80", true),
+		fleettest.ClusterWithSite(t, "west", "127.0.2.80", false))
+	_, err := plan(f, "east")
+	require.ErrorContains(t, err, "east is the last healthy group of shop.example.com")
+	_, err = plan(f, "north")
+	require.ErrorContains(t, err, `no cluster has the group "north"`)
+
+	f.LeftOut = []string{"north"}
+	_, err = plan(f, "north")
+	assert.NoError(t, err, "the group of a cluster that was not read can be drained")
+}
+
+func TestADrainIsServedOnceTheTXTAndTheAddressesShowIt(t *testing.T) {
+	p, err := plan(fleettest.Load(t,
+		fleettest.ClusterWithSite(t, "east", "127.0.1.80", true),
+		fleettest.ClusterWithSite(t, "west", "127.0.2.80", true)), "west")
+	require.NoError(t, err)
+	assert.Equal(t, []fleet.Effect{{
+		Host: fleettest.Host, Before: []string{"east", "west"}, After: []string{"east"},
+		Going: []string{"127.0.2.80"}, Coming: []string{},
+	}}, p.Effects)
+
+	check := func(txt, address string) error {
+		return p.CheckServed([][]fleet.Answer{{{TXT: txt, Addresses: []string{address}}}})
+	}
+	require.ErrorContains(t, check("groups=east&&west", "127.0.1.80"), "still has")
+	require.ErrorContains(t, check("groups=east", "127.0.2.80"), "still answers")
+	assert.NoError(t, check("groups=east", "127.0.1.80"))
+}
+
+func TestADrainKeepsOneThatWasWrittenMeanwhile(t *testing.T) {
+	const record = "/apis/kuadrant.io/v1alpha1/namespaces/apps/dnsrecords/shop"
+	server := fleettest.NewAPI(t)
+	server.ServeSite("east", "127.0.1.80", true)
+	server.Reply("GET "+record, `{"metadata":{"resourceVersion":"7","annotations":{"activegroups/drain":"north"}}}`)
+	var patches atomic.Int64
+	server.HandleFunc("PATCH "+record, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		assert.JSONEq(t, `{"metadata":{"resourceVersion":"7","annotations":{"activegroups/drain":"north,west"}}}`,
+			string(body))
+		if patches.Add(1) == 1 {
+			w.WriteHeader(http.StatusConflict)
+		}
+	})
+	east := server.Cluster(t, "east")
+	west := fleettest.ClusterWithSite(t, "west", "127.0.2.80", true)
+	f := fleettest.Load(t, east, west)
+	p, err := plan(f, "west")
+	require.NoError(t, err)
+
+	p.Apply(t.Context(), f)
+	require.NoError(t, east.Err)
+	assert.EqualValues(t, 2, patches.Load(), "a conflict is tried again")
+	assert.ErrorContains(t, west.Err, "annotating apps/shop: 404")
+}
+
+func TestSettingsComeFromTheCorefile(t *testing.T) {
+	server := fleettest.NewAPI(t)
+	server.ServeSite("east", "127.0.1.80", true)
+	server.Reply("/api/v1/namespaces/kuadrant-coredns/configmaps/kuadrant-coredns",
+		`{"data":{"Corefile":"example.com {\nimport more\nactivegroups {\ncluster {$NAME}\ndrain east\n}\n}"}}`)
+	f := fleettest.Load(t, server.Cluster(t, "east"), fleettest.ClusterWithSite(t, "west", "127.0.2.80", true))
+	require.Empty(t, f.Settings.Note)
+	assert.Equal(t, []string{"west"}, f.Decide().AllHosts()[0].Decision.Active)
+}
