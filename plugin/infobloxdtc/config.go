@@ -67,8 +67,14 @@ func options(c *dtc.Config) map[string]corefile.Option {
 		}),
 		"credentials": corefile.Single("DIRECTORY", func(dir string) error { c.Credentials = dir; return nil }),
 		"mode":        corefile.OneOf(&c.Mode, dtc.DryRun, dtc.Approve, dtc.Apply),
-		"lease":       {Usage: "NAMESPACE NAME", Min: 2, Max: 2, Set: func(args []string) error { return setLease(c, args[0], args[1]) }},
-		"writers":     {Usage: "CLUSTER...", Min: 1, Max: corefile.Many, Set: func(args []string) error { return setWriters(c, args) }},
+		"lease": {
+			Usage: "NAMESPACE NAME", Min: 2, Max: 2,
+			Set: func(args []string) error { return setLease(c, args[0], args[1]) },
+		},
+		"writers": {
+			Usage: "CLUSTER...", Min: 1, Max: corefile.Many,
+			Set: func(args []string) error { return setWriters(c, args) },
+		},
 		"debounce":    corefile.Duration(&c.Debounce),
 		"resync":      corefile.Duration(&c.Resync),
 		"rate":        positive("REQUESTS", &c.Rate),

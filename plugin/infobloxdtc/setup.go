@@ -35,7 +35,8 @@ func setup(c *caddy.Controller) error {
 	}
 	if config.Mode != dtc.DryRun {
 		if other := c.Get(leaseUser(config.Lease)); other != nil && !reflect.DeepEqual(other, config) {
-			return plugin.Error(pluginName, stanza.Find("lease").Errorf("another stanza uses the Lease %s; each needs its own", config.Lease))
+			err := stanza.Find("lease").Errorf("another stanza uses the Lease %s; each needs its own", config.Lease)
+			return plugin.Error(pluginName, err)
 		}
 		c.Set(leaseUser(config.Lease), config)
 	}

@@ -46,7 +46,8 @@ func recordMove(recorder *Recorder, latest *result.Result, change result.ScopeCh
 				continue
 			}
 			recorder.Record(&Change{
-				Record: source.Key, UID: source.UID, Before: before, After: after, Why: why, Warning: groupLeft, Seen: change.Time,
+				Record: source.Key, UID: source.UID,
+				Before: before, After: after, Why: why, Warning: groupLeft, Seen: change.Time,
 			})
 		}
 	}

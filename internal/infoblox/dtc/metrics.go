@@ -18,9 +18,10 @@ var (
 		Help: "Requests to the grid.",
 	}, []string{"installation", "result"})
 
-	pendingChange = describe("pending_change", "1 for each change that the grid needs and has not had.", "scope", "server", "action")
-	writer        = describe("writer", "1 if this replica is the writer.")
-	failures      = describe("failures", "Scopes, and other parts of the work, whose last attempt failed.")
+	pendingChange = describe("pending_change", "1 for each change that the grid needs and has not had.",
+		"scope", "server", "action")
+	writer   = describe("writer", "1 if this replica is the writer.")
+	failures = describe("failures", "Scopes, and other parts of the work, whose last attempt failed.")
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {

@@ -50,9 +50,10 @@ func (r *Replica) Section(filter status.Filter) status.Section {
 		role = "is the writer"
 	}
 	section := status.Section{
-		JSONKey:  "dtc",
-		Title:    "Infoblox DTC: " + state.Installation,
-		Summary:  fmt.Sprintf("Mode: %s. This replica %s: %s. Changes not applied: %d.", state.Mode, role, state.Role, len(state.Pending)),
+		JSONKey: "dtc",
+		Title:   "Infoblox DTC: " + state.Installation,
+		Summary: fmt.Sprintf("Mode: %s. This replica %s: %s. Changes not applied: %d.",
+			state.Mode, role, state.Role, len(state.Pending)),
 		Warnings: state.Failures,
 		Columns:  []string{"Scope", "Server", "Change"},
 		Notes:    state.Notes,

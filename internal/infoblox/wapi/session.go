@@ -78,9 +78,14 @@ func (c *Client) refreshSession() error {
 		}
 	}
 	c.Close()
+	transport := &http.Transport{
+		Proxy:           http.ProxyFromEnvironment,
+		TLSClientConfig: config,
+		IdleConnTimeout: 10 * time.Second,
+	}
 	c.session = &session{credentials: current, client: &http.Client{
 		Timeout:   requestTimeout,
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, IdleConnTimeout: 10 * time.Second},
+		Transport: transport,
 		// A redirect would take the credentials along.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
