@@ -6,37 +6,41 @@ import (
 	"github.com/miekg/dns"
 )
 
-// compact moves the nodes' branches and records side by side. In a large zone a
-// query's time goes to cache misses, and the collector's to counting objects.
+// compact moves the nodes' branches and records into a few arrays. In a large zone
+// that saves a query most of its cache misses, and leaves the garbage collector
+// fewer objects to visit.
 func compact(nodes []node) {
-	s := newSlabs(nodes)
+	s := newArrays(nodes)
 	for i := range nodes {
-		first := len(s.branches)
+		firstBranch := len(s.branches)
 		for _, b := range nodes[i].branches {
+			firstRecord := len(s.records)
 			for _, rr := range b.records {
 				s.records = append(s.records, s.move(rr))
 			}
-			b.records = slices.Clip(s.records[len(s.records)-len(b.records):])
+			b.records = slices.Clip(s.records[firstRecord:])
 			s.branches = append(s.branches, b)
 		}
-		nodes[i].branches = slices.Clip(s.branches[first:])
+		nodes[i].branches = slices.Clip(s.branches[firstBranch:])
 	}
 }
 
-// slabs have room for exactly what is put into them, so that nothing moves again.
-type slabs struct {
+// arrays are made with room for all that is put into them. An append therefore
+// never moves them, and pointers into them stay valid.
+type arrays struct {
 	branches  []branch
 	records   []dns.RR
 	aliases   []dns.CNAME
 	addresses []inlineA
 }
 
+// inlineA is an A record with the bytes of its address next to it.
 type inlineA struct {
 	record dns.A
 	ip     [4]byte
 }
 
-func newSlabs(nodes []node) slabs {
+func newArrays(nodes []node) arrays {
 	var branches, records, aliases, addresses int
 	for _, n := range nodes {
 		branches += len(n.branches)
@@ -50,10 +54,15 @@ func newSlabs(nodes []node) slabs {
 			}
 		}
 	}
-	return slabs{make([]branch, 0, branches), make([]dns.RR, 0, records), make([]dns.CNAME, 0, aliases), make([]inlineA, 0, addresses)}
+	return arrays{
+		branches:  make([]branch, 0, branches),
+		records:   make([]dns.RR, 0, records),
+		aliases:   make([]dns.CNAME, 0, aliases),
+		addresses: make([]inlineA, 0, addresses),
+	}
 }
 
-func (s *slabs) move(rr dns.RR) dns.RR {
+func (s *arrays) move(rr dns.RR) dns.RR {
 	switch rr := rr.(type) {
 	case *dns.CNAME:
 		s.aliases = append(s.aliases, *rr)

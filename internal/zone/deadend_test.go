@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
 
@@ -26,7 +27,7 @@ func TestAnUnknownRegionIsTheLastChoice(t *testing.T) {
 	assert.Contains(t, z.problems[0], `the geo-code "US-EAST1"`)
 }
 
-func TestAnInactiveSiteBeatsAnActiveOneThatLeadsNowhere(t *testing.T) {
+func TestAnInactiveSourceBeatsAnActiveOneThatLeadsNowhere(t *testing.T) {
 	z := newZone(Config{})
 	z.steer("echo", steered("a", site("echo", "a", "GEO-NA", "192.0.2.1"), false, true), steered("b", site("echo", "b", "GEO-NA", "192.0.2.300"), true, true))
 	assert.Equal(t, []string{"192.0.2.1"}, z.sample("echo", dns.TypeA, america))
@@ -83,11 +84,11 @@ func TestTheApexIsFlattenedThroughOtherRecords(t *testing.T) {
 
 func TestEndpointsOfOneNameShareTheLimitOnTargets(t *testing.T) {
 	var endpoints []api.Endpoint
-	for i := range MaxTargets + 1 {
+	for i := range admit.MaxTargets + 1 {
 		endpoints = append(endpoints, ep("echo", "AAAA", fmt.Sprintf("2001:db8::%x", i+1)))
 	}
 	z := zoneWith(endpoints...)
-	assert.Len(t, z.ask("echo", dns.TypeAAAA).Answer, MaxTargets)
+	assert.Len(t, z.ask("echo", dns.TypeAAAA).Answer, admit.MaxTargets)
 	require.Len(t, z.problems, 1)
 	assert.Contains(t, z.problems[0], "over the limit of 1000 targets")
 }
@@ -98,15 +99,17 @@ func TestAnAddressThatTheOperatorLeftBehindIsWithheld(t *testing.T) {
 		z := newZone(Config{})
 		endpoints := append(site("echo", "a", "GEO-NA", "192.0.2.1", "192.0.2.2"),
 			ep("owner.echo", "TXT", "heritage=external-dns,external-dns/owner="+owner+",external-dns/targets=192.0.2.2"))
-		record := &api.Record{RootHost: full("echo"), Authoritative: true, Endpoints: api.Pack(endpoints...)}
+		record := admitted("authoritative", "echo", endpoints...)
+		record.Authoritative = true
 		z.SetRecord(record.Key, record)
 		z.steer("echo", steered("a", moved, true, true))
 		assert.Equal(t, want, z.sample("echo", dns.TypeA, america), owner)
+		assert.Equal(t, 2-len(want), z.Stats().Withheld, owner)
 	}
 }
 
 func TestNoAnswerOutgrowsAReply(t *testing.T) {
-	services := make([]string, MaxTargets)
+	services := make([]string, admit.MaxTargets)
 	for i := range services {
 		services[i] = fmt.Sprintf("1 1 %d %s.example.net", i, strings.Repeat("x", 60))
 	}

@@ -64,9 +64,15 @@ func zoneWith(endpoints ...api.Endpoint) *testZone {
 	return z
 }
 
+func admitted(name, rootHost string, endpoints ...api.Endpoint) *api.Record {
+	record := &api.Record{Key: kube.Key{Namespace: "ns", Name: name}, RootHost: full(rootHost)}
+	admit.SetEndpoints(record, endpoints)
+	return record
+}
+
 // put stores a record or, with no endpoints, deletes it.
 func (z *testZone) put(name, rootHost string, endpoints ...api.Endpoint) {
-	record := &api.Record{Key: kube.Key{Namespace: "ns", Name: name}, RootHost: full(rootHost), Endpoints: api.Pack(endpoints...)}
+	record := admitted(name, rootHost, endpoints...)
 	if len(endpoints) == 0 {
 		z.SetRecord(record.Key, nil)
 	} else {

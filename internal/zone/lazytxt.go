@@ -18,47 +18,51 @@ type lazyTXT struct {
 	ttl        uint32
 }
 
-// asLazyTXT reports whether every client would get the same single string for d.
-func (d *mergedName) asLazyTXT() (only lazyTXT, ok bool) {
-	// A wildcard is found under other names than its own.
-	if strings.HasPrefix(d.name, "*.") {
+// asLazyTXT reports whether every client would get the same single string for the name.
+func (name *mergedName) asLazyTXT() (lazyTXT, bool) {
+	// A lazy TXT is found by the name that was asked for, which is not a wildcard's own.
+	if strings.HasPrefix(name.name, "*.") || len(name.endpoints) == 0 {
 		return lazyTXT{}, false
 	}
-	for i, e := range d.entries {
-		txt, isText := e.targets[0].rr.(*dns.TXT)
-		if !isText || len(e.targets) > 1 || len(txt.Txt) > 1 {
+	var first lazyTXT
+	for i, e := range name.endpoints {
+		rr, isTXT := e.targets[0].rr.(*dns.TXT)
+		isOneString := isTXT && len(e.targets) == 1 && len(rr.Txt) == 1
+		if !isOneString {
 			return lazyTXT{}, false
 		}
-		n := lazyTXT{d.name, txt.Txt[0], e.ttl}
-		if i > 0 && n != only {
+		txt := lazyTXT{name: name.name, text: rr.Txt[0], ttl: e.ttl}
+		if i == 0 {
+			first = txt
+		} else if txt != first {
 			return lazyTXT{}, false
 		}
-		only = n
 	}
-	return only, len(d.entries) > 0
+	return first, true
 }
 
-// splitLazyTXTs returns the lazyTXTs among byName, sorted, and the other byName.
-func splitLazyTXTs(byName []*mergedName) (lazyTXTs []lazyTXT, others []*mergedName) {
-	for _, d := range byName {
-		if n, ok := d.asLazyTXT(); ok {
-			lazyTXTs = append(lazyTXTs, n)
+// splitLazyTXTs returns the lazy TXTs among names, sorted, and the other names.
+func splitLazyTXTs(names []*mergedName) (lazyTXTs []lazyTXT, others []*mergedName) {
+	for _, name := range names {
+		if txt, ok := name.asLazyTXT(); ok {
+			lazyTXTs = append(lazyTXTs, txt)
 		} else {
-			others = append(others, d)
+			others = append(others, name)
 		}
 	}
 	slices.SortFunc(lazyTXTs, func(a, b lazyTXT) int { return cmp.Compare(a.name, b.name) })
+	// The zone keeps the slice, so it is copied to shed the spare capacity.
 	return slices.Clone(lazyTXTs), others
 }
 
-// at returns n or, if it stands for its hostSet's lazyTXTs, a node for the one with this name.
+// nodeFor builds the node for a lazy TXT name on demand. Other nodes are returned as they are.
 func (n *node) nodeFor(name string) *node {
 	if !n.isLazyTXT {
 		return n
 	}
-	i, _ := slices.BinarySearchFunc(n.hostSet.lazyTXTs, name, func(n lazyTXT, name string) int { return cmp.Compare(n.name, name) })
-	txt := n.hostSet.lazyTXTs[i].record()
-	return &node{branches: []branch{{rrtype: dns.TypeTXT, records: []dns.RR{txt}}}}
+	all := n.hostSet.lazyTXTs
+	i, _ := slices.BinarySearchFunc(all, name, func(txt lazyTXT, name string) int { return cmp.Compare(txt.name, name) })
+	return &node{branches: []branch{{rrtype: dns.TypeTXT, records: []dns.RR{all[i].record()}}}}
 }
 
 func (t lazyTXT) record() dns.RR {

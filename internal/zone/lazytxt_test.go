@@ -12,7 +12,7 @@ import (
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
-func TestEveryOwnershipRecordIsANoteAndIsServed(t *testing.T) {
+func TestEveryOwnershipRecordIsLazyAndIsServed(t *testing.T) {
 	record := captured(t, "authoritative.json")[0]
 	z := newZone(Config{})
 	z.SetRecord(record.Key, record)
@@ -39,7 +39,7 @@ func TestEveryOwnershipRecordIsANoteAndIsServed(t *testing.T) {
 	}
 }
 
-func TestANoteIsAnsweredLikeAnyOtherName(t *testing.T) {
+func TestALazyTXTIsAnsweredLikeAnyOtherName(t *testing.T) {
 	long := strings.Repeat("x", 255)
 	z := zoneWith(ep("b", "TXT", `b\`), ep("a", "TXT", "a"), ep("alias", "CNAME", "b"), ep("*.wild", "TXT", "any"), ep("long", "TXT", long+"y"),
 		inRegion("IE", ep("geo", "TXT", "Ireland")), inRegion("*", ep("geo", "TXT", "elsewhere")))

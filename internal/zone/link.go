@@ -7,214 +7,248 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
-// MaxChain is the most CNAMEs in one answer.
-const MaxChain = 16
+// noAddress is the rank of a name that leads to no address. It is worse than any address's.
+const noAddress = steering.Inactive + 1
 
-// nowhere ranks a name that leads to no address.
-const nowhere = steering.Inactive + 1
-
-// balancerPrefix starts the name under which Kuadrant puts a host's chain.
-const balancerPrefix = "klb."
-
-// linker turns drafts into nodes. Each name keeps only the targets of the best
-// rank that it can reach, so withholding can never leave a name empty.
+// linker turns merged names into nodes, and points each CNAME at its target's
+// node. A name keeps only the targets of the best rank that it leads to, so
+// withholding can never leave it empty.
 type linker struct {
 	*merger
 	hosts []*host
-	// withheld has the addresses that were left out.
-	withheld []string
-	// ownNames is made when it is first needed.
-	ownNames map[string]bool
-	hostSet  *hostSet
+	// endpointNames has the name of every endpoint of the hosts, merged or not. It is made on first use.
+	endpointNames map[string]bool
+	hostSet       *hostSet
 }
 
 func (l *linker) link() {
 	nodes := l.makeNodes()
+	// The hosts go first, so that a loop is cut at the CNAME that a query for the host meets last.
 	for _, h := range l.hosts {
 		if root := l.byName[h.name]; root != nil {
 			root.isHost = true
-			l.rank(root)
+			l.linkName(root)
 		}
 	}
-	for _, d := range l.inOrder {
-		l.rank(d)
+	for _, name := range l.inOrder {
+		l.linkName(name)
 	}
 	for _, h := range l.hosts {
 		if root := l.byName[h.name]; root != nil && h.steering != nil {
-			l.standInFor(root)
+			l.setFallbacks(root)
 		}
 	}
 	slices.Sort(l.withheld)
-	l.hostSet.withheld, l.hostSet.problems = len(slices.Compact(l.withheld)), l.problems
+	l.hostSet.withheld = len(slices.Compact(l.withheld))
+	l.hostSet.problems = l.problems
 	compact(nodes)
 }
 
-// makeNodes starts the unit, and gives each draft an empty node in it.
+// makeNodes starts the host set, and gives each name an empty node in it. All
+// the lazy TXT names share the last node.
 func (l *linker) makeNodes() []node {
 	lazyTXTs, others := splitLazyTXTs(l.inOrder)
 	l.hostSet = &hostSet{lazyTXTs: lazyTXTs, names: make([]string, len(others))}
 	nodes := make([]node, len(others)+1)
 	l.hostSet.nodes = nodes[:len(others)]
-	for i, d := range others {
-		nodes[i].hostSet, l.hostSet.names[i], d.node = l.hostSet, d.name, &nodes[i]
+	for i, name := range others {
+		nodes[i].hostSet = l.hostSet
+		name.node = &nodes[i]
+		l.hostSet.names[i] = name.name
 	}
-	isLazyTXT := &nodes[len(others)]
-	*isLazyTXT = node{hostSet: l.hostSet, isLazyTXT: true}
-	for _, n := range lazyTXTs {
-		d := l.byName[n.name]
-		d.node, d.rank, d.ranked = isLazyTXT, nowhere, true
+	shared := &nodes[len(others)]
+	*shared = node{hostSet: l.hostSet, isLazyTXT: true}
+	for _, txt := range lazyTXTs {
+		name := l.byName[txt.name]
+		name.node = shared
+		name.rank = noAddress
+		name.linked = true
 	}
 	return nodes
 }
 
-// newlyStranded returns the steered hosts that reach no address, and have not had all their sites merged.
+// newlyWithoutAddress returns the steered hosts that lead to no address, and
+// whose inactive sources have not been merged yet.
 func (l *linker) newlyWithoutAddress() (hosts []*host) {
 	for _, h := range l.hosts {
-		if root := l.byName[h.name]; (root == nil || root.rank == nowhere) && h.steering != nil && !slices.Contains(l.withoutAddress, h) {
+		root := l.byName[h.name]
+		hasAddress := root != nil && root.rank != noAddress
+		if h.steering != nil && !hasAddress && !slices.Contains(l.withoutAddress, h) {
 			hosts = append(hosts, h)
 		}
 	}
 	return hosts
 }
 
-// step is where one target leads.
-type step struct {
-	rank  steering.Rank
-	reach families
-	next  *node
-	depth int
-	// offered is reach before anything is withheld.
-	offered families
-	exits   []string
+// destination is where one target leads.
+type destination struct {
+	rank steering.Rank
+	// reachable is the families that are answered, and published those before any is withheld.
+	reachable, published families
+	// next is the node of a CNAME's target, if that is in this host set.
+	next        *node
+	chainLength int
+	// dependsOn is as in node.
+	dependsOn []string
 }
 
-func (l *linker) follow(e *entry, t target) step {
+func (l *linker) follow(e *endpoint, t target) destination {
 	if e.rrtype != dns.TypeCNAME {
-		return step{rank: t.rank, reach: familyOf(e.rrtype), offered: familyOf(e.rrtype)}
+		family := familyOf(e.rrtype)
+		return destination{rank: t.rank, reachable: family, published: family}
 	}
 	next := l.byName[t.value]
-	switch {
-	case next == nil && !dnsutil.Within(t.value, l.config.Origin):
-		// A gateway's host name.
-		return step{rank: t.rank, reach: eitherFamily, offered: eitherFamily, depth: 1}
-	case next == nil && (l.isBalancerName(t.value) || l.isLeftOut(t.value)):
-		return step{rank: nowhere, depth: 1}
-	case next == nil:
-		// Another record may serve it, now or later.
-		return step{rank: t.rank, reach: eitherFamily, offered: eitherFamily, depth: 1, exits: []string{t.value}}
-	case next.visiting:
+	if next == nil {
+		return l.followOutOfSet(t)
+	}
+	if next.linking {
 		l.report(e.record, "the CNAME from %q to %q closes a loop", dnsutil.Display(e.name), dnsutil.Display(t.value))
-		return step{rank: nowhere, depth: 1}
+		return destination{rank: noAddress, chainLength: 1}
 	}
-	l.rank(next)
-	if next.depth == MaxChain {
-		l.report(e.record, "the chain from %q is over the limit of %d CNAMEs", dnsutil.Display(e.name), MaxChain)
+
+	l.linkName(next)
+	// Only the first name over the limit is reported, not every name that leads to it.
+	if next.chainLength == admit.MaxChain {
+		l.report(e.record, "the chain from %q is over the limit of %d CNAMEs", dnsutil.Display(e.name), admit.MaxChain)
 	}
-	if next.depth >= MaxChain {
-		return step{rank: nowhere, next: next.node, depth: next.depth + 1}
+	if next.chainLength >= admit.MaxChain {
+		return destination{rank: noAddress, next: next.node, chainLength: next.chainLength + 1}
 	}
-	return step{rank: next.rank, reach: next.node.reach, next: next.node, depth: next.depth + 1, offered: next.offered, exits: next.node.exits}
+	return destination{
+		rank:        next.rank,
+		reachable:   next.node.reachable,
+		published:   next.published,
+		next:        next.node,
+		chainLength: next.chainLength + 1,
+		dependsOn:   next.node.dependsOn,
+	}
 }
 
-func (l *linker) isBalancerName(name string) bool {
-	return strings.Contains(name, balancerPrefix) &&
-		slices.ContainsFunc(l.hosts, func(h *host) bool { return dnsutil.Within(name, balancerPrefix+api.BaseName(h.name)) })
+// followOutOfSet returns where a CNAME leads whose target is not among the merged names.
+func (l *linker) followOutOfSet(t target) destination {
+	to := destination{rank: t.rank, reachable: eitherFamily, published: eitherFamily, chainLength: 1}
+	switch {
+	case !dnsutil.Within(t.value, l.config.Origin):
+		// It is a gateway's host name.
+		return to
+	case l.isUnderBalancer(t.value) || l.hasUnmergedEndpoint(t.value):
+		// The name is these hosts' own, so no other record will serve it.
+		return destination{rank: noAddress, chainLength: 1}
+	}
+	// Another host's record may serve it, now or later.
+	to.dependsOn = []string{t.value}
+	return to
 }
 
-// isLeftOut reports whether a name without a draft is these hosts' own: its
-// endpoint was skipped, or belongs to a site that is not merged.
-func (l *linker) isLeftOut(name string) bool {
-	if l.ownNames == nil {
-		l.ownNames = map[string]bool{}
+func (l *linker) isUnderBalancer(name string) bool {
+	if !strings.Contains(name, steering.BalancerPrefix) {
+		return false
+	}
+	return slices.ContainsFunc(l.hosts, func(h *host) bool { return dnsutil.Within(name, steering.BalancerName(h.name)) })
+}
+
+// hasUnmergedEndpoint reports whether the hosts have an endpoint for a name that
+// was not merged. The endpoint was then skipped, or is in an inactive source.
+func (l *linker) hasUnmergedEndpoint(name string) bool {
+	if l.endpointNames == nil {
+		l.endpointNames = map[string]bool{}
 		for _, h := range l.hosts {
 			for _, e := range h.allEndpoints() {
-				l.ownNames[e.Name] = true
+				l.endpointNames[e.Name] = true
 			}
 		}
 	}
-	return l.ownNames[name]
+	return l.endpointNames[name]
 }
 
-func (e *entry) leadsToAddress() bool { return e.rrtype == dns.TypeCNAME || familyOf(e.rrtype) != 0 }
-
-func (l *linker) rank(d *mergedName) {
-	if d.ranked {
+// linkName ranks a name and fills its node, after those of the names that its CNAMEs lead to.
+func (l *linker) linkName(name *mergedName) {
+	if name.linked {
 		return
 	}
-	d.visiting, d.rank = true, nowhere
-	slices.SortStableFunc(d.entries, func(a, b *entry) int { return cmp.Compare(a.rrtype, b.rrtype) })
-	steps := make([][]step, len(d.entries))
-	for i, e := range d.entries {
+	name.linking = true
+	name.rank = noAddress
+	slices.SortStableFunc(name.endpoints, func(a, b *endpoint) int { return cmp.Compare(a.rrtype, b.rrtype) })
+	destinations := make([][]destination, len(name.endpoints))
+	for i, e := range name.endpoints {
 		if !e.leadsToAddress() {
 			continue
 		}
 		for _, t := range e.targets {
-			s := l.follow(e, t)
-			steps[i] = append(steps[i], s)
-			d.rank, d.offered = min(d.rank, s.rank), d.offered|s.offered
+			to := l.follow(e, t)
+			destinations[i] = append(destinations[i], to)
+			name.rank = min(name.rank, to.rank)
+			name.published |= to.published
 		}
 	}
-	d.visiting, d.ranked = false, true
+	name.linking = false
+	name.linked = true
 
-	d.node.branches = make([]branch, 0, len(d.entries))
-	for i, e := range d.entries {
-		l.addBranches(d, e, steps[i])
+	name.node.branches = make([]branch, 0, len(name.endpoints))
+	for i, e := range name.endpoints {
+		name.addBranches(e, destinations[i])
 	}
-	d.node.exits = exitsOf(steps, d.rank)
+	name.node.dependsOn = dependencies(destinations, name.rank)
 }
 
-// exitsOf returns the names of other records at which all the kept steps end, or
-// nil if one does not. Each query looks them up, so there may be only a few.
-func exitsOf(steps [][]step, kept steering.Rank) (exits []string) {
-	const maxExits = 8
-	for _, ofEntry := range steps {
-		for _, s := range ofEntry {
-			if s.rank > kept {
+// dependencies returns node.dependsOn for a name that keeps the destinations of one rank.
+func dependencies(destinations [][]destination, kept steering.Rank) (names []string) {
+	// Each query looks the names up. With more than this, one of them is assumed to exist.
+	const mostLookups = 8
+	for _, ofEndpoint := range destinations {
+		for _, to := range ofEndpoint {
+			if to.rank > kept {
 				continue
 			}
-			exits = append(exits, s.exits...)
-			slices.Sort(exits)
-			if exits = slices.Compact(exits); s.exits == nil || len(exits) > maxExits {
+			if to.dependsOn == nil {
+				return nil
+			}
+			names = append(names, to.dependsOn...)
+			slices.Sort(names)
+			names = slices.Compact(names)
+			if len(names) > mostLookups {
 				return nil
 			}
 		}
 	}
-	return exits
+	return names
 }
 
-func (l *linker) addBranches(d *mergedName, e *entry, steps []step) {
-	whole := branch{rrtype: e.rrtype, routing: e.routing, geo: e.geo, weight: e.weight, reach: familyOf(e.rrtype)}
+// addBranches adds an endpoint's targets to the name's node, except those of a
+// worse rank than the name's. destinations has one for each target that leads to an address.
+func (name *mergedName) addBranches(e *endpoint, destinations []destination) {
+	whole := branch{rrtype: e.rrtype, routing: e.routing, geo: e.geo, weight: e.weight, reachable: familyOf(e.rrtype)}
 	for i, t := range e.targets {
 		t.rr.Header().Ttl = e.ttl
 		if !e.leadsToAddress() {
 			whole.records = append(whole.records, t.rr)
 			continue
 		}
-		s := steps[i]
-		if s.rank > d.rank {
-			if s.next == nil && s.rank < nowhere {
-				l.withheld = append(l.withheld, t.value)
-			}
+		to := destinations[i]
+		if to.rank > name.rank {
 			continue
 		}
-		d.node.reach |= s.reach
-		d.depth = max(d.depth, s.depth)
+		name.node.reachable |= to.reachable
+		name.chainLength = max(name.chainLength, to.chainLength)
 		if e.rrtype != dns.TypeCNAME {
 			whole.records = append(whole.records, t.rr)
 			continue
 		}
-		// A reply may hold one CNAME for a name, so each target is a branch.
+		// A reply may hold only one CNAME for a name, so each target is a branch of its own.
 		alias := whole
-		alias.records, alias.next, alias.reach, alias.open = []dns.RR{t.rr}, s.next, s.reach, s.exits != nil
+		alias.records = []dns.RR{t.rr}
+		alias.next = to.next
+		alias.reachable = to.reachable
+		alias.hasDependencies = to.dependsOn != nil
 		alias.weight /= float32(len(e.targets))
-		d.node.branches = append(d.node.branches, alias)
+		name.node.branches = append(name.node.branches, alias)
 	}
 	if len(whole.records) > 0 {
-		d.node.branches = append(d.node.branches, whole)
+		name.node.branches = append(name.node.branches, whole)
 	}
 }

@@ -6,7 +6,9 @@ import (
 
 	"github.com/miekg/dns"
 
+	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 // Location is where a client is, as ISO and continent codes.
@@ -29,19 +31,23 @@ type Result struct {
 	UsedLocation bool
 }
 
+// query is one lookup in progress.
 type query struct {
 	Result
-	zone   *Zone
-	qtype  uint16
+	zone  *Zone
+	qtype uint16
+	// family is 0 unless the query is for A or AAAA.
 	family families
 
 	locator Locator
 	client  Location
 	located bool
 
-	metApexAlias bool
+	// passedApexCNAME is set once the chain has gone through a CNAME at the apex.
+	passedApexCNAME bool
 }
 
+// location locates the client on first use, because most answers do not depend on it.
 func (q *query) location() Location {
 	if !q.located {
 		q.located = true
@@ -55,7 +61,7 @@ func (z *Zone) Lookup(name string, qtype uint16, locator Locator) Result {
 	q := query{zone: z, qtype: qtype, family: familyOf(qtype), locator: locator}
 	var n *node
 	for cnames := 0; ; cnames++ {
-		if cnames > MaxChain {
+		if cnames > admit.MaxChain {
 			return Result{Rcode: dns.RcodeServerFailure}
 		}
 		if q.refer(name) {
@@ -66,7 +72,9 @@ func (z *Zone) Lookup(name string, qtype uint16, locator Locator) Result {
 			q.flattenApex()
 			return q.Result
 		}
-		if name, n = alias.cnameTarget(), alias.next; n == nil && !dnsutil.Within(name, z.config.Origin) {
+		name = alias.cnameTarget()
+		n = alias.next
+		if n == nil && !dnsutil.Within(name, z.config.Origin) {
 			q.Outside = name
 			q.addAuthority()
 			return q.Result
@@ -81,19 +89,21 @@ func (q *query) answer(name string, n *node) (alias *branch) {
 	if n == nil {
 		n = z.names.Get(name)
 	}
-	if host := q.standIn(name, n); host != nil {
+	if host := q.fallbackHost(name, n); host != nil {
 		return q.flatten(name, host)
 	}
 	if n == nil {
-		if n = z.wildcardFor(name); n == nil {
-			q.deny(dns.RcodeNameError)
-			return nil
-		}
+		n = z.wildcardFor(name)
+	}
+	if n == nil {
+		q.deny(dns.RcodeNameError)
+		return nil
 	}
 	n = n.nodeFor(name)
 
 	isApex := name == z.config.Origin
-	if aliases := n.ofType(dns.TypeCNAME); len(aliases) > 0 && !isApex {
+	aliases := n.ofType(dns.TypeCNAME)
+	if len(aliases) > 0 && !isApex {
 		alias = q.pick(aliases)
 		q.add(name, alias.records)
 		if q.qtype != dns.TypeCNAME && q.qtype != dns.TypeANY {
@@ -101,24 +111,33 @@ func (q *query) answer(name string, n *node) (alias *branch) {
 		}
 		q.addAuthority()
 		return nil
-	} else if len(aliases) > 0 && q.family != 0 {
-		q.metApexAlias = true
+	}
+	// The apex may not show a CNAME, so an address query gets the end of the chain.
+	if len(aliases) > 0 && q.family != 0 {
+		q.passedApexCNAME = true
 		return q.flatten(name, n)
 	}
+	q.addData(name, n)
+	return nil
+}
 
+// addData adds a node's records of the type asked for, or a denial. It shows no CNAME.
+func (q *query) addData(name string, n *node) {
+	z := q.zone
+	isApex := name == z.config.Origin
 	qtype := q.qtype
 	switch {
 	case isApex && (qtype == dns.TypeSOA || qtype == dns.TypeANY):
 		q.Answer = append(q.Answer, z.Snapshot().SOA)
 		q.addAuthority()
-		return nil
+		return
 	case qtype == dns.TypeANY && len(n.branches) > 0:
 		qtype = n.branches[0].rrtype // one RRset is enough (RFC 8482, 4.1)
 	}
 	branches := n.ofType(qtype)
 	if len(branches) == 0 || qtype == dns.TypeCNAME {
 		q.deny(dns.RcodeSuccess)
-		return nil
+		return
 	}
 	records := q.pick(branches).records
 	q.add(name, records)
@@ -128,53 +147,66 @@ func (q *query) answer(name string, n *node) (alias *branch) {
 	if q.family == 0 {
 		q.addAddressesOf(records)
 	}
-	return nil
 }
 
-// standIn returns the host that answers for a name which has no live address of
-// its own, or is missing from a host's chain.
-func (q *query) standIn(name string, n *node) *node {
-	switch {
-	case n == nil:
-	case q.family == 0:
-		return nil
-	case n.lost&q.family != 0:
-		return n.standIn
-	case n.reach != 0:
-		return nil
+// fallbackHost returns the host whose addresses are answered for name, or nil if
+// name answers for itself. A name falls back if its addresses of the family asked
+// for are withheld, or if it is under a host's balancer name and is missing or
+// leads to no address. n is the name's node, or nil.
+func (q *query) fallbackHost(name string, n *node) *node {
+	if n != nil {
+		switch {
+		case q.family == 0:
+			return nil
+		case n.fallbackFamilies&q.family != 0:
+			return n.fallback
+		case n.reachable != 0:
+			return nil
+		}
 	}
 	for ; len(name) > len(q.zone.config.Origin); name = dnsutil.Parent(name) {
-		if base, ok := strings.CutPrefix(name, balancerPrefix); ok {
+		if base, ok := strings.CutPrefix(name, steering.BalancerPrefix); ok {
 			return q.zone.hostOf(base)
 		}
 	}
 	return nil
 }
 
-// hostOf returns the living host whose chain is under klb.<base>. The names of
-// both <base> and *.<base> go there.
+// hostOf returns the host whose chain is under klb.<base>, if it has an address.
+// Both <base> and *.<base> put their chains there. <base> is preferred if it is
+// load-balanced, and otherwise the wildcard.
 func (z *Zone) hostOf(base string) *node {
-	exact, wildcard := z.names.Get(base), z.names.Get("*."+base)
-	if exact == nil || exact.reach == 0 {
-		exact = nil
-	} else if aliases := exact.ofType(dns.TypeCNAME); len(aliases) > 0 && strings.HasPrefix(aliases[0].cnameTarget(), balancerPrefix) {
+	exact := z.names.Get(base)
+	if exact.hasAddress() && exact.pointsToBalancer() {
 		return exact
 	}
-	if wildcard != nil && wildcard.reach != 0 {
+	if wildcard := z.names.Get("*." + base); wildcard.hasAddress() {
 		return wildcard
 	}
-	return exact
+	if exact.hasAddress() {
+		return exact
+	}
+	return nil
 }
 
-// flatten gives name the end of a host's chain. A CNAME into the chain could
-// meet one that the resolver has cached, and close a loop there.
+func (n *node) hasAddress() bool { return n != nil && n.reachable != 0 }
+
+func (n *node) pointsToBalancer() bool {
+	aliases := n.ofType(dns.TypeCNAME)
+	return len(aliases) > 0 && strings.HasPrefix(aliases[0].cnameTarget(), steering.BalancerPrefix)
+}
+
+// flatten answers name with the records at the end of the chain that starts at n.
+// It leaves out the CNAMEs in between, because together with those that a resolver
+// has cached they could form a loop. It returns a CNAME that leaves the host set, if any.
 func (q *query) flatten(name string, n *node) (alias *branch) {
 	for q.family != 0 {
 		aliases := n.ofType(dns.TypeCNAME)
 		if len(aliases) == 0 {
 			break
 		}
-		if alias = q.pick(aliases); alias.next == nil {
+		alias = q.pick(aliases)
+		if alias.next == nil {
 			q.add(name, alias.records)
 			return alias
 		}
@@ -184,7 +216,7 @@ func (q *query) flatten(name string, n *node) (alias *branch) {
 		q.add(name, q.pick(branches).records)
 		q.addAuthority()
 	} else {
-		// NXDOMAIN would be cached for every type (RFC 2308, 5).
+		// The answer is empty, not NXDOMAIN, which a resolver would cache for every type (RFC 2308, 5).
 		q.deny(dns.RcodeSuccess)
 	}
 	return nil
@@ -192,7 +224,7 @@ func (q *query) flatten(name string, n *node) (alias *branch) {
 
 // flattenApex replaces a chain from the apex through other records with its addresses.
 func (q *query) flattenApex() {
-	if !q.metApexAlias {
+	if !q.passedApexCNAME {
 		return
 	}
 	apex := q.zone.config.Origin
@@ -200,62 +232,83 @@ func (q *query) flattenApex() {
 	if from < 0 {
 		return
 	}
-	addresses := slices.DeleteFunc(slices.Clone(q.Answer[from:]), func(rr dns.RR) bool { return rr.Header().Rrtype == dns.TypeCNAME })
-	q.Answer, q.Rcode = q.Answer[:from], dns.RcodeSuccess
+	isCNAME := func(rr dns.RR) bool { return rr.Header().Rrtype == dns.TypeCNAME }
+	addresses := slices.DeleteFunc(slices.Clone(q.Answer[from:]), isCNAME)
+	q.Answer = q.Answer[:from]
+	q.Rcode = dns.RcodeSuccess
 	q.add(apex, addresses)
 }
 
-// wildcardFor looks only at the closest name that exists (RFC 4592, 3.3.1).
+// wildcardFor returns the wildcard that matches a missing name, or nil. Only one
+// directly under the closest existing ancestor can match (RFC 4592, 3.3.1).
 func (z *Zone) wildcardFor(name string) *node {
 	for name != z.config.Origin {
-		if name = dnsutil.Parent(name); z.names.Get(name) != nil {
+		name = dnsutil.Parent(name)
+		if z.names.Get(name) != nil {
 			break
 		}
 	}
 	return z.names.Get(dnsutil.Join("*", name))
 }
 
+// isDeadEnd reports whether following a branch can only end in NXDOMAIN.
 func (z *Zone) isDeadEnd(b *branch) bool {
 	if b.next == nil {
 		return b.rrtype == dns.TypeCNAME && z.lacks(b.cnameTarget())
 	}
-	return b.open && !slices.ContainsFunc(b.next.exits, func(name string) bool { return !z.lacks(name) })
+	if !b.hasDependencies {
+		return false
+	}
+	for _, name := range b.next.dependsOn {
+		if !z.lacks(name) {
+			return false
+		}
+	}
+	return true
 }
 
 // lacks reports whether name belongs to the zone and would be NXDOMAIN.
 func (z *Zone) lacks(name string) bool {
-	if !dnsutil.Within(name, z.config.Origin) || z.names.Get(name) != nil || z.wildcardFor(name) != nil {
+	if !dnsutil.Within(name, z.config.Origin) {
 		return false
 	}
-	_, cut := z.cutAbove(name)
-	return cut == nil
+	if z.names.Get(name) != nil || z.wildcardFor(name) != nil {
+		return false
+	}
+	_, delegation := z.delegationAbove(name)
+	return delegation == nil
 }
 
-// cutAbove returns the highest delegation at or above name.
-func (z *Zone) cutAbove(name string) (owner string, cut *node) {
+// delegationAbove returns the highest delegation at or above name.
+func (z *Zone) delegationAbove(name string) (owner string, delegation *node) {
 	if z.delegations.Load() == 0 {
 		return "", nil
 	}
 	for ; name != z.config.Origin; name = dnsutil.Parent(name) {
 		if n := z.names.Get(name); z.isDelegation(name, n) {
-			owner, cut = name, n
+			owner, delegation = name, n
 		}
 	}
-	return owner, cut
+	return owner, delegation
 }
 
+// refer adds a referral if name is delegated, and reports whether it did.
 func (q *query) refer(name string) bool {
-	owner, cut := q.zone.cutAbove(name)
-	// The DS of a delegation is the parent's to deny (RFC 4035, 3.1.4.1).
-	if cut == nil || q.qtype == dns.TypeDS && owner == name {
+	owner, delegation := q.zone.delegationAbove(name)
+	if delegation == nil {
 		return false
 	}
-	q.Ns = slices.Clone(cut.recordsOf(dns.TypeNS))
+	// The parent zone answers for the DS of a delegation (RFC 4035, 3.1.4.1).
+	if q.qtype == dns.TypeDS && owner == name {
+		return false
+	}
+	q.Ns = slices.Clone(delegation.recordsOf(dns.TypeNS))
 	q.addAddressesOf(q.Ns)
 	q.Referral = len(q.Answer) == 0
 	return true
 }
 
+// add puts records into the answer under name. Those of another name, such as a wildcard, are copied.
 func (q *query) add(name string, records []dns.RR) {
 	if q.Answer == nil {
 		const usualChain = 4
@@ -272,7 +325,10 @@ func (q *query) add(name string, records []dns.RR) {
 
 func (q *query) addAuthority() { q.Ns = slices.Clone(q.zone.apex.Load().recordsOf(dns.TypeNS)) }
 
-func (q *query) deny(rcode int) { q.Rcode, q.Ns = rcode, []dns.RR{q.zone.SOA()} }
+func (q *query) deny(rcode int) {
+	q.Rcode = rcode
+	q.Ns = []dns.RR{q.zone.SOA()}
+}
 
 // addAddressesOf adds the addresses of the hosts that records name. Routed ones
 // are left for the resolver to ask for.
@@ -294,7 +350,7 @@ func (q *query) addAddressesOf(records []dns.RR) {
 		}
 		done = append(done, n)
 		for _, b := range n.branches {
-			if familyOf(b.rrtype) != 0 && b.routing == plain {
+			if isAddressType(b.rrtype) && b.routing == unrouted {
 				q.Extra = append(q.Extra, b.records...)
 			}
 		}

@@ -1,7 +1,6 @@
 package zone
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -145,7 +144,7 @@ func TestLimits(t *testing.T) {
 		chain = append(chain, ep("hop"+strconv.Itoa(i), "CNAME", "hop"+strconv.Itoa(i-1)))
 	}
 	z := zoneWith(chain...)
-	assert.Len(t, z.ask("hop16", dns.TypeA).Answer, MaxChain+1)
+	assert.Len(t, z.ask("hop16", dns.TypeA).Answer, admit.MaxChain+1)
 	assert.Equal(t, dns.RcodeServerFailure, z.ask("hop17", dns.TypeA).Rcode)
 
 	z.SetRecord(kube.Key{Name: "big"}, &api.Record{Key: kube.Key{Namespace: "ns", Name: "big"}, RootHost: full("big"), Refusals: api.Refusals{Endpoints: "it has 6000 endpoints, and the limit is 5000"}})
@@ -204,7 +203,8 @@ func testWorkDoesNotGrow(t *testing.T, common ...api.Endpoint) {
 			for i := range hosts {
 				name := "host" + strconv.Itoa(i)
 				endpoints := append(site(name, "a", "GEO-NA", "192.0.2.1"), common...)
-				z.SetRecord(kube.Key{Name: name}, &api.Record{Key: kube.Key{Name: name}, RootHost: full(name), Endpoints: api.Pack(endpoints...)})
+				record := admitted(name, name, endpoints...)
+				z.SetRecord(record.Key, record)
 			}
 			z.Commit()
 		})
@@ -219,37 +219,4 @@ func testWorkDoesNotGrow(t *testing.T, common ...api.Endpoint) {
 	largeStart, largeChange := allocations(2000)
 	assert.InEpsilon(t, smallStart, largeStart, 0.1)
 	assert.InEpsilon(t, smallChange, largeChange, 0.1)
-}
-
-func FuzzEndpoint(f *testing.F) {
-	for _, seed := range [][2]string{
-		{"A", "192.0.2.1"}, {"AAAA", "fe80::1%eth0"}, {"CNAME", ""}, {"CNAME", "a.k.example.com"}, {"TXT", `"\255\`}, {"NS", "."},
-		{"MX", "10 ."}, {"SRV", "1 2 3 x"}, {"CAA", `0 issue "a\"`}, {"CAA", "0  "},
-	} {
-		f.Add("A.k.example.com", seed[0], seed[1], "1", "", int64(60))
-		f.Add("*.k.example.com.", seed[0], seed[1], "", "geo-eu", int64(0))
-		f.Add("k.example.com", seed[0], seed[1], "18446744073709551615", "*", int64(1))
-	}
-	f.Fuzz(func(t *testing.T, name, rrtype, target, weight, geo string, ttl int64) {
-		quote := func(s string) []byte {
-			quoted, err := json.Marshal(s)
-			require.NoError(t, err)
-			return quoted
-		}
-		record, err := admit.Records.Decode(fmt.Appendf(nil, `{"spec":{"rootHost":%s,"endpoints":[{"dnsName":%[1]s,"recordType":%s,"targets":[%s],
-			"providerSpecific":[{"name":"weight","value":%s},{"name":"geo-code","value":%s}],"recordTTL":%d}]}}`,
-			quote(name), quote(rrtype), quote(target), quote(weight), quote(geo), ttl))
-		require.NoError(t, err)
-		z := zoneWith(ep("bystander", "A", "192.0.2.1"))
-		z.SetRecord(record.Key, record)
-		z.Commit()
-
-		records := slices.Collect(z.Snapshot().Records())
-		for _, rr := range records {
-			records = append(records, z.Lookup(rr.Header().Name, rr.Header().Rrtype, ireland).Answer...)
-		}
-		packed, err := (&dns.Msg{Answer: records}).Pack()
-		require.NoError(t, err)
-		require.NoError(t, new(dns.Msg).Unpack(packed))
-	})
 }

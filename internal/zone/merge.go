@@ -1,7 +1,6 @@
 package zone
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -15,7 +14,7 @@ import (
 
 // Problem is an endpoint or a record that is not served.
 type Problem struct {
-	// Record is the zero key for an endpoint that steering brought.
+	// Record is the zero key for an endpoint that came from a source record.
 	Record kube.Key
 	Text   string
 }
@@ -27,222 +26,235 @@ func (p Problem) String() string {
 	return fmt.Sprintf("DNSRecord %s: %s", p.Record, p.Text)
 }
 
-// mergedName is a name while its hostSet is being built.
+// mergedName is one name with its endpoints from all records. It lasts only
+// until the linker has made a node of it.
 type mergedName struct {
-	name    string
-	entries []*entry
-	node    *node
-	isHost  bool
+	name      string
+	endpoints []*endpoint
 
-	rank     steering.Rank
-	offered  families
-	depth    int
-	visiting bool
-	ranked   bool
+	// The linker sets the rest.
+	node   *node
+	isHost bool
+	// rank is the best rank among the addresses that the name leads to.
+	rank steering.Rank
+	// published is the families that the name would lead to if nothing were withheld.
+	published families
+	// chainLength is the most CNAMEs between the name and an address.
+	chainLength int
+	// linking is set while the name's CNAMEs are being followed, and linked afterwards.
+	linking, linked bool
 }
 
-// entry is the endpoints that are picked together, merged.
-type entry struct {
-	parsed
-	record kube.Key
-}
-
-// merger collects the endpoints of hosts that are built together.
+// merger collects the endpoints of hosts that are built together, by name.
 type merger struct {
-	config   *Config
-	byName   map[string]*mergedName
-	inOrder  []*mergedName
+	config  *Config
+	byName  map[string]*mergedName
+	inOrder []*mergedName
+	// withoutAddress has the hosts whose active sources lead to no address.
+	withoutAddress []*host
+	// withheld has the published addresses that steering withholds. It may have repeats.
+	withheld []string
 	problems []Problem
 	reported map[string]bool
-	// stranded has the hosts whose active sites lead to no address.
-	withoutAddress []*host
 }
 
-// origin is where some endpoints come from.
-type origin struct {
-	record kube.Key
-	ranks  map[string]steering.Rank
-	// unowned ranks an address that nobody claims. When a gateway moves, the
-	// operator can leave the old one in the authoritative record.
-	unowned steering.Rank
-	maxTTL  uint32
-	// steered endpoints come from a source record, which is newer than the operator's copy.
-	steered bool
+// recordContext is what the merger knows of the record that an endpoint is in.
+type recordContext struct {
+	// key is zero for a source record.
+	key             kube.Key
+	isSource        bool
+	isAuthoritative bool
+	ranking         steering.Ranking
+	// maxTTL is 0 for no cap.
+	maxTTL uint32
 }
 
+// addHost adds the endpoints of a host's published records, and then those of its sources.
 func (m *merger) addHost(h *host) {
-	from, sites := origin{}, h.contributingSites(slices.Contains(m.withoutAddress, h))
-	routed := len(sites) > 0
-	var owners []api.Owner
-	endpoints := make([][]api.Endpoint, len(h.records))
+	ranking := h.steering.Rank(h.records)
+	for _, address := range ranking.Withheld() {
+		if address.Published {
+			m.withheld = append(m.withheld, address.Value)
+		}
+	}
+
+	sources := h.sourcesToMerge(slices.Contains(m.withoutAddress, h))
+	published := make([][]api.Endpoint, len(h.records))
 	for i, record := range h.records {
-		endpoints[i] = record.Endpoints.Unpack()
-		owners = append(owners, api.Owners(endpoints[i])...)
-		routed = routed || slices.ContainsFunc(endpoints[i], func(e api.Endpoint) bool { return e.Routing.Weight+e.Routing.Geo != "" })
+		published[i] = record.Endpoints.Unpack()
 	}
-	if h.steering != nil {
-		from.ranks = h.steering.Ranks(owners)
-	}
-	if routed {
-		from.maxTTL = m.config.MaxTTL
+	var maxTTL uint32
+	if len(sources) > 0 || slices.ContainsFunc(published, hasRouting) {
+		maxTTL = m.config.MaxTTL
 	}
 
 	for i, record := range h.records {
-		from.record, from.unowned = record.Key, steering.Live
-		if record.Authoritative && h.steering != nil && h.steering.Knows(owners) {
-			from.unowned = steering.Down
-		}
 		if record.Refusals.Endpoints != "" {
 			m.report(record.Key, "it is not served: %s", record.Refusals.Endpoints)
 		}
-		for _, e := range endpoints[i] {
+		from := recordContext{key: record.Key, isAuthoritative: record.Authoritative, ranking: ranking, maxTTL: maxTTL}
+		for _, e := range published[i] {
 			m.add(e, from)
 		}
 	}
-	from.record, from.unowned, from.steered = kube.Key{}, steering.Live, true
-	for _, site := range sites {
-		for _, e := range site.Endpoints.Unpack() {
-			// The operator merges no other type, and nothing from outside the host.
-			if (e.LeadsToAddress() || e.Type == "NS") && dnsutil.Within(e.Name, api.BaseName(h.name)) {
+	from := recordContext{isSource: true, ranking: ranking, maxTTL: maxTTL}
+	for _, source := range sources {
+		for _, e := range source.Endpoints.Unpack() {
+			if operatorWouldMerge(e, h.name) {
 				m.add(e, from)
 			}
 		}
 	}
 }
 
-// allEndpoints returns those of the host's records and of all its sites.
+func hasRouting(endpoints []api.Endpoint) bool {
+	return slices.ContainsFunc(endpoints, func(e api.Endpoint) bool {
+		return e.Routing.Weight != "" || e.Routing.Geo != ""
+	})
+}
+
+// operatorWouldMerge reports whether the operator copies a source's endpoint into the authoritative record.
+func operatorWouldMerge(e api.Endpoint, host string) bool {
+	isMergedType := e.LeadsToAddress() || e.Type == "NS"
+	return isMergedType && dnsutil.Within(e.Name, api.BaseName(host))
+}
+
+// allEndpoints returns those of the host's published records and of all its sources.
 func (h *host) allEndpoints() (endpoints []api.Endpoint) {
 	for _, record := range h.records {
 		endpoints = append(endpoints, record.Endpoints.Unpack()...)
 	}
-	for _, site := range h.contributingSites(true) {
-		endpoints = append(endpoints, site.Endpoints.Unpack()...)
+	for _, source := range h.sourcesToMerge(true) {
+		endpoints = append(endpoints, source.Endpoints.Unpack()...)
 	}
 	return endpoints
 }
 
-// contributingSites returns the active sites that have endpoints to merge. If there is
-// none, or all are wanted, it adds the others, so that a host lives while any record has it.
-func (h *host) contributingSites(all bool) []steering.Source {
+// sourcesToMerge returns the active sources that have endpoints. If there is none,
+// it returns the inactive ones, so that a host is answered while any record has it.
+// With includeInactive it returns both.
+func (h *host) sourcesToMerge(includeInactive bool) []steering.Source {
 	if h.steering == nil {
 		return nil
 	}
 	var active, inactive []steering.Source
-	for _, site := range h.steering.Sources {
-		switch {
-		case site.Endpoints.Empty():
-		case site.Active:
-			active = append(active, site)
-		default:
-			inactive = append(inactive, site)
+	for _, source := range h.steering.Sources {
+		if source.Endpoints.Empty() {
+			continue
+		}
+		if source.Active {
+			active = append(active, source)
+		} else {
+			inactive = append(inactive, source)
 		}
 	}
-	if len(active) > 0 && !all {
+	if len(active) > 0 && !includeInactive {
 		return active
 	}
 	return append(active, inactive...)
 }
 
-func (m *merger) add(e api.Endpoint, from origin) {
-	p, err := parseEndpoint(e, m.config.Origin)
+func (m *merger) add(admitted api.Endpoint, from recordContext) {
+	shownName := dnsutil.Display(admitted.Name)
+	e, err := newEndpoint(admitted, m.config.Origin)
 	if err != nil {
-		m.report(from.record, "endpoint %.260q %.16q is skipped: %v", dnsutil.Display(e.Name), e.Type, err)
+		m.report(from.key, "endpoint %.260q %.16q is skipped: %v", shownName, admitted.Type, err)
 		return
 	}
-	if p.routing == byGeo && !isGeoCode(p.geo) {
-		m.report(from.record, "endpoint %q suits no client: the geo-code %.40q is not a country (IE), a continent (GEO-EU) or *", dnsutil.Display(e.Name), p.geo)
+	if admitted.Warning != "" {
+		m.report(from.key, "endpoint %q %s", shownName, admitted.Warning)
 	}
-	if from.maxTTL > 0 && e.LeadsToAddress() {
-		p.ttl = min(p.ttl, from.maxTTL)
-	}
-	for i, t := range p.targets {
-		rank, owned := from.ranks[t.value]
-		if !owned && familyOf(p.rrtype) != 0 {
-			rank = from.unowned
+	e.record = from.key
+	if e.leadsToAddress() {
+		if from.maxTTL > 0 {
+			e.ttl = min(e.ttl, from.maxTTL)
 		}
-		p.targets[i].rank = rank
+		for i, t := range e.targets {
+			e.targets[i].rank = from.ranking.Of(t.value, from.isAuthoritative)
+		}
 	}
 
-	d := m.byName[p.name]
-	if d == nil {
-		d = &mergedName{name: p.name}
-		m.byName[p.name] = d
-		m.inOrder = append(m.inOrder, d)
-	}
-	if !m.makeRoom(d, p.rrtype, from) {
+	name := m.nameFor(e.name)
+	if !m.settleCNAMEConflicts(name, e) {
 		return
 	}
-	i := slices.IndexFunc(d.entries, func(other *entry) bool { return other.pickedWith(p) })
+	i := slices.IndexFunc(name.endpoints, e.answeredWith)
 	if i < 0 {
-		d.entries = append(d.entries, &entry{parsed: p, record: from.record})
-		d.entries[len(d.entries)-1].targets = mergeTargets(nil, p.targets)
+		e.targets = mergeTargets(nil, e.targets) // removes repeats
+		name.endpoints = append(name.endpoints, e)
 		return
 	}
-	merged := d.entries[i]
-	targets := mergeTargets(merged.targets, p.targets)
-	if err := checkSize(targets); err != nil {
-		m.report(from.record, "endpoint %q %q is skipped: with others of its name %v", dnsutil.Display(e.Name), e.Type, err)
+
+	merged := name.endpoints[i]
+	targets := mergeTargets(merged.targets, e.targets)
+	if err := checkAnswerSize(targets); err != nil {
+		m.report(from.key, "endpoint %q %q is skipped: with others of its name %v", shownName, admitted.Type, err)
 		return
 	}
-	merged.ttl, merged.targets = min(merged.ttl, p.ttl), targets
-	if from.steered {
-		merged.weight = p.weight
+	merged.targets = targets
+	merged.ttl = min(merged.ttl, e.ttl)
+	// A source record is newer than the operator's copy of it.
+	if from.isSource {
+		merged.weight = e.weight
 	}
 }
 
-// makeRoom keeps a CNAME alone at its name (RFC 1034, 3.6.2). What leads to an
-// address beats what does not; otherwise the first to come stays.
-func (m *merger) makeRoom(d *mergedName, rrtype uint16, from origin) bool {
-	conflicts := func(e *entry) bool {
-		// A CNAME at the apex is flattened, so only addresses are in its way.
-		if d.name == m.config.Origin && familyOf(e.rrtype)|familyOf(rrtype) == 0 {
+// nameFor returns the mergedName for name, and adds it if there is none.
+func (m *merger) nameFor(name string) *mergedName {
+	merged := m.byName[name]
+	if merged == nil {
+		merged = &mergedName{name: name}
+		m.byName[name] = merged
+		m.inOrder = append(m.inOrder, merged)
+	}
+	return merged
+}
+
+// settleCNAMEConflicts keeps a CNAME alone at its name (RFC 1034, 3.6.2), and
+// reports whether added may stay. A CNAME replaces data that is not an address,
+// such as a TXT. In every other conflict the endpoint that came first stays.
+func (m *merger) settleCNAMEConflicts(name *mergedName, added *endpoint) bool {
+	for _, e := range name.endpoints {
+		addedReplacesIt := added.rrtype == dns.TypeCNAME && !isAddressType(e.rrtype)
+		if m.inConflict(e, added) && !addedReplacesIt {
+			m.reportConflict(added)
 			return false
 		}
-		return (e.rrtype == dns.TypeCNAME) != (rrtype == dns.TypeCNAME)
 	}
-	const skipped = "endpoint %q %q is skipped: a CNAME cannot share its name with other data"
-	for _, e := range d.entries {
-		if conflicts(e) && (rrtype != dns.TypeCNAME || familyOf(e.rrtype) != 0) {
-			m.report(from.record, skipped, dnsutil.Display(d.name), dns.TypeToString[rrtype])
-			return false
+	kept := name.endpoints[:0]
+	for _, e := range name.endpoints {
+		if m.inConflict(e, added) {
+			m.reportConflict(e)
+		} else {
+			kept = append(kept, e)
 		}
 	}
-	d.entries = slices.DeleteFunc(d.entries, func(e *entry) bool {
-		if conflicts(e) {
-			m.report(e.record, skipped, dnsutil.Display(d.name), dns.TypeToString[e.rrtype])
-		}
-		return conflicts(e)
-	})
+	name.endpoints = kept
 	return true
 }
 
-func (e *entry) pickedWith(p parsed) bool {
-	if e.rrtype != p.rrtype || e.routing != p.routing || e.geo != p.geo {
+// inConflict reports whether two endpoints of one name cannot both be served.
+func (m *merger) inConflict(a, b *endpoint) bool {
+	// A CNAME at the apex is answered as addresses, so it conflicts only with other addresses.
+	eitherIsAddress := isAddressType(a.rrtype) || isAddressType(b.rrtype)
+	if a.name == m.config.Origin && !eitherIsAddress {
 		return false
 	}
-	if p.routing != byWeight || p.setID != "" && p.setID == e.setID {
-		return true
-	}
-	return cmp.Or(p.setID, e.setID) == "" && slices.EqualFunc(e.targets, p.targets, func(a, b target) bool { return a.value == b.value })
+	return (a.rrtype == dns.TypeCNAME) != (b.rrtype == dns.TypeCNAME)
 }
 
-func mergeTargets(targets, more []target) []target {
-	for _, t := range more {
-		if i := slices.IndexFunc(targets, func(other target) bool { return other.value == t.value }); i < 0 {
-			targets = append(targets, t)
-		} else {
-			// A wildcard host, which has no probes, shares its sibling's names and must not revive them.
-			targets[i].rank = max(targets[i].rank, t.rank)
-		}
-	}
-	return targets
+func (m *merger) reportConflict(skipped *endpoint) {
+	m.report(skipped.record, "endpoint %q %q is skipped: a CNAME cannot share its name with other data",
+		dnsutil.Display(skipped.name), dns.TypeToString[skipped.rrtype])
 }
 
 func (m *merger) report(record kube.Key, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
-	// A source's endpoint is usually in the authoritative record too.
-	if record != (kube.Key{}) || !m.reported[text] {
-		m.reported[text] = true
-		m.problems = append(m.problems, Problem{record, text})
+	// A source's endpoint is usually in the authoritative record too, and is reported only there.
+	fromSource := record == kube.Key{}
+	if fromSource && m.reported[text] {
+		return
 	}
+	m.reported[text] = true
+	m.problems = append(m.problems, Problem{record, text})
 }

@@ -1,16 +1,6 @@
 package zone
 
-import (
-	"math/rand/v2"
-	"strings"
-
-	"github.com/miekg/dns"
-)
-
-const (
-	anyRegion       = "*"
-	continentPrefix = "GEO-"
-)
+import "github.com/miekg/dns"
 
 // families says which kinds of address a chain can end in.
 type families uint8
@@ -31,18 +21,24 @@ func familyOf(qtype uint16) families {
 	return 0
 }
 
+func isAddressType(rrtype uint16) bool { return familyOf(rrtype) != 0 }
+
 // node is one name, ready to be answered. It never changes once it is in the zone.
 type node struct {
 	// branches are sorted by type.
-	branches    []branch
-	reach, lost families
-	// noted marks the one node that stands for all of its unit's notes.
+	branches []branch
+	// reachable is the families of the addresses that the branches lead to.
+	reachable families
+	// fallbackFamilies are those whose addresses at this name are all withheld.
+	fallbackFamilies families
+	// isLazyTXT marks the node that all of a host set's lazy TXT names share.
 	isLazyTXT bool
-	// standIn is the host that answers for the lost families, whose addresses here are all withheld.
-	standIn *node
-	hostSet *hostSet
-	// exits is set if every branch ends at one of these names of other records.
-	exits []string
+	// fallback is the host whose addresses are answered for fallbackFamilies.
+	fallback *node
+	hostSet  *hostSet
+	// dependsOn is set if every branch ends at a name that only another host set
+	// could serve, and lists those names. If none of them exists, the node is a dead end.
+	dependsOn []string
 }
 
 // branch is one way to answer a name and type. It fills one cache line.
@@ -55,9 +51,10 @@ type branch struct {
 	weight  float32
 	rrtype  uint16
 	routing routing
-	reach   families
-	// open is set if next has exits.
-	open bool
+	// reachable is the families of the addresses that the branch leads to.
+	reachable families
+	// hasDependencies is set if next.dependsOn is. It spares most queries a read of next.
+	hasDependencies bool
 }
 
 // emptyNode is a name that exists only because there are names below it.
@@ -86,65 +83,3 @@ func (n *node) recordsOf(rrtype uint16) []dns.RR {
 }
 
 func (b *branch) cnameTarget() string { return b.records[0].(*dns.CNAME).Target }
-
-// fit is how well a geo branch suits a client; higher is better.
-func (b *branch) fit(client Location) int {
-	continent, isContinent := strings.CutPrefix(b.geo, continentPrefix)
-	switch {
-	case b.geo == anyRegion || b.routing == plain:
-		return 1
-	case isContinent && continent == client.Continent:
-		return 2
-	case b.geo == client.Country:
-		return 3
-	}
-	return 0
-}
-
-// pick returns one of a name's branches for a type.
-func (q *query) pick(branches []branch) *branch {
-	if len(branches) == 1 && branches[0].routing != byGeo {
-		return &branches[0]
-	}
-
-	// The best class wins, and weights decide within it, in one pass.
-	var picked *branch
-	bestClass, total := -1, 0.0
-	for i := range branches {
-		b := &branches[i]
-		class, weight := q.classify(b)
-		if class < bestClass {
-			continue
-		}
-		if class > bestClass {
-			bestClass, total = class, 0
-		}
-		if total += weight; total == weight || rand.Float64()*total < weight {
-			picked = b
-		}
-	}
-	return picked
-}
-
-// classify ranks a branch: first by whether it leads to what was asked for, then
-// by its routing.
-func (q *query) classify(b *branch) (class int, weight float64) {
-	weight = 1
-	switch {
-	case b.routing == byWeight && b.weight > 0:
-		class, weight = 5, float64(b.weight)
-	case b.routing == byWeight:
-		class = 4
-	case b.routing == byGeo:
-		class = b.fit(q.location())
-	default:
-		class = b.fit(Location{})
-	}
-	if q.zone.isDeadEnd(b) {
-		return class, weight
-	}
-	if b.reach&q.family != 0 {
-		return class + 16, weight
-	}
-	return class + 8, weight
-}

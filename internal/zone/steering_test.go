@@ -16,17 +16,17 @@ import (
 )
 
 func steered(owner string, endpoints []api.Endpoint, active, healthy bool, down ...string) steering.Source {
-	s := steering.Source{OwnerID: owner, Active: active, Healthy: healthy, Endpoints: api.Pack(endpoints...)}
 	var record api.Record
 	admit.SetEndpoints(&record, endpoints)
+	s := steering.Source{OwnerID: owner, Active: active, Healthy: healthy, Endpoints: record.Endpoints}
 	for _, address := range record.Addresses {
 		s.Addresses = append(s.Addresses, steering.Address{Value: address, Down: slices.Contains(down, address)})
 	}
 	return s
 }
 
-func (z *testZone) steer(host string, sites ...steering.Source) {
-	z.Steer(&steering.Host{Name: full(host), Active: []string{"a"}, Sources: sites})
+func (z *testZone) steer(host string, sources ...steering.Source) {
+	z.Steer(&steering.Host{Name: full(host), Active: []string{"a"}, Sources: sources})
 	z.Commit()
 }
 
@@ -62,29 +62,32 @@ func TestWithholding(t *testing.T) {
 	owned := func(group string) api.Endpoint {
 		return ep("owner.echo", "TXT", `"heritage=external-dns,external-dns/group=`+group+`,external-dns/owner=b,external-dns/targets=192.0.2.2"`)
 	}
-	type sites = []steering.Source
+	type sources = []steering.Source
 	for name, tc := range map[string]struct {
-		sites     sites
+		sources   sources
 		ownership []api.Endpoint
 		want      []string
 	}{
-		"an inactive group":          {sites: sites{steered("a", a, false, true), steered("b", b, true, true)}, want: []string{"192.0.2.2"}},
-		"an unhealthy site":          {sites: sites{steered("a", a, true, false), steered("b", b, true, true)}, want: []string{"192.0.2.2"}},
-		"a false probe":              {sites: sites{steered("a", a, true, true, "192.0.2.11"), steered("b", b, false, false)}, want: []string{"192.0.2.1"}},
-		"the passing address stays":  {sites: sites{steered("a", a, true, false, "192.0.2.11"), steered("b", b, false, true)}, want: []string{"192.0.2.1"}},
-		"the active group, all down": {sites: sites{steered("a", a, false, false), steered("b", b, true, false, "192.0.2.2")}, want: []string{"192.0.2.2"}},
-		"nothing active":             {sites: sites{steered("a", a, false, false), steered("b", b, false, false)}, want: []string{"192.0.2.1", "192.0.2.11", "192.0.2.2"}},
-		"an unseen inactive owner":   {sites: sites{steered("a", a, true, true)}, ownership: []api.Endpoint{owned("b")}, want: []string{"192.0.2.1", "192.0.2.11"}},
-		"an unseen ungrouped owner":  {sites: sites{steered("a", a, true, true)}, ownership: []api.Endpoint{owned("")}, want: []string{"192.0.2.1", "192.0.2.11", "192.0.2.2"}},
+		"an inactive group":          {sources: sources{steered("a", a, false, true), steered("b", b, true, true)}, want: []string{"192.0.2.2"}},
+		"an unhealthy site":          {sources: sources{steered("a", a, true, false), steered("b", b, true, true)}, want: []string{"192.0.2.2"}},
+		"a false probe":              {sources: sources{steered("a", a, true, true, "192.0.2.11"), steered("b", b, false, false)}, want: []string{"192.0.2.1"}},
+		"the passing address stays":  {sources: sources{steered("a", a, true, false, "192.0.2.11"), steered("b", b, false, true)}, want: []string{"192.0.2.1"}},
+		"the active group, all down": {sources: sources{steered("a", a, false, false), steered("b", b, true, false, "192.0.2.2")}, want: []string{"192.0.2.2"}},
+		"nothing active":             {sources: sources{steered("a", a, false, false), steered("b", b, false, false)}, want: []string{"192.0.2.1", "192.0.2.11", "192.0.2.2"}},
+		"an unseen inactive owner":   {sources: sources{steered("a", a, true, true)}, ownership: []api.Endpoint{owned("b")}, want: []string{"192.0.2.1", "192.0.2.11"}},
+		"an unseen ungrouped owner":  {sources: sources{steered("a", a, true, true)}, ownership: []api.Endpoint{owned("")}, want: []string{"192.0.2.1", "192.0.2.11", "192.0.2.2"}},
 		"an address that was dropped": {
-			sites: sites{steered("b", site("echo", "b", "GEO-NA", "192.0.2.22"), true, true), steered("a", a, false, true)}, ownership: []api.Endpoint{owned("a")}, want: []string{"192.0.2.22"},
+			sources: sources{steered("b", site("echo", "b", "GEO-NA", "192.0.2.22"), true, true), steered("a", a, false, true)}, ownership: []api.Endpoint{owned("a")}, want: []string{"192.0.2.22"},
 		},
-		"an address with a healthy second owner": {sites: sites{steered("a", a, false, false), steered("c", a, true, true), steered("b", b, false, false)}, want: []string{"192.0.2.1", "192.0.2.11"}},
+		"an address with a healthy second owner": {sources: sources{steered("a", a, false, false), steered("c", a, true, true), steered("b", b, false, false)}, want: []string{"192.0.2.1", "192.0.2.11"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			z := zoneWith(slices.Concat(a, b, tc.ownership)...)
-			z.steer("echo", tc.sites...)
+			z.steer("echo", tc.sources...)
 			assert.Equal(t, tc.want, z.sample("echo", dns.TypeA, america))
+			published := []string{"192.0.2.1", "192.0.2.11", "192.0.2.2"}
+			unanswered := slices.DeleteFunc(published, func(address string) bool { return slices.Contains(tc.want, address) })
+			assert.Equal(t, len(unanswered), z.Stats().Withheld)
 
 			var transferred Result
 			transferred.Answer = slices.Collect(z.Snapshot().Records())
@@ -143,7 +146,7 @@ func TestAHostAlwaysHasAnAddress(t *testing.T) {
 		simple, named := random.IntN(4) == 0, random.IntN(4) == 0
 
 		var authoritative []api.Endpoint
-		var sites []steering.Source
+		var sources []steering.Source
 		var live []string
 		for i := range 1 + random.IntN(4) {
 			addresses := []string{fmt.Sprintf("192.0.2.%d", i), fmt.Sprintf("2001:db8::%d", i+1), fmt.Sprintf("198.51.100.%d", i)}[random.IntN(3):]
@@ -165,10 +168,10 @@ func TestAHostAlwaysHasAnAddress(t *testing.T) {
 					live = append(live, address.Value)
 				}
 			}
-			sites = append(sites, s)
+			sources = append(sources, s)
 		}
 		z := zoneWith(authoritative...)
-		z.steer("echo", sites...)
+		z.steer("echo", sources...)
 
 		for _, name := range []string{"echo", "klb.echo", "geo-eu.klb.echo", "ie.klb.echo", "c0.klb.echo", "c3.klb.echo"} {
 			for _, client := range []Location{{}, ireland, america} {

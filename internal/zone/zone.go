@@ -11,6 +11,7 @@ import (
 
 	"github.com/miekg/dns"
 
+	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
@@ -58,6 +59,7 @@ type Zone struct {
 type Stats struct {
 	Hosts    int
 	Rejected int
+	// Withheld counts the published addresses that steering keeps out of answers.
 	Withheld int
 }
 
@@ -106,7 +108,10 @@ func New(config Config, serial *Serial, report func(Problem)) *Zone {
 	}
 	z.apex.Store(emptyNode)
 	z.names.Set(config.Origin, emptyNode)
-	z.changed[&host{records: []*api.Record{{Endpoints: api.Pack(config.apexEndpoints()...)}}}] = struct{}{}
+	// The name servers are served like the record of a host with no name.
+	nameServers := new(api.Record)
+	admit.SetEndpoints(nameServers, config.apexEndpoints())
+	z.changed[&host{records: []*api.Record{nameServers}}] = struct{}{}
 	z.rebuildChanged()
 	z.publish()
 	return z
@@ -123,12 +128,13 @@ func (c *Config) apexEndpoints() []api.Endpoint {
 	}
 	for _, server := range servers {
 		add(c.Origin, "NS", server.Name)
+		if !dnsutil.Within(server.Name, c.Origin) {
+			continue
+		}
 		for _, address := range server.Addresses {
-			switch {
-			case !dnsutil.Within(server.Name, c.Origin):
-			case address.Is4():
+			if address.Is4() {
 				add(server.Name, "A", address.String())
-			default:
+			} else {
 				add(server.Name, "AAAA", address.String())
 			}
 		}

@@ -42,7 +42,7 @@ func TestAnAuthoritativeRecord(t *testing.T) {
 	r := captured(t, Records, "authoritative.json")
 	assert.True(t, r.Authoritative)
 	assert.Equal(t, "k.example.com.", r.Zone)
-	owners := api.Owners(r.Endpoints.Unpack())
+	owners := r.Owners.Unpack()
 	require.Len(t, owners, 2)
 	for _, owner := range owners {
 		source := captured(t, Records, "source-"+owner.Group+".json")

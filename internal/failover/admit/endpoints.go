@@ -51,7 +51,12 @@ func SetEndpoints(record *api.Record, endpoints []api.Endpoint) {
 		record.Refusals.Endpoints = fmt.Sprintf("it has %d endpoints, and the limit is %d", len(endpoints), MaxEndpoints)
 		return
 	}
-	record.Endpoints = api.Pack(endpoints...)
+	admitted := make([]api.Endpoint, len(endpoints))
+	for i, endpoint := range endpoints {
+		admitted[i] = checked(endpoint)
+	}
+	record.Endpoints = api.Pack(admitted...)
+	record.Owners = api.PackOwners(readOwners(endpoints)...)
 	record.Addresses = chainEnds(endpoints)
 }
 

@@ -3,10 +3,23 @@
 // arrives, and notes there what it refused. Later steps trust that form.
 package admit
 
+import "math"
+
 // Limits on one object. Admission applies them.
 const (
 	// MaxEndpoints is the most endpoints that one DNSRecord may have.
 	MaxEndpoints = 5000
+	// MaxTTL is the highest TTL that an endpoint may have (RFC 2181, 8).
+	MaxTTL = math.MaxInt32
+)
+
+// Limits on one answer, which keep it within a TCP reply. Admission applies them
+// to each endpoint, and the zone to endpoints that it merges.
+const (
+	// MaxTargets is the most targets that are answered together.
+	MaxTargets = 1000
+	// MaxAnswerBytes is the most bytes that their records may take.
+	MaxAnswerBytes = 32 << 10
 )
 
 // Limits on what several objects add up to. The step that brings the objects
@@ -16,4 +29,6 @@ const (
 	MaxGroups = 64
 	// MaxPeers is the most peers that one name server watches.
 	MaxPeers = 63
+	// MaxChain is the most CNAMEs in one answer.
+	MaxChain = 16
 )

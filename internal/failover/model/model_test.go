@@ -140,10 +140,11 @@ func TestAPeerThatWasNeverSeen(t *testing.T) {
 	s.site("a", echo, api.Passing)
 	// Its records can be read, but not its probes.
 	s.put("b", record("b", echo, "192.0.2.2", "2001:db8::2"))
-	authoritative := &api.Record{Key: kube.Key{Name: "authoritative"}, RootHost: echo, Authoritative: true, Endpoints: api.Pack([]api.Endpoint{
+	authoritative := &api.Record{Key: kube.Key{Name: "authoritative"}, RootHost: echo, Authoritative: true}
+	admit.SetEndpoints(authoritative, []api.Endpoint{
 		{Name: echo, Type: "A", Targets: []string{"a", "192.0.2.2"}}, {Name: echo, Type: "AAAA", Targets: []string{"2001:db8::2"}},
 		{Type: "TXT", Targets: []string{"heritage=external-dns,external-dns/group=west,external-dns/owner=id-b,external-dns/targets=192.0.2.2;2001:db8::2"}},
-	}...)}
+	})
 	s.put("a", authoritative)
 	assert.Equal(t, "a", s.active(echo))
 	assert.True(t, s.AwaitsChecks())

@@ -34,7 +34,7 @@ func (m *Model) updatePublishedSources(h *host) {
 }
 
 func (m *Model) rebuildSources(h *host, authoritative *api.Record, unsynced []*cluster) {
-	for _, owner := range api.Owners(authoritative.Endpoints.Unpack()) {
+	for _, owner := range authoritative.Owners.Unpack() {
 		peer := m.likelyClusterOf(owner, unsynced)
 		if peer == nil || h.hasSourceOf(owner) {
 			continue

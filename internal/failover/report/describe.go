@@ -58,7 +58,7 @@ func DescribeHost(decisions result.Decisions, host *result.Host) Host {
 	for _, group := range decision.Groups {
 		described.Groups = append(described.Groups, Group{Name: group.Name, State: group.State, Reason: group.Reason, Since: group.Since})
 	}
-	for _, address := range steering.For(host).Withheld() {
+	for _, address := range steering.Withheld(host) {
 		described.Withheld = append(described.Withheld, dnsutil.Display(address))
 	}
 	return described

@@ -1,14 +1,23 @@
 package api
 
-import "encoding/binary"
+import (
+	"fmt"
+	"strconv"
+)
 
-// Endpoint is one entry of spec.endpoints. It has not been validated.
+// Endpoint is one entry of spec.endpoints.
 type Endpoint struct {
 	Name    string
 	Type    string
 	Targets []string
 	TTL     int64
 	Routing Routing
+
+	// Refusal is why admission refused the endpoint, or "". A refused endpoint is not
+	// served. It stays in the list, so that every index matches the cluster's object.
+	Refusal string
+	// Warning is what is wrong with an endpoint that is served all the same, or "".
+	Warning string
 }
 
 // Routing says when an endpoint is picked among those with its name and type.
@@ -18,50 +27,64 @@ type Routing struct {
 	Geo    string
 }
 
+// The forms of Routing.Geo besides a country's code.
+const (
+	// AnyRegion suits every client.
+	AnyRegion = "*"
+	// ContinentPrefix comes before a continent's code.
+	ContinentPrefix = "GEO-"
+)
+
+// ParseWeight returns the weight as a number.
+func (r Routing) ParseWeight() (uint64, error) {
+	weight, err := strconv.ParseUint(r.Weight, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("the weight %.40q is not a whole number of zero or more", r.Weight)
+	}
+	return weight, nil
+}
+
 // LeadsToAddress reports whether the endpoint is an A, AAAA or CNAME.
 func (e Endpoint) LeadsToAddress() bool {
 	return e.Type == "A" || e.Type == "AAAA" || e.Type == "CNAME"
 }
+
+// RoutedByWeight reports whether the endpoint is picked by its weight.
+func (e Endpoint) RoutedByWeight() bool { return e.canBeRouted() && e.Routing.Weight != "" }
+
+// RoutedByGeo reports whether the endpoint is picked by where the client is. One
+// that has both a weight and a geo-code is picked by its weight.
+func (e Endpoint) RoutedByGeo() bool {
+	return e.canBeRouted() && e.Routing.Weight == "" && e.Routing.Geo != ""
+}
+
+// canBeRouted is false for NS, because every client must get the same name servers.
+func (e Endpoint) canBeRouted() bool { return e.Type != "NS" }
 
 // Endpoints is a list of endpoints in one string. They are most of what a server
 // keeps; packed, they take half the memory, cost the garbage collector nothing
 // to scan, and compare with ==. The zero value is the empty list.
 type Endpoints struct{ packed string }
 
-// Pack packs endpoints. Numbers are varints. A string is its length and then 0
-// and its bytes, or the offset at which it first occurred.
+// Pack packs endpoints as they are. It is package admit that checks them.
 func Pack(endpoints ...Endpoint) Endpoints {
 	if len(endpoints) == 0 {
 		return Endpoints{}
 	}
-	const usualSize = 160
-	packed := make([]byte, 0, usualSize*len(endpoints))
-	number := func(n int64) { packed = binary.AppendVarint(packed, n) }
-	offsets := make(map[string]int, 2*len(endpoints))
-	text := func(s string) {
-		number(int64(len(s)))
-		if s == "" {
-			return
-		}
-		offset := offsets[s]
-		if number(int64(offset)); offset == 0 {
-			offsets[s] = len(packed)
-			packed = append(packed, s...)
-		}
-	}
-
-	number(int64(len(endpoints)))
+	p := newPacker(len(endpoints))
+	p.number(int64(len(endpoints)))
 	for _, e := range endpoints {
-		number(e.TTL)
-		number(int64(len(e.Targets)))
-		for _, s := range [...]string{e.Name, e.Type, e.Routing.SetID, e.Routing.Weight, e.Routing.Geo} {
-			text(s)
-		}
-		for _, target := range e.Targets {
-			text(target)
-		}
+		p.text(e.Name)
+		p.text(e.Type)
+		p.texts(e.Targets)
+		p.number(e.TTL)
+		p.text(e.Routing.SetID)
+		p.text(e.Routing.Weight)
+		p.text(e.Routing.Geo)
+		p.text(e.Refusal)
+		p.text(e.Warning)
 	}
-	return Endpoints{string(packed)}
+	return Endpoints{string(p.buffer)}
 }
 
 // Empty reports whether there are no endpoints.
@@ -72,33 +95,19 @@ func (p Endpoints) Unpack() []Endpoint {
 	if p.Empty() {
 		return nil
 	}
-	at := 0
-	number := func() int64 {
-		n, size := binary.Varint([]byte(p.packed[at:min(at+binary.MaxVarintLen64, len(p.packed))]))
-		at += size
-		return n
-	}
-	text := func() string {
-		length := int(number())
-		if length == 0 {
-			return ""
-		}
-		offset := int(number())
-		if offset == 0 {
-			offset, at = at, at+length
-		}
-		return p.packed[offset : offset+length]
-	}
-
-	endpoints := make([]Endpoint, number())
+	u := unpacker{packed: p.packed}
+	endpoints := make([]Endpoint, u.number())
 	for i := range endpoints {
 		e := &endpoints[i]
-		e.TTL = number()
-		e.Targets = make([]string, number())
-		e.Name, e.Type, e.Routing = text(), text(), Routing{text(), text(), text()}
-		for i := range e.Targets {
-			e.Targets[i] = text()
-		}
+		e.Name = u.text()
+		e.Type = u.text()
+		e.Targets = u.texts()
+		e.TTL = u.number()
+		e.Routing.SetID = u.text()
+		e.Routing.Weight = u.text()
+		e.Routing.Geo = u.text()
+		e.Refusal = u.text()
+		e.Warning = u.text()
 	}
 	return endpoints
 }

@@ -1,62 +1,45 @@
 package api
 
-import (
-	"slices"
-	"strings"
-)
-
 // Owner is a source record, as the ownership TXT records in an authoritative
 // record describe it. An endpoint's own labels name only its last writer.
 type Owner struct {
 	ID string
 	// Group is empty where the owner's operator runs with none.
-	Group   string
+	Group string
+	// Targets are the addresses and CNAME targets that the owner published.
 	Targets []string
 }
 
-// Owners returns the owners of an authoritative record's endpoints, in order of appearance.
-func Owners(endpoints []Endpoint) []Owner {
-	var owners []Owner
-	for _, e := range endpoints {
-		if e.Type != "TXT" {
-			continue
-		}
-		for _, text := range e.Targets {
-			owner, ok := ParseOwner(text)
-			if !ok {
-				continue
-			}
-			i := slices.IndexFunc(owners, func(o Owner) bool { return o.ID == owner.ID && o.Group == owner.Group })
-			if i < 0 {
-				owners = append(owners, owner)
-			} else {
-				owners[i].Targets = append(owners[i].Targets, owner.Targets...)
-			}
-		}
+// Owners is a list of owners in one string, for the same reasons as Endpoints.
+// The zero value is the empty list.
+type Owners struct{ packed string }
+
+// PackOwners packs owners.
+func PackOwners(owners ...Owner) Owners {
+	if len(owners) == 0 {
+		return Owners{}
 	}
-	return owners
+	p := newPacker(len(owners))
+	p.number(int64(len(owners)))
+	for _, owner := range owners {
+		p.text(owner.ID)
+		p.text(owner.Group)
+		p.texts(owner.Targets)
+	}
+	return Owners{string(p.buffer)}
 }
 
-// ParseOwner reads one ownership string, such as
-// "heritage=external-dns,external-dns/group=a,external-dns/owner=x,external-dns/targets=192.0.2.1;192.0.2.2".
-func ParseOwner(text string) (owner Owner, ok bool) {
-	fields, ok := strings.CutPrefix(strings.Trim(text, `"`), "heritage=external-dns,")
-	if !ok {
-		return Owner{}, false
+// Unpack returns the owners. Their strings are parts of the packed one.
+func (p Owners) Unpack() []Owner {
+	if p.packed == "" {
+		return nil
 	}
-	for field := range strings.SplitSeq(fields, ",") {
-		switch key, value, _ := strings.Cut(field, "="); key {
-		case "external-dns/owner":
-			owner.ID = value
-		case "external-dns/group":
-			owner.Group = value
-		case "external-dns/targets":
-			for target := range strings.SplitSeq(value, ";") {
-				if strings.TrimSpace(target) != "" {
-					owner.Targets = append(owner.Targets, CanonicalAddress(target))
-				}
-			}
-		}
+	u := unpacker{packed: p.packed}
+	owners := make([]Owner, u.number())
+	for i := range owners {
+		owners[i].ID = u.text()
+		owners[i].Group = u.text()
+		owners[i].Targets = u.texts()
 	}
-	return owner, owner.ID != ""
+	return owners
 }

@@ -44,6 +44,8 @@ type Record struct {
 	// Zone is the zone that the record is labelled to be served in, if any.
 	Zone      string
 	Endpoints Endpoints
+	// Owners are the source records that the ownership TXT records among Endpoints name.
+	Owners Owners
 	// Addresses is where the record's chains end, sorted: IP addresses, and host
 	// names that the record does not define.
 	Addresses []string

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
@@ -79,7 +80,7 @@ func (c *checker) checkAuthoritativeOwners(cluster *fleet.Cluster, existing map[
 		if !record.Authoritative {
 			continue
 		}
-		for _, owner := range api.Owners(record.Endpoints.Unpack()) {
+		for _, owner := range record.Owners.Unpack() {
 			if existing[owner.ID] {
 				continue
 			}
@@ -127,9 +128,9 @@ func orphanText(id string, record *fleet.Record) string {
 // the targets that no other owner has. It fails if the record has changed.
 func removalPatch(record *fleet.Record, orphan api.Owner) string {
 	endpoints := record.Endpoints.Unpack()
-	owners := api.Owners(endpoints)
+	owners := record.Owners.Unpack()
 	isRemoved := func(target string) bool {
-		if owner, ok := api.ParseOwner(target); ok {
+		if owner, ok := admit.ParseOwner(target); ok {
 			return owner.ID == orphan.ID
 		}
 		alsoHasTarget := func(o api.Owner) bool { return o.ID != orphan.ID && slices.Contains(o.Targets, target) }

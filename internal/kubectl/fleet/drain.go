@@ -176,8 +176,8 @@ func (d Drain) applyToModel(f *Fleet, m *model.Model, hosts []Host) map[string][
 }
 
 func effectOn(before, after Host) Effect {
-	withheldBefore := steering.For(before.Host).Withheld()
-	withheldAfter := steering.For(after.Host).Withheld()
+	withheldBefore := steering.Withheld(before.Host)
+	withheldAfter := steering.Withheld(after.Host)
 	return Effect{
 		Host:   dnsutil.Display(after.Name),
 		Before: before.Decision.Active,

@@ -40,7 +40,8 @@ func Within(name, zone string) bool {
 		return false
 	}
 	// An odd number of backslashes makes the dot part of a label.
-	return (dot-len(strings.TrimRight(name[:dot], `\`)))%2 == 0
+	backslashes := dot - len(strings.TrimRight(name[:dot], `\`))
+	return backslashes%2 == 0
 }
 
 // Closest returns the longest of zones that holds name, or "".
@@ -58,8 +59,7 @@ func Closest(zones []string, name string) string {
 // query would spell differently because a character needs escaping.
 func CheckName(name string) error {
 	for _, r := range name {
-		plain := 'a' <= r && r <= 'z' || '0' <= r && r <= '9' || strings.ContainsRune(".-_*/", r)
-		if !plain {
+		if !isNameCharacter(r) {
 			return fmt.Errorf("%q is not a domain name: it holds %q", Display(name), r)
 		}
 	}
@@ -69,6 +69,12 @@ func CheckName(name string) error {
 	return nil
 }
 
+func isNameCharacter(r rune) bool {
+	isLetter := 'a' <= r && r <= 'z'
+	isDigit := '0' <= r && r <= '9'
+	return isLetter || isDigit || strings.ContainsRune(".-_*/", r)
+}
+
 // TXTStrings splits text into the 255-byte strings of a TXT record (RFC 1035,
 // 3.3), escaped as package dns expects them.
 func TXTStrings(text string) []string {
@@ -76,7 +82,8 @@ func TXTStrings(text string) []string {
 	for {
 		n := min(len(text), 255)
 		parts = append(parts, strings.ReplaceAll(text[:n], `\`, `\\`))
-		if text = text[n:]; text == "" {
+		text = text[n:]
+		if text == "" {
 			return parts
 		}
 	}

@@ -1,8 +1,8 @@
 package steering
 
 import (
-	"maps"
 	"slices"
+	"strings"
 
 	"example.com/coredns-activegroups/internal/kube/api"
 )
@@ -13,70 +13,81 @@ type Rank uint8
 
 // The ranks, best first.
 const (
+	// Live: nothing speaks against the address.
 	Live Rank = iota
 	// InUnhealthySite: the group is active and the address's own probe is not false.
 	InUnhealthySite
 	// Down: the group is active, but the probe is false or the owner has dropped the address.
 	Down
+	// Inactive: the group is not active.
 	Inactive
 )
 
-// Ranks returns the rank of each address that has a known owner. Any other
-// address is Live. owners come from the host's authoritative record.
-func (h *Host) Ranks(owners []api.Owner) map[string]Rank {
-	ranks := map[string]Rank{}
-	for _, site := range h.Sources {
-		for _, address := range site.Addresses {
-			improve(ranks, address.Value, site.rank(address))
+// Ranking has the rank of every address of one host. The zero value is that of
+// a host with no decision: every address is Live.
+type Ranking struct {
+	host      *Host
+	published []*api.Record
+	// listed has the addresses that a source record lists.
+	listed map[string]Rank
+	// claimed has the other targets that an ownership record names.
+	claimed map[string]Rank
+	// watchesAllOwners is set if the published records name owners, and each is one of the host's sources.
+	watchesAllOwners bool
+}
+
+// Rank ranks the host's addresses. published are the DNSRecords that the zone
+// serves for the host. h is nil for a host with no decision.
+func (h *Host) Rank(published []*api.Record) Ranking {
+	if h == nil {
+		return Ranking{}
+	}
+	r := Ranking{host: h, published: published, listed: map[string]Rank{}, claimed: map[string]Rank{}}
+	watched := map[string]bool{}
+	for _, source := range h.Sources {
+		watched[source.OwnerID] = true
+		for _, address := range source.Addresses {
+			keepBest(r.listed, address.Value, source.rank(address))
 		}
 	}
-	keepBothFamilies(ranks)
+	keepBothFamilies(r.listed)
+
+	var owners []api.Owner
+	for _, record := range published {
+		owners = append(owners, record.Owners.Unpack()...)
+	}
+	r.watchesAllOwners = len(owners) > 0
 	for _, owner := range owners {
-		rank := Live
-		switch {
-		case owner.Group != "" && !slices.Contains(h.Active, owner.Group):
-			rank = Inactive
-		case h.hasSource(owner):
-			rank = Down
+		if !watched[owner.ID] {
+			r.watchesAllOwners = false
 		}
+		rank := h.rankOfUnlisted(owner, watched[owner.ID])
 		for _, target := range owner.Targets {
-			// What a site says of its address is newer than the operator's copy.
-			if !h.lists(target) {
-				improve(ranks, target, rank)
-			}
+			keepBest(r.claimed, target, rank)
 		}
 	}
-	return ranks
+	return r
 }
 
-// keepBothFamilies stops an address that merely has no false probe, as IPv6 never
-// has, from displacing the other family when nothing is live.
-func keepBothFamilies(ranks map[string]Rank) {
-	covered := map[bool]bool{}
-	for address, rank := range ranks {
-		if rank == Live {
-			return
-		}
-		if rank == InUnhealthySite {
-			covered[api.IsIPv6(address)] = true
-		}
+// Of returns the rank of a canonical address. inAuthoritative says whether the
+// endpoint that has it is in an authoritative record.
+func (r Ranking) Of(address string, inAuthoritative bool) Rank {
+	// A source record comes first, because it is newer than the operator's copy of it.
+	if rank, ok := r.listed[address]; ok {
+		return rank
 	}
-	for address, rank := range ranks {
-		if rank == Down && !covered[api.IsIPv6(address)] {
-			ranks[address] = InUnhealthySite
-		}
+	if rank, ok := r.claimed[address]; ok {
+		return rank
 	}
+	// When a gateway moves, the operator can leave its old IP address in the
+	// authoritative record, with no owner.
+	if inAuthoritative && r.watchesAllOwners && !isHostName(address) {
+		return Down
+	}
+	return Live
 }
 
-// Withheld returns the sites' addresses that are not of the host's best rank, sorted.
-func (h *Host) Withheld() []string {
-	ranks, best := h.Ranks(nil), Inactive
-	for _, rank := range ranks {
-		best = min(best, rank)
-	}
-	maps.DeleteFunc(ranks, func(_ string, rank Rank) bool { return rank == best })
-	return slices.Sorted(maps.Keys(ranks))
-}
+func isHostName(canonical string) bool { return strings.HasSuffix(canonical, ".") }
 
 func (s Source) rank(address Address) Rank {
 	switch {
@@ -90,24 +101,48 @@ func (s Source) rank(address Address) Rank {
 	return Live
 }
 
-// Knows reports whether there are owners, and each is one of the host's sites.
-func (h *Host) Knows(owners []api.Owner) bool {
-	return len(owners) > 0 && !slices.ContainsFunc(owners, func(owner api.Owner) bool { return !h.hasSource(owner) })
+// rankOfUnlisted returns the rank of an owner's published addresses that no source record lists.
+func (h *Host) rankOfUnlisted(owner api.Owner, watched bool) Rank {
+	switch {
+	case owner.Group != "" && !slices.Contains(h.Active, owner.Group):
+		return Inactive
+	case watched:
+		// Its source record is known, so it has dropped the address.
+		return Down
+	}
+	return Live
 }
 
-func (h *Host) hasSource(owner api.Owner) bool {
-	return slices.ContainsFunc(h.Sources, func(s Source) bool { return s.OwnerID == owner.ID })
+// keepBothFamilies lets IPv4 and IPv6 each keep their best addresses when none is
+// Live. The operator probes no IPv6 address, so one is never Down, and would
+// otherwise outrank every failed IPv4 address and leave A queries with no answer.
+func keepBothFamilies(ranks map[string]Rank) {
+	var hasBetterIPv4, hasBetterIPv6 bool
+	for address, rank := range ranks {
+		switch {
+		case rank == Live:
+			return
+		case rank == InUnhealthySite && api.IsIPv6(address):
+			hasBetterIPv6 = true
+		case rank == InUnhealthySite:
+			hasBetterIPv4 = true
+		}
+	}
+	for address, rank := range ranks {
+		familyHasBetter := hasBetterIPv4
+		if api.IsIPv6(address) {
+			familyHasBetter = hasBetterIPv6
+		}
+		if rank == Down && !familyHasBetter {
+			ranks[address] = InUnhealthySite
+		}
+	}
 }
 
-func (h *Host) lists(address string) bool {
-	return slices.ContainsFunc(h.Sources, func(s Source) bool {
-		return slices.ContainsFunc(s.Addresses, func(a Address) bool { return a.Value == address })
-	})
-}
-
-// improve gives an address with several owners the best of their ranks.
-func improve(ranks map[string]Rank, address string, rank Rank) {
-	if old, ranked := ranks[address]; !ranked || rank < old {
+// keepBest gives an address with several owners the best of their ranks.
+func keepBest(ranks map[string]Rank, address string, rank Rank) {
+	old, ranked := ranks[address]
+	if !ranked || rank < old {
 		ranks[address] = rank
 	}
 }

@@ -1,0 +1,38 @@
+package admit
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+// Package zone tests each refusal's words, as they are reported.
+func TestEachEndpointIsCheckedOnItsOwnAndKeepsItsPlace(t *testing.T) {
+	const name = "echo.example.com."
+	address := []string{"192.0.2.1"}
+	var record api.Record
+	SetEndpoints(&record, []api.Endpoint{
+		{Name: name, Type: "AAAA", Targets: address},
+		{Name: name, Type: "A", Targets: address, TTL: MaxTTL, Refusal: "from an earlier admission"},
+		{Name: name, Type: "A", Targets: address, TTL: MaxTTL + 1},
+		{Name: name, Type: "NS", Targets: []string{"ns.example.net"}, Routing: api.Routing{Weight: "x", Geo: "MOON"}},
+		{Name: name, Type: "A", Targets: address, Routing: api.Routing{Weight: "1", Geo: "MOON"}},
+		{Name: name, Type: "A", Targets: address, Routing: api.Routing{Geo: "MOON"}},
+	})
+
+	var got [][2]string
+	for _, e := range record.Endpoints.Unpack() {
+		got = append(got, [2]string{e.Refusal, e.Warning})
+	}
+	assert.Equal(t, [][2]string{
+		{`"192.0.2.1" is not an IPv6 address`, ""},
+		{},
+		{"the TTL 2147483648 is out of range", ""},
+		{},
+		{},
+		{"", `suits no client: the geo-code "MOON" is not a country (IE), a continent (GEO-EU) or *`},
+	}, got)
+	assert.Empty(t, record.Refusals.Endpoints)
+}

@@ -1,0 +1,83 @@
+package admit
+
+import (
+	"strings"
+
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+// readOwners returns the owners that a record's ownership TXT records name, in
+// order of appearance. An owner has several such records; each of its targets is kept once.
+func readOwners(endpoints []api.Endpoint) []api.Owner {
+	var list ownerList
+	for _, endpoint := range endpoints {
+		if endpoint.Type != "TXT" {
+			continue
+		}
+		for _, text := range endpoint.Targets {
+			if owner, ok := ParseOwner(text); ok {
+				list.add(owner)
+			}
+		}
+	}
+	return list.owners
+}
+
+// ownerList joins the ownership strings of each owner, in time linear in their size.
+type ownerList struct {
+	owners  []api.Owner
+	indexes map[ownerKey]int
+	added   map[ownedTarget]bool
+}
+
+type ownerKey struct{ id, group string }
+
+type ownedTarget struct {
+	ownerIndex int
+	target     string
+}
+
+func (l *ownerList) add(owner api.Owner) {
+	if l.indexes == nil {
+		l.indexes = map[ownerKey]int{}
+		l.added = map[ownedTarget]bool{}
+	}
+	key := ownerKey{owner.ID, owner.Group}
+	i, known := l.indexes[key]
+	if !known {
+		i = len(l.owners)
+		l.indexes[key] = i
+		l.owners = append(l.owners, api.Owner{ID: owner.ID, Group: owner.Group})
+	}
+	for _, target := range owner.Targets {
+		if !l.added[ownedTarget{i, target}] {
+			l.added[ownedTarget{i, target}] = true
+			l.owners[i].Targets = append(l.owners[i].Targets, target)
+		}
+	}
+}
+
+// ParseOwner reads one ownership string, such as
+// "heritage=external-dns,external-dns/group=a,external-dns/owner=x,external-dns/targets=192.0.2.1;192.0.2.2".
+func ParseOwner(text string) (owner api.Owner, ok bool) {
+	fields, ok := strings.CutPrefix(strings.Trim(text, `"`), "heritage=external-dns,")
+	if !ok {
+		return api.Owner{}, false
+	}
+	for field := range strings.SplitSeq(fields, ",") {
+		key, value, _ := strings.Cut(field, "=")
+		switch key {
+		case "external-dns/owner":
+			owner.ID = value
+		case "external-dns/group":
+			owner.Group = value
+		case "external-dns/targets":
+			for target := range strings.SplitSeq(value, ";") {
+				if strings.TrimSpace(target) != "" {
+					owner.Targets = append(owner.Targets, api.CanonicalAddress(target))
+				}
+			}
+		}
+	}
+	return owner, owner.ID != ""
+}

@@ -1,0 +1,56 @@
+package zone
+
+import (
+	"slices"
+
+	"github.com/miekg/dns"
+
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/zone/steering"
+)
+
+// setFallbacks makes the names in a host's chain whose addresses are withheld
+// answer with the host's addresses. Resolvers still ask for those names, because
+// they have cached CNAMEs to them.
+func (l *linker) setFallbacks(root *mergedName) {
+	chain := map[*mergedName]bool{}
+	l.collectChain(root, chain)
+	balancer := steering.BalancerName(root.name)
+	for _, name := range l.inOrder {
+		if name.isHost || name.rank == noAddress {
+			continue
+		}
+		if !chain[name] && !dnsutil.Within(name.name, balancer) {
+			continue
+		}
+		n := name.node
+		if name.rank > root.rank {
+			n.fallback = root.node
+			n.fallbackFamilies = eitherFamily
+			n.branches = slices.DeleteFunc(n.branches, func(b branch) bool { return b.reachable != 0 })
+			continue
+		}
+		// The name is still in use, but all its addresses of one family may be withheld.
+		withheld := name.published &^ n.reachable
+		if families := withheld & root.node.reachable; families != 0 {
+			n.fallback = root.node
+			n.fallbackFamilies = families
+		}
+	}
+}
+
+// collectChain adds to chain a name and all that its CNAMEs lead to.
+func (l *linker) collectChain(name *mergedName, chain map[*mergedName]bool) {
+	if name == nil || chain[name] {
+		return
+	}
+	chain[name] = true
+	for _, e := range name.endpoints {
+		if e.rrtype != dns.TypeCNAME {
+			continue
+		}
+		for _, t := range e.targets {
+			l.collectChain(l.byName[t.value], chain)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package zone
+
+import (
+	"math/rand/v2"
+	"strings"
+
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+// preference orders a name's branches for one query; higher is better. It is the
+// sum of one value from each of the two lists below.
+type preference int
+
+// How well a branch's routing suits the client.
+const (
+	forOtherRegion preference = iota
+	forAnyClient
+	forClientContinent
+	forClientCountry
+	withZeroWeight
+	withWeight
+	routingPreferences // how many there are
+)
+
+// Where a branch leads. Each step here outweighs any difference in routing.
+const (
+	leadsToMissingName = iota * routingPreferences
+	leadsToOtherData
+	leadsToAskedFamily
+)
+
+// pick returns one of a name's branches for a type: among those with the highest
+// preference, a random one in proportion to its weight.
+func (q *query) pick(branches []branch) *branch {
+	if len(branches) == 1 && branches[0].routing != byGeo {
+		return &branches[0]
+	}
+
+	var picked *branch
+	best := preference(-1)
+	totalWeight := 0.0
+	for i := range branches {
+		b := &branches[i]
+		preferred := q.routingPreference(b) + q.destinationPreference(b)
+		weight := b.share()
+		switch {
+		case preferred > best:
+			best = preferred
+			totalWeight = weight
+			picked = b
+		case preferred == best:
+			// Taking each branch with its share of the weight so far gives all the
+			// right chance in one pass (reservoir sampling).
+			totalWeight += weight
+			if rand.Float64()*totalWeight < weight {
+				picked = b
+			}
+		}
+	}
+	return picked
+}
+
+// share returns a branch's weight. Branches that have none share equally.
+func (b *branch) share() float64 {
+	if b.routing == byWeight && b.weight > 0 {
+		return float64(b.weight)
+	}
+	return 1
+}
+
+func (q *query) routingPreference(b *branch) preference {
+	switch {
+	case b.routing == byWeight && b.weight > 0:
+		return withWeight
+	case b.routing == byWeight:
+		return withZeroWeight
+	case b.routing == byGeo:
+		return geoPreference(b.geo, q.location())
+	}
+	return forAnyClient
+}
+
+func geoPreference(geo string, client Location) preference {
+	continent, isContinent := strings.CutPrefix(geo, api.ContinentPrefix)
+	switch {
+	case geo == api.AnyRegion:
+		return forAnyClient
+	case isContinent && continent == client.Continent:
+		return forClientContinent
+	case geo == client.Country:
+		return forClientCountry
+	}
+	return forOtherRegion
+}
+
+func (q *query) destinationPreference(b *branch) preference {
+	switch {
+	case q.zone.isDeadEnd(b):
+		return leadsToMissingName
+	case b.reachable&q.family != 0:
+		return leadsToAskedFamily
+	}
+	return leadsToOtherData
+}
