@@ -40,6 +40,35 @@ spec:
             - list
             - watch
         - apiVersion: rbac.authorization.k8s.io/v1
+          kind: Role
+          metadata:
+            name: activegroups-read-verdicts
+            namespace: kuadrant-coredns
+          rules:
+          - apiGroups:
+            - coordination.k8s.io
+            resources:
+            - leases
+            verbs:
+            - list
+            - watch
+        - apiVersion: rbac.authorization.k8s.io/v1
+          kind: Role
+          metadata:
+            name: activegroups-verdicts
+            namespace: kuadrant-coredns
+          rules:
+          - apiGroups:
+            - coordination.k8s.io
+            resources:
+            - leases
+            verbs:
+            - list
+            - watch
+            - create
+            - patch
+            - delete
+        - apiVersion: rbac.authorization.k8s.io/v1
           kind: ClusterRole
           metadata:
             name: activegroups-peer
@@ -88,6 +117,32 @@ spec:
             apiGroup: rbac.authorization.k8s.io
             kind: Role
             name: activegroups-peer-secrets
+          subjects:
+          - kind: ServiceAccount
+            name: kuadrant-coredns
+            namespace: kuadrant-coredns
+        - apiVersion: rbac.authorization.k8s.io/v1
+          kind: RoleBinding
+          metadata:
+            name: activegroups-read-verdicts
+            namespace: kuadrant-coredns
+          roleRef:
+            apiGroup: rbac.authorization.k8s.io
+            kind: Role
+            name: activegroups-read-verdicts
+          subjects:
+          - kind: ServiceAccount
+            name: activegroups-peer
+            namespace: kuadrant-coredns
+        - apiVersion: rbac.authorization.k8s.io/v1
+          kind: RoleBinding
+          metadata:
+            name: activegroups-verdicts
+            namespace: kuadrant-coredns
+          roleRef:
+            apiGroup: rbac.authorization.k8s.io
+            kind: Role
+            name: activegroups-verdicts
           subjects:
           - kind: ServiceAccount
             name: kuadrant-coredns

@@ -73,6 +73,8 @@ func (c Collection) Path(key Key) string {
 type Resource[T Object[T]] struct {
 	Collection
 	NewWire func() Wire[T]
+	// Optional is set for objects that an account may well have no permission for. A refusal is then retried seldom.
+	Optional bool
 }
 
 // Decode reads one object.

@@ -8,7 +8,10 @@ import (
 	"time"
 )
 
-const retryInterval = 400 * time.Millisecond
+const (
+	retryInterval         = 400 * time.Millisecond
+	optionalRetryInterval = 10 * time.Second
+)
 
 // watcher lists and watches one namespace, or all of them, for a feed.
 type watcher[T Object[T]] struct {
@@ -45,8 +48,15 @@ func (w *watcher[T]) run(ctx context.Context) {
 		}
 		err = w.resource.explainNotFound(err)
 		w.fail(time.Now(), describe(err), false)
-		pause(ctx, retryInterval)
+		pause(ctx, w.retryAfter(err))
 	}
+}
+
+func (w *watcher[T]) retryAfter(err error) time.Duration {
+	if w.resource.Optional && HasCode(err, http.StatusForbidden) {
+		return optionalRetryInterval
+	}
+	return retryInterval
 }
 
 // listOrWatch makes one list or one short watch.

@@ -65,13 +65,15 @@ type recordContext struct {
 	isSource        bool
 	isAuthoritative bool
 	ranking         steering.Ranking
-	// maxTTL is 0 for no cap.
+	ttlCaps         steering.TTLCaps
+	// maxTTL is the zone's own cap, or 0 for none.
 	maxTTL uint32
 }
 
 // addHost adds the endpoints of a host's published records, and then those of its sources.
 func (m *merger) addHost(h *host) {
 	ranking := h.steering.Rank(h.records)
+	ttlCaps := h.steering.TTLCaps()
 	for _, address := range ranking.Withheld() {
 		if address.Published {
 			m.withheld = append(m.withheld, address.Value)
@@ -92,12 +94,12 @@ func (m *merger) addHost(h *host) {
 		if record.Refusals.Endpoints != "" {
 			m.report(record.Key, "it is not served: %s", record.Refusals.Endpoints)
 		}
-		from := recordContext{key: record.Key, isAuthoritative: record.Authoritative, ranking: ranking, maxTTL: maxTTL}
+		from := recordContext{key: record.Key, isAuthoritative: record.Authoritative, ranking: ranking, ttlCaps: ttlCaps, maxTTL: maxTTL}
 		for _, e := range published[i] {
 			m.add(e, from)
 		}
 	}
-	from := recordContext{isSource: true, ranking: ranking, maxTTL: maxTTL}
+	from := recordContext{isSource: true, ranking: ranking, ttlCaps: ttlCaps, maxTTL: maxTTL}
 	for _, source := range sources {
 		for _, e := range source.Endpoints.Unpack() {
 			if operatorWouldMerge(e, h.name) {
@@ -171,6 +173,7 @@ func (m *merger) add(admitted api.Endpoint, from recordContext) {
 		}
 		for i, t := range e.targets {
 			e.targets[i].rank = from.ranking.Of(t.value, from.isAuthoritative)
+			e.ttl = from.ttlCaps.Apply(e.ttl, t.value)
 		}
 	}
 

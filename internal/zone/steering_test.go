@@ -184,3 +184,23 @@ func TestAHostAlwaysHasAnAddress(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDecisionShortensTTLs(t *testing.T) {
+	z := newZone(Config{})
+	sources := []steering.Source{
+		steered("a", []api.Endpoint{weighted("1", ep("echo", "CNAME", "a.echo")), ep("a.echo", "A", "192.0.2.1")}, true, true),
+		steered("b", []api.Endpoint{weighted("1", ep("echo", "CNAME", "b.echo")), ep("b.echo", "A", "192.0.2.2")}, true, true),
+	}
+	ttls := func(maxTTL uint32) (found []uint32) {
+		z.Steer(&steering.Host{Name: full("echo"), Active: []string{"a", "b"}, Sources: sources, MaxTTL: maxTTL})
+		z.Commit()
+		for _, name := range []string{"echo", "a.echo", "b.echo"} {
+			found = append(found, z.ask(name, dns.TypeA).Answer[0].Header().Ttl)
+		}
+		return found
+	}
+	assert.Equal(t, []uint32{60, 60, 60}, ttls(0))
+	assert.Equal(t, []uint32{3, 3, 3}, ttls(3))
+	sources[1].Addresses[0].MayFailSoon = true
+	assert.Equal(t, []uint32{60, 60, 1}, ttls(0))
+}

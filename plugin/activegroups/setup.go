@@ -4,6 +4,7 @@ package activegroups
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/coredns/caddy"
 	"github.com/coredns/coredns/core/dnsserver"
@@ -71,7 +72,7 @@ func (b *block) start(ctx context.Context, server *dnsserver.Config) ([]lifecycl
 			b.authority = authority
 		}
 	}
-	failover := process.Shared.Failover(ctx, b.config.Config, b.zones)
+	failover := process.Shared.Failover(ctx, b.config.Config, b.zones, fmt.Sprint(server.ListenHosts, server.Port))
 	b.results = failover.Results
 	if b.config.StatusAddress != "" {
 		err := process.Shared.ServeStatus(ctx, b.config.StatusAddress, failover, b.config.Steer)

@@ -27,3 +27,28 @@ subjects:
   - kind: ServiceAccount
     name: activegroups-peer
     namespace: kuadrant-coredns
+---
+# The Leases in which this cluster's name servers publish what their checks find.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: activegroups-read-verdicts
+  namespace: kuadrant-coredns
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: activegroups-read-verdicts
+  namespace: kuadrant-coredns
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: activegroups-read-verdicts
+subjects:
+  - kind: ServiceAccount
+    name: activegroups-peer
+    namespace: kuadrant-coredns

@@ -59,3 +59,28 @@ subjects:
   - kind: ServiceAccount
     name: kuadrant-coredns
     namespace: kuadrant-coredns
+---
+# Each replica publishes what its checks find in a Lease of its own, and deletes those of pods that are gone.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: activegroups-verdicts
+  namespace: kuadrant-coredns
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, watch, create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: activegroups-verdicts
+  namespace: kuadrant-coredns
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: activegroups-verdicts
+subjects:
+  - kind: ServiceAccount
+    name: kuadrant-coredns
+    namespace: kuadrant-coredns

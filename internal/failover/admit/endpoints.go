@@ -58,6 +58,22 @@ func SetEndpoints(record *api.Record, endpoints []api.Endpoint) {
 	record.Endpoints = api.Pack(admitted...)
 	record.Owners = api.PackOwners(readOwners(endpoints)...)
 	record.Addresses = chainEnds(endpoints)
+	record.AddressTTL = longestTTLOf(record.Addresses, endpoints)
+}
+
+// longestTTLOf returns the longest TTL among the endpoints that have one of some sorted addresses.
+func longestTTLOf(addresses []string, endpoints []api.Endpoint) uint32 {
+	isWanted := func(target string) bool {
+		_, found := slices.BinarySearch(addresses, target)
+		return found
+	}
+	var longest int64
+	for _, endpoint := range endpoints {
+		if endpoint.LeadsToAddress() && slices.ContainsFunc(endpoint.Targets, isWanted) {
+			longest = max(longest, endpoint.TTL)
+		}
+	}
+	return uint32(min(longest, MaxTTL)) //nolint:gosec // it is from 0 to MaxTTL
 }
 
 // chainEnds returns the targets of A, AAAA and CNAME endpoints that are not themselves the name of one, sorted.

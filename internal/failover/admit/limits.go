@@ -3,7 +3,10 @@
 // arrives, and notes there what it refused. Later steps trust that form.
 package admit
 
-import "math"
+import (
+	"math"
+	"time"
+)
 
 // Limits on one object. Admission applies them.
 const (
@@ -31,4 +34,20 @@ const (
 	MaxPeers = 63
 	// MaxChain is the most CNAMEs in one answer.
 	MaxChain = 16
+)
+
+// Limits on a probe's settings. A larger value is read as the limit.
+const (
+	MaxProbeInterval    = 24 * time.Hour
+	MaxFailureThreshold = 100
+)
+
+// Limits on one name server's published verdicts. They keep its Lease within the 256 KiB that annotations may have.
+const (
+	// MaxFindings is the most checks that may be listed as not passing.
+	MaxFindings = 15000
+	// MaxReachedGateways is the most gateways of other clusters that may be listed.
+	MaxReachedGateways = 1000
+	// MaxVerdictLifetime is the longest that verdicts may stand without a renewal.
+	MaxVerdictLifetime = 5 * time.Minute
 )

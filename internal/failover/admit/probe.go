@@ -3,6 +3,7 @@ package admit
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
@@ -18,35 +19,40 @@ var Probes = &kube.Resource[*api.Probe]{
 type probeWire struct {
 	kube.Header
 	Spec struct {
-		Address                  string    `json:"address"`
-		Hostname                 string    `json:"hostname"`
-		Path                     string    `json:"path"`
-		Port                     int       `json:"port"`
-		Protocol                 string    `json:"protocol"`
+		Address  string `json:"address"`
+		Hostname string `json:"hostname"`
+		Path     string `json:"path"`
+		portWire
+		Interval                 string    `json:"interval"`
+		FailureThreshold         int       `json:"failureThreshold"`
 		AllowInsecureCertificate bool      `json:"allowInsecureCertificate"`
 		AdditionalHeadersRef     *struct{} `json:"additionalHeadersRef"`
 	} `json:"spec"`
 	Status struct {
-		Healthy *bool  `json:"healthy"`
-		Status  int    `json:"status"`
-		Reason  string `json:"reason"`
+		Healthy             *bool  `json:"healthy"`
+		ConsecutiveFailures int    `json:"consecutiveFailures"`
+		Status              int    `json:"status"`
+		Reason              string `json:"reason"`
 	} `json:"status"`
 }
 
 // Slim implements kube.Wire.
 func (w *probeWire) Slim() *api.Probe {
 	probe := &api.Probe{
-		Key:   w.Key(),
-		UID:   w.Metadata.UID,
-		Owner: w.owner(),
+		Key:              w.Key(),
+		UID:              w.Metadata.UID,
+		Owner:            w.owner(),
+		Interval:         w.interval(),
+		FailureThreshold: min(max(w.Spec.FailureThreshold, 0), MaxFailureThreshold),
 		Request: api.ProbeRequest{
-			Address:       api.CanonicalAddress(w.Spec.Address),
-			Hostname:      dnsutil.Canonical(w.Spec.Hostname),
-			Path:          w.Spec.Path,
-			Port:          w.port(),
-			HTTPS:         w.isHTTPS(),
-			Insecure:      w.Spec.AllowInsecureCertificate,
-			SecretHeaders: w.Spec.AdditionalHeadersRef != nil,
+			Address:     api.CanonicalAddress(w.Spec.Address),
+			Hostname:    dnsutil.Canonical(w.Spec.Hostname),
+			Path:        w.Spec.Path,
+			Port:        w.Spec.port(),
+			HTTPS:       w.Spec.isHTTPS(),
+			Insecure:    w.Spec.AllowInsecureCertificate,
+			DefaultPort: w.Spec.Port == 0,
+			ConnectOnly: w.Spec.AdditionalHeadersRef != nil,
 		},
 	}
 	probe.CanStandAlone = checkScope(probe.Request.Hostname) == nil
@@ -60,6 +66,7 @@ func (w *probeWire) Slim() *api.Probe {
 		probe.Verdict = api.Failing
 		probe.Failure = w.failure()
 	}
+	probe.Counting = probe.Verdict != api.Failing && w.Status.ConsecutiveFailures > 0
 	return probe
 }
 
@@ -74,12 +81,28 @@ func (w *probeWire) owner() string {
 	return owner
 }
 
-func (w *probeWire) isHTTPS() bool { return strings.EqualFold(w.Spec.Protocol, "HTTPS") }
+func (w *probeWire) interval() time.Duration {
+	// This is the default of a DNSRecord's health check.
+	const operatorDefault = 5 * time.Minute
+	interval, err := time.ParseDuration(w.Spec.Interval)
+	if err != nil {
+		return operatorDefault
+	}
+	return min(interval, MaxProbeInterval)
+}
 
-func (w *probeWire) port() int {
+// portWire is the fields that a probe and a record's health check have in common.
+type portWire struct {
+	Port     int    `json:"port"`
+	Protocol string `json:"protocol"`
+}
+
+func (w *portWire) isHTTPS() bool { return strings.EqualFold(w.Protocol, "HTTPS") }
+
+func (w *portWire) port() int {
 	switch {
-	case w.Spec.Port != 0:
-		return w.Spec.Port
+	case w.Port != 0:
+		return w.Port
 	case w.isHTTPS():
 		return 443
 	}

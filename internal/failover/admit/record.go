@@ -22,7 +22,7 @@ type recordWire struct {
 	Spec struct {
 		RootHost    string         `json:"rootHost"`
 		Delegate    bool           `json:"delegate"`
-		HealthCheck *struct{}      `json:"healthCheck"`
+		HealthCheck *portWire      `json:"healthCheck"`
 		Endpoints   []endpointWire `json:"endpoints"`
 	} `json:"spec"`
 	Status struct {
@@ -51,6 +51,9 @@ func (w *recordWire) Slim() *api.Record {
 		Deleting:       w.Metadata.DeletionTimestamp != "",
 		Delegated:      w.Spec.Delegate,
 		HasHealthCheck: w.Spec.HealthCheck != nil,
+	}
+	if w.Spec.HealthCheck != nil {
+		record.HealthCheckPort = w.Spec.HealthCheck.port()
 	}
 	endpoints := make([]api.Endpoint, len(w.Spec.Endpoints))
 	for i := range w.Spec.Endpoints {

@@ -1,5 +1,4 @@
-// Package check makes probes' requests directly, for sites whose probes cannot
-// be seen or trusted.
+// Package check makes probes' requests directly, each at its own pace and all within one budget.
 package check
 
 import (
@@ -8,73 +7,46 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/client-go/util/flowcontrol"
-
+	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/kube/api"
-)
-
-const (
-	interval = time.Second
-	// failuresToFail is how many failures running make a verdict.
-	failuresToFail = 3
-	// VerdictWithin is how long a first verdict takes at the most, within the rate.
-	VerdictWithin = failuresToFail*interval + replyTimeout
-
-	// MaxRate bounds the connections per second, for requests and for connects each.
-	MaxRate = 500
-	// maxInFlight is per gateway, so that a hung one cannot hold up the others.
-	maxInFlight = 128
 )
 
 // Checker runs the checks that are asked for, each once however often it is asked.
 type Checker struct {
-	ctx      context.Context //nolint:containedctx // bounds the goroutines that Start makes
-	requests flowcontrol.RateLimiter
-	connects flowcontrol.RateLimiter
-	counted  func(passed bool)
+	network network
+	counted func(passed bool)
+	stalls  stallMeter
+	// wake tells the scheduler that something may be due sooner.
+	wake chan struct{}
 
 	mu        sync.Mutex
-	gateways  map[string]*gateway
 	targets   map[api.ProbeRequest]*target
+	gateways  map[string]*gateway
+	schedule  schedule
+	budget    budget
 	listeners map[*func(api.ProbeRequest)]struct{}
-}
-
-// gateway is one address and port.
-type gateway struct {
-	address  string
-	stop     context.CancelFunc
-	inFlight chan struct{}
-	// turn lets one round of requests run at a time.
-	turn chan struct{}
-
-	// Guarded by Checker.mu. targets may hold stopped ones; live counts the rest.
-	targets []*target
-	live    int
-	down    bool
-}
-
-type target struct {
-	request  api.ProbeRequest
-	users    int
-	failures int
-	verdict  api.Verdict
-	failure  string
 }
 
 // New returns a checker that runs until ctx ends. counted is told of each attempt.
 func New(ctx context.Context, counted func(passed bool)) *Checker {
-	return &Checker{
-		ctx:       ctx,
-		requests:  flowcontrol.NewTokenBucketRateLimiter(MaxRate, MaxRate/10),
-		connects:  flowcontrol.NewTokenBucketRateLimiter(MaxRate, MaxRate/10),
-		counted:   counted,
-		gateways:  map[string]*gateway{},
-		targets:   map[api.ProbeRequest]*target{},
-		listeners: map[*func(api.ProbeRequest)]struct{}{},
-	}
+	return newChecker(ctx, realNetwork, counted)
 }
 
-// Listen calls changed, which must not block, for each new verdict until ctx ends.
+func newChecker(ctx context.Context, network network, counted func(passed bool)) *Checker {
+	c := &Checker{
+		network:   network,
+		counted:   counted,
+		wake:      make(chan struct{}, 1),
+		targets:   map[api.ProbeRequest]*target{},
+		gateways:  map[string]*gateway{},
+		listeners: map[*func(api.ProbeRequest)]struct{}{},
+	}
+	go c.stalls.run(ctx)
+	go c.run(ctx)
+	return c
+}
+
+// Listen calls changed, which must not block, for each new result until ctx ends.
 func (c *Checker) Listen(ctx context.Context, changed func(api.ProbeRequest)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -86,142 +58,111 @@ func (c *Checker) Listen(ctx context.Context, changed func(api.ProbeRequest)) {
 	})
 }
 
-// Start has the request made every second, until Stop is called as often.
-func (c *Checker) Start(request api.ProbeRequest) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-
-	if t := c.targets[request]; t != nil {
-		t.users++
-		return
-	}
-	address := gatewayOf(request)
-	g := c.gateways[address]
-	if g == nil {
-		ctx, stop := context.WithCancel(c.ctx)
-		g = &gateway{address: address, stop: stop, inFlight: make(chan struct{}, maxInFlight), turn: make(chan struct{}, 1)}
-		c.gateways[address] = g
-		go c.watch(ctx, g)
-	}
-	t := &target{request: request, users: 1}
-	c.targets[request] = t
-	g.targets = append(g.targets, t)
-	g.live++
-}
-
-// Stop undoes one Start.
-func (c *Checker) Stop(request api.ProbeRequest) {
+// Start has a request made, until Stop is called with the same plan as often.
+// Where several plans ask for one request, the most pressing sets the pace.
+func (c *Checker) Start(request api.ProbeRequest, plan health.CheckPlan) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 
 	t := c.targets[request]
-	if t.users--; t.users > 0 {
-		return
+	if t == nil {
+		t = &target{request: request, gateway: c.gatewayOf(request), position: notScheduled}
+		t.gateway.targets[t] = struct{}{}
+		c.targets[request] = t
 	}
-	delete(c.targets, request)
-	g := c.gateways[gatewayOf(request)]
-	if g.live--; g.live == 0 {
-		g.stop()
-		delete(c.gateways, g.address)
+	c.changeUsers(t.gateway.connect, plan, 1)
+	c.changeUsers(t, plan, 1)
+	if t.request.ConnectOnly && t.lastPass.IsZero() && t.gateway.connect.failures.count() == 0 {
+		// What the gateway's connects have found holds for a new target too.
+		t.lastPass = t.gateway.connect.lastPass
+	}
+	c.announceIfChanged(t)
+}
+
+// Stop undoes one Start.
+func (c *Checker) Stop(request api.ProbeRequest, plan health.CheckPlan) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+
+	t := c.targets[request]
+	c.changeUsers(t, plan, -1)
+	c.changeUsers(t.gateway.connect, plan, -1)
+	if len(t.users) == 0 {
+		delete(c.targets, request)
+		delete(t.gateway.targets, t)
+	}
+	if len(t.gateway.targets) == 0 {
+		delete(c.gateways, request.Gateway())
 	}
 }
 
-// Result returns the verdict on a request, and why it fails.
-func (c *Checker) Result(request api.ProbeRequest) (verdict api.Verdict, failure string) {
+// Result returns what a request's check has found so far.
+func (c *Checker) Result(request api.ProbeRequest) health.Check {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if t := c.targets[request]; t != nil {
-		return t.verdict, t.failure
+		return t.result
 	}
-	return api.Unknown, ""
+	return health.Check{}
 }
 
-// watch connects once a second. One failed connect counts for every target, so
-// a dead gateway is found as fast in front of many hosts as in front of one.
-func (c *Checker) watch(ctx context.Context, g *gateway) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for c.connects.Wait(ctx) == nil {
-		failure := connect(ctx, g.address)
-		if ctx.Err() != nil {
-			return
-		}
-		c.counted(failure == "")
-		if due := c.connected(g, failure); len(due) > 0 {
-			select {
-			case g.turn <- struct{}{}:
-				go c.request(ctx, g, due)
-			default:
-			}
-		}
-		select {
-		case <-ctx.Done():
-		case <-ticker.C:
-		}
-	}
-}
-
-// connected records a connect, and returns the targets that need a request.
-func (c *Checker) connected(g *gateway, failure string) (due []*target) {
+// Spacing returns how many times longer than planned the checks that are acted on may take. It is 1 within the budget.
+func (c *Checker) Spacing() float64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-
-	g.down = failure != ""
-	g.targets = slices.DeleteFunc(g.targets, func(t *target) bool { return t.users == 0 })
-	for _, t := range g.targets {
-		if g.down || t.request.SecretHeaders {
-			c.record(t, failure)
-		} else {
-			due = append(due, t)
-		}
-	}
-	return due
+	return c.budget.worstSpacing()
 }
 
-// request makes one request for each target, as fast as the rate allows.
-func (c *Checker) request(ctx context.Context, g *gateway, due []*target) {
-	defer func() { <-g.turn }()
-	for _, t := range due {
-		select {
-		case <-ctx.Done():
-			return
-		case g.inFlight <- struct{}{}:
-		}
-		if c.requests.Wait(ctx) != nil || c.isDown(g) {
-			<-g.inFlight
-			return
-		}
-		go func() {
-			failure := get(ctx, t.request)
-			<-g.inFlight
-			if ctx.Err() == nil {
-				c.counted(failure == "")
-				c.mu.Lock()
-				defer c.mu.Unlock()
-				c.record(t, failure)
-			}
-		}()
+func (c *Checker) gatewayOf(request api.ProbeRequest) *gateway {
+	g := c.gateways[request.Gateway()]
+	if g == nil {
+		g = &gateway{targets: map[*target]struct{}{}}
+		connect := api.ProbeRequest{Address: request.Address, Port: request.Port, ConnectOnly: true}
+		g.connect = &target{request: connect, gateway: g, position: notScheduled}
+		c.gateways[request.Gateway()] = g
 	}
+	return g
 }
 
-func (c *Checker) isDown(g *gateway) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return g.down
-}
-
-func (c *Checker) record(t *target, failure string) {
-	verdict := t.verdict
-	if failure == "" {
-		t.failures, verdict = 0, api.Passing
-	} else if t.failures++; t.failures >= failuresToFail {
-		verdict = api.Failing
+// changeUsers adds or removes one user of a target, and keeps the target's place in the schedule and the budget right.
+func (c *Checker) changeUsers(t *target, plan health.CheckPlan, n int) {
+	i := slices.IndexFunc(t.users, func(u user) bool { return u.plan == plan })
+	if i < 0 {
+		i = len(t.users)
+		t.users = append(t.users, user{plan: plan})
 	}
-	if verdict == t.verdict {
+	t.users[i].count += n
+	if t.users[i].count == 0 {
+		t.users = slices.Delete(t.users, i, i+1)
+	}
+
+	next := t.mostPressingPlan()
+	if next == t.plan {
 		return
 	}
-	t.verdict, t.failure = verdict, failure
-	for changed := range c.listeners {
-		(*changed)(t.request)
+	if t.position != notScheduled {
+		c.budget.add(t, -1)
+		c.schedule.remove(t)
 	}
+	t.plan = next
+	if len(t.users) > 0 && t.makesAttempts() {
+		c.budget.add(t, 1)
+		// A new target is due at once, and an old one an interval after its last attempt.
+		c.schedule.add(t, laterOf(t.lastStart.Add(t.plan.Interval), time.Now()))
+		c.wakeScheduler()
+	}
+}
+
+func (c *Checker) wakeScheduler() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+func laterOf(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"net/netip"
+	"syscall"
 )
 
 // awsMetadata is the one cloud metadata address outside the link-local ranges.
@@ -21,4 +22,14 @@ func guard(address netip.Addr) error {
 		return fmt.Errorf("%s is no host's address", address)
 	}
 	return nil
+}
+
+// guardSocket applies guard to the address that a socket is about to connect to.
+// Neither a host name nor a redirect can get round it there.
+func guardSocket(_, address string, _ syscall.RawConn) error {
+	target, err := netip.ParseAddrPort(address)
+	if err != nil {
+		return err
+	}
+	return guard(target.Addr())
 }

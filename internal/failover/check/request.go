@@ -10,9 +10,12 @@ import (
 	"net/netip"
 	"net/url"
 	"strconv"
-	"syscall"
+	"strings"
+	"sync/atomic"
 	"time"
 
+	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
@@ -20,77 +23,188 @@ import (
 // UserAgent tells direct checks from other requests in a gateway's log.
 const UserAgent = "coredns-activegroups"
 
-const (
-	connectTimeout = time.Second
-	replyTimeout   = 2 * time.Second
-)
+// maxAddresses is how many of a gateway name's addresses are tried.
+const maxAddresses = 16
 
-// The guard runs on the resolved address, so a host name cannot get round it.
-var dialer = net.Dialer{
-	Timeout: connectTimeout,
-	Control: func(_, address string, _ syscall.RawConn) error {
-		target, err := netip.ParseAddrPort(address)
-		if err != nil {
-			return err
-		}
-		return guard(target.Addr())
+// outcome is how one attempt ended. The zero value is a pass.
+type outcome struct {
+	fault health.Fault
+	// failure completes the sentence "direct check of 192.0.2.1 ...".
+	failure string
+	// timedOut is set if we stopped waiting, which may be this process's own fault.
+	timedOut bool
+}
+
+func (o outcome) passed() bool { return o.fault == health.NoFault }
+
+// network is how attempts reach gateways. Tests replace it.
+type network struct {
+	lookUp func(ctx context.Context, name string) ([]netip.Addr, error)
+	dial   func(ctx context.Context, address string) (net.Conn, error)
+}
+
+var realNetwork = network{
+	lookUp: func(ctx context.Context, name string) ([]netip.Addr, error) {
+		return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
+	},
+	dial: func(ctx context.Context, address string) (net.Conn, error) {
+		dialer := net.Dialer{Timeout: policy.OperatorConnectLimit, KeepAlive: -1, Control: guardSocket}
+		return dialer.DialContext(ctx, "tcp", address)
 	},
 }
 
-func gatewayOf(r api.ProbeRequest) string {
-	return net.JoinHostPort(dnsutil.Display(r.Address), strconv.Itoa(r.Port))
-}
-
-// connect returns why the gateway cannot be reached, or "".
-func connect(ctx context.Context, gateway string) (failure string) {
-	conn, err := dialer.DialContext(ctx, "tcp", gateway)
-	if err != nil {
-		return "could not connect: " + cause(err)
-	}
-	conn.Close()
-	return ""
-}
-
-// get makes the request as the operator would, and returns why it failed, or "".
-// A round trip follows no redirect, and the body is left unread.
-func get(ctx context.Context, r api.ProbeRequest) (failure string) {
-	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+// attempt makes a request once, and waits no longer than limit. As for the
+// operator, a gateway with a name passes if any one of its addresses does.
+func (n network) attempt(ctx context.Context, request api.ProbeRequest, limit time.Duration) outcome {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 
-	target, err := url.Parse(r.Path)
+	if ip, err := netip.ParseAddr(request.Address); err == nil {
+		return n.attemptAt(ctx, request, ip, limit)
+	}
+	ips, err := n.lookUp(ctx, request.Address)
 	if err != nil {
-		return "has a path that is not valid"
+		return failed(health.NoConnection, "could not be looked up", err)
 	}
-	*target = url.URL{Scheme: "http", Path: target.Path, RawPath: target.RawPath, RawQuery: target.RawQuery}
-	target.Host = net.JoinHostPort(dnsutil.Display(r.Hostname), strconv.Itoa(r.Port))
-	if r.HTTPS {
-		target.Scheme = "https"
+	ips = ips[:min(len(ips), maxAddresses)]
+	// All are tried at once, so that a dead address does not use up the time of a live one.
+	outcomes := make(chan outcome, len(ips))
+	for _, ip := range ips {
+		go func() { outcomes <- n.attemptAt(ctx, request, ip.Unmap(), limit) }()
 	}
-	transport := &http.Transport{
-		DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
-			return dialer.DialContext(ctx, network, gatewayOf(r))
-		},
-		TLSClientConfig:        &tls.Config{InsecureSkipVerify: r.Insecure}, //nolint:gosec // the probe's own setting
-		TLSHandshakeTimeout:    replyTimeout,
-		DisableKeepAlives:      true,
-		MaxResponseHeaderBytes: 64 << 10,
+	strongest := outcome{fault: health.Rejected, failure: "has no address"}
+	for range ips {
+		next := <-outcomes
+		if next.passed() {
+			return next
+		}
+		if next.fault >= strongest.fault {
+			strongest = next
+		}
 	}
-	request := &http.Request{Method: http.MethodGet, URL: target, Header: http.Header{"User-Agent": {UserAgent}}}
-	reply, err := transport.RoundTrip(request.WithContext(ctx))
-	if err != nil {
-		return "got no reply: " + cause(err)
-	}
-	reply.Body.Close()
-	if reply.StatusCode != http.StatusOK && reply.StatusCode != http.StatusCreated {
-		return fmt.Sprintf("returned %d", reply.StatusCode)
-	}
-	return ""
+	return strongest
 }
 
-// cause leaves out the addresses, and quotes what the other side may have written.
-func cause(err error) string {
-	if op, ok := errors.AsType[*net.OpError](err); ok {
-		err = op.Err
+func (n network) attemptAt(ctx context.Context, request api.ProbeRequest, ip netip.Addr, limit time.Duration) outcome {
+	if !request.ConnectOnly {
+		return n.get(ctx, request, ip, limit)
 	}
-	return fmt.Sprintf("%.200q", err.Error())
+	conn, err := n.dial(ctx, net.JoinHostPort(ip.String(), strconv.Itoa(request.Port)))
+	if err != nil {
+		return failed(health.NoConnection, "could not connect", err)
+	}
+	conn.Close()
+	return outcome{}
+}
+
+// get makes the operator's request at one address, and reads the reply as the
+// operator does. Both use net/http's rules for redirects, and read no body.
+func (n network) get(ctx context.Context, request api.ProbeRequest, ip netip.Addr, limit time.Duration) outcome {
+	httpRequest, err := http.NewRequestWithContext(ctx, http.MethodGet, urlOf(request), nil)
+	if err != nil {
+		return outcome{fault: health.Rejected, failure: "has a host name or a path that is not valid"}
+	}
+	httpRequest.Header.Set("User-Agent", UserAgent)
+
+	dialer := &requestDialer{network: n, hostname: dnsutil.Display(request.Hostname), ip: ip}
+	transport := &http.Transport{
+		// net/http would let a dial go on after the request has been given up.
+		DialContext:       func(_ context.Context, _, address string) (net.Conn, error) { return dialer.dial(ctx, address) },
+		TLSClientConfig:   &tls.Config{InsecureSkipVerify: request.Insecure}, //nolint:gosec // the probe's own setting
+		ForceAttemptHTTP2: true,
+		DisableKeepAlives: true,
+		// Many requests can hang at once, and each keeps its buffers.
+		ReadBufferSize:         512,
+		WriteBufferSize:        512,
+		MaxResponseHeaderBytes: 64 << 10,
+	}
+	reply, err := (&http.Client{Transport: transport}).Do(httpRequest)
+	if err != nil {
+		return dialer.explain(ctx, err, limit)
+	}
+	reply.Body.Close()
+
+	status := reply.StatusCode
+	switch {
+	case status == http.StatusOK || status == http.StatusCreated:
+		return outcome{}
+	case status >= http.StatusInternalServerError:
+		return outcome{fault: health.ServerError, failure: fmt.Sprintf("returned %d", status)}
+	}
+	return outcome{fault: health.Rejected, failure: fmt.Sprintf("returned %d", status)}
+}
+
+func urlOf(request api.ProbeRequest) string {
+	scheme := "http://"
+	if request.HTTPS {
+		scheme = "https://"
+	}
+	host := dnsutil.Display(request.Hostname)
+	if !request.DefaultPort {
+		host = net.JoinHostPort(host, strconv.Itoa(request.Port))
+	}
+	path := request.Path
+	// Without this, a path could change the URL's host.
+	if !strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "?") {
+		path = "/" + path
+	}
+	return scheme + host + path
+}
+
+// requestDialer makes the connections of one request, and remembers how far it got.
+type requestDialer struct {
+	network  network
+	hostname string
+	ip       netip.Addr
+
+	// connected is set while the latest dial has worked, and leftGateway once a redirect has led to another host.
+	connected, leftGateway atomic.Bool
+}
+
+// dial sends the probe's own host name to the gateway. Any other name comes from a redirect, and is looked up.
+func (d *requestDialer) dial(ctx context.Context, address string) (net.Conn, error) {
+	d.connected.Store(false)
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	if host == d.hostname {
+		address = net.JoinHostPort(d.ip.String(), port)
+	} else {
+		d.leftGateway.Store(true)
+	}
+	conn, err := d.network.dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	// This also ends a TLS handshake that hangs, which the request's context does not.
+	context.AfterFunc(ctx, func() { conn.Close() })
+	d.connected.Store(true)
+	return conn, nil
+}
+
+func (d *requestDialer) explain(ctx context.Context, err error, limit time.Duration) outcome {
+	switch {
+	case !d.connected.Load() && d.leftGateway.Load():
+		// The operator may be allowed to go where this server is not.
+		return failed(health.Rejected, "could not follow a redirect", err)
+	case !d.connected.Load():
+		return failed(health.NoConnection, "could not connect", err)
+	case ctx.Err() != nil:
+		return outcome{fault: health.ServerError, failure: fmt.Sprintf("got no reply in %s", limit), timedOut: true}
+	}
+	return failed(health.Broken, "got no reply", err)
+}
+
+// failed leaves URLs and addresses out of the cause, and quotes what the other side may have written.
+func failed(fault health.Fault, what string, err error) outcome {
+	netErr, isNetErr := errors.AsType[net.Error](err)
+	timedOut := isNetErr && netErr.Timeout()
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err
+	}
+	if wrapper, ok := errors.AsType[*net.OpError](err); ok {
+		err = wrapper.Err
+	}
+	return outcome{fault: fault, failure: fmt.Sprintf("%s: %.200q", what, err.Error()), timedOut: timedOut}
 }

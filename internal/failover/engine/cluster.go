@@ -19,7 +19,9 @@ type watchedCluster struct {
 	stop       context.CancelFunc
 
 	recordsHealth, probesHealth kube.Health
-	sight                       model.Sight
+	// published is no part of health: a cluster whose verdicts cannot be read stays in sight.
+	published publishedVerdicts
+	sight     model.Sight
 	// loggedReason is why the log last said that the cluster is out of sight.
 	loggedReason string
 }
@@ -46,6 +48,7 @@ func (e *engine) addCluster(ctx context.Context, name string, origin result.Orig
 
 	c.connection.WatchRecords(ctx, records, toInbox(e, c, &c.recordsHealth, e.model.SetRecord))
 	c.connection.WatchProbes(ctx, probes, toInbox(e, c, &c.probesHealth, e.model.SetProbe))
+	e.watchVerdicts(ctx, c)
 	return c
 }
 
@@ -80,6 +83,7 @@ func (e *engine) describeClusters() []result.Cluster {
 			Origin:  c.origin,
 			InSight: health.Synced && c.sight != model.OutOfSight,
 			Failure: health.Reason,
+			Spacing: e.spacingIn(c),
 			Client:  c.connection,
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/failover/options"
 	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 	"example.com/coredns-activegroups/internal/pluginutil/inbox"
@@ -23,12 +24,16 @@ type Checker interface {
 	model.Checker
 	// Listen calls changed, which must not block, for each new verdict until ctx ends.
 	Listen(ctx context.Context, changed func(api.ProbeRequest))
+	// Spacing returns how many times longer than planned the checks may take.
+	Spacing() float64
 }
 
 // Inputs is all that an engine takes from outside.
 type Inputs struct {
 	Connect api.Connector
 	Checker Checker
+	// OwnLease is where this server publishes its verdicts. Other servers' are read from the same namespace.
+	OwnLease kube.Key
 	// Predecessor has the results of the engine that a reload is replacing, or is nil.
 	Predecessor *result.Feed
 }
@@ -48,11 +53,22 @@ type engine struct {
 	ready bool
 	// watchesSettledAt is when every cluster had synced or been given up on.
 	watchesSettledAt time.Time
+	// publishRefusal is why the API server refuses our verdicts, if it does.
+	publishRefusal    string
+	saidNotPublishing bool
+}
+
+// Handle is the way into a running engine. Any goroutine may use it.
+type Handle struct{ engine *engine }
+
+// SetPublishRefusal says why the API server refuses this server's verdicts or, given "", that it accepts them.
+func (h Handle) SetPublishRefusal(why string) {
+	h.engine.inbox.Put(func() { h.engine.publishRefusal = why })
 }
 
 // Start decides until ctx ends, and publishes to results. The last result stays
 // there afterwards, because queries still come during a shutdown.
-func Start(ctx context.Context, config options.Config, inputs Inputs, results *result.Feed) {
+func Start(ctx context.Context, config options.Config, inputs Inputs, results *result.Feed) Handle {
 	e := &engine{
 		config:   config,
 		inputs:   inputs,
@@ -72,6 +88,7 @@ func Start(ctx context.Context, config options.Config, inputs Inputs, results *r
 	e.watchPeerSecrets(ctx, local.connection)
 	e.publishNotReady()
 	go e.run(ctx)
+	return Handle{e}
 }
 
 func (e *engine) run(ctx context.Context) {
@@ -101,9 +118,13 @@ func (e *engine) step() (next time.Time) {
 	now := time.Now()
 	for _, c := range e.clusters {
 		graceEnds := e.updateSight(c, now)
-		next = deadline.Earliest(next, graceEnds)
+		verdictsExpire := e.expireVerdicts(c, now)
+		next = deadline.Earliest(next, graceEnds, verdictsExpire)
+		e.warnIfVerdictsUnreadable(c)
 	}
-	if !e.ready {
+	e.updateVerify()
+	first := !e.ready
+	if first {
 		retryAt := e.prepareFirstDecision(now)
 		if !e.ready {
 			e.publishNotReady()
@@ -116,8 +137,13 @@ func (e *engine) step() (next time.Time) {
 		Decisions:    decisions,
 		LocalCluster: e.config.LocalCluster,
 		Clusters:     e.describeClusters(),
+		Policy:       e.model.Policy(),
+		OwnSpacing:   e.inputs.Checker.Spacing(),
 		Ready:        true,
 	}, changes)
+	if first {
+		e.inbox.Put(e.dropOwnOldVerdicts)
+	}
 	return deadline.Earliest(next, e.model.NextDeadline())
 }
 

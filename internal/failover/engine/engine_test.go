@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/admit"
-	"example.com/coredns-activegroups/internal/failover/check"
 	"example.com/coredns-activegroups/internal/failover/check/checktest"
 	"example.com/coredns-activegroups/internal/failover/options"
 	"example.com/coredns-activegroups/internal/failover/policy"
@@ -147,9 +146,9 @@ func TestDirectChecksReplaceTheProbesOfALostCluster(t *testing.T) {
 		w.Clusters["b"].Fail("refused")
 		s.after(0)
 		assert.Equal(t, 1, w.checker.Running(), "checks start with the failure, not after grace")
-		w.checker.Set("b", api.Passing)
+		w.checker.Set("b", checktest.Passes)
 		assert.Equal(t, "a b", s.activeAfter(time.Hour))
-		w.checker.Set("b", api.Failing)
+		w.checker.Set("b", checktest.Hangs)
 		assert.Equal(t, "a", s.activeAfter(0))
 
 		w.Clusters["b"].Recover()
@@ -200,13 +199,13 @@ func TestAStartWaitsAWhileForTheFirstDirectChecks(t *testing.T) {
 				w := newWorld()
 				w.config.Policy.Verify = policy.VerifyAlways
 				s := w.start(t.Context(), nil)
-				assert.Equal(t, "no decision", s.activeAfter(check.VerdictWithin-1))
+				assert.Equal(t, "no decision", s.activeAfter(checksTimeout-1))
 				if !verdictsCome {
 					assert.Equal(t, "a b", s.activeAfter(1))
 					return
 				}
-				w.checker.Set("a", api.Passing)
-				w.checker.Set("b", api.Failing)
+				w.checker.Set("a", checktest.Passes)
+				w.checker.Set("b", checktest.Hangs)
 				assert.Equal(t, "a", s.activeAfter(0))
 			})
 		})
@@ -239,8 +238,8 @@ func TestAShutdownKeepsTheLastResultAndLeavesNothingRunning(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
 		w.config.Policy.Verify = policy.VerifyAlways
-		w.checker.Set("a", api.Passing)
-		w.checker.Set("b", api.Passing)
+		w.checker.Set("a", checktest.Passes)
+		w.checker.Set("b", checktest.Passes)
 		ctx, stop := context.WithCancel(t.Context())
 		s := w.start(ctx, nil)
 		require.Equal(t, "a b", s.activeAfter(0))

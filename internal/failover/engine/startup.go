@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/coredns-activegroups/internal/failover/check"
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/failover/result"
 )
+
+// checksTimeout is how long the first decision waits for direct checks.
+const checksTimeout = 5 * time.Second
 
 // prepareFirstDecision sets e.ready once enough is known. Until then it returns
 // when to try again though nothing happens, or zero.
@@ -25,7 +27,7 @@ func (e *engine) prepareFirstDecision(now time.Time) (retryAt time.Time) {
 	}
 
 	// Without the direct checks' first verdicts, we could drop a live site or bring back a dead one.
-	stopWaitingAt := e.watchesSettledAt.Add(check.VerdictWithin)
+	stopWaitingAt := e.watchesSettledAt.Add(checksTimeout)
 	if now.Before(stopWaitingAt) && e.model.AwaitsChecks() {
 		return stopWaitingAt
 	}
@@ -49,6 +51,11 @@ func (e *engine) unsyncedWatch() string {
 		givenUpOn := c.origin != result.Local && c.sight == model.OutOfSight
 		if !health.Synced && !givenUpOn {
 			return fmt.Sprintf("cluster %s has not synced: %s", c.name, health.Reason)
+		}
+		// Without its verdicts, a restart would bring back an application that hangs.
+		verdicts := c.published.health
+		if e.crossChecks() && !givenUpOn && !verdicts.Synced && !verdicts.Failing() {
+			return fmt.Sprintf("the verdicts of cluster %s have not synced", c.name)
 		}
 	}
 	return ""

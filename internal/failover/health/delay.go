@@ -37,7 +37,7 @@ func carriedOver(reading Reading, previous *Site, now time.Time) delayedVerdict 
 	if previous == nil {
 		return delayed
 	}
-	i := slices.IndexFunc(previous.Readings, func(old Reading) bool { return old.Probe == reading.Probe })
+	i := slices.IndexFunc(previous.Readings, func(old Reading) bool { return old.Probe.Key == reading.Probe.Key })
 	if i < 0 {
 		return delayed
 	}

@@ -18,7 +18,7 @@ var epoch = time.Unix(1e9, 0)
 func seen(group, verdicts string, changes ...func(*Observation)) Observation {
 	o := Observation{Cluster: group, Host: "echo.", Group: group, Checked: true, InSight: true}
 	for i, letter := range verdicts {
-		r := Reading{Probe: kube.Key{Name: strconv.Itoa(i)}, Address: "192.0.2." + strconv.Itoa(i+1)}
+		r := Reading{Probe: &api.Probe{Key: kube.Key{Name: strconv.Itoa(i)}, Request: api.ProbeRequest{Address: "192.0.2." + strconv.Itoa(i+1)}}}
 		switch letter {
 		case 't':
 			r.Verdict = api.Passing

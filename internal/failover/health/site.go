@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
@@ -19,6 +20,7 @@ import (
 type Observation struct {
 	Cluster, Host, Group string
 	// Checked is false for a wildcard host, and for one with no health check.
+	// Its readings, if it has any, are only connects to its gateways.
 	Checked  bool
 	Readings []Reading
 
@@ -69,11 +71,11 @@ func (s *Site) sumUp(rules policy.Policy, wasHealthy bool) (healthy bool, reason
 	if s.Gone {
 		return false, fmt.Sprintf("cluster %s is out of sight", s.Cluster)
 	}
-	if !s.Checked {
-		return true, "no health check"
-	}
 	passing := s.firstThatCountsAs(api.Passing)
 	failing := s.firstThatCountsAs(api.Failing)
+	if !s.Checked && failing < 0 {
+		return true, "no health check"
+	}
 	failureMatters := failing >= 0 && rules.Require != policy.RequireAny
 	switch {
 	case passing >= 0 && !failureMatters:
@@ -95,7 +97,7 @@ func (s *Site) describe(i int, rules policy.Policy) string {
 	if reading.Direct {
 		text = "direct check of "
 	}
-	text += dnsutil.Display(reading.Address) + " " + cmp.Or(reading.Failure, "passes")
+	text += dnsutil.Display(reading.Probe.Request.Address) + " " + cmp.Or(reading.Failure, "passes")
 	switch reading.Verdict {
 	case s.delayed[i].verdict:
 		return text
@@ -109,7 +111,28 @@ func (s *Site) describe(i int, rules policy.Policy) string {
 // Down reports whether one of the site's probes for address counts as failing.
 func (s *Site) Down(address string) bool {
 	for i, reading := range s.Readings {
-		if reading.Address == address && s.delayed[i].verdict == api.Failing {
+		if reading.Probe.Request.Address == address && s.delayed[i].verdict == api.Failing {
+			return true
+		}
+	}
+	return false
+}
+
+// AgreedOn returns what the cross-checks found for one of the site's probes.
+func (s *Site) AgreedOn(probe kube.Key) api.Finding {
+	for _, reading := range s.Readings {
+		if reading.Probe.Key == probe {
+			return reading.Agreed
+		}
+	}
+	return api.Finding{}
+}
+
+// MayFailSoon reports whether an address still counts as passing, though a probe or a check of it is failing.
+func (s *Site) MayFailSoon(address string) bool {
+	for i, reading := range s.Readings {
+		failing := reading.Counting || reading.Verdict == api.Failing
+		if reading.Probe.Request.Address == address && failing && s.delayed[i].verdict != api.Failing {
 			return true
 		}
 	}
@@ -118,5 +141,5 @@ func (s *Site) Down(address string) bool {
 
 // PassesNow reports whether one of the site's addresses passes at this moment, whatever `rise` and `require` say.
 func (s *Site) PassesNow() bool {
-	return !s.Gone && slices.ContainsFunc(s.Readings, func(r Reading) bool { return r.Verdict == api.Passing })
+	return s.Checked && !s.Gone && slices.ContainsFunc(s.Readings, func(r Reading) bool { return r.Verdict == api.Passing })
 }

@@ -17,17 +17,21 @@ const subsystem = "activegroups"
 
 var (
 	transitionsTotal = counter("transitions_total", "Times that a group entered or left an active set, by its new state.", "group", "state")
-	checksTotal      = counter("direct_checks_total", "Connects and requests made in place of probes.", "result")
+	checksTotal      = counter("direct_checks_total", "Connects and requests of direct checks.", "result")
+	verdictsTotal    = counter("verdict_writes_total", "Writes of the Lease that has this server's verdicts.", "result")
 	nudgesTotal      = counter("nudges_total", "Writes of the nudge annotation.", "result")
 )
 
-// The counters of direct checks and nudges. Each exists from the start, so that its first increase shows.
+// The counters of direct checks, published verdicts and nudges. Each exists from the start, so that its first increase shows.
 var (
-	ChecksPassed    = checksTotal.WithLabelValues("passed")
-	ChecksFailed    = checksTotal.WithLabelValues("failed")
-	NudgesWritten   = nudgesTotal.WithLabelValues("written")
-	NudgesForbidden = nudgesTotal.WithLabelValues("forbidden")
-	NudgesFailed    = nudgesTotal.WithLabelValues("failed")
+	ChecksPassed      = checksTotal.WithLabelValues("passed")
+	ChecksFailed      = checksTotal.WithLabelValues("failed")
+	VerdictsWritten   = verdictsTotal.WithLabelValues("written")
+	VerdictsForbidden = verdictsTotal.WithLabelValues("forbidden")
+	VerdictsFailed    = verdictsTotal.WithLabelValues("failed")
+	NudgesWritten     = nudgesTotal.WithLabelValues("written")
+	NudgesForbidden   = nudgesTotal.WithLabelValues("forbidden")
+	NudgesFailed      = nudgesTotal.WithLabelValues("failed")
 )
 
 func counter(name, help string, labels ...string) *prometheus.CounterVec {

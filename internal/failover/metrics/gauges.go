@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/objective"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
@@ -19,9 +20,19 @@ var (
 	inSight      = gauge("cluster_in_sight", "1 if the cluster has synced and has not been failing for the grace period.", "cluster")
 	tokenExpiry  = gauge("token_expiry_seconds", "Time until the token for the cluster expires.", "cluster")
 	peerInfo     = gauge("peer_info", "1 for each peer, with where its credentials come from.", "cluster", "source")
-	problems     = gauge("problems", "Annotations, records and peers that are being ignored.", "kind")
+	problems     = gauge("problems", "Annotations, records, peers, verdicts and failures that are being ignored.", "kind")
 
-	gauges = []*prometheus.Desc{groupActive, groupReason, drainIgnored, operatorLag, inSight, tokenExpiry, peerInfo, problems}
+	crossChecking   = gauge("cross_checking", "1 if this server publishes its verdicts and follows those of the others.")
+	checkSpacing    = gauge("check_spacing", "How many times longer than planned this server's direct checks may take.")
+	worstCase       = gauge("worst_case_seconds", "The longest that a client can keep getting a failed address of the host.", "host", "check")
+	objectiveTime   = gauge("objective_seconds", "The value of `within`.")
+	replyLimit      = gauge("reply_limit_seconds", "How slow a reply may be before `within` counts it as a failure.")
+	objectiveMissed = gauge("objective_missed_hosts", "Hosts whose worst case is over `within`.")
+
+	gauges = []*prometheus.Desc{
+		groupActive, groupReason, drainIgnored, operatorLag, inSight, tokenExpiry, peerInfo, problems,
+		crossChecking, checkSpacing, worstCase, objectiveTime, replyLimit, objectiveMissed,
+	}
 )
 
 func gauge(name, help string, labels ...string) *prometheus.Desc {
@@ -31,7 +42,13 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 // Collector reads the gauges at each scrape, so nothing leaves a stale series.
 type Collector struct {
 	// Results returns the latest result of each running decision, oldest decision first.
-	Results func() []*result.Result
+	Results func() []ServedResult
+}
+
+// ServedResult is a result, and how its hosts are answered.
+type ServedResult struct {
+	*result.Result
+	Serving objective.ServingFunc
 }
 
 var _ prometheus.Collector = Collector{}
@@ -47,7 +64,8 @@ func (Collector) Describe(out chan<- *prometheus.Desc) {
 func (c Collector) Collect(out chan<- prometheus.Metric) {
 	s := scrape{out: out, reported: map[subject]bool{}}
 	for _, r := range c.Results() {
-		s.addResult(r)
+		s.addResult(r.Result)
+		s.addObjective(r)
 	}
 }
 

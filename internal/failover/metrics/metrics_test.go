@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"fmt"
+	"math"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,7 +13,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
-	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/failover/objective"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
 
@@ -43,7 +44,7 @@ func TestGaugesOfOverlappingBlocksAreExportedOnce(t *testing.T) {
 		s := modeltest.NewServer()
 		s.SetSite("a", echo, api.Passing, func(r *api.Record) { r.ZoneDomain, r.ActiveGroups = echo, []string{"a", "b"} })
 		s.SetSite("b", echo, api.Failing, func(r *api.Record) { r.Refusals.Annotations = []api.RefusedAnnotation{{Name: "x"}} })
-		latest := s.Update().Result
+		latest := ServedResult{s.Update().Result, func(string) objective.Serving { return objective.Serving{} }}
 		time.Sleep(time.Minute)
 
 		assert.Equal(t, map[string]float64{
@@ -52,7 +53,9 @@ func TestGaugesOfOverlappingBlocksAreExportedOnce(t *testing.T) {
 			"group_reason b echo.k.example.com unhealthy": 1,
 			"operator_lag_seconds echo.k.example.com":     60,
 			"problems bad-annotation":                     1, "problems refused-record": 0, "problems duplicate-peer": 0,
-		}, scrapeOf(t, Collector{Results: func() []*result.Result { return []*result.Result{latest, latest} }}))
+			"problems refused-verdicts": 0, "problems only-from-outside": 0,
+			"cross_checking": 0, "check_spacing": 0, "worst_case_seconds none echo.k.example.com": math.Inf(1),
+		}, scrapeOf(t, Collector{Results: func() []ServedResult { return []ServedResult{latest, latest} }}))
 	})
 }
 

@@ -11,23 +11,64 @@ import (
 // Checker makes probes' requests.
 type Checker interface {
 	// Start and Stop are called in pairs for each site that needs a request.
-	Start(api.ProbeRequest)
-	Stop(api.ProbeRequest)
-	Result(api.ProbeRequest) (verdict api.Verdict, failure string)
+	Start(api.ProbeRequest, health.CheckPlan)
+	Stop(api.ProbeRequest, health.CheckPlan)
+	Result(api.ProbeRequest) health.Check
 }
 
+// noChecker is for a model that only reads what name servers have published.
+type noChecker struct{}
+
+func (noChecker) Start(api.ProbeRequest, health.CheckPlan) {}
+func (noChecker) Stop(api.ProbeRequest, health.CheckPlan)  {}
+func (noChecker) Result(api.ProbeRequest) health.Check     { return health.Check{} }
+
+// plannedCheck is a direct check that a host needs.
+type plannedCheck struct {
+	probe *api.Probe
+	plan  health.CheckPlan
+}
+
+// requestOf leaves out of a mere connect all but its gateway, so that hosts share it.
+func requestOf(probe *api.Probe) api.ProbeRequest {
+	if probe.Request.ConnectOnly {
+		return api.ProbeRequest{Address: probe.Request.Address, Port: probe.Request.Port, ConnectOnly: true}
+	}
+	return probe.Request
+}
+
+func (c plannedCheck) sameAs(other plannedCheck) bool {
+	return c.plan == other.plan && c.probe.Request == other.probe.Request
+}
+
+// SetVerify changes when direct checks are made, as when a server finds that it may not publish them.
+func (m *Model) SetVerify(verify policy.Verify) {
+	if m.config.Policy.Verify != verify {
+		m.config.Policy.Verify = verify
+		m.markAllChanged()
+	}
+}
+
+// Policy returns the policy that is in force.
+func (m *Model) Policy() policy.Policy { return m.config.Policy }
+
 // CheckChanged tells the model that the Checker has a new result.
-func (m *Model) CheckChanged(request api.ProbeRequest) {
-	for _, h := range m.checkedHosts[request] {
+func (m *Model) CheckChanged(request api.ProbeRequest) { m.markCheckedBy(request.ID()) }
+
+func (m *Model) markCheckedBy(id api.CheckID) {
+	for _, h := range m.checkedHosts[id] {
 		m.toObserve.add(h)
 	}
 }
 
-// AwaitsChecks reports whether a direct check has yet to give its first verdict.
+// AwaitsChecks reports whether a direct check that is quick, and will be acted on, has yet to give its first verdict.
 func (m *Model) AwaitsChecks() bool {
-	for request := range m.checkedHosts {
-		if verdict, _ := m.config.Checker.Result(request); verdict == api.Unknown {
-			return true
+	for _, h := range m.hosts {
+		for _, check := range h.checks {
+			quick := m.config.Policy.Within > 0 || check.plan.Pace == policy.FastPace
+			if quick && !check.plan.Spare && m.config.Checker.Result(requestOf(check.probe)).Verdict == api.Unknown {
+				return true
+			}
 		}
 	}
 	return false
@@ -42,22 +83,22 @@ func (m *Model) Close() {
 
 // updateChecks runs the direct checks that a host's sites need, and no others.
 func (m *Model) updateChecks(h *host) {
-	var requests []api.ProbeRequest
+	var checks []plannedCheck
 	for _, s := range h.sites {
 		s.directlyChecked = m.checksSitesIn(s.cluster) && len(s.probes) > 0
 		if !s.directlyChecked {
 			continue
 		}
 		for _, probe := range s.probes {
-			requests = append(requests, probe.Request)
+			checks = append(checks, plannedCheck{probe: probe, plan: m.planFor(s.cluster, probe)})
 		}
 	}
-	m.setChecks(h, requests)
+	m.setChecks(h, checks)
 }
 
 func (m *Model) checksSitesIn(c *cluster) bool {
 	switch m.config.Policy.Verify {
-	case policy.VerifyAlways:
+	case policy.CrossCheck, policy.VerifyAlways:
 		return true
 	case policy.VerifyLost:
 		return c.sight.Failing()
@@ -66,34 +107,34 @@ func (m *Model) checksSitesIn(c *cluster) bool {
 	}
 }
 
-// setChecks starts the new checks before it stops the old, so that one which is in both keeps its history.
-func (m *Model) setChecks(h *host, requests []api.ProbeRequest) {
-	if slices.Equal(h.checks, requests) {
-		return
+func (m *Model) planFor(c *cluster, probe *api.Probe) health.CheckPlan {
+	rules := m.config.Policy
+	// While a peer's own name servers speak for it, our check only has to be ready for when they stop.
+	peerSpeaks := rules.Verify == policy.CrossCheck && !c.local && !c.sight.Failing() && len(c.verdicts) > 0
+	return health.CheckPlan{
+		Pace:  rules.PaceFor(probe.Interval, probe.FailureThreshold, c.sight.Failing()),
+		Spare: peerSpeaks,
 	}
-	for _, request := range requests {
-		m.config.Checker.Start(request)
-		m.checkedHosts[request] = append(m.checkedHosts[request], h)
-	}
-	for _, request := range h.checks {
-		m.config.Checker.Stop(request)
-		m.checkedHosts[request] = without(m.checkedHosts[request], h)
-		if len(m.checkedHosts[request]) == 0 {
-			delete(m.checkedHosts, request)
-		}
-	}
-	h.checks = requests
 }
 
-// readings returns the verdict on each of a site's probes.
-func (m *Model) readings(s *site) []health.Reading {
-	readings := make([]health.Reading, len(s.probes))
-	for i, probe := range s.probes {
-		var check health.Check
-		if s.directlyChecked {
-			check.Verdict, check.Failure = m.config.Checker.Result(probe.Request)
-		}
-		readings[i] = health.Read(probe, check, s.health.InSight, m.config.Policy.Verify)
+// setChecks starts the new checks before it stops the old, so that one which is in both keeps its history.
+func (m *Model) setChecks(h *host, checks []plannedCheck) {
+	old := h.checks
+	h.checks = checks
+	if slices.EqualFunc(old, checks, plannedCheck.sameAs) {
+		return
 	}
-	return readings
+	for _, check := range checks {
+		m.config.Checker.Start(requestOf(check.probe), check.plan)
+		id := check.probe.Request.ID()
+		m.checkedHosts[id] = append(m.checkedHosts[id], h)
+	}
+	for _, check := range old {
+		m.config.Checker.Stop(requestOf(check.probe), check.plan)
+		id := check.probe.Request.ID()
+		m.checkedHosts[id] = without(m.checkedHosts[id], h)
+		if len(m.checkedHosts[id]) == 0 {
+			delete(m.checkedHosts, id)
+		}
+	}
 }

@@ -54,7 +54,7 @@ func (m *Model) judgeCheckedSites(r *round, h *host) {
 	}
 	h.countedSites = nil
 	for _, s := range h.sites {
-		if s.directlyChecked {
+		if s.showsClusterHealth() {
 			m.judge(r, h, s)
 			s.cluster.checks.add(s, 1)
 			h.countedSites = append(h.countedSites, s)
@@ -63,7 +63,7 @@ func (m *Model) judgeCheckedSites(r *round, h *host) {
 }
 
 func (m *Model) addHostsWithUncheckedSites(r *round, c *cluster) {
-	isUnchecked := func(s *site) bool { return s.cluster == c && !s.directlyChecked }
+	isUnchecked := func(s *site) bool { return s.cluster == c && !s.showsClusterHealth() }
 	for _, h := range m.hosts {
 		if slices.ContainsFunc(h.sites, isUnchecked) {
 			r.hosts.add(h)
@@ -74,7 +74,7 @@ func (m *Model) addHostsWithUncheckedSites(r *round, c *cluster) {
 
 func (m *Model) judgeOtherSites(r *round, h *host) {
 	for _, s := range h.sites {
-		if !s.directlyChecked {
+		if !s.showsClusterHealth() {
 			m.judge(r, h, s)
 		}
 	}
@@ -115,16 +115,19 @@ func (h *host) previousHealth(cluster string) *health.Site {
 
 // isGone reports whether a site that no direct check covers leaves with its cluster.
 func (s *site) isGone() bool {
-	if s.health.InSight || s.directlyChecked {
+	if s.health.InSight || s.showsClusterHealth() {
 		return false
 	}
 	checks := s.cluster.checks.summary()
 	if checks.anySite {
 		return !checks.anyHealthy
 	}
-	// This server runs in the local cluster, so that one cannot be wholly dead.
-	return !s.cluster.local
+	// This server runs in the local cluster, so that one cannot be wholly dead. And a site with a connect of its own goes by that.
+	return !s.cluster.local && !s.directlyChecked
 }
+
+// showsClusterHealth reports whether we make the site's health check ourselves.
+func (s *site) showsClusterHealth() bool { return s.directlyChecked && s.health.Checked }
 
 // servingIn returns the groups that take a scope's traffic: by our last
 // decision or, before the first, by what the operators last read.

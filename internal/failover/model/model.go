@@ -38,7 +38,7 @@ type Config struct {
 	// LocalCluster is the name of the cluster that this server runs in, if any.
 	LocalCluster string
 	Policy       policy.Policy
-	// Checker may be nil with `verify off`.
+	// Checker is nil for a model that makes no direct check.
 	Checker Checker
 }
 
@@ -55,7 +55,12 @@ type Model struct {
 	// delayed has the hosts in which `fall` or `rise` is running.
 	delayed hostSet
 	// checkedHosts has, for each direct check, the hosts that need it.
-	checkedHosts map[api.ProbeRequest][]*host
+	checkedHosts map[api.CheckID][]*host
+	// hostsWithOwnFindings has the hosts for which one of our cross-checks has not passed.
+	hostsWithOwnFindings hostSet
+	// uncheckedHosts has the hosts whose connects depend on the ports of other hosts' probes.
+	uncheckedHosts hostSet
+	portsChanged   bool
 	// problemHolders counts the hosts and scopes that have each problem.
 	problemHolders map[result.Problem]int
 	// inherited is set from Inherit until the first decision.
@@ -73,8 +78,14 @@ type cluster struct {
 	probes  map[kube.Key]*api.Probe
 	// probesOf has the probes by their record's key, sorted.
 	probesOf map[kube.Key][]*api.Probe
+	// probedPorts has, for each address, the ports that are probed there, sorted.
+	probedPorts map[string][]probedPort
 
-	checks checkCounts
+	// verdicts are those that stand, sorted by Lease. Our own are not among them.
+	verdicts []publisher
+	// refusedVerdicts has the problem of each Lease that cannot be read.
+	refusedVerdicts map[string][]result.Problem
+	checks          checkCounts
 }
 
 // host is everything about one root host.
@@ -94,7 +105,7 @@ type host struct {
 	// countedSites are those that are in their clusters' checkCounts.
 	countedSites []*site
 	scopes       []string
-	checks       []api.ProbeRequest
+	checks       []plannedCheck
 	problems     []result.Problem
 	recheck      time.Time
 }
@@ -118,17 +129,22 @@ type inCluster[T any] struct {
 
 // New returns a model with no clusters.
 func New(config Config) *Model {
+	if config.Checker == nil {
+		config.Checker = noChecker{}
+	}
 	return &Model{
-		config:         config,
-		clusters:       map[string]*cluster{},
-		hosts:          map[string]*host{},
-		scopes:         map[string]*scope{},
-		results:        result.NewBuilder(),
-		toObserve:      hostSet{},
-		toJudge:        hostSet{},
-		delayed:        hostSet{},
-		checkedHosts:   map[api.ProbeRequest][]*host{},
-		problemHolders: map[result.Problem]int{},
+		config:               config,
+		clusters:             map[string]*cluster{},
+		hosts:                map[string]*host{},
+		scopes:               map[string]*scope{},
+		results:              result.NewBuilder(),
+		toObserve:            hostSet{},
+		toJudge:              hostSet{},
+		delayed:              hostSet{},
+		hostsWithOwnFindings: hostSet{},
+		uncheckedHosts:       hostSet{},
+		checkedHosts:         map[api.CheckID][]*host{},
+		problemHolders:       map[result.Problem]int{},
 	}
 }
 

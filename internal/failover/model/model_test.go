@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/failover/check/checktest"
+	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
@@ -67,7 +69,7 @@ func TestAHostLeavesNothingBehind(t *testing.T) {
 	assert.Nil(t, s.latest.Host(echo))
 	assert.Nil(t, s.latest.Scope(echo))
 	assert.Nil(t, outcome.Scopes[0].After)
-	assert.Zero(t, len(s.hosts)+len(s.scopes)+len(s.checkedHosts)+len(s.checker.started)+len(s.clusters["a"].probesOf)+s.clusters["a"].checks.sites)
+	assert.Zero(t, len(s.hosts)+len(s.scopes)+len(s.checkedHosts)+s.checker.Running()+len(s.clusters["a"].probesOf)+s.clusters["a"].checks.sites)
 }
 
 func TestAChangeTouchesOneHost(t *testing.T) {
@@ -92,7 +94,7 @@ func TestOutOfSight(t *testing.T) {
 	s.put("a", record("a", wildcard, "a"))
 	s.put("b", record("b", wildcard, "b"))
 	both := func() string { return s.active(echo) + ", " + s.active(wildcard[2:]) }
-	assert.Empty(t, s.checker.started)
+	assert.Zero(t, s.checker.Running())
 
 	s.SetSight("b", InGrace, true)
 	assert.Equal(t, "a b, a b", both())
@@ -105,7 +107,7 @@ func TestOutOfSight(t *testing.T) {
 
 	s.SetSight("b", InSight, true)
 	assert.Equal(t, "a b, a b", both())
-	assert.Empty(t, s.checker.started)
+	assert.Zero(t, s.checker.Running())
 }
 
 func TestWithNothingToCheckAPeerGoesAndTheLocalClusterStays(t *testing.T) {
@@ -118,7 +120,7 @@ func TestWithNothingToCheckAPeerGoesAndTheLocalClusterStays(t *testing.T) {
 
 func TestAConnectNeverRevivesAFalseProbe(t *testing.T) {
 	s, p := twoHealthy(policy.VerifyLost), probe(echo, "b", api.Failing)
-	p.Request.SecretHeaders = true
+	p.Request.ConnectOnly = true
 	s.put("b", nil, p)
 	s.SetSight("b", OutOfSight, true)
 	s.check("b", api.Passing)
@@ -148,7 +150,7 @@ func TestAPeerThatWasNeverSeen(t *testing.T) {
 	s.put("a", authoritative)
 	assert.Equal(t, "a", s.active(echo))
 	assert.True(t, s.AwaitsChecks())
-	assert.Len(t, s.checker.started, 1, "IPv6 is not checked where the operator does not probe it")
+	assert.Equal(t, 1, s.checker.Running(), "IPv6 is not checked where the operator does not probe it")
 
 	s.check("192.0.2.2", api.Passing)
 	assert.Equal(t, "a west", s.active(echo))
@@ -236,4 +238,62 @@ func TestAProblemIsNewOnceAndEndsWithItsCause(t *testing.T) {
 	s.put("b", record("b", echo, "b"))
 	s.decide()
 	assert.Empty(t, slices.Collect(s.latest.Problems()))
+}
+
+func TestWithAnObjectiveAnUncheckedHostGetsAConnectWhereAPortIsKnown(t *testing.T) {
+	const wildcard, bare = "*.apps.k.example.com.", "bare.k.example.com."
+	s := newServer(policy.Policy{Verify: policy.CrossCheck, Within: 5 * time.Second}, "a", "b")
+	for _, cluster := range []string{"a", "b"} {
+		withPort := record(cluster, wildcard, cluster, "2001:db8::1")
+		withPort.HealthCheckPort = 8443
+		withoutCheck := record(cluster, bare, cluster)
+		withoutCheck.HasHealthCheck = false
+		s.put(cluster, withPort)
+		s.put(cluster, withoutCheck)
+	}
+	both := func() string { return s.active(wildcard[2:]) + ", " + s.active(bare) }
+	assert.Equal(t, "a b, a b", both())
+	assert.Len(t, s.checker.Plans(api.ProbeRequest{Address: "b", Port: 8443, ConnectOnly: true}), 1)
+	assert.Equal(t, 2, s.checker.Running(), "IPv6 is not checked beside IPv4")
+
+	s.checker.Set("b", checktest.Unreachable)
+	assert.Equal(t, "a, a b", both(), "no port is known for the bare host")
+	s.site("b", echo, api.Passing)
+	assert.Equal(t, "a, a", both(), "another host's probe shows the port")
+	s.checker.Set("b", checktest.Passes)
+	assert.Equal(t, "a b, a b", both())
+}
+
+func TestThePaceOfACheckFollowsItsCluster(t *testing.T) {
+	s := twoHealthy(policy.CrossCheck)
+	plan := func(cluster string) health.CheckPlan {
+		s.decide()
+		plans := s.checker.Plans(probe(echo, cluster, 0).Request)
+		require.Len(t, plans, 1)
+		return plans[0]
+	}
+	probesPace := policy.Pace{Interval: 30 * time.Second, Failures: 3, ConnectLimit: 3 * time.Second, ReplyLimit: 10 * time.Second}
+	assert.Equal(t, health.CheckPlan{Pace: probesPace}, plan("a"))
+	assert.Equal(t, health.CheckPlan{Pace: probesPace}, plan("b"), "no name server speaks for b")
+	s.SetVerdicts("b", "ns2", new(api.Verdicts))
+	assert.Equal(t, health.CheckPlan{Pace: probesPace, Spare: true}, plan("b"))
+	s.SetSight("b", InGrace, true)
+	assert.Equal(t, health.CheckPlan{Pace: policy.FastPace}, plan("b"))
+	assert.Equal(t, health.CheckPlan{Pace: probesPace}, plan("a"))
+}
+
+func TestAnAddressMayFailSoonUntilItsVerdict(t *testing.T) {
+	s := newServer(policy.Policy{Verify: policy.VerifyOff, Fall: time.Minute}, "a", "b")
+	mayFailSoon := func(verdict api.Verdict, counting bool) bool {
+		p := probe(echo, "b", verdict)
+		p.Counting = counting
+		s.put("b", record("b", echo, "b"), p)
+		s.decide()
+		return steering.For(s.latest.Host(echo)).Sources[0].Addresses[0].MayFailSoon
+	}
+	assert.False(t, mayFailSoon(api.Passing, false))
+	assert.True(t, mayFailSoon(api.Passing, true))
+	assert.True(t, mayFailSoon(api.Failing, false), "fall is running")
+	s.now = s.now.Add(time.Minute)
+	assert.False(t, mayFailSoon(api.Failing, false))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
@@ -11,11 +12,13 @@ import (
 // AddCluster adds a cluster that is Syncing.
 func (m *Model) AddCluster(name string) {
 	m.clusters[name] = &cluster{
-		name:     name,
-		local:    name == m.config.LocalCluster,
-		records:  map[kube.Key]*api.Record{},
-		probes:   map[kube.Key]*api.Probe{},
-		probesOf: map[kube.Key][]*api.Probe{},
+		name:            name,
+		local:           name == m.config.LocalCluster,
+		records:         map[kube.Key]*api.Record{},
+		probes:          map[kube.Key]*api.Probe{},
+		probesOf:        map[kube.Key][]*api.Probe{},
+		probedPorts:     map[string][]probedPort{},
+		refusedVerdicts: map[string][]result.Problem{},
 	}
 }
 
@@ -27,6 +30,9 @@ func (m *Model) RemoveCluster(name string) {
 	}
 	for key := range c.records {
 		m.SetRecord(name, key, nil)
+	}
+	for lease := range c.refusedVerdicts {
+		m.SetVerdicts(name, lease, nil)
 	}
 	delete(m.clusters, name)
 	m.markAllChanged()
@@ -68,16 +74,21 @@ func (m *Model) SetRecord(clusterName string, key kube.Key, record *api.Record) 
 // SetProbe stores a probe or, given nil, deletes it.
 func (m *Model) SetProbe(clusterName string, key kube.Key, probe *api.Probe) {
 	c := m.clusters[clusterName]
-	if old := c.probes[key]; old != nil {
+	old := c.probes[key]
+	if old != nil {
 		m.removeProbe(c, old)
 	}
 	if probe != nil {
 		m.addProbe(c, probe)
 	}
+	if old == nil || probe == nil || old.Request != probe.Request {
+		m.portsChanged = true
+	}
 }
 
 func (m *Model) addProbe(c *cluster, probe *api.Probe) {
 	c.probes[probe.Key] = probe
+	c.countProbedPort(probe, 1)
 	h := m.markProbeChanged(c, probe)
 	h.probes = append(h.probes, inCluster[*api.Probe]{c, probe})
 	slices.SortFunc(h.probes, func(a, b inCluster[*api.Probe]) int {
@@ -92,6 +103,7 @@ func (m *Model) addProbe(c *cluster, probe *api.Probe) {
 
 func (m *Model) removeProbe(c *cluster, probe *api.Probe) {
 	delete(c.probes, probe.Key)
+	c.countProbedPort(probe, -1)
 	h := m.markProbeChanged(c, probe)
 	h.probes = without(h.probes, inCluster[*api.Probe]{c, probe})
 	owner := probe.OwnerKey()

@@ -38,6 +38,7 @@ type siteCollector struct {
 // direct checks for them. It decides nothing, so it may run before all clusters
 // have synced.
 func (m *Model) Observe() {
+	m.markUncheckedHostsIfPortsChanged()
 	for h := range m.toObserve.takeAll() {
 		collector := siteCollector{host: h, firstSeenIn: map[string]*cluster{}}
 		collector.addRecords()
@@ -46,10 +47,12 @@ func (m *Model) Observe() {
 		collector.addPublishedSources()
 
 		h.sites = collector.sites
+		m.addConnects(h)
 		m.updateChecks(h)
 		for _, s := range h.sites {
-			s.health.Readings = m.readings(s)
+			m.readProbes(&collector, s)
 		}
+		m.noteOwnFindings(h)
 		m.replaceProblems(&h.problems, collector.problems)
 		m.toJudge.add(h)
 	}

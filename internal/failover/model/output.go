@@ -23,7 +23,7 @@ func (m *Model) publishHost(h *host, now time.Time) {
 }
 
 func (m *Model) describeHost(h *host, now time.Time) *result.Host {
-	described := &result.Host{Name: h.name, Sites: make([]result.Site, len(h.sites))}
+	described := &result.Host{Name: h.name, Sites: make([]result.Site, len(h.sites)), MaxTTL: m.config.Policy.Objective().MaxTTL}
 	for i, s := range h.sites {
 		site := result.Site{
 			Site:          s.health,

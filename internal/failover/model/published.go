@@ -113,7 +113,12 @@ func probesLike(local []*api.Probe, addresses []string) []*api.Probe {
 		if api.IsIPv6(address) && !probesIPv6 {
 			continue
 		}
-		probe := &api.Probe{Key: kube.Key{Name: address}, Request: local[0].Request}
+		probe := &api.Probe{
+			Key:              kube.Key{Name: address},
+			Request:          local[0].Request,
+			Interval:         local[0].Interval,
+			FailureThreshold: local[0].FailureThreshold,
+		}
 		probe.Request.Address = address
 		probes = append(probes, probe)
 	}

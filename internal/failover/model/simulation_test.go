@@ -76,7 +76,7 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 	random := rand.New(rand.NewPCG(seed, 0))
 	seconds := func() time.Duration { return time.Duration(random.IntN(3)*random.IntN(4)) * time.Second }
 	sim := &simulation{T: t, seed: seed, random: random, now: time.Unix(1e9, 0), rules: policy.Policy{
-		Verify:  []policy.Verify{policy.VerifyOff, policy.VerifyLost, policy.VerifyAlways}[random.IntN(3)],
+		Verify:  []policy.Verify{policy.VerifyOff, policy.VerifyLost, policy.VerifyAlways, policy.CrossCheck}[random.IntN(4)],
 		Require: policy.RequireAll, Fall: seconds(), Rise: seconds(),
 	}}
 	hosts := simulatedHosts[:1+random.IntN(len(simulatedHosts))]
@@ -131,9 +131,7 @@ func (s *simServer) setSight(c *simCluster, sight Sight, now time.Time) {
 func (s *simServer) learn(c *simCluster) {
 	s.SetSight(c.name, s.sight[c], true)
 	for _, site := range c.sites {
-		if s.checker.verdicts[site.address] != site.verdict {
-			s.check(site.address, site.verdict)
-		}
+		s.check(site.address, site.verdict)
 		if s.sight[c] != InSight || reflect.DeepEqual(s.told[site], *site) {
 			continue
 		}

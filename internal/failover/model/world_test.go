@@ -1,9 +1,11 @@
 package model
 
 import (
+	"context"
 	"strings"
 	"time"
 
+	"example.com/coredns-activegroups/internal/failover/check/checktest"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube/api"
@@ -12,32 +14,10 @@ import (
 
 const echo = "echo.k.example.com."
 
-// fakeChecker gives a verdict by address to the requests that are started.
-type fakeChecker struct {
-	started  map[api.ProbeRequest]int
-	verdicts map[string]api.Verdict
-}
-
-func (c *fakeChecker) Start(r api.ProbeRequest) { c.started[r]++ }
-
-func (c *fakeChecker) Stop(r api.ProbeRequest) {
-	c.started[r]--
-	if c.started[r] == 0 {
-		delete(c.started, r)
-	}
-}
-
-func (c *fakeChecker) Result(r api.ProbeRequest) (api.Verdict, string) {
-	if c.started[r] == 0 {
-		return api.Unknown, ""
-	}
-	return c.verdicts[r.Address], ""
-}
-
 // server is a model with a fake checker and a fake clock.
 type server struct {
 	*Model
-	checker  *fakeChecker
+	checker  *checktest.Checker
 	now      time.Time
 	reported []string
 	latest   result.Decisions
@@ -45,8 +25,9 @@ type server struct {
 
 // newServer runs in the first of clusters, and has all in sight.
 func newServer(rules policy.Policy, clusters ...string) *server {
-	s := &server{checker: &fakeChecker{map[api.ProbeRequest]int{}, map[string]api.Verdict{}}, now: time.Unix(1e9, 0)}
+	s := &server{checker: checktest.New(), now: time.Unix(1e9, 0)}
 	s.Model = New(Config{LocalCluster: clusters[0], Policy: rules, Checker: s.checker})
+	s.checker.Listen(context.Background(), s.CheckChanged)
 	for _, name := range clusters {
 		s.AddCluster(name)
 		s.SetSight(name, InSight, true)
@@ -74,12 +55,7 @@ func (s *server) site(cluster, host string, verdict api.Verdict) {
 }
 
 func (s *server) check(address string, verdict api.Verdict) {
-	s.checker.verdicts[address] = verdict
-	for request := range s.checker.started {
-		if request.Address == address {
-			s.CheckChanged(request)
-		}
-	}
+	s.checker.Set(address, checktest.ResultFor(verdict))
 }
 
 func (s *server) decide() result.Changes {

@@ -23,7 +23,8 @@ type Config struct {
 	Grace  time.Duration
 	Policy policy.Policy
 	Nudge  bool
-	Events bool
+	// Writes is set unless the plugin is only to answer the TXT. It then writes no Event and publishes no verdict.
+	Writes bool
 }
 
 // Peer is another cluster.
@@ -37,8 +38,8 @@ func Defaults() Config {
 	return Config{
 		TTL:    10,
 		Grace:  5 * time.Second,
-		Policy: policy.Policy{Require: policy.RequireAll, Verify: policy.VerifyLost},
+		Policy: policy.Policy{Require: policy.RequireAll, Verify: policy.CrossCheck},
 		Nudge:  true,
-		Events: true,
+		Writes: true,
 	}
 }

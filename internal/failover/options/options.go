@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/coredns/caddy/caddyfile"
 	"k8s.io/apimachinery/pkg/labels"
@@ -55,8 +56,7 @@ func Parse(tokens *caddyfile.Dispenser) (*ActiveGroups, error) {
 		}
 		a.Namespaces = namespaces
 	}
-	// With both off, the plugin only answers the TXT, and writes nothing.
-	a.Events = a.Nudge || a.Steer
+	a.Writes = a.Nudge || a.Steer
 	// Skipping our own name lets one Corefile serve every cluster.
 	a.Peers = slices.DeleteFunc(a.Peers, func(peer Peer) bool { return peer.Name == a.LocalCluster })
 	if len(a.Peers) > admit.MaxPeers {
@@ -77,6 +77,7 @@ func (a *ActiveGroups) options() map[string]corefile.Option {
 		"require":        corefile.OneOf(&a.Policy.Require, policy.RequireAll, policy.RequireAny),
 		"grace":          corefile.Duration(&a.Grace),
 		"verify":         corefile.OneOf(&a.Policy.Verify, policy.VerifyLost, policy.VerifyAlways, policy.VerifyOff),
+		"within":         corefile.Single("DURATION", a.setWithin),
 		"fall":           corefile.Duration(&a.Policy.Fall),
 		"rise":           corefile.Duration(&a.Policy.Rise),
 		"priority":       {Usage: "GROUP[,GROUP...]...", Min: 1, Max: corefile.Many, Set: a.setPriority},
@@ -139,6 +140,17 @@ func (a *ActiveGroups) addNamespaces(args []string) error {
 		return errors.New("it names no namespace")
 	}
 	a.Namespaces = namespaces
+	return nil
+}
+
+func (a *ActiveGroups) setWithin(arg string) error {
+	// Nobody means a longer objective, so it is more likely a slip in the unit.
+	const longest = 24 * time.Hour
+	within, err := time.ParseDuration(arg)
+	if err != nil || within < policy.ShortestWithin || within > longest {
+		return fmt.Errorf("%q is not a duration from 5s to 24h, such as 10s", arg)
+	}
+	a.Policy.Within = within
 	return nil
 }
 

@@ -30,6 +30,7 @@ const everyOption = `activegroups k.example.com {
     require any
     grace 2s
     verify always
+    within 10s
     fall 1s
     rise 1m
     priority demo-02,demo-01 demo-03
@@ -53,7 +54,7 @@ func TestEveryOption(t *testing.T) {
 		TTL:           5,
 		Grace:         2 * time.Second,
 		Policy: policy.Policy{
-			Require: policy.RequireAny, Verify: policy.VerifyAlways, Fall: time.Second, Rise: time.Minute,
+			Require: policy.RequireAny, Verify: policy.VerifyAlways, Within: 10 * time.Second, Fall: time.Second, Rise: time.Minute,
 			Priority: []policy.Tier{{"demo-01", "demo-02"}, {"demo-03"}}, Drain: []string{"demo-04", "demo-05"},
 		},
 	}
@@ -79,7 +80,7 @@ func TestDefaults(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, Config{
 		LocalCluster: "demo-01", Namespaces: []string{"a", "b"}, TTL: 10, Grace: 5 * time.Second,
-		Policy: policy.Policy{Verify: policy.VerifyLost, Require: policy.RequireAll}, Nudge: true, Events: true,
+		Policy: policy.Policy{Verify: policy.CrossCheck, Require: policy.RequireAll}, Nudge: true, Writes: true,
 	}, cfg.Config)
 	assert.True(t, cfg.Steer)
 }
@@ -103,6 +104,9 @@ func TestBadOptionsNameTheLineAndTheCause(t *testing.T) {
 		"ttl -1":                    `ttl: "-1" is not a whole number`,
 		"require most":              `require: unknown value "most"; expected ` + "`require all|any`",
 		"grace 5":                   `grace: "5" is not a duration of zero or more, such as 5s`,
+		"within 4s":                 `within: "4s" is not a duration from 5s to 24h`,
+		"within 10":                 `within: "10" is not a duration from 5s to 24h, such as 10s; expected ` + "`within DURATION`",
+		"verify cross-check":        `verify: unknown value "cross-check"`,
 		"fall -1s":                  `fall: "-1s" is not a duration`,
 		"verify on":                 "verify: unknown value \"on\"; expected `verify lost|always|off`",
 		"priority a, b":             `priority: "a," has a stray comma`,

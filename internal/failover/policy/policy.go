@@ -11,6 +11,8 @@ import (
 type Policy struct {
 	Require Require
 	Verify  Verify
+	// Within is the longest that a client may keep getting a failed address, or zero for no objective.
+	Within time.Duration
 	// Fall is how long a passing probe must fail before it counts as failing.
 	Fall time.Duration
 	// Rise is how long a failing probe must pass before it counts as passing.
@@ -32,6 +34,10 @@ const (
 
 // Verify says when a name server makes the probes' requests itself.
 type Verify string
+
+// CrossCheck is the default, which has no word in the Corefile. Each cluster's name
+// servers check its sites and publish their verdicts, and all name servers act on those.
+const CrossCheck Verify = "cross-check"
 
 // The values of the `verify` option.
 const (

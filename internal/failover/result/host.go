@@ -23,6 +23,8 @@ type Host struct {
 	Name string
 	// Sites is never empty. It has the local cluster's first.
 	Sites []Site
+	// MaxTTL is the cap that the objective puts on the TTLs of its answers, or 0.
+	MaxTTL uint32
 	// ZoneRecords are the local cluster's DNSRecords that are labelled to be served for the host.
 	ZoneRecords []*api.Record
 }

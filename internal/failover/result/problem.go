@@ -10,13 +10,16 @@ type ProblemKind string
 
 // The kinds of problem.
 const (
-	BadAnnotation ProblemKind = "bad-annotation"
-	RefusedRecord ProblemKind = "refused-record"
-	DuplicatePeer ProblemKind = "duplicate-peer"
+	BadAnnotation   ProblemKind = "bad-annotation"
+	RefusedRecord   ProblemKind = "refused-record"
+	DuplicatePeer   ProblemKind = "duplicate-peer"
+	RefusedVerdicts ProblemKind = "refused-verdicts"
+	// OnlyFromOutside is a failure that we see in another cluster, and its own name servers do not.
+	OnlyFromOutside ProblemKind = "only-from-outside"
 )
 
 // ProblemKinds lists every ProblemKind.
-var ProblemKinds = []ProblemKind{BadAnnotation, RefusedRecord, DuplicatePeer}
+var ProblemKinds = []ProblemKind{BadAnnotation, RefusedRecord, DuplicatePeer, RefusedVerdicts, OnlyFromOutside}
 
 // Problem is something in a cluster that is being ignored.
 type Problem struct {

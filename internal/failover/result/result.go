@@ -5,7 +5,10 @@
 // that did not change.
 package result
 
-import "example.com/coredns-activegroups/internal/kube/api"
+import (
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/kube/api"
+)
 
 // Result is one name server's view at one moment.
 type Result struct {
@@ -14,6 +17,10 @@ type Result struct {
 	LocalCluster string
 	// Clusters are sorted by name.
 	Clusters []Cluster
+	// Policy is the one in force. A server that may not publish its verdicts has `verify lost` in place of the default.
+	Policy policy.Policy
+	// OwnSpacing is how many times longer than planned this server's checks may take.
+	OwnSpacing float64
 	// Ready is false until the first decision. Until then there are no hosts or scopes.
 	Ready bool
 	// WaitingFor says which watch holds up the first decision, if one does.
@@ -37,6 +44,8 @@ type Cluster struct {
 	InSight bool
 	// Failure says why the cluster is not answering, if it is not.
 	Failure string
+	// Spacing is how many times longer than planned the checks that speak for the cluster may take.
+	Spacing float64
 	// Client is for consumers that make requests of their own.
 	Client api.Client
 }

@@ -23,6 +23,7 @@ type Connection interface {
 	WatchRecords(ctx context.Context, selection kube.Selection, deliver func(kube.Update[*Record]))
 	WatchProbes(ctx context.Context, selection kube.Selection, deliver func(kube.Update[*Probe]))
 	WatchSecrets(ctx context.Context, selection kube.Selection, deliver func(kube.Update[*Secret]))
+	WatchVerdicts(ctx context.Context, selection kube.Selection, deliver func(kube.Update[*Verdicts]))
 	// SetKubeconfig supplies the credentials of a cluster that a Secret describes.
 	SetKubeconfig(kubeconfig []byte)
 }

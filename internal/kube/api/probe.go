@@ -1,6 +1,15 @@
 package api
 
-import "example.com/coredns-activegroups/internal/kube"
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"net"
+	"strconv"
+	"time"
+
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
+)
 
 // Probes is where the API keeps DNSHealthCheckProbes.
 var Probes = kube.Collection{Prefix: kuadrantPrefix, Plural: "dnshealthcheckprobes"}
@@ -25,6 +34,11 @@ type Probe struct {
 	Verdict Verdict
 	// Failure completes the sentence "probe 192.0.2.1 ...".
 	Failure string
+	// Counting is set while the probe has failed, but not yet often enough for a verdict.
+	Counting bool
+	// Interval and FailureThreshold are the probe's own settings.
+	Interval         time.Duration
+	FailureThreshold int
 	// CanStandAlone is set if the probe's host name is fit to be a scope, which it
 	// becomes where no cluster has a record for that host.
 	CanStandAlone bool
@@ -39,8 +53,32 @@ type ProbeRequest struct {
 	HTTPS    bool
 	// Insecure is spec.allowInsecureCertificate.
 	Insecure bool
-	// SecretHeaders is true if the request needs headers that we cannot read.
-	SecretHeaders bool
+	// DefaultPort is set if the probe names no port, so that its Host header has none.
+	DefaultPort bool
+	// ConnectOnly is set if we can only connect, because the request needs secret headers or there is no probe.
+	ConnectOnly bool
+}
+
+// Gateway returns the address and port that the request is sent to.
+func (r ProbeRequest) Gateway() string {
+	return net.JoinHostPort(dnsutil.Display(r.Address), strconv.Itoa(r.Port))
+}
+
+// CheckID names a request in published verdicts. Every name server works out the same one.
+type CheckID uint64
+
+// ID returns the request's name in published verdicts. It is part of their stored format.
+func (r ProbeRequest) ID() CheckID {
+	text := r.Gateway()
+	if !r.ConnectOnly {
+		scheme := "http"
+		if r.HTTPS {
+			scheme = "https"
+		}
+		text += " " + scheme + "://" + dnsutil.Display(r.Hostname) + r.Path
+	}
+	sum := sha256.Sum256([]byte(text))
+	return CheckID(binary.BigEndian.Uint64(sum[:]))
 }
 
 // Equal implements kube.Object.

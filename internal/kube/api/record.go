@@ -56,6 +56,10 @@ type Record struct {
 	// Accepted is the ReadyForDelegation condition.
 	Accepted       bool
 	HasHealthCheck bool
+	// HealthCheckPort is the port of the health check, if there is one.
+	HealthCheckPort int
+	// AddressTTL is the longest TTL of an endpoint that has one of Addresses.
+	AddressTTL uint32
 
 	Group      string
 	OwnerID    string

@@ -5,11 +5,13 @@ package kubetest
 import (
 	"context"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
@@ -37,13 +39,15 @@ func (c Clusters) Connect(_ context.Context, credentials kube.Credentials) api.C
 
 // Cluster is an api.Connection. Its watches ignore their selections.
 type Cluster struct {
-	Records Feed[*api.Record]
-	Probes  Feed[*api.Probe]
-	Secrets Feed[*api.Secret]
+	Records  Feed[*api.Record]
+	Probes   Feed[*api.Probe]
+	Secrets  Feed[*api.Secret]
+	Verdicts Feed[*api.Verdicts]
 
 	mu         sync.Mutex
 	writes     []kube.Request
 	kubeconfig []byte
+	writeErr   error
 }
 
 // NewCluster returns an empty cluster that has not synced.
@@ -54,6 +58,7 @@ func (c *Cluster) Fail(reason string) {
 	c.Records.Fail(reason)
 	c.Probes.Fail(reason)
 	c.Secrets.Fail(reason)
+	c.Verdicts.Fail(reason)
 }
 
 // Recover makes every watch synced and working.
@@ -61,11 +66,12 @@ func (c *Cluster) Recover() {
 	c.Records.Recover()
 	c.Probes.Recover()
 	c.Secrets.Recover()
+	c.Verdicts.Recover()
 }
 
 // Watches counts the watches that are open.
 func (c *Cluster) Watches() int {
-	return c.Records.subscribed() + c.Probes.subscribed() + c.Secrets.subscribed()
+	return c.Records.subscribed() + c.Probes.subscribed() + c.Secrets.subscribed() + c.Verdicts.subscribed()
 }
 
 // WatchRecords implements api.Connection.
@@ -81,6 +87,11 @@ func (c *Cluster) WatchProbes(ctx context.Context, _ kube.Selection, deliver fun
 // WatchSecrets implements api.Connection.
 func (c *Cluster) WatchSecrets(ctx context.Context, _ kube.Selection, deliver func(kube.Update[*api.Secret])) {
 	c.Secrets.subscribe(ctx, deliver)
+}
+
+// WatchVerdicts implements api.Connection.
+func (c *Cluster) WatchVerdicts(ctx context.Context, _ kube.Selection, deliver func(kube.Update[*api.Verdicts])) {
+	c.Verdicts.subscribe(ctx, deliver)
 }
 
 // SetKubeconfig implements api.Connection.
@@ -100,15 +111,39 @@ func (c *Cluster) Kubeconfig() string {
 // TokenExpiry implements api.Connection.
 func (c *Cluster) TokenExpiry() (time.Time, bool) { return time.Time{}, false }
 
-// Do implements api.Connection. A read finds nothing, and a write is only noted.
+// Do implements api.Connection. A read finds nothing, and a write is noted. Only one to a Lease has an effect.
 func (c *Cluster) Do(_ context.Context, request kube.Request) ([]byte, error) {
 	if request.Method == "" {
 		return nil, &kube.StatusError{Code: http.StatusNotFound}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.writeErr != nil {
+		return nil, c.writeErr
+	}
 	c.writes = append(c.writes, request)
+	if strings.Contains(request.Path, "/leases/") {
+		return request.Body, c.writeLease(request)
+	}
 	return request.Body, nil
+}
+
+func (c *Cluster) writeLease(request kube.Request) error {
+	key := kube.Key{Namespace: api.DefaultServerNamespace, Name: path.Base(request.Path)}
+	if request.Method == http.MethodDelete {
+		c.Verdicts.Set(key, nil)
+		return nil
+	}
+	verdicts, err := admit.Verdicts.Decode(request.Body)
+	c.Verdicts.Set(key, verdicts)
+	return err
+}
+
+// RefuseWrites makes every write fail with err or, given nil, work again.
+func (c *Cluster) RefuseWrites(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.writeErr = err
 }
 
 // Writes returns the requests that were not reads.

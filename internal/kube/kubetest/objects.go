@@ -1,6 +1,8 @@
 package kubetest
 
 import (
+	"time"
+
 	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
@@ -20,7 +22,8 @@ func Record(cluster, host string, addresses ...string) *api.Record {
 func Probe(host, address string, verdict api.Verdict) *api.Probe {
 	return &api.Probe{
 		Key: kube.Key{Name: host + address}, UID: host + address, Owner: host, CanStandAlone: true,
-		Request: api.ProbeRequest{Address: address, Hostname: host}, Verdict: verdict,
+		Request: api.ProbeRequest{Address: address, Hostname: host, Port: 80}, Verdict: verdict,
+		Interval: 30 * time.Second, FailureThreshold: 2,
 	}
 }
 

@@ -41,6 +41,10 @@ func (c connection) WatchSecrets(ctx context.Context, selection kube.Selection, 
 	sharedFeed(ctx, &c.parts.secretFeeds, c.Client, admit.Secrets, selection).Subscribe(ctx, deliver)
 }
 
+func (c connection) WatchVerdicts(ctx context.Context, selection kube.Selection, deliver func(kube.Update[*api.Verdicts])) {
+	sharedFeed(ctx, &c.parts.verdictFeeds, c.Client, admit.Verdicts, selection).Subscribe(ctx, deliver)
+}
+
 func sharedFeed[T kube.Object[T]](
 	ctx context.Context, feeds *pool.Pool[feedKey, *kube.Feed[T]], client *kube.Client, resource *kube.Resource[T], selection kube.Selection,
 ) *kube.Feed[T] {

@@ -8,15 +8,18 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/changelog"
-	"example.com/coredns-activegroups/internal/failover/check"
 	"example.com/coredns-activegroups/internal/failover/engine"
 	"example.com/coredns-activegroups/internal/failover/events"
 	"example.com/coredns-activegroups/internal/failover/metrics"
 	"example.com/coredns-activegroups/internal/failover/nudge"
+	"example.com/coredns-activegroups/internal/failover/objective"
 	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/failover/status"
+	"example.com/coredns-activegroups/internal/failover/verdicts"
+	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
 )
 
@@ -42,18 +45,20 @@ func (f *Failover) Waiting() string { return f.Results.Latest().WaitingFor }
 
 // Failover returns the running decision for config, held until ctx ends. A new
 // one carries on from the one that served the same zones before a reload.
-func (p *Parts) Failover(ctx context.Context, config options.Config, zones []string) *Failover {
+// listensOn is the server block's addresses, which tell this server from others on the machine.
+func (p *Parts) Failover(ctx context.Context, config options.Config, zones []string, listensOn string) *Failover {
 	predecessor := p.predecessorOf(config.LocalCluster, zones)
 	f := p.failovers.Acquire(ctx, fmt.Sprintf("%#v", config), func(ctx context.Context) *Failover {
-		return p.startFailover(ctx, config, predecessor)
+		lease := verdicts.OwnLease(config.LocalCredentials, fmt.Sprint(listensOn, zones))
+		return p.startFailover(ctx, config, lease, predecessor)
 	})
 	f.addZones(zones)
 	return f
 }
 
-// startFailover starts the consumers before the engine, so that each sees the first decision as a change.
-func (p *Parts) startFailover(ctx context.Context, config options.Config, predecessor *Failover) *Failover {
-	inputs := engine.Inputs{Connect: p.connect, Checker: p.checker(ctx)}
+// startFailover starts the consumers of changes before the engine, so that after a reload each sees how the first decision differs from the last.
+func (p *Parts) startFailover(ctx context.Context, config options.Config, lease kube.Key, predecessor *Failover) *Failover {
+	inputs := engine.Inputs{Connect: p.connect, Checker: p.checkers.Acquire(ctx, struct{}{}, p.newChecker), OwnLease: lease}
 	var oldHistory *status.History
 	if predecessor != nil {
 		inputs.Predecessor = predecessor.Results
@@ -68,18 +73,21 @@ func (p *Parts) startFailover(ctx context.Context, config options.Config, predec
 	if config.Nudge {
 		nudge.Follow(ctx, results, local, time.Duration(config.TTL)*time.Second)
 	}
-	if config.Events {
+	if config.Writes {
 		events.Follow(ctx, results, local)
 	}
+	if config.Policy.Within > 0 {
+		serving := func() objective.ServingFunc { return p.servingOf(results) }
+		go changelog.WatchObjective(ctx, results, config.Policy, serving)
+	}
 
-	engine.Start(ctx, config, inputs, results)
+	running := engine.Start(ctx, config, inputs, results)
+	if config.Policy.Verify == policy.CrossCheck && config.Writes {
+		verdicts.Follow(ctx, results, verdicts.Config{
+			Local: local, Lease: lease, Lifetime: config.Policy.VerdictLifetime(), Refused: running.SetPublishRefusal,
+		})
+	}
 	return &Failover{Results: results, localCluster: config.LocalCluster, history: history}
-}
-
-func (p *Parts) checker(ctx context.Context) *check.Checker {
-	return p.checkers.Acquire(ctx, struct{}{}, func(ctx context.Context) *check.Checker {
-		return check.New(ctx, metrics.CountCheck)
-	})
 }
 
 // predecessorOf returns a ready decision for the same local cluster: one that
@@ -113,10 +121,10 @@ func (f *Failover) servesAnyOf(zones []string) bool {
 }
 
 // LatestResults returns the latest result of each running decision, oldest decision first.
-func (p *Parts) LatestResults() []*result.Result {
-	var results []*result.Result
+func (p *Parts) LatestResults() []metrics.ServedResult {
+	var results []metrics.ServedResult
 	for _, f := range p.failovers.Values() {
-		results = append(results, f.Results.Latest())
+		results = append(results, metrics.ServedResult{Result: f.Results.Latest(), Serving: p.servingOf(f.Results)})
 	}
 	return results
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 
+	"example.com/coredns-activegroups/internal/failover/objective"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/failover/status"
 	"example.com/coredns-activegroups/internal/infoblox/dtc"
 	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
 	"example.com/coredns-activegroups/internal/zone"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
 	"example.com/coredns-activegroups/internal/zone/store"
 )
 
@@ -20,17 +22,45 @@ type followerKey struct {
 
 var _ lifecycle.Work = (*store.Store)(nil)
 
+// runningZone is a zone, and what it was started with.
+type runningZone struct {
+	*store.Store
+	config  store.Config
+	results *result.Feed
+}
+
 // Zone returns the running zone for config, held until ctx ends. results may be nil.
 func (p *Parts) Zone(ctx context.Context, config store.Config, results *result.Feed) *store.Store {
 	key := followerKey{config: fmt.Sprintf("%+v", config), results: results}
-	return p.zones.Acquire(ctx, key, func(ctx context.Context) *store.Store {
+	return p.zones.Acquire(ctx, key, func(ctx context.Context) *runningZone {
 		serial := p.serials.Acquire(ctx, config.Zone.Origin, func(context.Context) *zone.Serial { return zone.NewSerial() })
-		return store.Start(ctx, config, store.Inputs{Connect: p.connect, Serial: serial, Results: results})
-	})
+		inputs := store.Inputs{Connect: p.connect, Serial: serial, Results: results}
+		return &runningZone{Store: store.Start(ctx, config, inputs), config: config, results: results}
+	}).Store
 }
 
 // Zones returns the running zones, oldest first.
-func (p *Parts) Zones() []*store.Store { return p.zones.Values() }
+func (p *Parts) Zones() []*store.Store {
+	var stores []*store.Store
+	for _, z := range p.zones.Values() {
+		stores = append(stores, z.Store)
+	}
+	return stores
+}
+
+// servingOf says how the zones that are running now answer the hosts of a decision.
+func (p *Parts) servingOf(results *result.Feed) objective.ServingFunc {
+	zones := p.zones.Values()
+	return func(host string) objective.Serving {
+		for _, z := range zones {
+			holdsHost := dnsutil.Closest(z.config.BlockZones, host) == z.config.Zone.Origin
+			if z.results == results && z.config.Steer && holdsHost {
+				return objective.Serving{Steered: true, MaxTTL: z.config.Zone.MaxTTL}
+			}
+		}
+		return objective.Serving{}
+	}
+}
 
 // infobloxReplica is a replica, and the results that it mirrors.
 type infobloxReplica struct {

@@ -7,14 +7,17 @@
 package process
 
 import (
+	"context"
+
 	"example.com/coredns-activegroups/internal/failover/check"
+	"example.com/coredns-activegroups/internal/failover/engine"
+	"example.com/coredns-activegroups/internal/failover/metrics"
 	"example.com/coredns-activegroups/internal/failover/status"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
 	"example.com/coredns-activegroups/internal/pluginutil/pool"
 	"example.com/coredns-activegroups/internal/zone"
-	"example.com/coredns-activegroups/internal/zone/store"
 )
 
 // Shared is this process's parts. CoreDNS gives a plugin's setup no other way to reach them.
@@ -25,20 +28,22 @@ type Parts struct {
 	// Starts runs each plugin's work in each server block.
 	Starts lifecycle.Starts
 
-	// connect is a field so that tests can run without an API server.
-	connect api.Connector
+	// These are fields so that tests can run without a network.
+	connect    api.Connector
+	newChecker func(context.Context) engine.Checker
 
-	clients     pool.Pool[kube.Credentials, *kube.Client]
-	recordFeeds pool.Pool[feedKey, *kube.Feed[*api.Record]]
-	probeFeeds  pool.Pool[feedKey, *kube.Feed[*api.Probe]]
-	secretFeeds pool.Pool[feedKey, *kube.Feed[*api.Secret]]
+	clients      pool.Pool[kube.Credentials, *kube.Client]
+	recordFeeds  pool.Pool[feedKey, *kube.Feed[*api.Record]]
+	probeFeeds   pool.Pool[feedKey, *kube.Feed[*api.Probe]]
+	secretFeeds  pool.Pool[feedKey, *kube.Feed[*api.Secret]]
+	verdictFeeds pool.Pool[feedKey, *kube.Feed[*api.Verdicts]]
 
 	// checkers has at most one, so that direct checks keep their history and share one rate limit.
-	checkers      pool.Pool[struct{}, *check.Checker]
+	checkers      pool.Pool[struct{}, engine.Checker]
 	failovers     pool.Pool[string, *Failover]
 	statusServers pool.Pool[string, *status.Server]
 
-	zones pool.Pool[followerKey, *store.Store]
+	zones pool.Pool[followerKey, *runningZone]
 	// serials is by zone name, so that a serial outlives a change to its zone's options.
 	serials pool.Pool[string, *zone.Serial]
 
@@ -49,5 +54,6 @@ type Parts struct {
 func New() *Parts {
 	p := new(Parts)
 	p.connect = p.connectToAPI
+	p.newChecker = func(ctx context.Context) engine.Checker { return check.New(ctx, metrics.CountCheck) }
 	return p
 }

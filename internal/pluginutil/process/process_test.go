@@ -57,7 +57,7 @@ type serverBlock struct {
 func (w *world) load(t *testing.T) serverBlock {
 	ctx, stop := context.WithCancel(t.Context())
 	t.Cleanup(stop)
-	f := w.Failover(ctx, w.config, []string{origin})
+	f := w.Failover(ctx, w.config, []string{origin}, "127.0.0.1:53")
 	config := store.Config{Zone: zone.Config{Origin: origin}, Credentials: w.config.LocalCredentials, BlockZones: []string{origin}, Steer: true}
 	block := serverBlock{Failover: f, store: w.Zone(ctx, config, f.Results), stop: stop}
 	<-block.Synced()

@@ -17,6 +17,8 @@ type Host struct {
 	Active []string
 	// Sources is empty when no cluster has the host any more.
 	Sources []Source
+	// MaxTTL is the cap that the objective puts on the TTLs of its answers, or 0.
+	MaxTTL uint32
 }
 
 // Source is one source record of a host.
@@ -37,11 +39,13 @@ type Address struct {
 	Value string
 	// Down is true if its own probe counts as false.
 	Down bool
+	// MayFailSoon is true while it is failing, but does not count as false yet.
+	MayFailSoon bool
 }
 
 // For returns the steering of a decided host.
 func For(decided *result.Host) *Host {
-	host := &Host{Name: decided.Name, Active: decided.Sites[0].Active}
+	host := &Host{Name: decided.Name, Active: decided.Sites[0].Active, MaxTTL: decided.MaxTTL}
 	for site, record := range decided.Sources() {
 		source := Source{
 			OwnerID: record.OwnerID,
@@ -51,7 +55,7 @@ func For(decided *result.Host) *Host {
 			Addresses: make([]Address, len(record.Addresses)),
 		}
 		for i, address := range record.Addresses {
-			source.Addresses[i] = Address{Value: address, Down: site.Down(address)}
+			source.Addresses[i] = Address{Value: address, Down: site.Down(address), MayFailSoon: site.MayFailSoon(address)}
 		}
 		if record.Delegated && record.Accepted {
 			source.Endpoints = record.Endpoints

@@ -3,30 +3,46 @@ package checktest
 
 import (
 	"context"
+	"slices"
 	"sync"
 
+	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
 
-// Checker gives each running check the verdict that was set for its address.
+// Checker gives each running check the result that was set for its address.
 type Checker struct {
 	mu        sync.Mutex
-	users     map[api.ProbeRequest]int
-	verdicts  map[string]api.Verdict
+	plans     map[api.ProbeRequest][]health.CheckPlan
+	results   map[string]health.Check
+	spacing   float64
 	listeners []func(api.ProbeRequest)
 }
 
-// New returns a checker that has no verdicts.
+// The results of a check that has passed before.
+var (
+	Passes      = health.Check{Verdict: api.Passing, HasPassed: true, HasConnected: true, Connects: true}
+	Hangs       = health.Check{Verdict: api.Failing, Fault: health.ServerError, Failure: "got no reply", HasPassed: true, HasConnected: true, Connects: true}
+	Unreachable = health.Check{Verdict: api.Failing, Fault: health.NoConnection, Failure: "could not connect", HasPassed: true, HasConnected: true}
+)
+
+// NeverReached is the result of a check that has been blocked from the start.
+var NeverReached = health.Check{Verdict: api.Failing, Fault: health.NoConnection, Failure: "could not connect"}
+
+// New returns a checker that has no results.
 func New() *Checker {
-	return &Checker{users: map[api.ProbeRequest]int{}, verdicts: map[string]api.Verdict{}}
+	return &Checker{plans: map[api.ProbeRequest][]health.CheckPlan{}, results: map[string]health.Check{}, spacing: 1}
 }
 
-// Set gives an address a verdict.
-func (c *Checker) Set(address string, verdict api.Verdict) {
+// Set gives an address a result.
+func (c *Checker) Set(address string, result health.Check) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.verdicts[address] = verdict
-	for request := range c.users {
+	if c.results[address] == result {
+		return
+	}
+	c.results[address] = result
+	for request := range c.plans {
 		if request.Address != address {
 			continue
 		}
@@ -36,11 +52,44 @@ func (c *Checker) Set(address string, verdict api.Verdict) {
 	}
 }
 
+// ResultFor returns Passes, Hangs or no result.
+func ResultFor(verdict api.Verdict) health.Check {
+	switch verdict {
+	case api.Passing:
+		return Passes
+	case api.Failing:
+		return Hangs
+	default:
+		return health.Check{}
+	}
+}
+
 // Running counts the checks that have been started and not stopped.
 func (c *Checker) Running() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return len(c.users)
+	return len(c.plans)
+}
+
+// Plans returns how a request is being checked.
+func (c *Checker) Plans(request api.ProbeRequest) []health.CheckPlan {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.plans[request])
+}
+
+// SetSpacing sets what Spacing returns.
+func (c *Checker) SetSpacing(spacing float64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.spacing = spacing
+}
+
+// Spacing implements engine.Checker.
+func (c *Checker) Spacing() float64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.spacing
 }
 
 // Listen implements engine.Checker.
@@ -51,28 +100,29 @@ func (c *Checker) Listen(_ context.Context, changed func(api.ProbeRequest)) {
 }
 
 // Start implements model.Checker.
-func (c *Checker) Start(request api.ProbeRequest) {
+func (c *Checker) Start(request api.ProbeRequest, plan health.CheckPlan) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.users[request]++
+	c.plans[request] = append(c.plans[request], plan)
 }
 
-// Stop implements model.Checker.
-func (c *Checker) Stop(request api.ProbeRequest) {
+// Stop implements model.Checker. It panics unless Start was called with the same plan.
+func (c *Checker) Stop(request api.ProbeRequest, plan health.CheckPlan) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.users[request]--
-	if c.users[request] == 0 {
-		delete(c.users, request)
+	i := slices.Index(c.plans[request], plan)
+	c.plans[request] = slices.Delete(c.plans[request], i, i+1)
+	if len(c.plans[request]) == 0 {
+		delete(c.plans, request)
 	}
 }
 
 // Result implements model.Checker.
-func (c *Checker) Result(request api.ProbeRequest) (verdict api.Verdict, failure string) {
+func (c *Checker) Result(request api.ProbeRequest) health.Check {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.users[request] == 0 {
-		return api.Unknown, ""
+	if len(c.plans[request]) == 0 {
+		return health.Check{}
 	}
-	return c.verdicts[request.Address], ""
+	return c.results[request.Address]
 }

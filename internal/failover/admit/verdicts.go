@@ -1,0 +1,111 @@
+package admit
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+// Verdicts admits the Leases in which name servers publish what their checks find.
+var Verdicts = &kube.Resource[*api.Verdicts]{
+	Collection: api.Leases,
+	NewWire:    func() kube.Wire[*api.Verdicts] { return new(verdictsWire) },
+	Optional:   true,
+}
+
+const checkIDBytes = 8
+
+type verdictsWire struct {
+	kube.Header
+	Spec struct {
+		RenewTime string `json:"renewTime"`
+	} `json:"spec"`
+}
+
+// Slim implements kube.Wire.
+func (w *verdictsWire) Slim() *api.Verdicts {
+	// A Lease with no time of renewal reads as a very old one.
+	renewed, _ := time.Parse(time.RFC3339Nano, w.Spec.RenewTime)
+	verdicts, err := parseVerdicts(w.Metadata.Annotations[api.VerdictsAnnotation])
+	if err != nil {
+		// The refusal is reported while the Lease is being renewed.
+		return &api.Verdicts{Renewed: renewed, Lifetime: MaxVerdictLifetime, Refusal: err.Error()}
+	}
+	verdicts.Renewed = renewed
+	return verdicts
+}
+
+func parseVerdicts(text string) (*api.Verdicts, error) {
+	var stored api.StoredVerdicts
+	err := json.Unmarshal([]byte(text), &stored)
+	switch {
+	case stored.Version > api.VerdictsVersion:
+		return nil, fmt.Errorf("they have format version %d, and this server reads version %d", stored.Version, api.VerdictsVersion)
+	case err != nil || stored.Version != api.VerdictsVersion:
+		return nil, errors.New("the annotation " + api.VerdictsAnnotation + " is missing or is not valid")
+	case stored.LifetimeSeconds <= 0 || stored.LifetimeSeconds > MaxVerdictLifetime.Seconds():
+		return nil, fmt.Errorf("their lifetime is not between 0 and %s", MaxVerdictLifetime)
+	case len(stored.Reaches) > MaxReachedGateways:
+		return nil, fmt.Errorf("they list more than %d gateways", MaxReachedGateways)
+	}
+	findings, err := parseFindings(stored.Findings)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(stored.Reaches)
+	return &api.Verdicts{
+		Lifetime: time.Duration(stored.LifetimeSeconds * float64(time.Second)),
+		Spacing:  min(max(stored.Spacing, 1), maxSpacing),
+		Findings: findings,
+		Reaches:  stored.Reaches,
+	}, nil
+}
+
+// maxSpacing keeps a worst case that is worked out from a spacing within a time.Duration.
+const maxSpacing = 1000
+
+func parseFindings(stored []api.StoredFinding) (map[api.CheckID]api.Finding, error) {
+	findings := map[api.CheckID]api.Finding{}
+	for _, group := range stored {
+		if len(group.Checks)%checkIDBytes != 0 {
+			return nil, errors.New("a list of checks is cut short")
+		}
+		if len(findings)+len(group.Checks)/checkIDBytes > MaxFindings {
+			return nil, fmt.Errorf("they have more than %d findings", MaxFindings)
+		}
+		finding := api.Finding{State: knownState(group.State), Failure: oneShortLine(group.Failure)}
+		for id := range slices.Chunk(group.Checks, checkIDBytes) {
+			findings[api.CheckID(binary.BigEndian.Uint64(id))] = finding
+		}
+	}
+	return findings, nil
+}
+
+// knownState reads a state that a later release has added as one that moves nothing.
+func knownState(state api.FindingState) api.FindingState {
+	switch state {
+	case api.Counting, api.Unreachable, api.Down:
+		return state
+	default:
+		return api.Unsure
+	}
+}
+
+// oneShortLine makes another server's text fit for a log line.
+func oneShortLine(text string) string {
+	printable := func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}
+	return fmt.Sprintf("%.250s", strings.Map(printable, text))
+}

@@ -1,0 +1,158 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+func requestTo(server *httptest.Server, path string) api.ProbeRequest {
+	port := server.Listener.Addr().(*net.TCPAddr).Port
+	return api.ProbeRequest{Address: "127.0.0.1", Port: port, Hostname: "echo.example.com.", Path: path, HTTPS: server.TLS != nil}
+}
+
+func application(w http.ResponseWriter, r *http.Request) {
+	n, _ := strconv.Atoi(r.FormValue("n"))
+	switch r.URL.Path {
+	case "/status":
+		w.WriteHeader(n)
+	case "/redirects":
+		if n > 0 {
+			http.Redirect(w, r, fmt.Sprint("/redirects?n=", n-1), http.StatusFound)
+		}
+	case "/to":
+		http.Redirect(w, r, r.FormValue("url"), http.StatusFound)
+	case "/host":
+		if r.Host != r.FormValue("is") {
+			w.WriteHeader(http.StatusNotFound)
+		}
+	case "/endless":
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+	case "/hang":
+		<-r.Context().Done()
+	case "/reset":
+		panic(http.ErrAbortHandler)
+	}
+}
+
+func serve(t *testing.T, useTLS bool) *httptest.Server {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(application))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.EnableHTTP2 = true
+	if useTLS {
+		server.StartTLS()
+	} else {
+		server.Start()
+	}
+	t.Cleanup(server.Close)
+	return server
+}
+
+// Nothing listens on port 1 of this loopback address.
+const closedPort = "127.0.8.80:1"
+
+func TestWhatEachReplyCountsAs(t *testing.T) {
+	server := serve(t, false)
+	for path, want := range map[string]health.Fault{
+		"/status?n=200": health.NoFault, "/status?n=201": health.NoFault, "/endless": health.NoFault,
+		"/status?n=204": health.Rejected, "/status?n=403": health.Rejected, "/status?n=429": health.Rejected,
+		"/status?n=500": health.ServerError, "/status?n=503": health.ServerError,
+		"/redirects?n=9": health.NoFault, "/redirects?n=10": health.Broken,
+		"/to?url=" + server.URL + "/status?n=200": health.NoFault,
+		"/to?url=" + server.URL + "/status?n=503": health.ServerError,
+		"/to?url=http://" + closedPort:            health.Rejected,
+		"/reset":                                  health.Broken,
+	} {
+		ended := realNetwork.attempt(t.Context(), requestTo(server, path), time.Minute)
+		assert.Equal(t, want, ended.fault, "%s: %s", path, ended.failure)
+	}
+}
+
+func TestAHangIsAServerErrorButADeadPortIsNot(t *testing.T) {
+	request := requestTo(serve(t, false), "/hang")
+	// Connecting first leaves nothing for the time limit to cut short but the reply.
+	conn, err := net.Dial("tcp", request.Gateway())
+	require.NoError(t, err)
+	connected := network{dial: func(context.Context, string) (net.Conn, error) { return conn, nil }}
+	assert.Equal(t, outcome{health.ServerError, "got no reply in 500ms", true}, connected.attempt(t.Context(), request, 500*time.Millisecond))
+
+	request.Address, request.Port = "127.0.8.80", 1
+	ended := realNetwork.attempt(t.Context(), request, time.Minute)
+	assert.Equal(t, outcome{health.NoConnection, `could not connect: "connect: connection refused"`, false}, ended)
+}
+
+func TestTLSIsVerifiedUnlessTheProbeSaysNot(t *testing.T) {
+	request := requestTo(serve(t, true), "/")
+	ended := realNetwork.attempt(t.Context(), request, time.Minute)
+	assert.Equal(t, health.Broken, ended.fault)
+	assert.Contains(t, ended.failure, "certificate")
+	request.Insecure = true
+	assert.Zero(t, realNetwork.attempt(t.Context(), request, time.Minute))
+}
+
+func TestTheHostHeaderHasAPortOnlyIfTheProbeHas(t *testing.T) {
+	server := serve(t, false)
+	toServer := network{dial: func(ctx context.Context, _ string) (net.Conn, error) {
+		return realNetwork.dial(ctx, server.Listener.Addr().String())
+	}}
+	request := api.ProbeRequest{Address: "127.0.0.1", Port: 80, Hostname: "echo.example.com.", Path: "/host?is=echo.example.com:80"}
+	assert.Zero(t, toServer.attempt(t.Context(), request, time.Minute))
+	request.DefaultPort, request.Path = true, "/host?is=echo.example.com"
+	assert.Zero(t, toServer.attempt(t.Context(), request, time.Minute))
+}
+
+func TestAGatewayWithANamePassesIfAnyAddressDoes(t *testing.T) {
+	server := serve(t, false)
+	faultWith := func(path string, addresses ...string) health.Fault {
+		n := network{dial: realNetwork.dial, lookUp: func(context.Context, string) (ips []netip.Addr, err error) {
+			for _, address := range addresses {
+				ips = append(ips, netip.MustParseAddr(address))
+			}
+			if len(ips) == 0 {
+				return nil, errors.New("no such host")
+			}
+			return ips, nil
+		}}
+		request := requestTo(server, path)
+		request.Address = "gateway.example.net."
+		return n.attempt(t.Context(), request, time.Minute).fault
+	}
+	assert.Equal(t, health.NoFault, faultWith("/", "127.0.8.80", "127.0.0.1"))
+	assert.Equal(t, health.ServerError, faultWith("/status?n=503", "127.0.0.1", "127.0.8.80"))
+	assert.Equal(t, health.NoConnection, faultWith("/", "127.0.8.80"))
+	assert.Equal(t, health.NoConnection, faultWith("/"))
+}
+
+// The dialer here only asks the guard about any address but the test server's. It opens no other socket.
+func TestARedirectMeetsTheGuard(t *testing.T) {
+	server := serve(t, false)
+	guarded := network{dial: func(ctx context.Context, address string) (net.Conn, error) {
+		if strings.HasPrefix(address, "127.0.0.1:") {
+			return realNetwork.dial(ctx, address)
+		}
+		return nil, errors.Join(errors.New("not dialled"), guardSocket("tcp", address, nil))
+	}}
+	ended := guarded.attempt(t.Context(), requestTo(server, "/to?url=http://169.254.0.1/"), time.Minute)
+	assert.Contains(t, ended.failure, "link-local")
+
+	// The real dialer applies the guard. Without it, this address would mean loopback.
+	_, err := realNetwork.dial(t.Context(), "0.0.0.0:"+strconv.Itoa(requestTo(server, "").Port))
+	require.ErrorContains(t, err, "is no host's address")
+}

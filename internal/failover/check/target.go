@@ -1,0 +1,167 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+// lastingFactor is how many verdicts' worth of failures make a failure lasting.
+const lastingFactor = 3
+
+// gateway is one address and port. Checker.mu guards it.
+type gateway struct {
+	// connect only connects. Its failures count for all the targets, so a dead
+	// gateway is found as fast in front of many hosts as in front of one.
+	connect  *target
+	targets  map[*target]struct{}
+	inFlight int
+	// waiting has the targets that found no room in flight, oldest first.
+	waiting []*target
+}
+
+// target is one request that is made again and again. Checker.mu guards it.
+type target struct {
+	request api.ProbeRequest
+	gateway *gateway
+	users   []user
+	plan    health.CheckPlan
+
+	// position is the target's index in the schedule.
+	position       int
+	due, lastStart time.Time
+	inFlight       int
+
+	// lastPass is when the latest attempt that passed was started.
+	lastPass time.Time
+	failures failureRun
+	result   health.Check
+}
+
+type user struct {
+	plan  health.CheckPlan
+	count int
+}
+
+// failureRun is the attempts that have failed since the last pass.
+type failureRun struct {
+	// first and last are when they were started.
+	first, last time.Time
+	// inARow counts, for each fault, the latest attempts that had that fault or a stronger one.
+	inARow [health.ServerError + 1]int32
+	// latest is the wording of the latest failure.
+	latest string
+}
+
+func (t *target) mostPressingPlan() health.CheckPlan {
+	if len(t.users) == 0 {
+		return health.CheckPlan{}
+	}
+	plan := slices.MinFunc(t.users, func(a, b user) int {
+		return cmp.Or(cmp.Compare(a.plan.Interval, b.plan.Interval), cmp.Compare(a.plan.Failures, b.plan.Failures))
+	}).plan
+	plan.Spare = !slices.ContainsFunc(t.users, func(u user) bool { return !u.plan.Spare })
+	// A gateway's connects are few, and tell the other name servers that it can be reached.
+	if t.isGatewayConnect() {
+		plan.Spare = false
+	}
+	return plan
+}
+
+func (t *target) isGatewayConnect() bool { return t == t.gateway.connect }
+
+// makesAttempts is false for a request that only connects, because its gateway's connects do that already.
+func (t *target) makesAttempts() bool { return t.isGatewayConnect() || !t.request.ConnectOnly }
+
+func (t *target) limit() time.Duration {
+	if t.isGatewayConnect() {
+		return t.plan.ConnectLimit
+	}
+	return t.plan.ReplyLimit
+}
+
+// record counts an attempt. Attempts overlap, so one that ends late must not undo a newer one.
+func (t *target) record(started time.Time, ended outcome) {
+	switch {
+	case started.Before(t.lastPass):
+	case !ended.passed() && t.hasFailureNear(started):
+	case !ended.passed():
+		t.failures.add(started, ended)
+	case t.failures.count() > 0 && started.Before(t.failures.first):
+		t.lastPass = started
+	default:
+		t.lastPass = started
+		t.failures = failureRun{}
+	}
+}
+
+// hasFailureNear keeps a short fault from counting twice: once for a request, and once for the gateway's connect.
+func (t *target) hasFailureNear(started time.Time) bool {
+	// Timers are not exact, so a tenth of the interval is allowed.
+	return started.Sub(t.failures.last).Abs() < t.plan.Interval*9/10
+}
+
+// recordConnect counts a gateway's connect for one of its targets. A connect that works says nothing about a request.
+func (t *target) recordConnect(started time.Time, ended outcome) {
+	if !ended.passed() || t.request.ConnectOnly {
+		t.record(started, ended)
+	}
+}
+
+func (r *failureRun) add(started time.Time, ended outcome) {
+	if r.count() == 0 {
+		r.first = started
+	}
+	r.last = laterOf(r.last, started)
+	r.latest = ended.failure
+	for fault := health.Rejected; fault <= health.ServerError; fault++ {
+		if ended.fault >= fault {
+			r.inARow[fault]++
+		} else {
+			r.inARow[fault] = 0
+		}
+	}
+}
+
+func (r *failureRun) count() int { return int(r.inARow[health.Rejected]) }
+
+// commonFault returns the strongest fault that the latest n attempts all have, or NoFault if fewer have failed.
+func (r *failureRun) commonFault(n int) health.Fault {
+	for fault := health.ServerError; fault >= health.Rejected; fault-- {
+		if int(r.inARow[fault]) >= n {
+			return fault
+		}
+	}
+	return health.NoFault
+}
+
+// updateResult works the result out again, and reports whether it has changed.
+func (t *target) updateResult() bool {
+	old := t.result
+	connect := t.gateway.connect
+	next := health.Check{
+		HasPassed: !t.lastPass.IsZero(),
+		Connects:  !connect.lastPass.IsZero() && connect.failures.count() == 0,
+		Lasting:   t.failures.count() >= lastingFactor*t.plan.Failures,
+		Fault:     t.failures.commonFault(t.plan.Failures),
+	}
+	next.HasConnected = next.HasPassed || !connect.lastPass.IsZero()
+
+	stillFailing := old.Verdict == api.Failing && t.failures.count() > 0
+	switch {
+	case stillFailing && (next.Fault == old.Fault || next.Fault == health.NoFault):
+		// The first wording stands, so that a failure is no news at each attempt. A new plan may ask for more failures.
+		next.Verdict, next.Fault, next.Failure = api.Failing, old.Fault, old.Failure
+	case next.Fault != health.NoFault:
+		next.Verdict, next.Failure = api.Failing, t.failures.latest
+	case next.HasPassed:
+		next.Verdict = api.Passing
+		// A rejection says nothing about the application.
+		next.Counting = t.failures.inARow[health.NoConnection] > 0
+	}
+	t.result = next
+	return next != old
+}

@@ -1,0 +1,167 @@
+// Package objective works out how long a host's clients can keep getting a
+// failed address, and whether that is within the objective. It is pure, and the
+// server and the command line both use it.
+package objective
+
+import (
+	"fmt"
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/zone/dnsutil"
+)
+
+// Serving says how a host is answered.
+type Serving struct {
+	// Steered is set if a zone follows the decision at once.
+	Steered bool
+	// MaxTTL is the zone's own cap on TTLs, or 0.
+	MaxTTL uint32
+}
+
+// WorstCase is the longest time from a failure to the last cached answer with the failed address.
+type WorstCase struct {
+	// Unbounded says why some failure may never be noticed. Of then leaves the times zero.
+	Unbounded string
+	// Detection, Fall and Cached follow each other.
+	Detection, Fall, Cached time.Duration
+	// ConnectOnly is set if a site is checked only by a connect. The times then
+	// hold for a failed gateway, but not for a failed application behind it.
+	ConnectOnly bool
+	// Spacing is how many times longer than planned the checks take.
+	Spacing float64
+}
+
+// Total returns the whole time of a worst case that is bounded.
+func (w WorstCase) Total() time.Duration { return w.Detection + w.Fall + w.Cached }
+
+// Misses says why the worst case is over an objective, or returns "".
+func (w WorstCase) Misses(within time.Duration) string {
+	switch {
+	case within == 0:
+		return ""
+	case w.Unbounded != "":
+		return w.Unbounded
+	case w.Total() <= within:
+		return ""
+	case w.Spacing > 1:
+		return fmt.Sprintf("a failover can take %s, because there are too many checks and each is made %.1f times less often", w.Total(), w.Spacing)
+	}
+	return fmt.Sprintf("a failover can take %s, because `fall` takes %s of it", w.Total(), w.Fall)
+}
+
+// Of returns the worst case of a host: that of its slowest site.
+func Of(latest *result.Result, host *result.Host, serving Serving) WorstCase {
+	if !serving.Steered {
+		return WorstCase{Unbounded: "no kuadrant plugin follows the decision for it, so the answers wait for the operator"}
+	}
+	var worst WorstCase
+	connectOnly := false
+	for _, site := range host.Sites {
+		if why := whyUnbounded(site, latest.Policy); why != "" {
+			return WorstCase{Unbounded: why}
+		}
+		cluster, _ := latest.Cluster(site.Cluster)
+		ttl := lowestCap(addressTTL(site), serving.MaxTTL, host.MaxTTL)
+		for _, reading := range site.Readings {
+			next := ofCheck(reading, latest.Policy, max(cluster.Spacing, 1), ttl)
+			if next.Total() > worst.Total() {
+				worst = next
+			}
+			connectOnly = connectOnly || reading.Probe.Request.ConnectOnly
+		}
+	}
+	worst.ConnectOnly = connectOnly
+	return worst
+}
+
+func whyUnbounded(site result.Site, rules policy.Policy) string {
+	switch {
+	case rules.Verify != policy.CrossCheck && rules.Verify != policy.VerifyAlways:
+		return "nothing but the operator's probes checks it, and they never notice an application that hangs"
+	case len(site.Readings) == 0:
+		return "it has no probe in cluster " + site.Cluster + ", and no connect stands in for one"
+	}
+	for _, reading := range site.Readings {
+		checksAreTurnedAway := reading.Agreed.State == api.Unsure && reading.Agreed.Failure != ""
+		if checksAreTurnedAway && reading.Verdict == api.Passing {
+			return fmt.Sprintf("its probe in cluster %s passes, but the direct check of %s %s, so a hang would not be noticed",
+				site.Cluster, dnsutil.Display(reading.Probe.Request.Address), reading.Agreed.Failure)
+		}
+	}
+	return ""
+}
+
+// ofCheck takes a hang, which is the slowest failure to find. Two answers can be
+// the last to expire: one with the full TTL from just before the first failed
+// attempt ended, and one with the short TTL from just before the verdict.
+func ofCheck(reading health.Reading, rules policy.Policy, spacing float64, ttl uint32) WorstCase {
+	pace := rules.PaceFor(reading.Probe.Interval, reading.Probe.FailureThreshold, false)
+	detection := pace.Detection(spacing) + policy.PublishTime
+	pace.Failures = 1
+	firstFailure := pace.Detection(spacing) + policy.PublishTime
+
+	verdict := detection + rules.Fall
+	lastExpiry := max(firstFailure+seconds(ttl), verdict+seconds(min(ttl, policy.FailingTTL))) + policy.CacheRounding
+	return WorstCase{Detection: detection, Fall: rules.Fall, Cached: lastExpiry - verdict, Spacing: spacing}
+}
+
+// OfProbes returns the worst case of the failures that a host's probes notice, which a hang is not.
+// The operator starts each interval when the last attempt has ended.
+func OfProbes(host *result.Host, rules policy.Policy, serving Serving) WorstCase {
+	var worst WorstCase
+	for _, site := range host.Sites {
+		for _, reading := range site.Readings {
+			attempts := time.Duration(reading.Probe.FailureThreshold + 1)
+			next := WorstCase{
+				Detection: attempts * (reading.Probe.Interval + policy.OperatorConnectLimit),
+				Fall:      rules.Fall,
+				Cached:    seconds(lowestCap(addressTTL(site), serving.MaxTTL, host.MaxTTL)),
+			}
+			if next.Total() > worst.Total() {
+				worst = next
+			}
+		}
+	}
+	return worst
+}
+
+func addressTTL(site result.Site) uint32 {
+	var ttl uint32
+	for _, source := range site.Sources {
+		ttl = max(ttl, source.AddressTTL)
+	}
+	return ttl
+}
+
+// lowestCap applies caps to a TTL. A cap of 0 is none.
+func lowestCap(ttl uint32, caps ...uint32) uint32 {
+	for _, limit := range caps {
+		if limit > 0 {
+			ttl = min(ttl, limit)
+		}
+	}
+	return ttl
+}
+
+func seconds(ttl uint32) time.Duration { return time.Duration(ttl) * time.Second }
+
+// ServingFunc says how the host with a canonical name is answered.
+type ServingFunc func(host string) Serving
+
+// Miss is a host whose worst case is over the objective.
+type Miss struct{ Host, Why string }
+
+// Missed returns the hosts that miss the objective, sorted by name.
+func Missed(latest *result.Result, serving ServingFunc) []Miss {
+	var missed []Miss
+	for host := range latest.Hosts() {
+		if why := Of(latest, host, serving(host.Name)).Misses(latest.Policy.Within); why != "" {
+			missed = append(missed, Miss{Host: host.Name, Why: why})
+		}
+	}
+	return missed
+}

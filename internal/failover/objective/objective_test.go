@@ -1,0 +1,59 @@
+package objective
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/failover/model/modeltest"
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+const echo = "echo.k.example.com."
+
+// The host has the reference settings: a probe every 30 s, a threshold of 2 and a TTL of 60 s.
+func TestWorstCases(t *testing.T) {
+	const ms = time.Millisecond
+	crossCheck := func(within, fall time.Duration) policy.Policy {
+		return policy.Policy{Verify: policy.CrossCheck, Within: within * time.Second, Fall: fall * time.Second}
+	}
+	steered := Serving{Steered: true}
+	for name, tc := range map[string]struct {
+		rules   policy.Policy
+		serving Serving
+		spacing float64
+		total   time.Duration
+		misses  string
+	}{
+		"the default":             {rules: crossCheck(0, 0), serving: steered, total: 102500 * ms},
+		"verify always":           {rules: policy.Policy{Verify: policy.VerifyAlways}, serving: steered, total: 72500 * ms},
+		"verify always, max_ttl":  {rules: policy.Policy{Verify: policy.VerifyAlways}, serving: Serving{true, 3}, total: 15500 * ms},
+		"within 5s":               {rules: crossCheck(5, 0), serving: steered, total: 5000 * ms},
+		"within 10s":              {rules: crossCheck(10, 0), serving: steered, total: 8250 * ms},
+		"a fall that fits":        {rules: crossCheck(10, 5), serving: steered, total: 10000 * ms},
+		"a fall that does not":    {rules: crossCheck(10, 6), serving: steered, total: 11000 * ms, misses: "`fall` takes 6s"},
+		"a little over budget":    {rules: crossCheck(10, 0), serving: steered, spacing: 1.5, total: 9750 * ms},
+		"far over budget":         {rules: crossCheck(10, 0), serving: steered, spacing: 2, total: 11500 * ms, misses: "2.0 times less often"},
+		"no zone follows":         {rules: crossCheck(10, 0), misses: "wait for the operator"},
+		"only the probes, a hang": {rules: policy.Policy{Verify: policy.VerifyLost, Within: 10 * time.Second}, serving: steered, misses: "hangs"},
+	} {
+		m := model.New(model.Config{LocalCluster: "a", Policy: tc.rules})
+		m.AddCluster("a")
+		m.SetSight("a", model.InSight, true)
+		modeltest.Server{Model: m}.SetSite("a", echo, api.Passing)
+		decisions, _ := m.Decide(time.Time{})
+		latest := &result.Result{Decisions: decisions, Policy: tc.rules, Clusters: []result.Cluster{{Name: "a", Spacing: tc.spacing}}}
+
+		assert.Equal(t, tc.total, Of(latest, latest.Host(echo), tc.serving).Total(), name)
+		missed := Missed(latest, func(string) Serving { return tc.serving })
+		if tc.misses == "" {
+			assert.Empty(t, missed, name)
+		} else if assert.Len(t, missed, 1, name) {
+			assert.Contains(t, missed[0].Why, tc.misses, name)
+		}
+	}
+}
