@@ -16,12 +16,9 @@ import (
 const (
 	// rereadInterval paces reading the credentials again. Reading by name, rather
 	// than watching an inode, also follows Kubernetes' symlink swap.
-	rereadInterval   = time.Second
-	livenessInterval = 2 * time.Second
-	// The server gives etcd 2 s to answer.
-	livenessTimeout = 4 * time.Second
-	requestTimeout  = 10 * time.Second
-	maxReplyBytes   = 4 << 20
+	rereadInterval = time.Second
+	requestTimeout = 10 * time.Second
+	maxReplyBytes  = 4 << 20
 )
 
 // API makes single requests to a cluster. Client and ConfigClient implement it.
@@ -74,17 +71,6 @@ func (c *Client) followCredentials(ctx context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.replace(nil, errors.New("the client is closed"))
-}
-
-// pollLiveness detects an API server that has lost etcd. Such a server still serves
-// watches from its cache, without errors and without changes, so they cannot detect it.
-func (c *Client) pollLiveness(ctx context.Context) {
-	for pause(ctx, livenessInterval) {
-		asking, cancel := context.WithTimeout(ctx, livenessTimeout)
-		_, err := c.Do(asking, Request{Path: "/livez"})
-		cancel()
-		c.notLive.Store(HasCode(err, http.StatusInternalServerError))
-	}
 }
 
 func (c *Client) reread() {

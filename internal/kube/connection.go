@@ -119,10 +119,13 @@ func (c *connection) open(ctx context.Context, r Request) (io.ReadCloser, error)
 		return reply.Body, nil
 	}
 	defer reply.Body.Close()
+	// If the body is cut short or is not a Status, the error has the HTTP code alone.
+	body, _ := io.ReadAll(io.LimitReader(reply.Body, 16<<10))
 	var status Header
-	// If the body is not a Status, the error has the HTTP code alone.
-	_ = json.NewDecoder(io.LimitReader(reply.Body, 16<<10)).Decode(&status)
-	return nil, c.statusError(reply.StatusCode, status.Message)
+	_ = json.Unmarshal(body, &status)
+	refusal := c.statusError(reply.StatusCode, status.Message)
+	refusal.body = string(body)
+	return nil, refusal
 }
 
 func withoutURL(err error) error {
@@ -136,9 +139,11 @@ func withoutURL(err error) error {
 type StatusError struct {
 	Code    int
 	Message string
+	// body is the start of the reply. It is never shown.
+	body string
 }
 
-func (c *connection) statusError(code int, message string) error {
+func (c *connection) statusError(code int, message string) *StatusError {
 	if c.token != "" {
 		message = strings.ReplaceAll(message, c.token, "[token]")
 	}

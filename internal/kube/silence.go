@@ -38,7 +38,12 @@ func (w *watcher[T]) readReply(
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 
-	reportLate := func(lastData time.Time) { w.fail(lastData.Add(watchLength), errSilent.Error(), true) }
+	reportLate := func() {
+		// The failure is dated from now, not from the last data. If this process
+		// was stopped meanwhile, that time must not count against the cluster.
+		silentFor := limits.expected + lateAfter
+		w.fail(time.Now().Add(watchLength-silentFor), errSilent.Error(), true)
+	}
 	abandon := func() { cancel(errSilent) }
 	timer := startSilenceTimer(limits, reportLate, abandon)
 	defer timer.stop()
@@ -59,21 +64,20 @@ func (w *watcher[T]) readReply(
 type silenceTimer struct {
 	limits silenceLimits
 
-	mu       sync.Mutex
-	lastData time.Time
-	stopped  bool
-	late     *time.Timer
-	abandon  *time.Timer
+	mu      sync.Mutex
+	stopped bool
+	late    *time.Timer
+	abandon *time.Timer
 }
 
-func startSilenceTimer(limits silenceLimits, reportLate func(lastData time.Time), abandon func()) *silenceTimer {
-	t := &silenceTimer{limits: limits, lastData: time.Now()}
+func startSilenceTimer(limits silenceLimits, reportLate, abandon func()) *silenceTimer {
+	t := &silenceTimer{limits: limits}
 	t.abandon = time.AfterFunc(limits.expected+limits.timeout, abandon)
 	t.late = time.AfterFunc(limits.expected+lateAfter, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if !t.stopped {
-			reportLate(t.lastData)
+			reportLate()
 		}
 	})
 	return t
@@ -82,7 +86,6 @@ func startSilenceTimer(limits silenceLimits, reportLate func(lastData time.Time)
 func (t *silenceTimer) reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.lastData = time.Now()
 	t.late.Reset(t.limits.expected + lateAfter)
 	t.abandon.Reset(t.limits.expected + t.limits.timeout)
 }
