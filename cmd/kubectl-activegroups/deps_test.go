@@ -25,10 +25,12 @@ var allowed = []string{
 	module + "internal/failover/decide",
 	module + "internal/failover/health",
 	module + "internal/failover/model",
+	module + "internal/failover/objective",
 	module + "internal/failover/policy",
 	module + "internal/failover/result",
 	module + "internal/pluginutil/deadline",
 	module + "internal/zone/dnsutil",
+	module + "internal/zone/rdata",
 	module + "internal/zone/steering",
 
 	// The formats that it shares with the servers.

@@ -74,8 +74,15 @@ func (r checkResult) printText(t *textWriter) {
 	for _, failure := range r.Unreachable {
 		t.line("Unreachable: %s", failure)
 	}
+	if o := r.Objective; o != nil {
+		t.line("Objective: %g s, with a check every %g s, a reply limit of %g s, %d failures and TTLs of at most %d s.",
+			o.WithinSeconds, o.IntervalSeconds, o.ReplyLimitSeconds, o.Failures, o.MaxTTLSeconds)
+	}
 	if w := r.WorstCase; w != nil {
-		t.line("Worst-case failover: %g s, for %s: %g s for the probe, %g s of fall, %g s of TTL.",
+		t.line("Worst-case failover: %g s, for %s: %g s to the verdict, %g s of fall, %g s in caches.",
 			w.Seconds, w.Host, w.ProbeSeconds, w.FallSeconds, w.TTLSeconds)
+		if w.Unbounded != "" {
+			t.line("Some failures have no such bound: %s.", w.Unbounded)
+		}
 	}
 }

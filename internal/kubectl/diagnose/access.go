@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/peering"
 )
@@ -18,7 +19,7 @@ import (
 type permission = authorizationv1.ResourceAttributes
 
 func (c *checker) checkRoles(ctx context.Context, cluster *fleet.Cluster) {
-	peerNeeds, serverNeeds := neededPermissions(c.Fleet.Settings)
+	peerNeeds, serverNeeds := neededPermissions(c.Fleet.Settings, c.Fleet.ServerNamespace)
 	c.checkAccount(ctx, cluster, peering.Account, peerNeeds)
 	if cluster.HasServer() {
 		c.checkAccount(ctx, cluster, cluster.Server.Account, serverNeeds)
@@ -26,7 +27,7 @@ func (c *checker) checkRoles(ctx context.Context, cluster *fleet.Cluster) {
 }
 
 // neededPermissions returns what the peer account and the name server's own account must be allowed.
-func neededPermissions(settings fleet.Settings) (peer, server []permission) {
+func neededPermissions(settings fleet.Settings, serverNamespace string) (peer, server []permission) {
 	namespaces := settings.Namespaces
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
@@ -38,6 +39,13 @@ func neededPermissions(settings fleet.Settings) (peer, server []permission) {
 		if settings.Nudge {
 			patch := permission{Namespace: namespace, Group: "kuadrant.io", Verb: "patch", Resource: "dnsrecords"}
 			serverOnly = append(serverOnly, patch)
+		}
+	}
+	if settings.Policy.Verify == policy.CrossCheck && settings.Writes {
+		const group = "coordination.k8s.io"
+		peer = append(peer, listAndWatch(serverNamespace, group, "leases")...)
+		for _, verb := range []string{"create", "patch", "delete"} {
+			serverOnly = append(serverOnly, permission{Namespace: serverNamespace, Group: group, Verb: verb, Resource: "leases"})
 		}
 	}
 	for _, namespace := range settings.PeerSecrets.Namespaces {

@@ -28,6 +28,7 @@ type Result struct {
 	// Skipped says which checks could not be made, and why.
 	Skipped   []string      `json:"skipped"`
 	WorstCase *FailoverTime `json:"worstCase,omitempty"`
+	Objective *Objective    `json:"objective,omitempty"`
 }
 
 // Input is what is checked.
@@ -69,7 +70,8 @@ func Run(ctx context.Context, input Input) Result {
 	} else {
 		c.skip("wrong-txt, one-cluster, departed-primary, orphan: they need every cluster, in --contexts and reachable")
 	}
-	c.WorstCase = c.worstCase()
+	c.checkVerdicts()
+	c.checkObjective()
 	slices.SortStableFunc(c.Findings, func(a, b Finding) int { return cmp.Compare(a.Check, b.Check) })
 	return c.Result
 }

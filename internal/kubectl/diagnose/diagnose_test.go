@@ -3,10 +3,12 @@ package diagnose
 import (
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
 )
@@ -34,7 +36,49 @@ func onlyFinding(t *testing.T, result Result, kind string) Finding {
 func TestHealthyClustersHaveNoFindings(t *testing.T) {
 	result := check(t, twoSites(t, true))
 	assert.Empty(t, result.Findings)
+	assert.Contains(t, result.WorstCase.Unbounded, "hangs", "no name server publishes verdicts")
+	result.WorstCase.Unbounded = ""
 	assert.Equal(t, &FailoverTime{Host: fleettest.Host, Seconds: 74, ProbeSeconds: 14, TTLSeconds: 60}, result.WorstCase)
+}
+
+// withVerdicts gives each cluster a name server whose checks all pass.
+func withVerdicts(f *fleet.Fleet, within time.Duration) *fleet.Fleet {
+	f.Settings.Policy.Within = within
+	for _, cluster := range f.Clusters {
+		cluster.Server.Settings = &f.Settings
+		cluster.Verdicts["ns"] = &api.Verdicts{Spacing: 1}
+	}
+	return f
+}
+
+func TestTheWorstCaseIsThatOfAHang(t *testing.T) {
+	result := check(t, withVerdicts(twoSites(t, true), 0))
+	assert.Equal(t, &FailoverTime{Host: fleettest.Host, Seconds: 75.5, ProbeSeconds: 18.5, TTLSeconds: 57}, result.WorstCase)
+	assert.Nil(t, result.Objective)
+}
+
+func TestAnObjectiveThatIsMissed(t *testing.T) {
+	f := withVerdicts(twoSites(t, true), 5*time.Second)
+	result := check(t, f)
+	assert.Empty(t, result.Findings)
+	assert.Equal(t, &Objective{WithinSeconds: 5, IntervalSeconds: 0.75, ReplyLimitSeconds: 1, Failures: 2, MaxTTLSeconds: 1}, result.Objective)
+	assert.InDelta(t, 5, result.WorstCase.Seconds, 0)
+
+	f.Find("west").Verdicts["ns"].Spacing = 3
+	assert.Contains(t, onlyFinding(t, check(t, f), "objective-missed").Problem, "can take 8s, because there are too many checks")
+}
+
+func TestAClusterThatPublishesNoVerdicts(t *testing.T) {
+	f := withVerdicts(twoSites(t, true), 0)
+	clear(f.Find("west").Verdicts)
+	assert.Equal(t, "west", onlyFinding(t, check(t, f), "no-verdicts").Cluster)
+}
+
+func TestAPublishedVerdictCountsAsItDoesOnTheServers(t *testing.T) {
+	f := withVerdicts(twoSites(t, true), 0)
+	west := f.Find("west")
+	west.Verdicts["ns"].Findings = map[api.CheckID]api.Finding{west.Probes[0].Request.ID(): {State: api.Down, Failure: "got no reply"}}
+	onlyFinding(t, check(t, f, fleet.Answer{TXT: "version=1;groups=east"}), "unhealthy")
 }
 
 func TestAHostInOneCluster(t *testing.T) {

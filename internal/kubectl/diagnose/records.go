@@ -1,10 +1,8 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
@@ -94,55 +92,4 @@ func (c *checker) checkSingleClusterHosts() {
 			})
 		}
 	}
-}
-
-// FailoverTime is how long clients can be sent to a failed application.
-type FailoverTime struct {
-	Host string `json:"host"`
-	// Seconds is the sum of the others.
-	Seconds      float64 `json:"seconds"`
-	ProbeSeconds float64 `json:"probeSeconds"`
-	FallSeconds  float64 `json:"fallSeconds"`
-	TTLSeconds   float64 `json:"ttlSeconds"`
-}
-
-// probeTimeout is how long the operator's probe waits to connect. Its interval starts after that.
-const probeTimeout = 3 * time.Second
-
-func (c *checker) worstCase() (worst *FailoverTime) {
-	// The TTL in the answers is preferred to the records' own, because max_ttl may have lowered it.
-	served := map[string]uint32{}
-	for i, answers := range c.Answers {
-		for _, answer := range answers {
-			served[c.Hosts[i].Name] = max(served[c.Hosts[i].Name], answer.TTL)
-		}
-	}
-	for _, cluster := range c.Fleet.Reachable() {
-		for _, record := range cluster.Records {
-			if !record.HasHealthCheck || record.Wildcard() || record.Authoritative {
-				continue
-			}
-			t := FailoverTime{
-				Host:         dnsutil.Display(record.RootHost),
-				ProbeSeconds: float64(record.FailureThreshold+1) * (record.Interval + probeTimeout).Seconds(),
-				FallSeconds:  c.Fleet.Settings.Policy.Fall.Seconds(),
-				TTLSeconds:   float64(cmp.Or(int64(served[record.RootHost]), addressTTL(record))),
-			}
-			t.Seconds = t.ProbeSeconds + t.FallSeconds + t.TTLSeconds
-			if worst == nil || t.Seconds > worst.Seconds {
-				worst = &t
-			}
-		}
-	}
-	return worst
-}
-
-func addressTTL(record *fleet.Record) (ttl int64) {
-	addresses := record.Addresses
-	for _, e := range record.Endpoints.Unpack() {
-		if slices.ContainsFunc(e.Targets, func(target string) bool { return slices.Contains(addresses, target) }) {
-			ttl = max(ttl, e.TTL)
-		}
-	}
-	return ttl
 }

@@ -6,7 +6,6 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/model"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 )
 
@@ -23,12 +22,11 @@ type Host struct {
 }
 
 // Decide decides as the servers would. With no history to go by, it applies
-// neither `fall` nor `rise`, and it makes no direct check.
+// neither `fall` nor `rise`, and it knows only the direct checks that they have published.
 func (f *Fleet) Decide() *Decided {
-	rules := f.Settings.Policy
+	rules := f.Policy()
 	rules.Fall = 0
 	rules.Rise = 0
-	rules.Verify = policy.VerifyOff
 	m := model.New(model.Config{Policy: rules})
 	for _, c := range f.Reachable() {
 		m.AddCluster(c.Name)
@@ -42,6 +40,9 @@ func (f *Fleet) Decide() *Decided {
 			if f.Settings.watches(probe.Key.Namespace) {
 				m.SetProbe(c.Name, probe.Key, probe)
 			}
+		}
+		for lease, verdicts := range c.Verdicts {
+			m.SetVerdicts(c.Name, lease, verdicts)
 		}
 	}
 	return decideWith(m)

@@ -45,7 +45,11 @@ type Cluster struct {
 
 	Records []*Record
 	Probes  []*api.Probe
-	Server  Server
+	// Verdicts has what its name servers have published and still stands, by Lease.
+	Verdicts map[string]*api.Verdicts
+	// VerdictsErr is why they could not be read.
+	VerdictsErr error
+	Server      Server
 	// Peers names the clusters that its name server watches.
 	Peers []string
 }
@@ -58,9 +62,7 @@ type Record struct {
 	Generation      int64
 	DomainOwners    []string
 	// ActiveSince is when the operator last changed the Active condition.
-	ActiveSince      time.Time
-	Interval         time.Duration
-	FailureThreshold int
+	ActiveSince time.Time
 }
 
 // NewCluster returns a cluster that has not been read.
@@ -114,6 +116,7 @@ func (f *Fleet) Load(ctx context.Context) {
 			return err
 		}
 		c.findServer(ctx, f.ServerNamespace)
+		c.VerdictsErr = c.readVerdicts(ctx, f.ServerNamespace)
 		return nil
 	})
 	f.Settings = f.readSettings()
@@ -135,12 +138,6 @@ type recordExtras struct {
 		Generation  int64
 		Annotations map[string]string
 	}
-	Spec struct {
-		HealthCheck struct {
-			Interval         string
-			FailureThreshold int
-		}
-	}
 	Status struct {
 		DomainOwners []string
 		Conditions   []metav1.Condition
@@ -153,13 +150,11 @@ func (c *Cluster) addRecord(slim *api.Record, data []byte) error {
 		return err
 	}
 	record := &Record{
-		Record:           slim,
-		DrainAnnotation:  extras.Metadata.Annotations[api.DrainAnnotation],
-		Generation:       extras.Metadata.Generation,
-		DomainOwners:     extras.Status.DomainOwners,
-		FailureThreshold: extras.Spec.HealthCheck.FailureThreshold,
+		Record:          slim,
+		DrainAnnotation: extras.Metadata.Annotations[api.DrainAnnotation],
+		Generation:      extras.Metadata.Generation,
+		DomainOwners:    extras.Status.DomainOwners,
 	}
-	record.Interval, _ = time.ParseDuration(extras.Spec.HealthCheck.Interval) // zero without a health check
 	for _, condition := range extras.Status.Conditions {
 		if condition.Type == "Active" {
 			record.ActiveSince = condition.LastTransitionTime.Time

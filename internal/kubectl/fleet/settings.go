@@ -14,6 +14,8 @@ import (
 // Settings are the options that the name servers decide with.
 type Settings struct {
 	options.Config
+	// Steer is set if the kuadrant plugin follows the decision.
+	Steer bool
 	// Note says why they are only the defaults, if they are.
 	Note string
 }
@@ -28,6 +30,7 @@ var (
 func (f *Fleet) readSettings() Settings {
 	defaults := Settings{
 		Config: options.Defaults(),
+		Steer:  true,
 		Note:   "no Corefile with an activegroups stanza was found, so default options are assumed",
 	}
 	var first *Settings
@@ -59,7 +62,7 @@ func (s *Server) parse() (*Settings, error) {
 		if len(parsed.Namespaces) == 0 {
 			parsed.Namespaces = s.watched
 		}
-		return &Settings{Config: parsed.Config}, nil
+		return &Settings{Config: parsed.Config, Steer: parsed.Steer}, nil
 	}
 	return nil, err
 }

@@ -52,8 +52,9 @@ func (a *API) ServeSite(group, address string, healthy bool) {
 	probe := fmt.Sprintf(`{
 "metadata":{"namespace":"apps","name":"probe","labels":{%q:"shop"},
 "ownerReferences":[{"kind":"DNSRecord","name":"shop"}]},
-"spec":{"address":%q,"hostname":%q},"status":{"healthy":%t}}`, api.ProbeOwnerLabel, address, Host, healthy)
+"spec":{"address":%q,"hostname":%q,"interval":"4s","failureThreshold":1},"status":{"healthy":%t}}`, api.ProbeOwnerLabel, address, Host, healthy)
 	a.Reply(api.Records.Path(kube.Key{}), fmt.Sprintf(list, record))
+	a.Reply(api.Leases.Path(kube.Key{Namespace: fleet.ServerName}), fmt.Sprintf(list, ""))
 	a.Reply(api.Probes.Path(kube.Key{}), fmt.Sprintf(list, probe))
 }
 

@@ -1,0 +1,58 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+// clockAllowance is added to the life of verdicts, because we cannot watch them
+// being renewed and this machine's clock may differ from the name server's.
+const clockAllowance = 10 * time.Second
+
+func (c *Cluster) readVerdicts(ctx context.Context, namespace string) error {
+	c.Verdicts = map[string]*api.Verdicts{}
+	return admit.Verdicts.List(ctx, c.API, namespace, func(verdicts *api.Verdicts, data []byte) error {
+		var header kube.Header
+		if err := json.Unmarshal(data, &header); err != nil {
+			return err
+		}
+		// The namespace may have other Leases, such as that of the Infoblox writer.
+		isVerdicts := header.Metadata.Labels[api.VerdictsLabel] == "true"
+		if isVerdicts && time.Since(verdicts.Renewed) < verdicts.Lifetime+clockAllowance {
+			c.Verdicts[header.Metadata.Name] = verdicts
+		}
+		return nil
+	})
+}
+
+// Spacing returns how far the cluster's name servers say that their checks are spaced out.
+func (c *Cluster) Spacing() float64 {
+	spacing := 1.0
+	for _, verdicts := range c.Verdicts {
+		spacing = max(spacing, verdicts.Spacing)
+	}
+	return spacing
+}
+
+// Policy returns the policy that the name servers have in force, as far as can be
+// told. Servers that publish no verdicts decide as with `verify lost`.
+func (f *Fleet) Policy() policy.Policy {
+	rules := f.Settings.Policy
+	if rules.Verify != policy.CrossCheck {
+		return rules
+	}
+	for _, c := range f.Reachable() {
+		mayPublish := len(c.Verdicts) > 0 || c.VerdictsErr != nil
+		if f.Settings.Writes && mayPublish {
+			return rules
+		}
+	}
+	rules.Verify = policy.VerifyLost
+	return rules
+}
