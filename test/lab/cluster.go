@@ -47,7 +47,7 @@ func (l *Lab) newCluster(number int, secondary bool) *Cluster {
 		APIAddress:   l.Address(),
 		lab:          l,
 	}
-	c.App = newApp(l.AppPort, c.Gateway, c.SpareGateway)
+	c.App = newApp(c, l.AppPort, c.Gateway, c.SpareGateway)
 	l.onClose(c.App.Stop)
 	c.Operator = l.NewProcess(c.Name + "-operator")
 	if !secondary {

@@ -54,6 +54,7 @@ type Lab struct {
 
 	mu        sync.Mutex
 	processes []*Process
+	replicas  []*Server
 	cleanups  []func()
 }
 
@@ -170,6 +171,12 @@ func (l *Lab) allProcesses() []*Process {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clone(l.processes)
+}
+
+func (l *Lab) allReplicas() []*Server {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.replicas)
 }
 
 // Crashed returns an error, with its log, for each part that has ended by itself.

@@ -39,10 +39,14 @@ type Server struct {
 // NewServer returns another replica, not yet started.
 func (c *Cluster) NewServer(name string, corefile Corefile) *Server {
 	l := c.lab
-	return &Server{
+	s := &Server{
 		Process: l.NewProcess(name, l.tools.coredns, "-conf", name+".Corefile"), Cluster: c, Corefile: corefile,
 		Address: l.Address(), ReadyAddress: l.Address(), MetricsAddress: l.Address(), PprofAddress: l.Address(), StatusAddress: l.Address(),
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.replicas = append(l.replicas, s)
+	return s
 }
 
 // Port returns the port that serves DNS.

@@ -1,0 +1,114 @@
+package lab
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+
+	"github.com/prometheus/procfs"
+
+	"example.com/coredns-activegroups/internal/failover/check"
+)
+
+// Silence says whose requests an application leaves unanswered. Connections are
+// still accepted, so a check that only connects does not notice.
+type Silence int
+
+// The kinds of silence.
+const (
+	Answering Silence = iota
+	// SilentToPeers ignores the direct checks of other clusters' name servers, as across a partition.
+	SilentToPeers
+	SilentToAll
+)
+
+// SetSilence says whose requests go unanswered from now on.
+func (a *App) SetSilence(silence Silence) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.silent = silence
+}
+
+// CutOff leaves one name server's requests unanswered, as if its path to this gateway were broken.
+func (a *App) CutOff(s *Server) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.cutOff[s] = true
+}
+
+// Reconnect undoes CutOff.
+func (a *App) Reconnect(s *Server) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.cutOff, s)
+}
+
+// isCut reports whether a request is to go unanswered.
+func (a *App) isCut(r *http.Request) bool {
+	everyone, servers := a.ignored()
+	if everyone {
+		return true
+	}
+	if len(servers) == 0 || r.UserAgent() != check.UserAgent {
+		return false
+	}
+	socket, found := senderSocket(r)
+	// A sender that cannot be found has hung up, and needs no answer.
+	return !found || slices.ContainsFunc(servers, func(s *Server) bool { return s.hasOpen(socket) })
+}
+
+func (a *App) ignored() (everyone bool, servers []*Server) {
+	replicas := a.cluster.lab.allReplicas()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, s := range replicas {
+		isPeer := s.Cluster != a.cluster
+		if a.cutOff[s] || isPeer && a.silent == SilentToPeers {
+			servers = append(servers, s)
+		}
+	}
+	return a.silent == SilentToAll, servers
+}
+
+// senderSocket returns what /proc calls the socket that a request came from.
+// All the lab's parts send from one address, so only the socket tells them apart.
+func senderSocket(r *http.Request) (name string, found bool) {
+	gateway, isTCP := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	sender, addressErr := net.ResolveTCPAddr("tcp", r.RemoteAddr)
+	proc, procErr := procfs.NewDefaultFS()
+	if !isTCP || addressErr != nil || procErr != nil {
+		return "", false
+	}
+	// The kernel can skip a line of the table when other sockets close while it is read.
+	for range 3 {
+		sockets, err := proc.NetTCP()
+		if err != nil {
+			continue
+		}
+		for _, socket := range sockets {
+			fromSender := int(socket.LocalPort) == sender.Port && socket.LocalAddr.Equal(sender.IP)
+			toGateway := int(socket.RemPort) == gateway.Port && socket.RemAddr.Equal(gateway.IP)
+			if fromSender && toGateway && socket.Inode != 0 {
+				return fmt.Sprintf("socket:[%d]", socket.Inode), true
+			}
+		}
+	}
+	return "", false
+}
+
+// hasOpen reports whether the process is running and has a file or socket open.
+func (p *Process) hasOpen(name string) bool {
+	p.mu.Lock()
+	cmd := p.cmd
+	p.mu.Unlock()
+	if cmd == nil {
+		return false
+	}
+	proc, err := procfs.NewProc(cmd.Process.Pid)
+	if err != nil {
+		return false
+	}
+	open, err := proc.FileDescriptorTargets()
+	return err == nil && slices.Contains(open, name)
+}
