@@ -37,7 +37,8 @@ func generate(cfg string) ([]byte, error) {
 	var imports, list bytes.Buffer
 	for i, line := range strings.Split(cfg, "\n") {
 		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		directive, pkg, _ := strings.Cut(line, ":")

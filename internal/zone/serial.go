@@ -32,16 +32,17 @@ func (s *Serial) handOut(newest *atomic.Pointer[version]) (*version, uint32) {
 	// Reading the version under the lock keeps an older one from getting a higher serial.
 	v := newest.Load()
 	serial := s.peek(v)
-	v.handedOut.Store(true)
-	s.last.Store(serial)
+	v.serial.Store(serial)
+	s.last.Store(max(serial, s.last.Load()))
 	return v, serial
 }
 
 // peek returns the serial that handOut would give to a version. It takes no lock.
 func (s *Serial) peek(v *version) uint32 {
+	// last is read first, because handOut stores it second.
 	last := s.last.Load()
-	if v.handedOut.Load() {
-		return last
+	if serial := v.serial.Load(); serial != 0 {
+		return serial
 	}
 	return max(last+1, v.madeAt)
 }

@@ -23,8 +23,8 @@ type version struct {
 
 	// madeAt is the time of the commit, as a serial.
 	madeAt uint32
-	// handedOut is set once a secondary may hold the version's serial.
-	handedOut atomic.Bool
+	// serial is 0 until it has been handed out, and then never changes.
+	serial atomic.Uint32
 }
 
 // publisher collects the next version of a zone. Zone.mu guards all but newest.

@@ -68,6 +68,7 @@ func (e *engine) forgetSecret(name string) {
 func (e *engine) useSecret(ctx context.Context, name string, changed bool) error {
 	secret := e.secrets.byName[name]
 	known := e.clusters[name]
+	peers := len(e.clusters) - 1
 	switch {
 	case name == e.config.LocalCluster:
 		// One set of Secrets may serve every cluster.
@@ -82,7 +83,7 @@ func (e *engine) useSecret(ctx context.Context, name string, changed bool) error
 			known.connection.SetKubeconfig(secret.Kubeconfig)
 		}
 		return nil
-	case len(e.clusters) > admit.MaxPeers:
+	case peers >= admit.MaxPeers:
 		return fmt.Errorf("the limit is %d peers", admit.MaxPeers)
 	}
 	// Engines that read the same Secret share one connection.

@@ -48,7 +48,7 @@ func (m *Model) Decide(now time.Time) (result.Decisions, result.Changes) {
 		m.decideScope(r, s)
 	}
 	for h := range r.hosts {
-		m.publishHost(h, now)
+		m.storeHost(h, now)
 	}
 	m.inherited = nil
 	return m.results.Build()

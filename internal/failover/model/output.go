@@ -8,8 +8,8 @@ import (
 	"example.com/coredns-activegroups/internal/kube/api"
 )
 
-// publishHost puts a judged host into the result, or takes it out if it has no site.
-func (m *Model) publishHost(h *host, now time.Time) {
+// storeHost puts a judged host into the result, or takes it out if it has no site.
+func (m *Model) storeHost(h *host, now time.Time) {
 	if len(h.sites) > 0 {
 		h.decided = m.describeHost(h, now)
 		m.results.SetHost(h.decided)

@@ -24,11 +24,11 @@ type Feed struct {
 	ready  chan struct{}
 
 	mu        sync.Mutex
-	consumers map[*consumer]struct{}
+	consumers map[*subscription]struct{}
 }
 
-// consumer is what waits for one consumer. Feed.mu guards it.
-type consumer struct {
+// subscription has the changes that one consumer has yet to take. Feed.mu guards it.
+type subscription struct {
 	wake    chan struct{}
 	backlog Changes
 	// shortenAt is the size at which the backlog's repeats are merged.
@@ -37,7 +37,7 @@ type consumer struct {
 
 // NewFeed returns a feed whose latest result is not ready and holds nothing.
 func NewFeed() *Feed {
-	f := &Feed{ready: make(chan struct{}), consumers: map[*consumer]struct{}{}}
+	f := &Feed{ready: make(chan struct{}), consumers: map[*subscription]struct{}{}}
 	nothing, _ := NewBuilder().Build()
 	f.latest.Store(&Result{Decisions: nothing})
 	return f
@@ -70,8 +70,10 @@ func (f *Feed) Publish(result *Result, changes Changes) {
 // Follow calls take on a goroutine of its own until ctx ends: first with
 // everything, once a result is ready, and then after each later result. take
 // may be slow. Its next update then covers all that it missed.
+//
+// After a reload, the first update may have the old server's decisions as Before.
 func (f *Feed) Follow(ctx context.Context, take func(Update)) {
-	c := &consumer{wake: make(chan struct{}, 1), shortenAt: longBacklog}
+	c := &subscription{wake: make(chan struct{}, 1), shortenAt: longBacklog}
 	f.mu.Lock()
 	f.consumers[c] = struct{}{}
 	first := f.Latest()
@@ -92,7 +94,7 @@ func (f *Feed) Follow(ctx context.Context, take func(Update)) {
 	}()
 }
 
-func (f *Feed) takeBacklog(c *consumer) Update {
+func (f *Feed) takeBacklog(c *subscription) Update {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 
@@ -102,13 +104,13 @@ func (f *Feed) takeBacklog(c *consumer) Update {
 	return update
 }
 
-func (f *Feed) remove(c *consumer) {
+func (f *Feed) remove(c *subscription) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	delete(f.consumers, c)
 }
 
-func (c *consumer) add(changes Changes) {
+func (c *subscription) add(changes Changes) {
 	c.backlog.add(changes)
 	if c.backlog.size() > c.shortenAt {
 		c.backlog.shorten()
@@ -117,7 +119,7 @@ func (c *consumer) add(changes Changes) {
 	}
 }
 
-func (c *consumer) wakeUp() {
+func (c *subscription) wakeUp() {
 	select {
 	case c.wake <- struct{}{}:
 	default:

@@ -56,18 +56,17 @@ type Store struct {
 
 	mu     sync.Mutex
 	health kube.Health
-	// awaitsDecision is set while a steered zone has had no result.
-	awaitsDecision bool
-	listeners      map[chan struct{}]struct{}
+	// hasResult is set from the first decision on.
+	hasResult bool
+	listeners map[chan struct{}]struct{}
 }
 
 // Start returns a store that stays current until ctx ends, and keeps its last state afterwards.
 func Start(ctx context.Context, config Config, inputs Inputs) *Store {
 	s := &Store{
-		config:         config,
-		synced:         make(chan struct{}),
-		awaitsDecision: config.Steer,
-		listeners:      map[chan struct{}]struct{}{},
+		config:    config,
+		synced:    make(chan struct{}),
+		listeners: map[chan struct{}]struct{}{},
 	}
 	s.Zone = zone.New(config.Zone, inputs.Serial, s.reportProblem)
 
@@ -128,10 +127,12 @@ func (s *Store) takeResult(update result.Update) {
 
 	if s.config.Steer {
 		s.steerHosts(update)
-		s.awaitsDecision = false
 	}
+	// After a reload the first result may have moved no set, though the zone has yet to learn them all.
+	first := !s.hasResult
+	s.hasResult = true
 	// Transfers carry the active-groups TXT, so a new set is a change to the zone even if no host changes.
-	if s.changesTXT(update.Changed) {
+	if first || s.changesTXT(update.Changed) {
 		s.Zone.SetScopes(update.Scopes())
 	}
 	s.commit()
@@ -169,7 +170,8 @@ func (s *Store) holds(name string) bool {
 // decision. Without it, a restarted server could answer with a failed gateway, or
 // with no address while the operator is rewriting the authoritative record.
 func (s *Store) commit() {
-	if !s.health.Synced || s.awaitsDecision {
+	awaitsDecision := s.config.Steer && !s.hasResult
+	if !s.health.Synced || awaitsDecision {
 		return
 	}
 	changed := s.Zone.Commit()
