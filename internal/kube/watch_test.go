@@ -42,7 +42,11 @@ type fakeAPI struct {
 	token    atomic.Pointer[string]
 	// overloaded never finishes a full page.
 	overloaded atomic.Bool
+	// failedLivez is what /livez says after slowLivez, if it fails.
+	failedLivez atomic.Pointer[string]
 }
+
+const slowLivez = 9 * time.Second
 
 func quietWatch(_ http.ResponseWriter, r *http.Request) { pause(r.Context(), watchLength) }
 
@@ -52,6 +56,11 @@ func newFakeAPI(t *testing.T) *fakeAPI {
 	api.onWatch(quietWatch)
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		api.token.Store(new(r.Header.Get("Authorization")))
+		if body := api.failedLivez.Load(); body != nil && r.URL.Path == "/livez" {
+			pause(r.Context(), slowLivez)
+			http.Error(w, *body, http.StatusInternalServerError)
+			return
+		}
 		if r.FormValue("watch") != "" {
 			(*api.watch.Load())(w, r)
 			return
@@ -249,4 +258,22 @@ func TestTokenAndCAFilesAreReadAgain(t *testing.T) {
 		mount("3", string(api.ca()), "third")
 		s.until(func(c *assert.CollectT) { assert.Equal(c, "Bearer third", *api.token.Load()) })
 	})
+}
+
+func TestALostEtcdIsNoticedHoweverSlowlyTheServerSaysSo(t *testing.T) {
+	for body, lost := range map[string]bool{
+		"[+]ping ok\n[-]etcd failed: reason withheld\n":                                 true,
+		"[-]etcd failed: reason withheld\n[-]etcd-override-0 failed: reason withheld\n": true,
+		"[+]etcd ok\n[-]etcd-override-0 failed: reason withheld\nlivez check failed\n":  false,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			api := newFakeAPI(t)
+			s := api.subscribe(t)
+			api.failedLivez.Store(&body)
+			time.Sleep(livenessInterval + slowLivez + 2*watchLength)
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			assert.Equal(t, lost, s.health.Failing(), body)
+		})
+	}
 }

@@ -70,7 +70,7 @@ func TestLifecycle(t *testing.T) {
 			}
 			return err
 		})
-		assert.Equal(e.T, 4, watches, "the two plugins share the local watch of records")
+		assert.Equal(e.T, 6, watches, "records, probes and verdicts in each cluster, shared by all that need them")
 		setPeer(e, false, e.One)
 		setPeer(e, true, e.Both...)
 	})
@@ -142,7 +142,7 @@ func TestLifecycle(t *testing.T) {
 func openWatches(e *env, s *lab.Server) int {
 	stacks, err := lab.Get("http://" + s.PprofAddress + "/debug/pprof/goroutine?debug=2")
 	e.Must(err)
-	return strings.Count(stacks, "kube.(*stream[...]).run(")
+	return strings.Count(stacks, "kube.(*watcher[...]).run(")
 }
 
 func testPeerSecrets(e *env) {

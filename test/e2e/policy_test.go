@@ -49,7 +49,10 @@ func TestPolicy(t *testing.T) {
 		untilHeartbeats(e, 30)
 		assert.InDelta(e.T, rested, nudgesReceived(e), 0, "steady state writes nothing")
 		assert.Equal(e.T, changes, eventCount(e, echo, "")-eventsBefore, "one Event for each change")
-		assert.GreaterOrEqual(e.T, eventCount(e, echo, "[demo-01 demo-02] -> [demo-01]: demo-02: probe 127.0.2.80 returned 503"), changes/2)
+		// The probe and the cross-check run at one pace, so either may be first.
+		const left = "[demo-01 demo-02] -> [demo-01]: demo-02: %s 127.0.2.80 returned 503"
+		exits := eventCount(e, echo, fmt.Sprintf(left, "probe")) + eventCount(e, echo, fmt.Sprintf(left, "direct check of"))
+		assert.GreaterOrEqual(e.T, exits, changes/2)
 		traffic.Stop()
 	})
 

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
@@ -61,9 +62,15 @@ func parseVerdicts(text string) (*api.Verdicts, error) {
 		return nil, err
 	}
 	slices.Sort(stored.Reaches)
+	slices.Sort(stored.Namespaces)
+	within := min(max(stored.WithinSeconds, 0), policy.LongestWithin.Seconds())
 	return &api.Verdicts{
-		Lifetime: time.Duration(stored.LifetimeSeconds * float64(time.Second)),
-		Spacing:  min(max(stored.Spacing, 1), maxSpacing),
+		Lifetime:   time.Duration(stored.LifetimeSeconds * float64(time.Second)),
+		Namespaces: stored.Namespaces,
+		Speed: api.CheckSpeed{
+			Within:  time.Duration(within * float64(time.Second)),
+			Spacing: min(max(stored.Spacing, 1), maxSpacing),
+		},
 		Findings: findings,
 		Reaches:  stored.Reaches,
 	}, nil

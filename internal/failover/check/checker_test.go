@@ -129,7 +129,7 @@ func countWith(c *Checker, verdict api.Verdict, requests []api.ProbeRequest) (n 
 
 func TestEveryFailureIsFoundInThePlannedTimeWheneverItBegins(t *testing.T) {
 	faults := map[behaviour]health.Fault{
-		returning503: health.ServerError, hanging: health.ServerError, returning429: health.Rejected,
+		returning503: health.ServerError, hanging: health.ServerError, returning429: health.RateLimited,
 		refusing: health.NoConnection, dropping: health.NoConnection,
 	}
 	probesPace := policy.Policy{Verify: policy.CrossCheck}.PaceFor(30*time.Second, 2, false)
@@ -202,11 +202,15 @@ func TestAVerdictIsOnlyAsStrongAsItsWeakestAttempt(t *testing.T) {
 		}
 		assert.False(t, next(returning429).Counting, "being rate-limited is no sign of a failure")
 		assert.True(t, next(returning503).Counting)
-		assert.Equal(t, health.Rejected, next(returning503).Fault)
+		assert.Equal(t, health.RateLimited, next(returning503).Fault)
 		assert.Equal(t, health.ServerError, next(returning503).Fault)
 		assert.False(t, c.Result(request).Lasting)
 		after(5 * time.Second)
 		assert.True(t, c.Result(request).Lasting)
+
+		assert.Equal(t, health.ServerError, next(returning429).Fault, "one weaker attempt does not undo the verdict")
+		next(returning429)
+		assert.Equal(t, health.RateLimited, next(returning429).Fault)
 	})
 }
 
@@ -305,7 +309,7 @@ func TestATimeoutDuringAStallCountsForNothing(t *testing.T) {
 			c.stalls.mu.Unlock()
 			after(stallTick)
 		}
-		assert.Equal(t, api.Passing, c.Result(request).Verdict)
+		assert.Equal(t, api.Unknown, c.Result(request).Verdict, "it neither fails nor vouches for the application")
 		after(5 * time.Second)
 		assert.Equal(t, api.Failing, c.Result(request).Verdict)
 	})

@@ -66,13 +66,16 @@ func (n network) attempt(ctx context.Context, request api.ProbeRequest, limit ti
 	if err != nil {
 		return failed(health.NoConnection, "could not be looked up", err)
 	}
+	if len(ips) == 0 {
+		return outcome{fault: health.NoConnection, failure: "has no address"}
+	}
 	ips = ips[:min(len(ips), maxAddresses)]
 	// All are tried at once, so that a dead address does not use up the time of a live one.
 	outcomes := make(chan outcome, len(ips))
 	for _, ip := range ips {
 		go func() { outcomes <- n.attemptAt(ctx, request, ip.Unmap(), limit) }()
 	}
-	strongest := outcome{fault: health.Rejected, failure: "has no address"}
+	var strongest outcome
 	for range ips {
 		next := <-outcomes
 		if next.passed() {
@@ -128,6 +131,8 @@ func (n network) get(ctx context.Context, request api.ProbeRequest, ip netip.Add
 	switch {
 	case status == http.StatusOK || status == http.StatusCreated:
 		return outcome{}
+	case status == http.StatusTooManyRequests:
+		return outcome{fault: health.RateLimited, failure: "returned 429"}
 	case status >= http.StatusInternalServerError:
 		return outcome{fault: health.ServerError, failure: fmt.Sprintf("returned %d", status)}
 	}

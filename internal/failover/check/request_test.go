@@ -72,7 +72,7 @@ func TestWhatEachReplyCountsAs(t *testing.T) {
 	server := serve(t, false)
 	for path, want := range map[string]health.Fault{
 		"/status?n=200": health.NoFault, "/status?n=201": health.NoFault, "/endless": health.NoFault,
-		"/status?n=204": health.Rejected, "/status?n=403": health.Rejected, "/status?n=429": health.Rejected,
+		"/status?n=204": health.Rejected, "/status?n=403": health.Rejected, "/status?n=429": health.RateLimited,
 		"/status?n=500": health.ServerError, "/status?n=503": health.ServerError,
 		"/redirects?n=9": health.NoFault, "/redirects?n=10": health.Broken,
 		"/to?url=" + server.URL + "/status?n=200": health.NoFault,

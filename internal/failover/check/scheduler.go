@@ -118,10 +118,27 @@ func (c *Checker) startAttempt(ctx context.Context, t *target, started time.Time
 		defer c.mu.Unlock()
 		c.budget.addInFlight(t, spare, -1)
 		c.useFreedRoom(t.gateway)
-		if !ownFault && len(t.users) > 0 {
+		switch {
+		case len(t.users) == 0:
+		case ownFault:
+			c.discard(t)
+		default:
 			c.record(t, started, ended)
 		}
 	}()
+}
+
+func (c *Checker) discard(t *target) {
+	if !t.isGatewayConnect() {
+		t.discarded++
+		c.announceIfChanged(t)
+		return
+	}
+	for behind := range t.gateway.targets {
+		if behind.request.ConnectOnly {
+			c.discard(behind)
+		}
+	}
 }
 
 func (c *Checker) record(t *target, started time.Time, ended outcome) {

@@ -38,7 +38,9 @@ type target struct {
 	// lastPass is when the latest attempt that passed was started.
 	lastPass time.Time
 	failures failureRun
-	result   health.Check
+	// discarded counts the latest attempts that timed out while this process was stalled.
+	discarded int
+	result    health.Check
 }
 
 type user struct {
@@ -52,6 +54,8 @@ type failureRun struct {
 	first, last time.Time
 	// inARow counts, for each fault, the latest attempts that had that fault or a stronger one.
 	inARow [health.ServerError + 1]int32
+	// weakerInARow counts, for each fault, the latest attempts that had a weaker one.
+	weakerInARow [health.ServerError + 1]int32
 	// latest is the wording of the latest failure.
 	latest string
 }
@@ -85,6 +89,7 @@ func (t *target) limit() time.Duration {
 
 // record counts an attempt. Attempts overlap, so one that ends late must not undo a newer one.
 func (t *target) record(started time.Time, ended outcome) {
+	t.discarded = 0
 	switch {
 	case started.Before(t.lastPass):
 	case !ended.passed() && t.hasFailureNear(started):
@@ -117,20 +122,22 @@ func (r *failureRun) add(started time.Time, ended outcome) {
 	}
 	r.last = laterOf(r.last, started)
 	r.latest = ended.failure
-	for fault := health.Rejected; fault <= health.ServerError; fault++ {
+	for fault := health.RateLimited; fault <= health.ServerError; fault++ {
 		if ended.fault >= fault {
 			r.inARow[fault]++
+			r.weakerInARow[fault] = 0
 		} else {
 			r.inARow[fault] = 0
+			r.weakerInARow[fault]++
 		}
 	}
 }
 
-func (r *failureRun) count() int { return int(r.inARow[health.Rejected]) }
+func (r *failureRun) count() int { return int(r.inARow[health.RateLimited]) }
 
 // commonFault returns the strongest fault that the latest n attempts all have, or NoFault if fewer have failed.
 func (r *failureRun) commonFault(n int) health.Fault {
-	for fault := health.ServerError; fault >= health.Rejected; fault-- {
+	for fault := health.ServerError; fault >= health.RateLimited; fault-- {
 		if int(r.inARow[fault]) >= n {
 			return fault
 		}
@@ -144,19 +151,21 @@ func (t *target) updateResult() bool {
 	connect := t.gateway.connect
 	next := health.Check{
 		HasPassed: !t.lastPass.IsZero(),
-		Connects:  !connect.lastPass.IsZero() && connect.failures.count() == 0,
+		Connects:  !connect.lastPass.IsZero() && connect.failures.count() < connect.plan.Failures,
 		Lasting:   t.failures.count() >= lastingFactor*t.plan.Failures,
 		Fault:     t.failures.commonFault(t.plan.Failures),
 	}
 	next.HasConnected = next.HasPassed || !connect.lastPass.IsZero()
 
-	stillFailing := old.Verdict == api.Failing && t.failures.count() > 0
 	switch {
-	case stillFailing && (next.Fault == old.Fault || next.Fault == health.NoFault):
-		// The first wording stands, so that a failure is no news at each attempt. A new plan may ask for more failures.
+	case t.keepsFault(old, next.Fault):
+		// The first wording stands, so that a failure is no news at each attempt.
 		next.Verdict, next.Fault, next.Failure = api.Failing, old.Fault, old.Failure
 	case next.Fault != health.NoFault:
 		next.Verdict, next.Failure = api.Failing, t.failures.latest
+	case t.discarded >= t.plan.Failures:
+		// Its last pass is too old to outweigh what another replica finds.
+		next.Verdict = api.Unknown
 	case next.HasPassed:
 		next.Verdict = api.Passing
 		// A rejection says nothing about the application.
@@ -164,4 +173,13 @@ func (t *target) updateResult() bool {
 	}
 	t.result = next
 	return next != old
+}
+
+// keepsFault reports whether a failing verdict stays as it is. One 429 among many
+// 503s must not bring an address back, so a weaker fault needs as many attempts as a verdict.
+func (t *target) keepsFault(old health.Check, now health.Fault) bool {
+	if old.Verdict != api.Failing || t.failures.count() == 0 || now > old.Fault {
+		return false
+	}
+	return int(t.failures.weakerInARow[old.Fault]) < t.plan.Failures
 }

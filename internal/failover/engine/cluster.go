@@ -79,12 +79,12 @@ func (e *engine) describeClusters() []result.Cluster {
 	for _, c := range e.clusters {
 		health := c.health()
 		clusters = append(clusters, result.Cluster{
-			Name:    c.name,
-			Origin:  c.origin,
-			InSight: health.Synced && c.sight != model.OutOfSight,
-			Failure: health.Reason,
-			Spacing: e.spacingIn(c),
-			Client:  c.connection,
+			Name:        c.name,
+			Origin:      c.origin,
+			InSight:     health.Synced && c.sight != model.OutOfSight,
+			Failure:     health.Reason,
+			CheckSpeeds: e.checkSpeedsIn(c),
+			Client:      c.connection,
 		})
 	}
 	slices.SortFunc(clusters, func(a, b result.Cluster) int { return cmp.Compare(a.Name, b.Name) })

@@ -39,8 +39,18 @@ func (e *engine) watchVerdicts(ctx context.Context, c *watchedCluster) {
 		return
 	}
 	c.published.leases = map[string]*lease{}
-	set := func(_ string, key kube.Key, verdicts *api.Verdicts) { e.setVerdicts(c, key.Name, verdicts, time.Now()) }
-	c.connection.WatchVerdicts(ctx, api.VerdictsIn(e.inputs.OwnLease.Namespace), toInbox(e, c, &c.published.health, set))
+	c.connection.WatchVerdicts(ctx, api.VerdictsIn(e.inputs.OwnLease.Namespace), func(update kube.Update[*api.Verdicts]) {
+		e.inbox.Put(func() {
+			if removed := e.clusters[c.name] != c; removed {
+				return
+			}
+			// The changes come first, so that those which end a failure are known to be old news.
+			for _, change := range update.Changes {
+				e.setVerdicts(c, change.Key.Name, change.Object, time.Now())
+			}
+			c.published.health = update.Health
+		})
+	})
 }
 
 func (e *engine) setVerdicts(c *watchedCluster, name string, verdicts *api.Verdicts, now time.Time) {
@@ -55,7 +65,9 @@ func (e *engine) setVerdicts(c *watchedCluster, name string, verdicts *api.Verdi
 	}
 	// Once we have seen a renewal happen, the other server's clock no longer matters.
 	expires := verdicts.ExpiresAt(now)
-	if old := c.published.leases[name]; old != nil && !old.verdicts.Renewed.Equal(verdicts.Renewed) {
+	old := c.published.leases[name]
+	renewed := old != nil && !old.verdicts.Renewed.Equal(verdicts.Renewed)
+	if renewed && !c.published.health.Failing() {
 		expires = now.Add(verdicts.Lifetime)
 	}
 	if !expires.After(now) {
@@ -109,18 +121,18 @@ func (e *engine) expireVerdicts(c *watchedCluster, now time.Time) (next time.Tim
 	return next
 }
 
-// spacingIn returns how far the checks that are acted on for a cluster are spaced out.
-func (e *engine) spacingIn(c *watchedCluster) float64 {
-	published := 0.0
+// checkSpeedsIn returns the speed of each name server whose checks speak for a cluster.
+func (e *engine) checkSpeedsIn(c *watchedCluster) []api.CheckSpeed {
+	var speeds []api.CheckSpeed
 	for _, l := range c.published.leases {
-		if !l.expires.IsZero() {
-			published = max(published, l.verdicts.Spacing)
+		if !l.expires.IsZero() && l.verdicts.Refusal == "" {
+			speeds = append(speeds, l.verdicts.Speed)
 		}
 	}
-	if c.origin == result.Local || published == 0 {
-		return max(published, e.inputs.Checker.Spacing())
+	if c.origin == result.Local || len(speeds) == 0 {
+		speeds = append(speeds, api.CheckSpeed{Within: e.config.Policy.Within, Spacing: e.inputs.Checker.Spacing()})
 	}
-	return published
+	return speeds
 }
 
 // updateVerify makes direct checks as `verify lost` does, while this server cannot take part in the cross-checks.

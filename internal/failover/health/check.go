@@ -19,7 +19,7 @@ type Check struct {
 	Lasting bool
 	// HasPassed is set if an attempt has ever passed, and HasConnected if one has ever reached the gateway.
 	HasPassed, HasConnected bool
-	// Connects is set if the last connect to the gateway worked.
+	// Connects is set from a connect to the gateway that works until enough have failed for a verdict.
 	Connects bool
 }
 
@@ -29,7 +29,9 @@ type Fault uint8
 // The faults, in order of how much they say about the application.
 const (
 	NoFault Fault = iota
-	// Rejected is a reply that may be meant only for us, such as 403 or 429.
+	// RateLimited is a 429.
+	RateLimited
+	// Rejected is another reply that may be meant only for us, such as 403.
 	Rejected
 	// NoConnection may be a firewall in front of this server.
 	NoConnection

@@ -20,6 +20,8 @@ type Evidence struct {
 	PublishedInDoubt bool
 	// ReachedFromOutside is set if a name server in another cluster than the site's can connect to the gateway.
 	ReachedFromOutside bool
+	// FailsOutside is a failure that a name server in another cluster acts on, because none in this one spoke for the site.
+	FailsOutside api.Finding
 	// PreviouslyAgreed is Reading.Agreed of the previous reading.
 	PreviouslyAgreed api.Finding
 }
@@ -34,8 +36,10 @@ type Reading struct {
 	Direct bool
 	// Counting is set while the probe or a check has failed, but not yet often enough.
 	Counting bool
-	// Connects is set if our own last connect to the gateway worked.
+	// Connects is set while our own connects to the gateway work.
 	Connects bool
+	// FailsOnOurWord is set if the site is in another cluster, and our own check takes the address out.
+	FailsOnOurWord bool
 	// OnlyFromOutside is set if our own check has long failed, while the site's name servers find no failure.
 	OnlyFromOutside bool
 
@@ -61,7 +65,7 @@ func Read(probe *api.Probe, evidence Evidence) Reading {
 	check := evidence.Check
 	probeFails := probe.Verdict == api.Failing
 	switch {
-	case !evidence.InSight && replacesProbe(check, probe):
+	case !evidence.InSight && replacesProbe(check, probe, evidence.Verify):
 		reading.overrule(check.Verdict, check.Failure)
 	case probeFails:
 		// While the probe can be seen, no check brings its address back.
@@ -80,7 +84,10 @@ func (r *Reading) overrule(verdict api.Verdict, failure string) {
 }
 
 // replacesProbe reports whether a check's verdict takes the place of a probe that is out of sight.
-func replacesProbe(check Check, probe *api.Probe) bool {
+func replacesProbe(check Check, probe *api.Probe, verify policy.Verify) bool {
+	if check.Fault == RateLimited && verify == policy.CrossCheck {
+		return false
+	}
 	// An open port says too little to overrule a probe that saw the reply.
 	if check.Verdict == api.Passing && probe.Request.ConnectOnly {
 		return probe.Verdict != api.Failing
@@ -94,15 +101,13 @@ func (r *Reading) crossCheck(evidence Evidence) {
 	published := agree(evidence.Published, evidence.ReachedFromOutside)
 	switch {
 	case evidence.Local:
-		wasDown := evidence.PreviouslyAgreed
-		if published.Fails() {
-			wasDown = published
-		}
+		wasDown := firstFailure(published, evidence.PreviouslyAgreed, evidence.FailsOutside)
 		r.Own = evidence.Check.finding(wasDown)
 		r.Agreed = agree(append([]api.Finding{r.Own}, evidence.Published...), evidence.ReachedFromOutside)
 	case len(evidence.Published) == 0:
 		r.Own = evidence.Check.finding(api.Finding{})
 		r.Agreed = r.Own
+		r.FailsOnOurWord = r.Own.Fails()
 	default:
 		r.Own = evidence.Check.finding(api.Finding{})
 		r.Agreed = published
@@ -116,6 +121,15 @@ func (r *Reading) crossCheck(evidence Evidence) {
 	}
 }
 
+func firstFailure(findings ...api.Finding) api.Finding {
+	for _, finding := range findings {
+		if finding.Fails() {
+			return finding
+		}
+	}
+	return api.Finding{}
+}
+
 // agree sums up the findings of one cluster's name servers. One pass outweighs
 // any failure, so a replica with a broken network takes nothing out. Nor does a
 // firewall in front of all of them, while a server elsewhere still connects.
@@ -124,7 +138,7 @@ func agree(findings []api.Finding, reachedFromOutside bool) api.Finding {
 	agreed := unsure
 	for _, finding := range findings {
 		if finding.State == api.Unreachable && reachedFromOutside {
-			continue
+			finding.State = api.Unsure
 		}
 		if weight(finding) > weight(agreed) || agreed == unsure {
 			agreed = finding

@@ -110,7 +110,7 @@ func (m *Model) checksSitesIn(c *cluster) bool {
 func (m *Model) planFor(c *cluster, probe *api.Probe) health.CheckPlan {
 	rules := m.config.Policy
 	// While a peer's own name servers speak for it, our check only has to be ready for when they stop.
-	peerSpeaks := rules.Verify == policy.CrossCheck && !c.local && !c.sight.Failing() && len(c.verdicts) > 0
+	peerSpeaks := rules.Verify == policy.CrossCheck && !c.local && !c.sight.Failing() && c.speaksFor(probe)
 	return health.CheckPlan{
 		Pace:  rules.PaceFor(probe.Interval, probe.FailureThreshold, c.sight.Failing()),
 		Spare: peerSpeaks,

@@ -29,9 +29,12 @@ func (m *Model) evidenceOn(h *host, s *site, probe *api.Probe) health.Evidence {
 	if rules.Verify != policy.CrossCheck {
 		return evidence
 	}
-	evidence.Published = c.findingsOn(probe.Request)
+	evidence.Published = c.findingsOn(probe)
 	evidence.PublishedInDoubt = rules.Within > 0 && c.sight.Failing()
 	evidence.ReachedFromOutside = m.othersReach(c, probe.Request) || (!c.local && evidence.Check.Connects)
+	if c.local {
+		evidence.FailsOutside = m.failureOutside(probe.Request)
+	}
 	if previous := h.previousHealth(c.name); previous != nil {
 		evidence.PreviouslyAgreed = previous.AgreedOn(probe.Key)
 	}

@@ -82,7 +82,7 @@ func connectsFor(c *cluster, record *api.Record) []*api.Probe {
 			continue
 		}
 		probes = append(probes, &api.Probe{
-			Key:     kube.Key{Name: address},
+			Key:     kube.Key{Namespace: record.Key.Namespace, Name: address},
 			Request: api.ProbeRequest{Address: address, Port: port, ConnectOnly: true},
 			Verdict: api.Passing,
 		})

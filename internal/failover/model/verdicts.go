@@ -28,7 +28,7 @@ func (m *Model) SetVerdicts(clusterName, lease string, verdicts *api.Verdicts) {
 	old := c.replaceVerdicts(lease, verdicts)
 	switch {
 	case old == nil && verdicts == nil:
-	case hadVerdicts != (len(c.verdicts) > 0):
+	case hadVerdicts != (len(c.verdicts) > 0) || !slices.Equal(namespacesOf(old), namespacesOf(verdicts)):
 		m.markAllChanged()
 	case old == nil || verdicts == nil || !slices.Equal(old.Reaches, verdicts.Reaches):
 		// One more or one fewer pass, or a gateway that is reached, can change what any finding adds up to.
@@ -38,6 +38,13 @@ func (m *Model) SetVerdicts(clusterName, lease string, verdicts *api.Verdicts) {
 		m.markDifferences(old, verdicts)
 		m.markDifferences(verdicts, old)
 	}
+}
+
+func namespacesOf(verdicts *api.Verdicts) []string {
+	if verdicts == nil {
+		return nil
+	}
+	return verdicts.Namespaces
 }
 
 // replaceVerdicts keeps the publishers sorted, so that every server words a failure alike. It returns the old verdicts.
@@ -110,16 +117,40 @@ func (m *Model) noteOwnFindings(h *host) {
 	}
 }
 
-// findingsOn returns what each of the cluster's name servers has found with a request.
-func (c *cluster) findingsOn(request api.ProbeRequest) []api.Finding {
-	findings := make([]api.Finding, len(c.verdicts))
-	for i, p := range c.verdicts {
-		// Most of the time all checks pass, and there is no need to work out the ID.
-		if len(p.verdicts.Findings) > 0 {
-			findings[i] = p.verdicts.Findings[request.ID()]
+// speaksFor reports whether one of the cluster's name servers checks a probe, and has verdicts that stand.
+func (c *cluster) speaksFor(probe *api.Probe) bool {
+	return slices.ContainsFunc(c.verdicts, func(p publisher) bool { return p.verdicts.Covers(probe.Key.Namespace) })
+}
+
+// findingsOn returns what each of the cluster's name servers that checks a probe has found.
+func (c *cluster) findingsOn(probe *api.Probe) []api.Finding {
+	var findings []api.Finding
+	for _, p := range c.verdicts {
+		if p.verdicts.Covers(probe.Key.Namespace) {
+			findings = append(findings, p.findingOn(probe.Request))
 		}
 	}
 	return findings
+}
+
+func (p publisher) findingOn(request api.ProbeRequest) api.Finding {
+	// Most of the time all checks pass, and there is no need to work out the ID.
+	if len(p.verdicts.Findings) == 0 {
+		return api.Finding{State: api.Passed}
+	}
+	return p.verdicts.Findings[request.ID()]
+}
+
+// failureOutside returns a failure of a local request that a peer's name server has published, if there is one.
+func (m *Model) failureOutside(request api.ProbeRequest) api.Finding {
+	for _, c := range m.clusters {
+		for _, p := range c.verdicts {
+			if finding := p.findingOn(request); !c.local && finding.Fails() {
+				return finding
+			}
+		}
+	}
+	return api.Finding{}
 }
 
 // othersReach reports whether a name server outside a cluster has published that it connects to a request's gateway.

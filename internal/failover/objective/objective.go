@@ -28,11 +28,11 @@ type WorstCase struct {
 	Unbounded string
 	// Detection, Fall and Cached follow each other.
 	Detection, Fall, Cached time.Duration
-	// ConnectOnly is set if a site is checked only by a connect. The times then
+	// ConnectOnly is set if a site has no probe, and is checked by a connect. The times then
 	// hold for a failed gateway, but not for a failed application behind it.
 	ConnectOnly bool
-	// Spacing is how many times longer than planned the checks take.
-	Spacing float64
+	// Speed is that of the slowest name server whose checks the verdict waits for.
+	Speed api.CheckSpeed
 }
 
 // Total returns the whole time of a worst case that is bounded.
@@ -47,8 +47,10 @@ func (w WorstCase) Misses(within time.Duration) string {
 		return w.Unbounded
 	case w.Total() <= within:
 		return ""
-	case w.Spacing > 1:
-		return fmt.Sprintf("a failover can take %s, because there are too many checks and each is made %.1f times less often", w.Total(), w.Spacing)
+	case w.Speed.Within != within:
+		return fmt.Sprintf("a failover can take %s, because a name server that checks it has another `within`, or none", w.Total())
+	case w.Speed.Spacing > 1:
+		return fmt.Sprintf("a failover can take %s, because there are too many checks and each is made %.1f times less often", w.Total(), w.Speed.Spacing)
 	}
 	return fmt.Sprintf("a failover can take %s, because `fall` takes %s of it", w.Total(), w.Fall)
 }
@@ -67,15 +69,24 @@ func Of(latest *result.Result, host *result.Host, serving Serving) WorstCase {
 		cluster, _ := latest.Cluster(site.Cluster)
 		ttl := lowestCap(addressTTL(site), serving.MaxTTL, host.MaxTTL)
 		for _, reading := range site.Readings {
-			next := ofCheck(reading, latest.Policy, max(cluster.Spacing, 1), ttl)
-			if next.Total() > worst.Total() {
-				worst = next
+			for _, speed := range speedsIn(cluster, latest.Policy) {
+				next := ofCheck(reading, latest.Policy, speed, ttl)
+				if next.Total() > worst.Total() {
+					worst = next
+				}
 			}
 			connectOnly = connectOnly || reading.Probe.Request.ConnectOnly
 		}
 	}
 	worst.ConnectOnly = connectOnly
 	return worst
+}
+
+func speedsIn(cluster result.Cluster, rules policy.Policy) []api.CheckSpeed {
+	if len(cluster.CheckSpeeds) == 0 {
+		return []api.CheckSpeed{{Within: rules.Within, Spacing: 1}}
+	}
+	return cluster.CheckSpeeds
 }
 
 func whyUnbounded(site result.Site, rules policy.Policy) string {
@@ -86,6 +97,9 @@ func whyUnbounded(site result.Site, rules policy.Policy) string {
 		return "it has no probe in cluster " + site.Cluster + ", and no connect stands in for one"
 	}
 	for _, reading := range site.Readings {
+		if site.Checked && reading.Probe.Request.ConnectOnly {
+			return "its probe in cluster " + site.Cluster + " needs secret headers, so a direct check only connects and would not notice a hang"
+		}
 		checksAreTurnedAway := reading.Agreed.State == api.Unsure && reading.Agreed.Failure != ""
 		if checksAreTurnedAway && reading.Verdict == api.Passing {
 			return fmt.Sprintf("its probe in cluster %s passes, but the direct check of %s %s, so a hang would not be noticed",
@@ -98,15 +112,16 @@ func whyUnbounded(site result.Site, rules policy.Policy) string {
 // ofCheck takes a hang, which is the slowest failure to find. Two answers can be
 // the last to expire: one with the full TTL from just before the first failed
 // attempt ended, and one with the short TTL from just before the verdict.
-func ofCheck(reading health.Reading, rules policy.Policy, spacing float64, ttl uint32) WorstCase {
+func ofCheck(reading health.Reading, rules policy.Policy, speed api.CheckSpeed, ttl uint32) WorstCase {
+	rules.Within = speed.Within
 	pace := rules.PaceFor(reading.Probe.Interval, reading.Probe.FailureThreshold, false)
-	detection := pace.Detection(spacing) + policy.PublishTime
+	detection := pace.Detection(speed.Spacing) + policy.PublishTime
 	pace.Failures = 1
-	firstFailure := pace.Detection(spacing) + policy.PublishTime
+	firstFailure := pace.Detection(speed.Spacing) + policy.PublishTime
 
 	verdict := detection + rules.Fall
 	lastExpiry := max(firstFailure+seconds(ttl), verdict+seconds(min(ttl, policy.FailingTTL))) + policy.CacheRounding
-	return WorstCase{Detection: detection, Fall: rules.Fall, Cached: lastExpiry - verdict, Spacing: spacing}
+	return WorstCase{Detection: detection, Fall: rules.Fall, Cached: lastExpiry - verdict, Speed: speed}
 }
 
 // OfProbes returns the worst case of the failures that a host's probes notice, which a hang is not.

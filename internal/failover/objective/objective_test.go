@@ -25,7 +25,7 @@ func TestWorstCases(t *testing.T) {
 	for name, tc := range map[string]struct {
 		rules   policy.Policy
 		serving Serving
-		spacing float64
+		speeds  []api.CheckSpeed
 		total   time.Duration
 		misses  string
 	}{
@@ -36,8 +36,9 @@ func TestWorstCases(t *testing.T) {
 		"within 10s":              {rules: crossCheck(10, 0), serving: steered, total: 8250 * ms},
 		"a fall that fits":        {rules: crossCheck(10, 5), serving: steered, total: 10000 * ms},
 		"a fall that does not":    {rules: crossCheck(10, 6), serving: steered, total: 11000 * ms, misses: "`fall` takes 6s"},
-		"a little over budget":    {rules: crossCheck(10, 0), serving: steered, spacing: 1.5, total: 9750 * ms},
-		"far over budget":         {rules: crossCheck(10, 0), serving: steered, spacing: 2, total: 11500 * ms, misses: "2.0 times less often"},
+		"a little over budget":    {rules: crossCheck(10, 0), serving: steered, speeds: []api.CheckSpeed{{Within: 10 * time.Second, Spacing: 1.5}}, total: 9750 * ms},
+		"far over budget":         {rules: crossCheck(10, 0), serving: steered, speeds: []api.CheckSpeed{{Within: 10 * time.Second, Spacing: 2}}, total: 11500 * ms, misses: "2.0 times less often"},
+		"a server without within": {rules: crossCheck(10, 0), serving: steered, speeds: []api.CheckSpeed{{Spacing: 1}}, total: 102500 * ms, misses: "another `within`"},
 		"no zone follows":         {rules: crossCheck(10, 0), misses: "wait for the operator"},
 		"only the probes, a hang": {rules: policy.Policy{Verify: policy.VerifyLost, Within: 10 * time.Second}, serving: steered, misses: "hangs"},
 	} {
@@ -46,7 +47,7 @@ func TestWorstCases(t *testing.T) {
 		m.SetSight("a", model.InSight, true)
 		modeltest.Server{Model: m}.SetSite("a", echo, api.Passing)
 		decisions, _ := m.Decide(time.Time{})
-		latest := &result.Result{Decisions: decisions, Policy: tc.rules, Clusters: []result.Cluster{{Name: "a", Spacing: tc.spacing}}}
+		latest := &result.Result{Decisions: decisions, Policy: tc.rules, Clusters: []result.Cluster{{Name: "a", CheckSpeeds: tc.speeds}}}
 
 		assert.Equal(t, tc.total, Of(latest, latest.Host(echo), tc.serving).Total(), name)
 		missed := Missed(latest, func(string) Serving { return tc.serving })

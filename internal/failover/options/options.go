@@ -144,10 +144,8 @@ func (a *ActiveGroups) addNamespaces(args []string) error {
 }
 
 func (a *ActiveGroups) setWithin(arg string) error {
-	// Nobody means a longer objective, so it is more likely a slip in the unit.
-	const longest = 24 * time.Hour
 	within, err := time.ParseDuration(arg)
-	if err != nil || within < policy.ShortestWithin || within > longest {
+	if err != nil || within < policy.ShortestWithin || within > policy.LongestWithin {
 		return fmt.Errorf("%q is not a duration from 5s to 24h, such as 10s", arg)
 	}
 	a.Policy.Within = within

@@ -19,6 +19,8 @@ const (
 	LongestReplyLimit = 10 * time.Second
 	// ShortestWithin is the shortest objective that can be met.
 	ShortestWithin = 5 * time.Second
+	// LongestWithin is more than anyone means, so a longer one is taken for a slip in the unit.
+	LongestWithin = 24 * time.Hour
 
 	// FailingTTL caps the TTL of an address that may be about to fail, so that caches have emptied by the verdict.
 	FailingTTL uint32 = 1

@@ -44,8 +44,8 @@ type Cluster struct {
 	InSight bool
 	// Failure says why the cluster is not answering, if it is not.
 	Failure string
-	// Spacing is how many times longer than planned the checks that speak for the cluster may take.
-	Spacing float64
+	// CheckSpeeds has one for each name server whose checks speak for the cluster.
+	CheckSpeeds []api.CheckSpeed
 	// Client is for consumers that make requests of their own.
 	Client api.Client
 }

@@ -17,7 +17,7 @@ const maxWordings = 32
 
 // hostFindings is one host's share of what is published.
 type hostFindings struct {
-	// checks are those of the local site that have not passed.
+	// checks are those of the local site that have not passed, and the failures elsewhere that we act on alone.
 	checks []checkFinding
 	// reaches has the gateways of the other sites that we can connect to.
 	reaches []gateway
@@ -86,10 +86,10 @@ func findingsOf(latest *result.Result, host *result.Host) hostFindings {
 		local := site.Cluster == latest.LocalCluster
 		for _, reading := range site.Readings {
 			request := reading.Probe.Request
-			switch {
-			case local && reading.Own.State != api.Passed:
+			if (local && reading.Own.State != api.Passed) || reading.FailsOnOurWord {
 				found.checks = append(found.checks, checkFinding{id: request.ID(), Finding: reading.Own})
-			case !local && reading.Connects:
+			}
+			if !local && reading.Connects {
 				found.reaches = append(found.reaches, gateway{address: request.Address, port: request.Port})
 			}
 		}

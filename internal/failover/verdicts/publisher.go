@@ -35,6 +35,10 @@ const (
 type Config struct {
 	Local api.Connection
 	Lease kube.Key
+	// Namespaces are those that the server watches. It is empty for all.
+	Namespaces []string
+	// Within is the server's objective, or zero.
+	Within time.Duration
 	// Lifetime is how long the verdicts stand unless they are renewed.
 	Lifetime time.Duration
 	// Refused is told why the API server refuses the writes, and "" when it accepts them again.
@@ -134,7 +138,13 @@ func (p *publisher) publish(ctx context.Context) (pause time.Duration, written b
 func (p *publisher) current() (verdicts api.StoredVerdicts, crossChecks bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	verdicts = api.StoredVerdicts{Version: api.VerdictsVersion, LifetimeSeconds: p.config.Lifetime.Seconds(), Spacing: p.spacing}
+	verdicts = api.StoredVerdicts{
+		Version:         api.VerdictsVersion,
+		LifetimeSeconds: p.config.Lifetime.Seconds(),
+		Namespaces:      p.config.Namespaces,
+		WithinSeconds:   p.config.Within.Seconds(),
+		Spacing:         p.spacing,
+	}
 	verdicts.Findings, verdicts.Reaches = p.findings.stored()
 	return verdicts, p.crossChecks
 }

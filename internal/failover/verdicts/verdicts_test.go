@@ -27,7 +27,7 @@ func findingsWith(checks ...checkFinding) *findings {
 
 func lease(t *testing.T, f *findings) []byte {
 	t.Helper()
-	stored := api.StoredVerdicts{Version: api.VerdictsVersion, LifetimeSeconds: 2.5, Spacing: 1}
+	stored := api.StoredVerdicts{Version: api.VerdictsVersion, LifetimeSeconds: 2.5, Namespaces: []string{"apps"}, WithinSeconds: 5, Spacing: 1}
 	stored.Findings, stored.Reaches = f.stored()
 	body, err := encodeLease("ns1", stored, time.Unix(1e9, 0))
 	require.NoError(t, err)
@@ -36,7 +36,7 @@ func lease(t *testing.T, f *findings) []byte {
 
 // versionOne is format version 1. Every later release has to read it, and to give a request the same ID.
 const versionOne = `{"metadata":{"name":"ns1","labels":{"activegroups/verdicts":"true"},"annotations":{"activegroups/verdicts":` +
-	`"{\"version\":1,\"lifetimeSeconds\":2.5,\"spacing\":1,` +
+	`"{\"version\":1,\"lifetimeSeconds\":2.5,\"namespaces\":[\"apps\"],\"withinSeconds\":5,\"spacing\":1,` +
 	`\"findings\":[{\"state\":\"down\",\"failure\":\"returned 503\",\"checks\":\"HKRr6XzNK/M=\"}],\"reaches\":[\"198.51.100.1:443\"]}"}},` +
 	`"spec":{"holderIdentity":"ns1","leaseDurationSeconds":3,"renewTime":"2001-09-09T01:46:40.000000Z"}}`
 
@@ -50,7 +50,8 @@ func TestTheStoredFormat(t *testing.T) {
 	read, err := admit.Verdicts.Decode([]byte(versionOne))
 	require.NoError(t, err)
 	assert.Equal(t, &api.Verdicts{
-		Renewed: time.Unix(1e9, 0).UTC(), Lifetime: 2500 * time.Millisecond, Spacing: 1,
+		Renewed: time.Unix(1e9, 0).UTC(), Lifetime: 2500 * time.Millisecond,
+		Namespaces: []string{"apps"}, Speed: api.CheckSpeed{Within: 5 * time.Second, Spacing: 1},
 		Findings: map[api.CheckID]api.Finding{id: down}, Reaches: []string{"198.51.100.1:443"},
 	}, read)
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"reflect"
+	"slices"
 	"time"
 
 	"example.com/coredns-activegroups/internal/kube"
@@ -58,9 +59,14 @@ type StoredVerdicts struct {
 	Version int `json:"version"`
 	// LifetimeSeconds is how long the verdicts stand unless the Lease is renewed.
 	LifetimeSeconds float64 `json:"lifetimeSeconds"`
+	// Namespaces are those whose probes the server checks. It is empty for all.
+	Namespaces []string `json:"namespaces,omitempty"`
+	// WithinSeconds is the server's `within`, if it has one.
+	WithinSeconds float64 `json:"withinSeconds,omitempty"`
 	// Spacing is how many times longer than planned the server's checks may take, because it has too many.
 	Spacing float64 `json:"spacing"`
-	// Findings has the checks of the server's own cluster that have not passed.
+	// Findings has the checks of the server's own cluster that have not passed, and
+	// the failures that it acts on in clusters for which no name server speaks.
 	Findings []StoredFinding `json:"findings,omitempty"`
 	// Reaches has the gateways of other clusters that the server can connect to, as ADDRESS:PORT.
 	Reaches []string `json:"reaches,omitempty"`
@@ -74,17 +80,33 @@ type StoredFinding struct {
 	Checks []byte `json:"checks"`
 }
 
+// CheckSpeed says how fast one name server's checks are.
+type CheckSpeed struct {
+	// Within is its objective, or zero if it checks at the probes' own pace.
+	Within time.Duration
+	// Spacing is how many times longer than planned they may take.
+	Spacing float64
+}
+
 // Verdicts is one name server's Lease.
 type Verdicts struct {
 	// Renewed is by that server's clock.
 	Renewed  time.Time
 	Lifetime time.Duration
-	Spacing  float64
-	Findings map[CheckID]Finding
+	// Namespaces is sorted, and empty for all.
+	Namespaces []string
+	Speed      CheckSpeed
+	Findings   map[CheckID]Finding
 	// Reaches is sorted.
 	Reaches []string
 	// Refusal says why the verdicts are not to be used, if they are not.
 	Refusal string
+}
+
+// Covers reports whether the server checks the probes in a namespace.
+func (v *Verdicts) Covers(namespace string) bool {
+	_, listed := slices.BinarySearch(v.Namespaces, namespace)
+	return listed || len(v.Namespaces) == 0
 }
 
 // Equal implements kube.Object.

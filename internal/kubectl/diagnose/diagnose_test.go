@@ -46,7 +46,7 @@ func withVerdicts(f *fleet.Fleet, within time.Duration) *fleet.Fleet {
 	f.Settings.Policy.Within = within
 	for _, cluster := range f.Clusters {
 		cluster.Server.Settings = &f.Settings
-		cluster.Verdicts["ns"] = &api.Verdicts{Spacing: 1}
+		cluster.Verdicts["ns"] = &api.Verdicts{Speed: api.CheckSpeed{Within: within, Spacing: 1}}
 	}
 	return f
 }
@@ -64,7 +64,7 @@ func TestAnObjectiveThatIsMissed(t *testing.T) {
 	assert.Equal(t, &Objective{WithinSeconds: 5, IntervalSeconds: 0.75, ReplyLimitSeconds: 1, Failures: 2, MaxTTLSeconds: 1}, result.Objective)
 	assert.InDelta(t, 5, result.WorstCase.Seconds, 0)
 
-	f.Find("west").Verdicts["ns"].Spacing = 3
+	f.Find("west").Verdicts["ns"].Speed.Spacing = 3
 	assert.Contains(t, onlyFinding(t, check(t, f), "objective-missed").Problem, "can take 8s, because there are too many checks")
 }
 

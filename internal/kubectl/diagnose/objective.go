@@ -61,7 +61,7 @@ func (c *checker) checkObjective() {
 	rules := c.Fleet.Policy()
 	latest := &result.Result{Decisions: c.Decisions, Policy: rules}
 	for _, cluster := range c.Fleet.Reachable() {
-		latest.Clusters = append(latest.Clusters, result.Cluster{Name: cluster.Name, Spacing: cluster.Spacing()})
+		latest.Clusters = append(latest.Clusters, result.Cluster{Name: cluster.Name, CheckSpeeds: cluster.CheckSpeeds()})
 	}
 
 	var missing []string

@@ -31,13 +31,15 @@ func (c *Cluster) readVerdicts(ctx context.Context, namespace string) error {
 	})
 }
 
-// Spacing returns how far the cluster's name servers say that their checks are spaced out.
-func (c *Cluster) Spacing() float64 {
-	spacing := 1.0
+// CheckSpeeds returns how fast the cluster's name servers say that their checks are.
+func (c *Cluster) CheckSpeeds() []api.CheckSpeed {
+	var speeds []api.CheckSpeed
 	for _, verdicts := range c.Verdicts {
-		spacing = max(spacing, verdicts.Spacing)
+		if verdicts.Refusal == "" {
+			speeds = append(speeds, verdicts.Speed)
+		}
 	}
-	return spacing
+	return speeds
 }
 
 // Policy returns the policy that the name servers have in force, as far as can be

@@ -146,6 +146,8 @@ func TestAFirewallInFrontOfTheHomeServersTakesNothingOut(t *testing.T) {
 		activeAfter(soon)
 		home.checker.Set(addressA, checktest.Unreachable)
 		assert.Equal(t, "a a", activeAfter(long, home, other), "another cluster's server still connects")
+		worst := objective.Of(other.Results.Latest(), other.Results.Latest().Host(echo), objective.Serving{Steered: true})
+		assert.Contains(t, worst.Unbounded, "could not connect", "a hang would go unnoticed")
 		other.checker.Set(addressA, checktest.Unreachable)
 		assert.Equal(t, "b b", activeAfter(soon, home, other))
 	})
@@ -154,11 +156,36 @@ func TestAFirewallInFrontOfTheHomeServersTakesNothingOut(t *testing.T) {
 func TestARejectedCheckTakesNothingOut(t *testing.T) {
 	inBothModes(t, func(t *testing.T, f *fleet) {
 		limited := checktest.Hangs
-		limited.Fault, limited.Failure = health.Rejected, "returned 429"
+		limited.Fault, limited.Failure = health.RateLimited, "returned 429"
 		home, other := f.start("a", "ns1", limited), f.start("b", "ns2", limited)
 		assert.Equal(t, "a a", activeAfter(long, home, other))
 		worst := objective.Of(other.Results.Latest(), other.Results.Latest().Host(echo), objective.Serving{Steered: true})
 		assert.Contains(t, worst.Unbounded, "returned 429", "every server knows that a hang would go unnoticed")
+		f.clusters["a"].Fail("refused")
+		assert.Equal(t, "a a", activeAfter(long, home, other), "nor when the probes are out of sight")
+	})
+}
+
+func TestAClusterThatComesBackBeforeItsApplicationStaysOut(t *testing.T) {
+	inBothModes(t, func(t *testing.T, f *fleet) {
+		other := f.start("b", "ns2", checktest.Unreachable)
+		require.Equal(t, "b", activeAfter(long, other))
+		home := f.start("a", "ns1", health.Check{})
+		assert.Equal(t, "b b", activeAfter(long, home, other))
+		home.checker.Set(addressA, checktest.NeverReached)
+		assert.Equal(t, "b b", activeAfter(long, home, other))
+		assert.Empty(t, other.history.NewestFirst())
+		home.checker.Set(addressA, checktest.Passes)
+		assert.Equal(t, "a a", activeAfter(soon, home, other))
+	})
+}
+
+func TestAServerForOtherNamespacesHasNoSay(t *testing.T) {
+	inBothModes(t, func(t *testing.T, f *fleet) {
+		home, other := f.start("a", "ns1", checktest.Hangs), f.start("b", "ns2", checktest.Passes)
+		f.config.Namespaces = []string{"other-team"}
+		f.start("a", "other-team", checktest.Passes)
+		assert.Equal(t, "b b", activeAfter(long, home, other))
 	})
 }
 

@@ -84,7 +84,12 @@ func (p *Parts) startFailover(ctx context.Context, config options.Config, lease 
 	running := engine.Start(ctx, config, inputs, results)
 	if config.Policy.Verify == policy.CrossCheck && config.Writes {
 		verdicts.Follow(ctx, results, verdicts.Config{
-			Local: local, Lease: lease, Lifetime: config.Policy.VerdictLifetime(), Refused: running.SetPublishRefusal,
+			Local:      local,
+			Lease:      lease,
+			Namespaces: config.Namespaces,
+			Within:     config.Policy.Within,
+			Lifetime:   config.Policy.VerdictLifetime(),
+			Refused:    running.SetPublishRefusal,
 		})
 	}
 	return &Failover{Results: results, localCluster: config.LocalCluster, history: history}
