@@ -3,39 +3,34 @@
 package system
 
 import (
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"syscall"
 	"testing"
 
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/labtest"
+	"example.com/coredns-activegroups/test/netns"
 )
-
-const insideVariable = "ACTIVEGROUPS_TEST_NETNS"
 
 type env = labtest.Env
 
 func TestMain(m *testing.M) {
-	if os.Getenv(insideVariable) != "" {
+	if netns.Inside() {
 		os.Exit(m.Run())
 	}
-	// Building may download, so it comes before the namespace.
-	err := lab.Make("lab-tools")
-	if err == nil {
-		err = rerunInNamespace()
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "system tests (which need root, and build/install-system.sh):", err)
-		os.Exit(1)
-	}
+	fmt.Fprintln(os.Stderr, "system tests (which need root, and build/install-system.sh):", rerunInNamespace())
+	os.Exit(1)
 }
 
+// rerunInNamespace returns only if it fails.
 func rerunInNamespace() error {
-	cmd := exec.Command("sh", append([]string{"-c", `ip link set lo up && exec "$@"`, "sh"}, os.Args...)...)
-	cmd.Env = append(os.Environ(), insideVariable+"=1")
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
-	return cmd.Run()
+	if os.Geteuid() != 0 {
+		return errors.New("this user is not root")
+	}
+	// Building may download, so it comes before the namespace.
+	if err := lab.Make("lab-tools"); err != nil {
+		return err
+	}
+	return netns.Enter()
 }

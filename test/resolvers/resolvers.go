@@ -1,0 +1,89 @@
+package resolvers
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/miekg/dns"
+
+	"example.com/coredns-activegroups/test/lab"
+)
+
+// Neither configuration changes how answers are cached. Both turn validation off, because the root is not signed.
+const (
+	unboundConf = `server:
+  interface: 127.0.6.53
+  username: ""
+  chroot: ""
+  directory: "."
+  pidfile: ""
+  use-syslog: no
+  do-ip6: no
+  do-not-query-localhost: no
+  module-config: "iterator"
+  qname-minimisation: yes
+  qname-minimisation-strict: yes
+stub-zone:
+  name: "example.com"
+  stub-addr: ` + parentIP + `
+stub-zone:
+  name: "."
+  stub-addr: ` + parentIP + "\n"
+
+	// BIND listens only on an address that an interface has.
+	bindConf = `options {
+  directory ".";
+  pid-file none;
+  session-keyfile none;
+  listen-on port 5353 { 127.0.0.1; };
+  listen-on-v6 { none; };
+  dnssec-validation no;
+};
+controls { };
+zone "." { type hint; file "root.hints"; };
+`
+)
+
+// Resolver is a caching resolver. It ends with its lab.
+type Resolver struct {
+	*lab.Process
+	Address string
+}
+
+// StartUnbound starts Unbound.
+func StartUnbound(ctx context.Context, l *lab.Lab) (*Resolver, error) {
+	if err := writeFiles(l, map[string]string{"unbound.conf": unboundConf}); err != nil {
+		return nil, err
+	}
+	r := &Resolver{l.NewProcess("Unbound", "unbound", "-d", "-c", "unbound.conf"), "127.0.6.53:53"}
+	return r, start(ctx, r.Process, r.Address)
+}
+
+// StartBIND starts BIND.
+func StartBIND(ctx context.Context, l *lab.Lab) (*Resolver, error) {
+	if err := writeFiles(l, map[string]string{"named.conf": bindConf, "root.hints": rootHints}); err != nil {
+		return nil, err
+	}
+	r := &Resolver{l.NewProcess("BIND", "named", "-g", "-4", "-c", "named.conf"), "127.0.0.1:5353"}
+	return r, start(ctx, r.Process, r.Address)
+}
+
+// Restart makes the resolver forget its answers, and which name servers were slow.
+func (r *Resolver) Restart(ctx context.Context) error {
+	r.Kill()
+	return start(ctx, r.Process, r.Address)
+}
+
+// Lookup returns the first address that the DNS server at address gives for a host. A reply without one is an error.
+func Lookup(address, host string) (*dns.A, error) {
+	reply, err := lab.Exchange("udp", address, lab.Question(host, dns.TypeA))
+	if err != nil {
+		return nil, err
+	}
+	for _, rr := range reply.Answer {
+		if a, ok := rr.(*dns.A); ok {
+			return a, nil
+		}
+	}
+	return nil, fmt.Errorf("%s: %s with no address: %v", host, dns.RcodeToString[reply.Rcode], reply.Answer)
+}
