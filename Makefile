@@ -62,7 +62,8 @@ test-system: lab-tools
 	go mod download
 	go test -count=1 -timeout 20m ./test/system
 
-# Both need dnsperf, taskset and two cores. PEER is another CoreDNS binary to compare with.
+# The benchmark needs dnsperf, two cores, and the packages that build/install-system.sh installs.
+# PEER is another CoreDNS binary to compare with.
 bench soak: lab-tools
 	@$(BUILD) -o bin/bench ./test/bench
 	@exec bin/bench $(if $(filter soak,$@),-soak 10m) $(if $(PEER),-peer $(PEER)) $(BENCHFLAGS)

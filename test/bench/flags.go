@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-const allSections = "startup,transfers,queries,latency,failure,clusters"
+const allSections = "clients,hangs,startup,transfers,queries,latency,failure,clusters"
 
 var (
 	rounds   = flag.Int("rounds", 5, "interleaved rounds for each figure")
@@ -18,6 +18,8 @@ var (
 	sections = flag.String("only", allSections, "the sections to run")
 	profiles = flag.String("profiles", "", "a directory for the servers' CPU and heap profiles")
 	soakFor  = flag.Duration("soak", 0, "soak for so long instead")
+
+	onlyStanza = flag.String("stanza", "", `run just one half of the clients section: "within" or "default"`)
 )
 
 // checkFlags finds now what would otherwise end a run after many minutes.
@@ -30,6 +32,8 @@ func checkFlags() error {
 	switch {
 	case *rounds < 1:
 		return errors.New("-rounds must be at least 1")
+	case !slices.Contains([]string{"", "within", "default"}, *onlyStanza):
+		return errors.New(`-stanza must be "within" or "default"`)
 	case *large < 20:
 		return errors.New("-hosts must be at least 20")
 	}
@@ -44,4 +48,7 @@ func checkFlags() error {
 	return os.MkdirAll(*profiles, 0o755)
 }
 
-func wanted(section string) bool { return strings.Contains(*sections, section) }
+// wanted reports whether any of these sections is to be run.
+func wanted(names ...string) bool {
+	return slices.ContainsFunc(strings.Split(*sections, ","), func(name string) bool { return slices.Contains(names, name) })
+}

@@ -28,6 +28,8 @@ type fleet struct {
 	namespace string
 	hosts     int
 	clusters  []*lab.Cluster
+	// live makes the probes those of the reference DNSPolicy for the lab's applications, and lets every cluster run a server.
+	live bool
 	// objects and bytes are what a server has to read.
 	objects, bytes int
 	// probe is the template of the first cluster's probe.
@@ -80,6 +82,9 @@ func (f *fleet) templates() (sources []string, authoritative string, err error) 
 		if *into, err = template(file); err != nil {
 			return nil, "", err
 		}
+		if f.live {
+			*into = f.withLiveProbe(*into)
+		}
 	}
 	var parsed struct {
 		Spec   struct{ Endpoints []json.RawMessage }
@@ -118,6 +123,12 @@ func (f *fleet) templates() (sources []string, authoritative string, err error) 
 	return sources, authoritative, nil
 }
 
+func (f *fleet) withLiveProbe(text string) string {
+	text = regexp.MustCompile(`"port":\d+`).ReplaceAllString(text, fmt.Sprintf(`"port":%d`, f.lab.AppPort))
+	settings := fmt.Sprintf(`"failureThreshold":%d,${1}"interval":%q`, referenceThreshold, referenceInterval)
+	return regexp.MustCompile(`"failureThreshold":\d+,([^{}]*)"interval":"\w+"`).ReplaceAllString(text, settings)
+}
+
 // withEveryPrimary copies the status that the one other primary wrote into a source record, for each further one.
 func (f *fleet) withEveryPrimary(source string) (string, error) {
 	var parsed struct {
@@ -135,11 +146,14 @@ func (f *fleet) withEveryPrimary(source string) (string, error) {
 	return source, nil
 }
 
-// host returns all of a host's objects. Only the first cluster runs a server, and
-// servers do not read their peers' authoritative records.
+// host returns all of a host's objects. A cluster needs the authoritative record only
+// if it runs a server, because servers do not read their peers'.
 func (f *fleet) host(i int, sources []string, authoritative string) []object {
-	objects := []object{f.stamp(authoritative, "dnsrecords", f.clusters[0], i)}
+	var objects []object
 	for n, c := range f.clusters {
+		if n == 0 || f.live {
+			objects = append(objects, f.stamp(authoritative, "dnsrecords", c, i))
+		}
 		objects = append(objects, f.stamp(sources[n], "dnsrecords", c, i), f.probeOf(c, i, true))
 	}
 	return objects

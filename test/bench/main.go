@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/test/lab"
+	"example.com/coredns-activegroups/test/netns"
 )
 
 func main() {
@@ -35,24 +37,50 @@ func run(ctx context.Context) error {
 	if *soakFor > 0 {
 		return soak(ctx, *soakFor)
 	}
-	for _, tool := range []string{"dnsperf", "taskset"} {
-		if _, err := exec.LookPath(tool); err != nil {
-			return fmt.Errorf("%w (Debian has it in dnsperf or util-linux)", err)
-		}
+	if wanted("clients") && !netns.Inside() {
+		return netns.Enter()
 	}
-	if runtime.NumCPU() < 2 {
-		return errors.New("the benchmark needs two cores")
+	if err := checkMachine(); err != nil {
+		return err
 	}
 
 	var results report
 	defer results.print()
-	if *sections != "clusters" {
-		if err := twoClusters(ctx, &results); err != nil {
+	// The first two come before any process is pinned to a core.
+	for _, part := range []struct {
+		wanted bool
+		run    func(context.Context, *report) error
+	}{
+		{wanted("clients"), clientSections},
+		{wanted("hangs"), hangs},
+		{wanted("startup", "transfers", "queries", "latency", "failure"), twoClusters},
+		{wanted("clusters"), tenClusters},
+	} {
+		if !part.wanted {
+			continue
+		}
+		if err := part.run(ctx, &results); err != nil {
 			return err
 		}
 	}
-	if wanted("clusters") {
-		return tenClusters(ctx, &results)
+	return nil
+}
+
+func checkMachine() error {
+	packages := map[string]string{"taskset": "util-linux"}
+	if wanted("queries") {
+		packages["dnsperf"] = "dnsperf"
+	}
+	if wanted("clients") {
+		maps.Copy(packages, map[string]string{"unbound": "unbound", "named": "bind9", "nft": "nftables"})
+	}
+	for tool, name := range packages {
+		if _, err := exec.LookPath(tool); err != nil {
+			return fmt.Errorf("%w (Debian has it in %s)", err, name)
+		}
+	}
+	if runtime.NumCPU() < 2 {
+		return errors.New("the benchmark needs two cores")
 	}
 	return nil
 }
@@ -105,7 +133,7 @@ func twoClusters(ctx context.Context, results *report) error {
 			return fmt.Errorf("transfers: %w", err)
 		}
 	}
-	if !wanted("queries") && !wanted("latency") && !wanted("failure") {
+	if !wanted("queries", "latency", "failure") {
 		return nil
 	}
 	s, err := b.ours.serve(ctx, b.large)

@@ -23,6 +23,13 @@ func (r *report) add(measure, format string, figure, limit float64, baseline, pe
 	progress("%s: %s (%s)", measure, added.figure, baseline)
 }
 
+// note adds a figure that has no target.
+func (r *report) note(measure, format string, figure float64, baseline string) {
+	added := row{measure: measure, figure: fmt.Sprintf(format, figure), baseline: baseline}
+	*r = append(*r, added)
+	progress("%s: %s (%s)", measure, added.figure, baseline)
+}
+
 func (r *report) print() {
 	cpu, _ := os.ReadFile("/proc/cpuinfo") // it only labels the table
 	model := regexp.MustCompile(`model name\s*: (.*)|$`).FindSubmatch(cpu)[1]
