@@ -2,87 +2,74 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"sync"
+	"net/http"
 	"time"
+
+	"github.com/miekg/dns"
 
 	"example.com/coredns-activegroups/test/lab"
 )
 
-func showFailover(ctx context.Context, l *lab.Lab) error {
+func showFailovers(ctx context.Context, l *lab.Lab) error {
 	survivor, failing := l.Clusters[0], l.Clusters[1]
-
-	fmt.Printf("\n%s's application now returns 503.\n", failing.Name)
-	if err := measure(ctx, l, failing, func() { failing.App.Fail(lab.AllHosts) }, survivor); err != nil {
-		return err
+	failures := []struct {
+		text  string
+		cause func(host string)
+	}{
+		{"returns 503", failing.App.Fail},
+		{"hangs: it accepts requests and never replies", failing.App.Hang},
 	}
-	if err := showAnswers(ctx, l, "After the failover:", survivor); err != nil {
-		return err
-	}
-
-	fmt.Printf("\n%s's application recovers.\n", failing.Name)
-	if err := measure(ctx, l, failing, func() { failing.App.Recover(lab.AllHosts) }, l.Clusters...); err != nil {
-		return err
-	}
-	return showAnswers(ctx, l, "After the recovery:", l.Clusters...)
-}
-
-// measure makes a change to one cluster's application, and prints how long each
-// answer took from the moment that a bare watch saw the probe's new verdict.
-func measure(ctx context.Context, l *lab.Lab, changing *lab.Cluster, change func(), want ...*lab.Cluster) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	verdicts, err := changing.WatchVerdicts(ctx)
-	if err != nil {
-		return err
-	}
-	began := time.Now()
-	change()
-	verdict, err := awaitVerdict(verdicts, len(want) == len(l.Clusters))
-	if err != nil {
-		return err
-	}
-	fmt.Printf("  The operator's probe gave its verdict after %s. From that verdict:\n", verdict.Sub(began).Round(100*time.Millisecond))
-
-	type timing struct {
-		what      string
-		condition func() error
-		took      time.Duration
-		err       error
-	}
-	var timings []*timing
-	for _, s := range l.Servers() {
-		timings = append(timings,
-			&timing{what: s.Name + " TXT", condition: func() error { return s.HasGroups(host, want...) }},
-			&timing{what: s.Name + " A", condition: func() error { return s.HasAddresses(host, lab.Gateways(want...)...) }})
-	}
-	var wg sync.WaitGroup
-	for _, t := range timings {
-		wg.Go(func() {
-			t.err = l.Poll(ctx, time.Millisecond, lab.Patience, t.condition)
-			t.took = time.Since(verdict)
-		})
-	}
-	wg.Wait()
-	operators := &timing{what: "the operators' own records", err: l.Await(ctx, func() error { return l.Published(host, want...) })}
-	operators.took = time.Since(verdict)
-
-	for _, t := range append(timings, operators) {
-		if t.err != nil {
-			return t.err
+	for _, failure := range failures {
+		fmt.Printf("\n%s's application %s.\n", failing.Name, failure.text)
+		failure.cause(lab.AllHosts)
+		if err := showChange(ctx, l, survivor); err != nil {
+			return err
 		}
-		fmt.Printf("    %-27s %7.1f ms\n", t.what, float64(t.took)/float64(time.Millisecond))
+		if err := showTTL(survivor.Server); err != nil {
+			return err
+		}
+		if err := showProbe(failing); err != nil {
+			return err
+		}
+
+		fmt.Printf("\n%s's application recovers.\n", failing.Name)
+		failing.App.Recover(lab.AllHosts)
+		if err := showChange(ctx, l, l.Clusters...); err != nil {
+			return err
+		}
 	}
-	fmt.Printf("  (An A time includes the %d queries that it takes to see every pick.)\n", lab.Samples)
 	return nil
 }
 
-func awaitVerdict(verdicts <-chan lab.Verdict, healthy bool) (time.Time, error) {
-	for verdict := range verdicts {
-		if verdict.Healthy == healthy {
-			return verdict.Seen, nil
-		}
+// showChange prints how long it takes from now until both name servers answer with just these clusters.
+func showChange(ctx context.Context, l *lab.Lab, want ...*lab.Cluster) error {
+	began := time.Now()
+	if err := l.Await(ctx, l.OnAll(func(s *lab.Server) error { return s.Serves(host, want...) })); err != nil {
+		return err
 	}
-	return time.Time{}, errors.New("the probe gave no verdict")
+	fmt.Printf("  After %.1f s, both name servers have changed their answers:\n", time.Since(began).Seconds())
+	return showAnswers(ctx, l, want...)
+}
+
+func showTTL(s *lab.Server) error {
+	reply, err := s.Query(host, dns.TypeA)
+	if err != nil {
+		return err
+	}
+	if _, err := lab.AddressesOf(reply); err != nil {
+		return err
+	}
+	address := reply.Answer[len(reply.Answer)-1]
+	fmt.Printf("  Resolvers follow when their copy expires. Addresses have a TTL of %d s.\n", address.Header().Ttl)
+	return nil
+}
+
+func showProbe(c *lab.Cluster) error {
+	var probe struct{ Status struct{ Healthy bool } }
+	if err := c.Call(http.MethodGet, lab.ProbesPath+"/"+c.ProbeName(lab.Host{Name: host}), nil, &probe); err != nil {
+		return err
+	}
+	fmt.Printf("  At this moment, the operator's probe of %s says healthy: %t.\n", c.Name, probe.Status.Healthy)
+	return nil
 }

@@ -1,4 +1,4 @@
-// Command demo shows a failover in the lab or, with -keep, leaves the lab running.
+// Command demo shows two failovers in the lab or, with -keep, leaves the lab running.
 package main
 
 import (
@@ -13,7 +13,13 @@ import (
 	"example.com/coredns-activegroups/test/lab"
 )
 
-const host = "echo." + lab.Zone
+const (
+	host      = "echo." + lab.Zone
+	objective = "within 10s"
+	// These are the reference DNSPolicy's. On its own, such a probe needs 60 to 90 s for a verdict.
+	probeInterval  = "30s"
+	probeThreshold = 2
+)
 
 func main() {
 	keep := flag.Bool("keep", false, "keep the lab running until Ctrl-C")
@@ -35,7 +41,8 @@ func main() {
 }
 
 func run(ctx context.Context, keep bool) error {
-	l, err := lab.Start(ctx, lab.Options{Progress: os.Stdout, Corefile: lab.Corefile{Status: true}})
+	corefile := lab.Corefile{ActiveGroups: objective, Status: true}
+	l, err := lab.Start(ctx, lab.Options{Progress: os.Stdout, Corefile: corefile})
 	if err != nil {
 		return err
 	}
@@ -46,7 +53,7 @@ func run(ctx context.Context, keep bool) error {
 		return stayUp(ctx, l)
 	}
 	if err == nil {
-		err = showFailover(ctx, l)
+		err = showFailovers(ctx, l)
 	}
 	if err != nil && l.Crashed() == nil {
 		return fmt.Errorf("%w\n%s", err, l.Logs("ns", "operator"))
@@ -56,20 +63,26 @@ func run(ctx context.Context, keep bool) error {
 
 func publish(ctx context.Context, l *lab.Lab) error {
 	fmt.Printf("Publishing %s from both clusters\n", host)
-	if err := l.Publish(lab.Host{Name: host, Interval: "1s"}); err != nil {
-		return err
+	fmt.Printf("  The operators probe it every %s, with a failure threshold of %d. The name servers have `%s`.\n",
+		probeInterval, probeThreshold, objective)
+	for _, c := range l.Clusters {
+		record := c.Source(lab.Host{Name: host, Interval: probeInterval})
+		record.Spec.HealthCheck.FailureThreshold = probeThreshold
+		if err := c.Put(record); err != nil {
+			return err
+		}
 	}
 	if err := l.Await(ctx, func() error { return l.Published(host, l.Clusters...) }); err != nil {
 		return err
 	}
-	return showAnswers(ctx, l, "Both clusters are healthy:", l.Clusters...)
+	fmt.Println("\nBoth clusters are healthy.")
+	return showAnswers(ctx, l, l.Clusters...)
 }
 
-func showAnswers(ctx context.Context, l *lab.Lab, heading string, clusters ...*lab.Cluster) error {
+func showAnswers(ctx context.Context, l *lab.Lab, clusters ...*lab.Cluster) error {
 	if err := l.Await(ctx, l.OnAll(func(s *lab.Server) error { return s.Serves(host, clusters...) })); err != nil {
 		return err
 	}
-	fmt.Printf("\n%s\n", heading)
 	for _, s := range l.Servers() {
 		text, err := s.TXT(host)
 		if err != nil {
@@ -100,7 +113,9 @@ func stayUp(ctx context.Context, l *lab.Lab) error {
 	}
 	fmt.Println("\nFail and recover an application:")
 	for _, c := range l.Clusters {
-		fmt.Printf("  curl -X POST %s/fail       # %s\n  curl -X POST %[1]s/recover\n", c.App.URL(), c.Name)
+		fmt.Printf("  curl -X POST %s/fail       # %s returns 503\n", c.App.URL(), c.Name)
+		fmt.Printf("  curl -X POST %s/hang       # %s never replies\n", c.App.URL(), c.Name)
+		fmt.Printf("  curl -X POST %s/recover\n", c.App.URL())
 	}
 	fmt.Printf("\nOperate it:\n  export KUBECONFIG=%s\n", kubeconfig)
 	for _, command := range []string{"status", "drain demo-02 --all --wait", "undrain demo-02 --all --wait"} {
