@@ -30,7 +30,10 @@ type thingWire struct {
 
 func (w *thingWire) Slim() *thing { return &thing{w.Size} }
 
-var things = &Resource[*thing]{Collection: Collection{Prefix: "/apis/test/v1", Plural: "things"}, NewWire: func() Wire[*thing] { return new(thingWire) }}
+var things = &Resource[*thing]{
+	Collection: Collection{Prefix: "/apis/test/v1", Plural: "things"},
+	NewWire:    func() Wire[*thing] { return new(thingWire) },
+}
 
 // fakeAPI serves one object, and watches in whatever way a test sets.
 type fakeAPI struct {

@@ -34,7 +34,8 @@ func (c *checker) checkPeers(ctx context.Context, cluster *fleet.Cluster) {
 		return
 	}
 	if len(settings.Peers) > 0 {
-		c.skip("unverified-tls, token-expiry: %s: the files of `peers` are in the pod; its metrics have their expiry", cluster.Name)
+		c.skip("unverified-tls, token-expiry: %s: the files of `peers` are in the pod; its metrics have their expiry",
+			cluster.Name)
 	}
 	if settings.InsecurePeers {
 		c.add(Finding{
