@@ -19,7 +19,7 @@ linters:
     - usestdlibvars
   settings:
     misspell:
-      ignore-rules: [transferer] # CoreDNS's interface
+      ignore-rules: [transferer, transferers] # CoreDNS's names
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -119,7 +119,7 @@ func assertHasTarget(t *testing.T, rr dns.RR, target string) {
 	case *dns.TXT:
 		var want []byte
 		for part := range slices.Chunk([]byte(target), 255) {
-			want = append(append(want, byte(len(part))), part...) //nolint:gosec // at most 255
+			want = append(append(want, byte(len(part))), part...)
 		}
 		if target == "" {
 			want = []byte{0}

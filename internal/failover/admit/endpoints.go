@@ -73,7 +73,7 @@ func longestTTLOf(addresses []string, endpoints []api.Endpoint) uint32 {
 			longest = max(longest, endpoint.TTL)
 		}
 	}
-	return uint32(min(longest, MaxTTL)) //nolint:gosec // it is from 0 to MaxTTL
+	return uint32(min(longest, MaxTTL))
 }
 
 // chainEnds returns the targets of A, AAAA and CNAME endpoints that are not themselves the name of one, sorted.

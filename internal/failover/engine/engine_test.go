@@ -68,8 +68,8 @@ func (s server) activeAfter(d time.Duration) string {
 	return strings.Join(scope.Decision.Active, " ")
 }
 
-func (s server) inSightAfter(d time.Duration, name string) bool {
-	cluster, _ := s.after(d).Cluster(name)
+func (s server) peerInSightAfter(d time.Duration) bool {
+	cluster, _ := s.after(d).Cluster("b")
 	return cluster.InSight
 }
 
@@ -107,7 +107,7 @@ func TestAClusterIsOutOfSightAfterGrace(t *testing.T) {
 
 		w.Clusters["b"].Fail("refused")
 		assert.Equal(t, "a b", s.activeAfter(grace-1))
-		assert.True(t, s.inSightAfter(0, "b"))
+		assert.True(t, s.peerInSightAfter(0))
 		w.Clusters["b"].Recover()
 		assert.Equal(t, "a b", s.activeAfter(time.Hour), "a failure shorter than grace changes nothing")
 
@@ -125,13 +125,13 @@ func TestALostClusterReturnsOnlyWhenAllItsWatchesWork(t *testing.T) {
 		s := w.start(t.Context(), nil)
 		b := w.Clusters["b"]
 		b.Records.Fail("forbidden")
-		assert.False(t, s.inSightAfter(grace, "b"))
+		assert.False(t, s.peerInSightAfter(grace))
 
 		b.Probes.Fail("forbidden")
 		b.Records.Recover()
-		assert.False(t, s.inSightAfter(0, "b"), "a second failure gets no second grace")
+		assert.False(t, s.peerInSightAfter(0), "a second failure gets no second grace")
 		b.Probes.Recover()
-		assert.True(t, s.inSightAfter(0, "b"))
+		assert.True(t, s.peerInSightAfter(0))
 	})
 }
 

@@ -15,8 +15,8 @@ import (
 var epoch = time.Unix(1e9, 0)
 
 // seen returns a checked site with a probe for each letter: t, f, or ? for no verdict.
-func seen(group, verdicts string, changes ...func(*Observation)) Observation {
-	o := Observation{Cluster: group, Host: "echo.", Group: group, Checked: true, InSight: true}
+func seen(verdicts string, changes ...func(*Observation)) Observation {
+	o := Observation{Cluster: "a", Host: "echo.", Group: "a", Checked: true, InSight: true}
 	for i, letter := range verdicts {
 		r := Reading{Probe: &api.Probe{Key: kube.Key{Name: strconv.Itoa(i)}, Request: api.ProbeRequest{Address: "192.0.2." + strconv.Itoa(i+1)}}}
 		switch letter {
@@ -43,17 +43,17 @@ func TestSiteHealth(t *testing.T) {
 		{"t", true, true}, {"f", false, false}, {"tf", false, true}, {"t?", true, true},
 		{"f?", false, false}, {"?", false, false}, {"", false, false},
 	} {
-		assert.Equal(t, tc.all, Judge(seen("a", tc.verdicts), policy.Policy{Require: policy.RequireAll}, nil, false, epoch).Healthy, "all %q", tc.verdicts)
-		assert.Equal(t, tc.any, Judge(seen("a", tc.verdicts), policy.Policy{Require: policy.RequireAny}, nil, false, epoch).Healthy, "any %q", tc.verdicts)
+		assert.Equal(t, tc.all, Judge(seen(tc.verdicts), policy.Policy{Require: policy.RequireAll}, nil, false, epoch).Healthy, "all %q", tc.verdicts)
+		assert.Equal(t, tc.any, Judge(seen(tc.verdicts), policy.Policy{Require: policy.RequireAny}, nil, false, epoch).Healthy, "any %q", tc.verdicts)
 	}
 }
 
 func TestASiteWithNoVerdictStaysAsItWas(t *testing.T) {
-	healthy := Judge(seen("a", "t"), policy.Policy{}, nil, false, epoch)
-	assert.True(t, Judge(seen("a", ""), policy.Policy{}, healthy, false, epoch).Healthy)
-	failed := Judge(seen("a", "f"), policy.Policy{}, healthy, false, epoch)
+	healthy := Judge(seen("t"), policy.Policy{}, nil, false, epoch)
+	assert.True(t, Judge(seen(""), policy.Policy{}, healthy, false, epoch).Healthy)
+	failed := Judge(seen("f"), policy.Policy{}, healthy, false, epoch)
 	assert.Equal(t, "probe 192.0.2.1 returned 503", failed.Reason)
-	assert.False(t, Judge(seen("a", "?"), policy.Policy{}, failed, false, epoch).Healthy)
+	assert.False(t, Judge(seen("?"), policy.Policy{}, failed, false, epoch).Healthy)
 }
 
 func TestFallAndRise(t *testing.T) {
@@ -76,7 +76,7 @@ func TestFallAndRise(t *testing.T) {
 		{17, "t", false, 27},
 		{27, "t", true, 0},
 	} {
-		site = Judge(seen("a", step.verdict), rules, site, true, epoch.Add(time.Duration(step.second)*time.Second))
+		site = Judge(seen(step.verdict), rules, site, true, epoch.Add(time.Duration(step.second)*time.Second))
 		assert.Equal(t, step.healthy, site.Healthy, "second %d", step.second)
 		if step.recheck == 0 {
 			assert.Zero(t, site.Recheck, "second %d", step.second)
@@ -85,8 +85,8 @@ func TestFallAndRise(t *testing.T) {
 		}
 	}
 
-	assert.False(t, Judge(seen("a", "t"), rules, nil, false, epoch).Healthy, "a group that is not serving waits for rise")
-	assert.False(t, Judge(seen("a", "f"), rules, nil, true, epoch).Healthy, "a restart does not revive a failed site")
-	wasGone := Judge(seen("a", "t", gone), rules, site, true, epoch)
-	assert.False(t, Judge(seen("a", "t"), rules, wasGone, false, epoch.Add(time.Hour)).Healthy, "a site that was gone waits for rise")
+	assert.False(t, Judge(seen("t"), rules, nil, false, epoch).Healthy, "a group that is not serving waits for rise")
+	assert.False(t, Judge(seen("f"), rules, nil, true, epoch).Healthy, "a restart does not revive a failed site")
+	wasGone := Judge(seen("t", gone), rules, site, true, epoch)
+	assert.False(t, Judge(seen("t"), rules, wasGone, false, epoch.Add(time.Hour)).Healthy, "a site that was gone waits for rise")
 }

@@ -70,6 +70,6 @@ func TestOnlyMovesCountAsTransitions(t *testing.T) {
 	counts := scrapeOf(t, transitionsTotal)
 	assert.Len(t, counts, 2*len(decide.States))
 	assert.Zero(t, counts["transitions_total a active"])
-	assert.EqualValues(t, 1, counts["transitions_total b unhealthy"])
-	assert.EqualValues(t, 1, counts["transitions_total b active"])
+	assert.InDelta(t, 1, counts["transitions_total b unhealthy"], 0)
+	assert.InDelta(t, 1, counts["transitions_total b active"], 0)
 }

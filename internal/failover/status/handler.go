@@ -54,5 +54,5 @@ func (viewer Viewer) serveJSON(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(text) //nolint:gosec // JSON, sent with nosniff; it fails only if the reader has gone
+	_, _ = w.Write(text) // it fails only if the reader has gone
 }

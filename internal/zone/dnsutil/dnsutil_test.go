@@ -6,6 +6,7 @@ import (
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestWithinAgreesWithPackageDNS(t *testing.T) {
@@ -38,7 +39,7 @@ func TestNames(t *testing.T) {
 func TestCheckName(t *testing.T) {
 	longest := strings.Repeat(strings.Repeat("x", 63)+".", 3) + strings.Repeat("x", 61) + "."
 	for _, name := range []string{"*._sip.a-1.example.com.", "0/25.2.0.192.in-addr.arpa.", longest} {
-		assert.NoError(t, CheckName(name))
+		require.NoError(t, CheckName(name))
 	}
 	for name, want := range map[string]string{
 		"a b.example.com.":            "it holds ' '",

@@ -36,8 +36,8 @@ func hostWith(sources ...Source) *Host {
 	return &Host{Name: echo, Active: []string{"a"}, Sources: sources}
 }
 
-func live(id, address string) Source {
-	return Source{OwnerID: id, Active: true, Healthy: true, Addresses: []Address{{Value: address}}}
+func live(address string) Source {
+	return Source{OwnerID: "x", Active: true, Healthy: true, Addresses: []Address{{Value: address}}}
 }
 
 func TestTheRankOfAListedAddress(t *testing.T) {
@@ -48,8 +48,8 @@ func TestTheRankOfAListedAddress(t *testing.T) {
 		Inactive:        {Healthy: true, Addresses: []Address{{Value: two}}},
 	} {
 		published := authoritative(ownership("unwatched", "a", two))
-		assert.Equal(t, want, hostWith(live("x", one), source).Rank(published).Of(two, true), "a source beats the operator's copy")
-		assert.Equal(t, Live, hostWith(source, live("x", two)).Rank(nil).Of(two, true), "the best owner counts")
+		assert.Equal(t, want, hostWith(live(one), source).Rank(published).Of(two, true), "a source beats the operator's copy")
+		assert.Equal(t, Live, hostWith(source, live(two)).Rank(nil).Of(two, true), "the best owner counts")
 	}
 }
 
@@ -66,7 +66,7 @@ func TestTheRankOfAnUnlistedAddress(t *testing.T) {
 		"no owner, and one is unwatched":  {ownership("y", "a", one), Live},
 		"no ownership records whatsoever": {endpoint("owner."+echo, "TXT", "text"), Live},
 	} {
-		ranking := hostWith(live("x", one)).Rank(authoritative(endpoint(echo, "A", one, old), tc.owner))
+		ranking := hostWith(live(one)).Rank(authoritative(endpoint(echo, "A", one, old), tc.owner))
 		assert.Equal(t, tc.want, ranking.Of(old, true), name)
 		var withheld []WithheldAddress
 		if tc.want != Live {
@@ -77,7 +77,7 @@ func TestTheRankOfAnUnlistedAddress(t *testing.T) {
 }
 
 func TestOnlyAnIPAddressInTheAuthoritativeRecordIsALeftover(t *testing.T) {
-	ranking := hostWith(live("x", one)).Rank(authoritative(ownership("x", "a", one)))
+	ranking := hostWith(live(one)).Rank(authoritative(ownership("x", "a", one)))
 	assert.Equal(t, Down, ranking.Of(old, true))
 	assert.Equal(t, Live, ranking.Of(old, false))
 	assert.Equal(t, Live, ranking.Of("lb.example.net.", true))
@@ -105,7 +105,7 @@ func TestWhatIsNoAddressOfTheHostDisplacesNone(t *testing.T) {
 }
 
 func TestAnInactiveAddressStaysWithheldAfterTheOperatorRemovesIt(t *testing.T) {
-	host := hostWith(live("x", one), Source{OwnerID: "y", Addresses: []Address{{Value: two}}})
+	host := hostWith(live(one), Source{OwnerID: "y", Addresses: []Address{{Value: two}}})
 	before, after := authoritative(endpoint(echo, "A", one, two)), authoritative(endpoint(echo, "A", one))
 	assert.Equal(t, []WithheldAddress{{Value: two, Published: true}}, host.Rank(before).Withheld())
 	assert.Equal(t, []WithheldAddress{{Value: two}}, host.Rank(after).Withheld())
