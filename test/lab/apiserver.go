@@ -53,6 +53,13 @@ func (c *Cluster) createAPI(ctx context.Context) (err error) {
 		"--service-account-issuer="+issuer,
 		"--service-account-key-file="+dir+"/signing.key", "--service-account-signing-key-file="+dir+"/signing.key")
 	c.API.Env = thrifty()
+	c.API.Command = append(c.API.Command, c.lab.options.APIFlags...)
+	if c.lab.options.EventsLink {
+		if c.EventsStorage, err = c.lab.NewLink(c.lab.Etcd); err != nil {
+			return err
+		}
+		c.API.Command = append(c.API.Command, "--etcd-servers-overrides=/events#http://"+c.EventsStorage.Address)
+	}
 
 	c.client, err = rest.HTTPClientFor(&rest.Config{
 		BearerToken: c.adminToken, TLSClientConfig: rest.TLSClientConfig{CAFile: c.CertFile()}, Timeout: time.Minute,

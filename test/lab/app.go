@@ -22,7 +22,7 @@ type App struct {
 	behaviours map[string]behaviour
 	failNext   map[string]bool
 	silent     Silence
-	cutOff     map[*Server]bool
+	paths      map[*Server]LinkState
 }
 
 func newApp(cluster *Cluster, port int, ips ...string) *App {
@@ -31,7 +31,7 @@ func newApp(cluster *Cluster, port int, ips ...string) *App {
 		listeners:  map[string]net.Listener{},
 		behaviours: map[string]behaviour{},
 		failNext:   map[string]bool{},
-		cutOff:     map[*Server]bool{},
+		paths:      map[*Server]LinkState{},
 	}
 	for _, ip := range ips {
 		app.addresses = append(app.addresses, net.JoinHostPort(ip, strconv.Itoa(port)))
@@ -94,10 +94,13 @@ func (a *App) CloseAddress(ip string) {
 }
 
 func (a *App) serve(w http.ResponseWriter, r *http.Request) {
-	if a.isCut(r) {
+	switch a.pathOf(r) {
+	case Silent:
 		<-r.Context().Done()
-		return
+	case Refusing:
+		Reset(w, r)
+	case Open:
+		host, _, _ := net.SplitHostPort(r.Host)
+		a.handlerFor(host).ServeHTTP(w, r)
 	}
-	host, _, _ := net.SplitHostPort(r.Host)
-	a.handlerFor(host).ServeHTTP(w, r)
 }

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"net"
 	"net/http"
 	"time"
 )
@@ -28,6 +29,18 @@ func Delayed(delay time.Duration) http.HandlerFunc {
 		case <-r.Context().Done():
 		}
 	}
+}
+
+// Reset is a handler that resets the connection. It needs plain HTTP/1.
+func Reset(w http.ResponseWriter, _ *http.Request) {
+	conn, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	if tcp, isTCP := conn.(*net.TCPConn); isTCP {
+		_ = tcp.SetLinger(0) // it fails only if the client has gone
+	}
+	conn.Close()
 }
 
 // Handle has a handler answer every GET for a host, whatever its path.

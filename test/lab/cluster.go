@@ -27,6 +27,8 @@ type Cluster struct {
 	// Storage leads from its API to etcd. Both need Options.Links.
 	Links   map[string]*Link
 	Storage *Link
+	// EventsStorage needs Options.EventsLink.
+	EventsStorage *Link
 
 	// APIAddress is the API server's own address, past any link.
 	APIAddress string

@@ -31,44 +31,55 @@ func (a *App) SetSilence(silence Silence) {
 }
 
 // CutOff leaves one name server's requests unanswered, as if its path to this gateway were broken.
-func (a *App) CutOff(s *Server) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.cutOff[s] = true
-}
+func (a *App) CutOff(s *Server) { a.SetPath(s, Silent) }
 
 // Reconnect undoes CutOff.
-func (a *App) Reconnect(s *Server) {
+func (a *App) Reconnect(s *Server) { a.SetPath(s, Open) }
+
+// SetPath says what becomes of one name server's requests. A Refusing path resets them.
+func (a *App) SetPath(s *Server, state LinkState) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	delete(a.cutOff, s)
+	a.paths[s] = state
 }
 
-// isCut reports whether a request is to go unanswered.
-func (a *App) isCut(r *http.Request) bool {
-	everyone, servers := a.ignored()
+// pathOf returns the state of the path that a request came by.
+func (a *App) pathOf(r *http.Request) LinkState {
+	everyone, broken := a.brokenPaths()
 	if everyone {
-		return true
+		return Silent
 	}
-	if len(servers) == 0 || r.UserAgent() != check.UserAgent {
-		return false
+	if len(broken) == 0 || r.UserAgent() != check.UserAgent {
+		return Open
 	}
 	socket, found := senderSocket(r)
-	// A sender that cannot be found has hung up, and needs no answer.
-	return !found || slices.ContainsFunc(servers, func(s *Server) bool { return s.hasOpen(socket) })
+	if !found {
+		// The sender has hung up, and needs no answer.
+		return Silent
+	}
+	for s, state := range broken {
+		if s.hasOpen(socket) {
+			return state
+		}
+	}
+	return Open
 }
 
-func (a *App) ignored() (everyone bool, servers []*Server) {
+func (a *App) brokenPaths() (everyone bool, broken map[*Server]LinkState) {
 	replicas := a.cluster.lab.allReplicas()
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	broken = map[*Server]LinkState{}
 	for _, s := range replicas {
 		isPeer := s.Cluster != a.cluster
-		if a.cutOff[s] || isPeer && a.silent == SilentToPeers {
-			servers = append(servers, s)
+		switch {
+		case isPeer && a.silent == SilentToPeers:
+			broken[s] = Silent
+		case a.paths[s] != Open:
+			broken[s] = a.paths[s]
 		}
 	}
-	return a.silent == SilentToAll, servers
+	return a.silent == SilentToAll, broken
 }
 
 // senderSocket returns what /proc calls the socket that a request came from.

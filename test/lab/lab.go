@@ -33,6 +33,12 @@ type Options struct {
 	NoOperators, NoServers bool
 	// Links puts a proxy that can fail between each cluster's clients and each API.
 	Links bool
+	// EventsLink gives each API a second link to etcd, for its Events alone.
+	EventsLink bool
+	// APIFlags are more flags for every API server.
+	APIFlags []string
+	// Hosts, if set, is the /etc/hosts of the operators and the name servers.
+	Hosts string
 	// Requeue replaces the operators' 15 minutes between unprompted reconciles.
 	Requeue string
 	// Corefile is what every server starts with.
@@ -51,6 +57,8 @@ type Lab struct {
 
 	options Options
 	tools   tools
+	// serverPrefix comes before each name server's command.
+	serverPrefix []string
 
 	mu        sync.Mutex
 	processes []*Process
@@ -83,6 +91,13 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 
 func (l *Lab) start(ctx context.Context) error {
 	l.AppPort = l.Port()
+	if l.options.Hosts != "" {
+		prefix, err := l.loopbackResolver(ctx, "servers")
+		if err != nil {
+			return err
+		}
+		l.serverPrefix = prefix
+	}
 	for i := range l.options.Primaries + l.options.Secondaries {
 		l.Clusters = append(l.Clusters, l.newCluster(i+1, i >= l.options.Primaries))
 	}

@@ -108,6 +108,7 @@ type Host struct {
 	Simple                 bool
 	Unchecked, Undelegated bool
 	Interval               string
+	FailureThreshold       int
 	AddressTTL             int
 }
 
@@ -121,7 +122,7 @@ func (c *Cluster) Source(h Host) Record {
 	record := NewRecord(h.RecordName(), h.Name)
 	record.Spec.Delegate = !h.Undelegated
 	if !h.Unchecked {
-		record.Spec.HealthCheck = &HealthCheck{"HTTP", c.lab.AppPort, "/health", cmp.Or(h.Interval, "500ms"), 1}
+		record.Spec.HealthCheck = &HealthCheck{"HTTP", c.lab.AppPort, "/health", cmp.Or(h.Interval, "500ms"), cmp.Or(h.FailureThreshold, 1)}
 	}
 
 	address, ttl := cmp.Or(h.Address, c.Gateway), cmp.Or(h.AddressTTL, 60)

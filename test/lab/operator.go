@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 )
@@ -39,7 +36,7 @@ func (c *Cluster) prepareOperator(ctx context.Context) error {
 			return err
 		}
 	}
-	confined, err := c.loopbackResolver(ctx)
+	confined, err := c.lab.loopbackResolver(ctx, c.Operator.Name)
 	if err != nil {
 		return err
 	}
@@ -74,28 +71,4 @@ func (c *Cluster) SetOperatorResolver(address string) error {
 		Type:       "kuadrant.io/coredns",
 		StringData: map[string]string{"ZONES": Zone, "NAMESERVERS": address},
 	})
-}
-
-// loopbackResolver returns a command prefix under which resolv.conf names a
-// loopback address. The operator falls back to it whenever a lookup fails.
-func (c *Cluster) loopbackResolver(ctx context.Context) ([]string, error) {
-	resolvConf, err := c.lab.WriteFile(c.Name+"/resolv.conf", "nameserver 127.0.9.53\noptions timeout:1 attempts:1\n")
-	if err != nil {
-		return nil, err
-	}
-	prefix := []string{"unshare", "--mount"}
-	if os.Geteuid() != 0 {
-		prefix = append(prefix, "--map-root-user")
-	}
-	prefix = append(prefix, "sh", "-c", `mount --bind "$0" /etc/resolv.conf && exec "$@"`, resolvConf)
-
-	output, err := exec.CommandContext(ctx, prefix[0], append(prefix[1:], "true")...).CombinedOutput()
-	switch {
-	case err == nil:
-		return prefix, nil
-	case os.Geteuid() == 0:
-		return nil, fmt.Errorf("cannot give the operator a mount namespace: %w: %s", err, output)
-	}
-	fmt.Fprintf(os.Stderr, "Warning: this system allows no mount namespace, so %s may ask the system's resolver for names under %s\n", c.Operator.Name, Zone)
-	return nil, nil
 }

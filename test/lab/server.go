@@ -39,8 +39,9 @@ type Server struct {
 // NewServer returns another replica, not yet started.
 func (c *Cluster) NewServer(name string, corefile Corefile) *Server {
 	l := c.lab
+	command := slices.Concat(l.serverPrefix, []string{l.tools.coredns, "-conf", name + ".Corefile"})
 	s := &Server{
-		Process: l.NewProcess(name, l.tools.coredns, "-conf", name+".Corefile"), Cluster: c, Corefile: corefile,
+		Process: l.NewProcess(name, command...), Cluster: c, Corefile: corefile,
 		Address: l.Address(), ReadyAddress: l.Address(), MetricsAddress: l.Address(), PprofAddress: l.Address(), StatusAddress: l.Address(),
 	}
 	l.mu.Lock()
