@@ -11,7 +11,8 @@ import (
 const (
 	livenessInterval = 2 * time.Second
 	// livenessTimeout outlasts the time that an API server gives etcd to answer: 2 s by default, and 9 s on OpenShift.
-	livenessTimeout = 15 * time.Second
+	// It waits that long for each of its etcds in turn, and this allows for three.
+	livenessTimeout = 30 * time.Second
 )
 
 // pollLiveness detects an API server that has lost etcd. Such a server still serves

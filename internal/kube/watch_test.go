@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -45,11 +46,14 @@ type fakeAPI struct {
 	token    atomic.Pointer[string]
 	// overloaded never finishes a full page.
 	overloaded atomic.Bool
-	// failedLivez is what /livez says after slowLivez, if it fails.
+	// failedLivez is what /livez says if it fails.
 	failedLivez atomic.Pointer[string]
 }
 
-const slowLivez = 9 * time.Second
+// livezDelay is how long /livez takes to say body, when it waits 9 s for each etcd that fails.
+func livezDelay(body string) time.Duration {
+	return time.Duration(strings.Count(body, "[-]etcd")) * 9 * time.Second
+}
 
 func quietWatch(_ http.ResponseWriter, r *http.Request) { pause(r.Context(), watchLength) }
 
@@ -60,7 +64,7 @@ func newFakeAPI(t *testing.T) *fakeAPI {
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		api.token.Store(new(r.Header.Get("Authorization")))
 		if body := api.failedLivez.Load(); body != nil && r.URL.Path == "/livez" {
-			pause(r.Context(), slowLivez)
+			pause(r.Context(), livezDelay(*body))
 			http.Error(w, *body, http.StatusInternalServerError)
 			return
 		}
@@ -273,7 +277,7 @@ func TestALostEtcdIsNoticedHoweverSlowlyTheServerSaysSo(t *testing.T) {
 			api := newFakeAPI(t)
 			s := api.subscribe(t)
 			api.failedLivez.Store(&body)
-			time.Sleep(livenessInterval + slowLivez + 2*watchLength)
+			time.Sleep(livenessInterval + livezDelay(body) + 2*watchLength)
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			assert.Equal(t, lost, s.health.Failing(), body)
