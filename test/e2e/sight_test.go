@@ -13,6 +13,8 @@ import (
 	"example.com/coredns-activegroups/test/labtest"
 )
 
+const notLive = " is not answering, and its last state stands: the API server fails its own liveness check"
+
 func TestPeersOutOfSight(t *testing.T) {
 	t.Parallel()
 	e := labtest.Start(t, lab.Options{
@@ -34,6 +36,7 @@ func TestPeersOutOfSight(t *testing.T) {
 
 	e.Run("a silent etcd is noticed, though /livez takes 9 s", func(e *env) {
 		timed(e, "silent etcd to out of sight", func() { e.UntilSight(ns2, e.One, false) })
+		assert.Contains(e.T, ns2.Log(), e.One.Name+notLive)
 	})
 
 	e.Run("the loss of only the events etcd is no loss of sight", func(e *env) {
@@ -42,13 +45,14 @@ func TestPeersOutOfSight(t *testing.T) {
 		// Besides ours, two for each server, which are further apart than grace.
 		untilLivezHasFailed(e, e.Two, 5)
 		assert.NotContains(e.T, ns1.Log()[logged:], e.Two.Name+" is out of sight")
+		assert.NotContains(e.T, ns1.Log()[logged:], e.Two.Name+notLive)
 		e.UntilSight(ns1, e.Two, true)
 	})
 
 	e.Run("the loss of both is noticed, though /livez waits for each in turn", func(e *env) {
 		e.Two.Storage.Set(lab.Silent)
 		timed(e, "both silent to out of sight", func() { e.UntilSight(ns1, e.Two, false) })
-		assert.Contains(e.T, ns1.Log()[logged:], e.Two.Name+" is out of sight")
+		assert.Contains(e.T, ns1.Log()[logged:], e.Two.Name+notLive)
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -79,6 +80,7 @@ func TestWithin(t *testing.T) {
 	wildcard, unchecked := referenceHost("*.apps"), referenceHost("unchecked")
 	unchecked.Unchecked = true
 	hosts := []lab.Host{echo, failing, hung, wildcard, unchecked}
+	// Publishing them all first lets them settle at the same time.
 	for _, h := range hosts {
 		e.Must(e.Publish(h))
 	}
@@ -180,10 +182,9 @@ func assertCommandLineSeesHang(e *env, hung lab.Host) {
 		}
 		// The lab has no parent zone, and without --parent the system's resolver would be asked for one.
 		sh.agJSON(anyExit, "check --parent "+e.One.Server.Address, &result)
-		for _, f := range result.Findings {
-			if f.Check != "delegation" {
-				return fmt.Errorf("check finds %+v", f)
-			}
+		found := slices.DeleteFunc(result.Findings, func(f finding) bool { return f.Check == "delegation" })
+		if len(found) != 1 || found[0].Problem != "Group demo-02 is unhealthy for "+hung.Name {
+			return fmt.Errorf("check finds %+v", found)
 		}
 		exported, err := e.One.Server.Metric(fmt.Sprintf("coredns_activegroups_worst_case_seconds{check=%q,host=%q}", "request", hung.Name))
 		if err != nil {
