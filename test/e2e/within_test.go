@@ -69,6 +69,8 @@ func TestWithin(t *testing.T) {
 		})
 		steady.StopUnmoved(e.One)
 		assert.Equal(e.T, before, transitionsOn(e))
+		e.One.App.Reconnect(e.Two.Server)
+		untilMetricGrows(e, e.Two.Server, passedChecksMetric, 8)
 	})
 
 	e.Run("a standby that alone cannot reach the primary is not promoted", func(e *env) {
