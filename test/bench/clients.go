@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -73,17 +72,17 @@ func measureClients(ctx context.Context, s stanza, results *report) error {
 	c.resolvers = []*resolvers.Resolver{unbound, bind}
 	defer c.removeGateways()
 
-	gatewayTrials, err := c.failGateways(ctx)
-	c.reportTimes(gatewayTrials, results)
-	if err != nil {
-		return fmt.Errorf("%w\n%s", err, l.Logs("ns"))
+	// The deaths come first, because every further host slows the cluster's restarts.
+	var all []*trial
+	for _, fail := range []func(context.Context) ([]*trial, error){c.failCluster, c.failGateways} {
+		trials, err := fail(ctx)
+		c.reportTimes(trials, results)
+		if err != nil {
+			return fmt.Errorf("%w\n%s", err, l.Logs("ns"))
+		}
+		all = append(all, trials...)
 	}
-	clusterTrials, err := c.failCluster(ctx)
-	c.reportTimes(clusterTrials, results)
-	if err != nil {
-		return fmt.Errorf("%w\n%s", err, l.Logs("ns"))
-	}
-	c.reportLost(slices.Concat(gatewayTrials, clusterTrials), results)
+	c.reportLost(all, results)
 	return nil
 }
 

@@ -76,12 +76,8 @@ func (c *clientLab) failCluster(ctx context.Context) ([]*trial, error) {
 		{"A dead cluster that refuses connections", &killed{cluster: c.primary}},
 	}
 	var trials []*trial
-	var previous death
 	for _, next := range deaths {
 		for round := range c.stanza.rounds {
-			if err := c.revive(ctx, previous); err != nil {
-				return trials, err
-			}
 			// A new host starts from the operators' usual records, whatever the last death left in them.
 			host, g, err := c.publishHost()
 			if err != nil {
@@ -96,19 +92,18 @@ func (c *clientLab) failCluster(ctx context.Context) ([]*trial, error) {
 				return trials, err
 			}
 			trials = append(trials, t)
-			previous = next.death
+			if err := c.revive(ctx, next.death); err != nil {
+				return trials, err
+			}
 		}
 	}
 	return trials, nil
 }
 
-// revive undoes a death, if there was one. It restarts the name servers and the
+// revive undoes a death. It restarts the name servers and the
 // resolvers too, because one that still doubts the primary would leave it sooner.
-func (c *clientLab) revive(ctx context.Context, previous death) error {
-	if previous == nil {
-		return nil
-	}
-	if err := previous.undo(ctx); err != nil {
+func (c *clientLab) revive(ctx context.Context, d death) error {
+	if err := d.undo(ctx); err != nil {
 		return err
 	}
 	for _, s := range c.Servers() {
