@@ -29,7 +29,7 @@ type hangLab struct {
 	*lab.Lab
 	servers []*server
 	// These have a value for each round. CPU is in percent of a core, for the busier server.
-	left, requestRate, healthyCPU, hangingCPU series
+	shortened, left, requestRate, healthyCPU, hangingCPU series
 }
 
 func hangs(ctx context.Context, results *report) error {
@@ -70,9 +70,9 @@ func hangs(ctx context.Context, results *report) error {
 }
 
 func (h *hangLab) round(ctx context.Context) error {
-	app := h.Clusters[1].App
 	var requests atomic.Int64
-	app.Handle(lab.AllHosts, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
+	count := func(http.ResponseWriter, *http.Request) { requests.Add(1) }
+	h.Clusters[1].App.Handle(lab.AllHosts, http.HandlerFunc(count))
 	if err := h.untilHealthy(ctx); err != nil {
 		return err
 	}
@@ -88,25 +88,50 @@ func (h *hangLab) round(ctx context.Context) error {
 	}
 
 	stop = h.meter()
-	hungAt := time.Now()
-	app.Hang(lab.AllHosts)
-	errs := make([]error, len(h.servers))
-	var wg sync.WaitGroup
-	for i, s := range h.servers {
-		wg.Go(func() {
-			errs[i] = s.untilAllFollow(ctx, false)
-			progress("The last hung host left %s after %.2f s", s.Name, time.Since(hungAt).Seconds())
-		})
-	}
-	wg.Wait()
-	if err := cmp.Or(errs...); err != nil {
+	shortened, err := h.hang(ctx)
+	if err != nil {
 		return err
 	}
+	h.shortened = append(h.shortened, shortened)
 	seconds, cpu = stop()
 	h.left = append(h.left, seconds)
 	h.hangingCPU = append(h.hangingCPU, cpu)
 	if err := h.allFollow(false); err != nil {
 		return fmt.Errorf("a hung host came back: %w", err)
+	}
+	return nil
+}
+
+// hang returns when every host has left both servers. shortened is the time in
+// seconds after which neither gave a hung address with its full TTL.
+func (h *hangLab) hang(ctx context.Context) (shortened float64, err error) {
+	hungAt := time.Now()
+	h.Clusters[1].App.Hang(lab.AllHosts)
+	times := make(series, len(h.servers))
+	errs := make([]error, len(h.servers))
+	var wg sync.WaitGroup
+	for i, s := range h.servers {
+		wg.Go(func() {
+			errShortened := s.untilEveryHost(ctx, s.lacksFullTTL)
+			times[i] = time.Since(hungAt).Seconds()
+			errLeft := s.untilEveryHost(ctx, func(host int) error { return s.addressFollows(host, false) })
+			errs[i] = cmp.Or(errShortened, errLeft)
+			progress("%s: the last TTL was shortened after %.2f s, and the last hung host left after %.2f s",
+				s.Name, times[i], time.Since(hungAt).Seconds())
+		})
+	}
+	wg.Wait()
+	return slices.Max(times), cmp.Or(errs...)
+}
+
+// lacksFullTTL returns nil if a host's address in the second cluster has the short TTL, or has left.
+func (s *server) lacksFullTTL(host int) error {
+	address, err := resolvers.Lookup(s.Address, "demo-02.klb."+hostName(host))
+	if err != nil {
+		return err
+	}
+	if address.A.String() == s.fleet.clusters[1].Gateway && address.Hdr.Ttl > policy.FailingTTL {
+		return fmt.Errorf("%s still has a TTL of %d s", hostName(host), address.Hdr.Ttl)
 	}
 	return nil
 }
@@ -129,23 +154,23 @@ func (h *hangLab) meter() func() (seconds, cpuPercent float64) {
 
 func (h *hangLab) untilHealthy(ctx context.Context) error {
 	for _, s := range h.servers {
-		if err := s.untilAllFollow(ctx, true); err != nil {
+		if err := s.untilEveryHost(ctx, func(host int) error { return s.addressFollows(host, true) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// untilAllFollow gives each of a few workers a share of the hosts, to wait for one after another.
+// untilEveryHost gives each of a few workers a share of the hosts, to wait for one after another.
 // One worker would be slow to get through them, and one for each host would load the servers.
-func (s *server) untilAllFollow(ctx context.Context, healthy bool) error {
+func (s *server) untilEveryHost(ctx context.Context, condition func(host int) error) error {
 	const workers = 10
 	errs := make([]error, workers)
 	var wg sync.WaitGroup
 	for i := range errs {
 		wg.Go(func() {
 			for host := i; host < s.fleet.hosts && errs[i] == nil; host += workers {
-				errs[i] = s.fleet.lab.Poll(ctx, askEvery, lab.Patience, func() error { return s.addressFollows(host, healthy) })
+				errs[i] = s.fleet.lab.Poll(ctx, askEvery, lab.Patience, func() error { return condition(host) })
 			}
 		})
 	}
@@ -169,10 +194,15 @@ func (h *hangLab) report(ttl uint32, results *report) {
 	for _, s := range h.servers {
 		peak = max(peak, s.mebibytes("VmHWM"))
 	}
-	left := slices.Max(h.left)
 	title := fmt.Sprintf("%d hosts hang, `within %s`: ", hangingHosts, hangObjective)
-	results.add(title+"the last cached answer", "%.1f s", left+float64(ttl)+policy.CacheRounding.Seconds(), hangObjective.Seconds(),
-		fmt.Sprintf("the worst of %d; both servers: %.1f s, plus a TTL of %d s and %s", len(h.left), left, ttl, policy.CacheRounding), "")
+	shortened, left := slices.Max(h.shortened), slices.Max(h.left)
+	rounding := policy.CacheRounding.Seconds()
+	results.add(title+"the last leaves both servers, plus the full TTL and 1 s", "%.1f s",
+		left+float64(ttl)+rounding, hangObjective.Seconds(),
+		fmt.Sprintf("the worst of %d; it left after %.1f s, and the TTL is %d s", len(h.left), left, ttl), "")
+	results.add(title+"the last TTL that was given runs out, plus 1 s", "%.1f s",
+		max(shortened+float64(ttl), left+float64(policy.FailingTTL))+rounding, hangObjective.Seconds(),
+		fmt.Sprintf("the worst of %d; every TTL was %d s after %.1f s", len(h.left), policy.FailingTTL, shortened), "")
 	results.add(title+"peak memory", "%.0f MiB", peak, memoryLimit, "the higher server, in all rounds", "")
 	results.note(title+"CPU until the last has left", "%.0f%% of a core", h.hangingCPU.median(), "the busier server")
 	results.note(title+"CPU while healthy", "%.0f%% of a core", h.healthyCPU.median(), "the busier server")
