@@ -105,7 +105,7 @@ func (r *Reading) crossCheck(evidence Evidence) {
 		r.Own = evidence.Check.finding(wasDown)
 		r.Agreed = agree(append([]api.Finding{r.Own}, evidence.Published...), evidence.ReachedFromOutside)
 	case len(evidence.Published) == 0:
-		r.Own = evidence.Check.finding(api.Finding{})
+		r.Own = evidence.Check.finding(evidence.PreviouslyAgreed)
 		r.Agreed = r.Own
 		r.FailsOnOurWord = r.Own.Fails()
 	default:

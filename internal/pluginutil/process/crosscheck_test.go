@@ -241,6 +241,20 @@ func TestARestartDoesNotBringBackADeadGateway(t *testing.T) {
 	})
 }
 
+func TestAServerThatNeverReachedADeadGatewayKeepsItOutWhenItsVerdictExpires(t *testing.T) {
+	inBothModes(t, func(t *testing.T, f *fleet) {
+		home := f.start("a", "ns1", checktest.Unreachable)
+		require.Equal(t, "b", activeAfter(soon, home))
+		other := f.start("b", "ns2", checktest.NeverReached)
+		require.Equal(t, "b", activeAfter(soon, other))
+
+		home.stop()
+		assert.Equal(t, "b", activeAfter(long, other))
+		other.checker.Set(addressA, checktest.Passes)
+		assert.Equal(t, "a", activeAfter(soon, other))
+	})
+}
+
 func TestAServerThatMayNotPublishGoesByTheProbes(t *testing.T) {
 	for name, forbid := range map[string]func(*fleet){
 		"no permission to read": func(f *fleet) {
