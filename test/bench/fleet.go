@@ -79,7 +79,8 @@ func (f *fleet) templates() (sources []string, authoritative string, err error) 
 	for file, into := range map[string]*string{
 		"source-demo-01.json": &first, "source-demo-02.json": &second, "authoritative.json": &authoritative, "probe.json": &f.probe,
 	} {
-		if *into, err = template(file); err != nil {
+		*into, err = template(file)
+		if err != nil {
 			return nil, "", err
 		}
 		if f.live {
@@ -116,7 +117,8 @@ func (f *fleet) templates() (sources []string, authoritative string, err error) 
 	}
 	groups := strings.ReplaceAll(strings.TrimPrefix(lab.GroupsText(f.clusters...), "version=1;groups="), "&&", ",")
 	for i := range sources {
-		if sources[i], err = f.withEveryPrimary(strings.ReplaceAll(sources[i], "demo-01,demo-02", groups)); err != nil {
+		sources[i], err = f.withEveryPrimary(strings.ReplaceAll(sources[i], "demo-01,demo-02", groups))
+		if err != nil {
 			return nil, "", err
 		}
 	}
@@ -238,7 +240,8 @@ func (f *fleet) write(ctx context.Context, o object) error {
 		return err
 	}
 	defer reply.Body.Close()
-	if body, err = io.ReadAll(reply.Body); err == nil && reply.StatusCode != http.StatusOK {
+	body, err = io.ReadAll(reply.Body)
+	if err == nil && reply.StatusCode != http.StatusOK {
 		err = fmt.Errorf("etcd: %s: %s", reply.Status, body)
 	}
 	return err

@@ -107,11 +107,13 @@ func twoClusters(ctx context.Context, results *report) error {
 	defer l.Close()
 
 	b := &bench{Lab: l, results: results}
-	if b.ours, err = inspect(lab.Bin("coredns")); err != nil {
+	b.ours, err = inspect(lab.Bin("coredns"))
+	if err != nil {
 		return err
 	}
 	if *peerPath != "" {
-		if b.peer, err = inspect(*peerPath); err != nil {
+		b.peer, err = inspect(*peerPath)
+		if err != nil {
 			return err
 		}
 	}

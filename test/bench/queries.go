@@ -85,7 +85,8 @@ func (b *bench) queries(ctx context.Context, large *server) error {
 	loads, peer := []*load{whoami, chain, txt, spread}, &load{file: few}
 	if b.peer != nil {
 		var err error
-		if peer.server, err = b.peer.serve(ctx, b.small); err != nil {
+		peer.server, err = b.peer.serve(ctx, b.small)
+		if err != nil {
 			return err
 		}
 		defer peer.server.Kill()

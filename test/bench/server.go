@@ -130,7 +130,8 @@ func (s *server) untilIdle(ctx context.Context, every time.Duration) error {
 	last := -1.0
 	return s.fleet.lab.Poll(ctx, every, 20*time.Minute, func() error {
 		before := last
-		if last = s.cpu(); last-before > every.Seconds()/10 {
+		last = s.cpu()
+		if last-before > every.Seconds()/10 {
 			return fmt.Errorf("%s is still busy", s.Name)
 		}
 		return nil

@@ -37,7 +37,8 @@ func (c *Cluster) createAPI(ctx context.Context) (err error) {
 	}
 	etcd := c.lab.Etcd
 	if c.lab.options.Links {
-		if c.Storage, err = c.lab.NewLink(etcd); err != nil {
+		c.Storage, err = c.lab.NewLink(etcd)
+		if err != nil {
 			return err
 		}
 		etcd = c.Storage.Address
@@ -55,7 +56,8 @@ func (c *Cluster) createAPI(ctx context.Context) (err error) {
 	c.API.Env = thrifty()
 	c.API.Command = append(c.API.Command, c.lab.options.APIFlags...)
 	if c.lab.options.EventsLink {
-		if c.EventsStorage, err = c.lab.NewLink(c.lab.Etcd); err != nil {
+		c.EventsStorage, err = c.lab.NewLink(c.lab.Etcd)
+		if err != nil {
 			return err
 		}
 		c.API.Command = append(c.API.Command, "--etcd-servers-overrides=/events#http://"+c.EventsStorage.Address)
@@ -75,7 +77,8 @@ func (c *Cluster) writeAPIFiles() (err error) {
 	if err != nil {
 		return err
 	}
-	if c.signingKey, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader); err != nil {
+	c.signingKey, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
 		return err
 	}
 	signing, err := x509.MarshalECPrivateKey(c.signingKey)
@@ -132,7 +135,8 @@ func (c *Cluster) Open(ctx context.Context, method, path string, body []byte) (i
 func (c *Cluster) Call(method, path string, in, out any) (err error) {
 	var data []byte
 	if in != nil {
-		if data, err = json.Marshal(in); err != nil {
+		data, err = json.Marshal(in)
+		if err != nil {
 			return err
 		}
 	}

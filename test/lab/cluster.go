@@ -123,7 +123,8 @@ func (c *Cluster) ApplyRoles(ctx context.Context) error {
 func (c *Cluster) connect(context.Context) (err error) {
 	if c.lab.options.Links {
 		for _, target := range c.lab.Clusters {
-			if c.Links[target.Name], err = c.lab.NewLink(target.APIAddress); err != nil {
+			c.Links[target.Name], err = c.lab.NewLink(target.APIAddress)
+			if err != nil {
 				return err
 			}
 		}

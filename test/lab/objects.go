@@ -140,7 +140,8 @@ func (c *Cluster) Source(h Host) Record {
 	geo := cmp.Or(h.Geo, "GEO-NA")
 	balancer := "klb." + strings.TrimPrefix(h.Name, "*.")
 	region, site := strings.ToLower(geo)+"."+balancer, c.Name+"."+balancer
-	if leaf.Name = site; leaf.Type == "CNAME" {
+	leaf.Name = site
+	if leaf.Type == "CNAME" {
 		site = address
 	} else {
 		record.Spec.Endpoints = append(record.Spec.Endpoints, leaf)

@@ -38,7 +38,8 @@ func (c *Cluster) Published(host string, want ...string) error {
 		}
 	}
 	slices.Sort(got)
-	if got = slices.Compact(got); !slices.Equal(got, want) {
+	got = slices.Compact(got)
+	if !slices.Equal(got, want) {
 		return fmt.Errorf("%s: the authoritative record of %s leads to %v, not %v", c.Name, host, got, want)
 	}
 	return nil

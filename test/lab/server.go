@@ -172,7 +172,8 @@ func SumSeries(page, prefix string, parts ...string) (sum float64, err error) {
 			continue
 		}
 		var value float64
-		if value, err = strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64); err != nil {
+		value, err = strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
+		if err != nil {
 			return 0, err
 		}
 		sum += value

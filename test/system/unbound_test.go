@@ -51,7 +51,8 @@ func TestARealResolverIsNotStranded(t *testing.T) {
 			if address.Hdr.Ttl > last {
 				n--
 			}
-			if last = address.Hdr.Ttl; n > 0 {
+			last = address.Hdr.Ttl
+			if n > 0 {
 				return errors.New("the address is still cached")
 			}
 			return nil
