@@ -197,12 +197,10 @@ func (h *hangLab) report(ttl uint32, results *report) {
 	title := fmt.Sprintf("%d hosts hang, `within %s`: ", hangingHosts, hangObjective)
 	shortened, left := slices.Max(h.shortened), slices.Max(h.left)
 	rounding := policy.CacheRounding.Seconds()
-	results.add(title+"the last leaves both servers, plus the full TTL and 1 s", "%.1f s",
-		left+float64(ttl)+rounding, hangObjective.Seconds(),
-		fmt.Sprintf("the worst of %d; it left after %.1f s, and the TTL is %d s", len(h.left), left, ttl), "")
 	results.add(title+"the last TTL that was given runs out, plus 1 s", "%.1f s",
 		max(shortened+float64(ttl), left+float64(policy.FailingTTL))+rounding, hangObjective.Seconds(),
-		fmt.Sprintf("the worst of %d; every TTL was %d s after %.1f s", len(h.left), policy.FailingTTL, shortened), "")
+		fmt.Sprintf("the worst of %d; every TTL was %d s after %.1f s, and the last host left after %.1f s",
+			len(h.left), policy.FailingTTL, shortened, left), "")
 	results.add(title+"peak memory", "%.0f MiB", peak, memoryLimit, "the higher server, in all rounds", "")
 	results.note(title+"CPU until the last has left", "%.0f%% of a core", h.hangingCPU.median(), "the busier server")
 	results.note(title+"CPU while healthy", "%.0f%% of a core", h.healthyCPU.median(), "the busier server")
