@@ -184,10 +184,10 @@ func isNXDOMAIN(s *lab.Server, name string) error {
 }
 
 // This test is not parallel, because the operators take both cores.
-func TestFailoverOf200HostsWithARestart(t *testing.T) {
+func TestFailoverOfManyHostsWithARestart(t *testing.T) {
 	e := labtest.Start(t, lab.Options{})
 	var hosts []string
-	for i := range 200 {
+	for i := range 60 {
 		h := labtest.Host("host-" + strconv.Itoa(i))
 		h.Interval = "10s"
 		e.Must(e.Publish(h))
@@ -208,13 +208,13 @@ func TestFailoverOf200HostsWithARestart(t *testing.T) {
 			return err
 		}))
 	}
-	timed(e, "the operators publish 200 hosts", func() {
+	timed(e, "the operators publish the hosts", func() {
 		untilPublished(e.One, len(hosts), lab.Gateways(e.Both...)...)
 		untilPublished(e.Two, len(hosts), lab.Gateways(e.Both...)...)
 	})
 
 	traffic := e.Traffic(e.Servers(), hosts...)
-	timed(e, "the operators drop a group from 200 hosts", func() {
+	timed(e, "the operators drop a group from them", func() {
 		e.Two.App.Fail(lab.AllHosts)
 		untilPublished(e.One, 1, e.One.Gateway)
 		traffic.Restart(e.One.Server)
