@@ -38,6 +38,8 @@ type endpoint struct {
 	geo     string
 	setID   string
 	targets []target
+	// destinations says where each target of an A, AAAA or CNAME leads. The linker sets it.
+	destinations []destination
 }
 
 type target struct {
@@ -61,49 +63,53 @@ func checkServable(e api.Endpoint, origin string) error {
 	return nil
 }
 
-// newEndpoint builds the records of an endpoint, or says why the zone cannot serve it.
-func newEndpoint(e api.Endpoint, origin string) (*endpoint, error) {
+// newEndpoints builds the records of an endpoint, or says why the zone cannot serve it.
+// It returns two endpoints for an A endpoint that has addresses of both families.
+func newEndpoints(e api.Endpoint, origin string) ([]*endpoint, error) {
 	if err := checkServable(e, origin); err != nil {
 		return nil, err
 	}
-	built := &endpoint{
-		name:   e.Name,
-		rrtype: dns.StringToType[e.Type],
-		ttl:    uint32(e.TTL), //nolint:gosec // admission has checked the range
-	}
+	shared := endpoint{name: e.Name, ttl: uint32(e.TTL)} //nolint:gosec // admission has checked the range
 	switch {
 	case e.RoutedByWeight():
 		weight, err := e.Routing.ParseWeight()
 		if err != nil {
 			return nil, err
 		}
-		built.routing = byWeight
-		built.weight = float32(weight)
-		built.setID = e.Routing.SetID
+		shared.routing = byWeight
+		shared.weight = float32(weight)
+		shared.setID = e.Routing.SetID
 	case e.RoutedByGeo():
-		built.routing = byGeo
-		built.geo = e.Routing.Geo
+		shared.routing = byGeo
+		shared.geo = e.Routing.Geo
 	}
 
 	records, err := rdata.Parse(e.Name, e.Type, e.Targets)
 	if err != nil {
 		return nil, err
 	}
-	built.targets = make([]target, len(records))
+	var byType []*endpoint
 	for i, rr := range records {
-		built.targets[i] = target{value: targetValue(e, i, rr), rr: rr}
+		rrtype := rr.Header().Rrtype
+		j := slices.IndexFunc(byType, func(built *endpoint) bool { return built.rrtype == rrtype })
+		if j < 0 {
+			built := shared
+			built.rrtype = rrtype
+			j = len(byType)
+			byType = append(byType, &built)
+		}
+		byType[j].targets = append(byType[j].targets, target{value: targetValue(e, i, rr), rr: rr})
 	}
-	return built, nil
+	return byType, nil
 }
 
 // targetValue returns the value of the target that gave an endpoint's i'th record.
 func targetValue(e api.Endpoint, i int, rr dns.RR) string {
 	switch {
-	case e.LeadsToAddress():
-		return e.Targets[i]
-	case e.Type == "TXT":
-		// All the targets are in one record.
+	case rdata.MakesOneRecord(e.Name, e.Type):
 		return strings.Join(e.Targets, "\x00")
+	case e.LeadsToAddress() || e.Type == "TXT":
+		return e.Targets[i]
 	}
 	return strings.TrimPrefix(rr.String(), rr.Header().String())
 }

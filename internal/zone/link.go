@@ -173,36 +173,39 @@ func (l *linker) linkName(name *mergedName) {
 	}
 	name.linking = true
 	name.rank = noAddress
-	slices.SortStableFunc(name.endpoints, func(a, b *endpoint) int { return cmp.Compare(a.rrtype, b.rrtype) })
-	destinations := make([][]destination, len(name.endpoints))
-	for i, e := range name.endpoints {
+	for _, e := range name.endpoints {
 		if !e.leadsToAddress() {
 			continue
 		}
 		for _, t := range e.targets {
-			to := l.follow(e, t)
-			destinations[i] = append(destinations[i], to)
-			name.rank = min(name.rank, to.rank)
-			name.published |= to.published
+			e.destinations = append(e.destinations, l.follow(e, t))
 		}
 	}
 	name.linking = false
 	name.linked = true
 
-	name.node.branches = make([]branch, 0, len(name.endpoints))
-	for i, e := range name.endpoints {
-		name.addBranches(e, destinations[i])
+	l.settleCNAMEConflicts(name)
+	slices.SortStableFunc(name.endpoints, func(a, b *endpoint) int { return cmp.Compare(a.rrtype, b.rrtype) })
+	for _, e := range name.endpoints {
+		for _, to := range e.destinations {
+			name.rank = min(name.rank, to.rank)
+			name.published |= to.published
+		}
 	}
-	name.node.dependsOn = dependencies(destinations, name.rank)
+	name.node.branches = make([]branch, 0, len(name.endpoints))
+	for _, e := range name.endpoints {
+		name.addBranches(e)
+	}
+	name.node.dependsOn = name.dependencies()
 }
 
-// dependencies returns node.dependsOn for a name that keeps the destinations of one rank.
-func dependencies(destinations [][]destination, kept steering.Rank) (names []string) {
+// dependencies returns node.dependsOn for a name that has been ranked.
+func (name *mergedName) dependencies() (names []string) {
 	// Each query looks the names up. With more than this, one of them is assumed to exist.
 	const mostLookups = 8
-	for _, ofEndpoint := range destinations {
-		for _, to := range ofEndpoint {
-			if to.rank > kept {
+	for _, e := range name.endpoints {
+		for _, to := range e.destinations {
+			if to.rank > name.rank {
 				continue
 			}
 			if to.dependsOn == nil {
@@ -220,8 +223,8 @@ func dependencies(destinations [][]destination, kept steering.Rank) (names []str
 }
 
 // addBranches adds an endpoint's targets to the name's node, except those of a
-// worse rank than the name's. destinations has one for each target that leads to an address.
-func (name *mergedName) addBranches(e *endpoint, destinations []destination) {
+// worse rank than the name's.
+func (name *mergedName) addBranches(e *endpoint) {
 	whole := branch{rrtype: e.rrtype, routing: e.routing, geo: e.geo, weight: e.weight, reachable: familyOf(e.rrtype)}
 	for i, t := range e.targets {
 		t.rr.Header().Ttl = e.ttl
@@ -229,7 +232,7 @@ func (name *mergedName) addBranches(e *endpoint, destinations []destination) {
 			whole.records = append(whole.records, t.rr)
 			continue
 		}
-		to := destinations[i]
+		to := e.destinations[i]
 		if to.rank > name.rank {
 			continue
 		}

@@ -103,8 +103,7 @@ func TestABadEndpointHarmsNoOtherAndIsReportedOnce(t *testing.T) {
 	timeless.TTL = -1
 	for want, bad := range map[string]api.Endpoint{
 		"it has no target":                    ep("bad", "CNAME"),
-		`"192.0.2" is not an IPv4 address`:    ep("bad", "A", "192.0.2.1", "192.0.2"),
-		`"2001:db8::1" is not an IPv4`:        ep("bad", "A", "2001:db8::1"),
+		`"192.0.2" is not an IPv4 address`:    ep("bad", "A", "192.0.2"),
 		`"192.0.2.1" is not an IPv6 address`:  ep("bad", "AAAA", "192.0.2.1"),
 		"outside the zone":                    ep("bad.example.net.", "A", "192.0.2.1"),
 		"outside the zone k":                  ep("xk.example.com.", "A", "192.0.2.1"),
@@ -113,7 +112,7 @@ func TestABadEndpointHarmsNoOtherAndIsReportedOnce(t *testing.T) {
 		"is not PREFERENCE HOST":              ep("bad", "MX", "mail.example.net"),
 		"is not PRIORITY WEIGHT PORT HOST":    ep("bad", "SRV", "1 1 70000 x.example.net"),
 		"is not FLAGS TAG":                    ep("bad", "CAA", "$INCLUDE /etc/passwd"),
-		"the type is not one of":              ep("bad", "SOA", "x"),
+		"the zone makes its own SOA":          ep("bad", "SOA", "x"),
 		"a wildcard cannot be delegated":      ep("*.bad", "NS", "ns"),
 		"TTL -1 is out of range":              timeless,
 		`the weight "-1"`:                     weighted("-1", ep("bad", "A", "192.0.2.1")),

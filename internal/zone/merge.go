@@ -158,7 +158,7 @@ func (h *host) sourcesToMerge(includeInactive bool) []steering.Source {
 
 func (m *merger) add(admitted api.Endpoint, from recordContext) {
 	shownName := dnsutil.Display(admitted.Name)
-	e, err := newEndpoint(admitted, m.config.Origin)
+	endpoints, err := newEndpoints(admitted, m.config.Origin)
 	if err != nil {
 		m.report(from.key, "endpoint %.260q %.16q is skipped: %v", shownName, admitted.Type, err)
 		return
@@ -166,6 +166,13 @@ func (m *merger) add(admitted api.Endpoint, from recordContext) {
 	if admitted.Warning != "" {
 		m.report(from.key, "endpoint %q %s", shownName, admitted.Warning)
 	}
+	for _, e := range endpoints {
+		m.merge(e, from)
+	}
+}
+
+// merge adds an endpoint to its name, and joins it to the one that it is answered with, if any.
+func (m *merger) merge(e *endpoint, from recordContext) {
 	e.record = from.key
 	if e.leadsToAddress() {
 		if from.maxTTL > 0 {
@@ -178,9 +185,6 @@ func (m *merger) add(admitted api.Endpoint, from recordContext) {
 	}
 
 	name := m.nameFor(e.name)
-	if !m.settleCNAMEConflicts(name, e) {
-		return
-	}
 	i := slices.IndexFunc(name.endpoints, e.answeredWith)
 	if i < 0 {
 		e.targets = mergeTargets(nil, e.targets) // removes repeats
@@ -191,7 +195,7 @@ func (m *merger) add(admitted api.Endpoint, from recordContext) {
 	merged := name.endpoints[i]
 	targets := mergeTargets(merged.targets, e.targets)
 	if err := checkAnswerSize(targets); err != nil {
-		m.report(from.key, "endpoint %q %q is skipped: with others of its name %v", shownName, admitted.Type, err)
+		m.report(from.key, "endpoint %q %q is skipped: with others of its name %v", dnsutil.Display(e.name), dns.Type(e.rrtype), err)
 		return
 	}
 	merged.targets = targets
@@ -211,44 +215,6 @@ func (m *merger) nameFor(name string) *mergedName {
 		m.inOrder = append(m.inOrder, merged)
 	}
 	return merged
-}
-
-// settleCNAMEConflicts keeps a CNAME alone at its name (RFC 1034, 3.6.2), and
-// reports whether added may stay. A CNAME replaces data that is not an address,
-// such as a TXT. In every other conflict the endpoint that came first stays.
-func (m *merger) settleCNAMEConflicts(name *mergedName, added *endpoint) bool {
-	for _, e := range name.endpoints {
-		addedReplacesIt := added.rrtype == dns.TypeCNAME && !isAddressType(e.rrtype)
-		if m.inConflict(e, added) && !addedReplacesIt {
-			m.reportConflict(added)
-			return false
-		}
-	}
-	kept := name.endpoints[:0]
-	for _, e := range name.endpoints {
-		if m.inConflict(e, added) {
-			m.reportConflict(e)
-		} else {
-			kept = append(kept, e)
-		}
-	}
-	name.endpoints = kept
-	return true
-}
-
-// inConflict reports whether two endpoints of one name cannot both be served.
-func (m *merger) inConflict(a, b *endpoint) bool {
-	// A CNAME at the apex is answered as addresses, so it conflicts only with other addresses.
-	eitherIsAddress := isAddressType(a.rrtype) || isAddressType(b.rrtype)
-	if a.name == m.config.Origin && !eitherIsAddress {
-		return false
-	}
-	return (a.rrtype == dns.TypeCNAME) != (b.rrtype == dns.TypeCNAME)
-}
-
-func (m *merger) reportConflict(skipped *endpoint) {
-	m.report(skipped.record, "endpoint %q %q is skipped: a CNAME cannot share its name with other data",
-		dnsutil.Display(skipped.name), dns.TypeToString[skipped.rrtype])
 }
 
 func (m *merger) report(record kube.Key, format string, args ...any) {

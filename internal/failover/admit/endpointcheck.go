@@ -5,25 +5,66 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/miekg/dns"
+
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 	"example.com/coredns-activegroups/internal/zone/rdata"
 )
 
-// checked returns the endpoint with its refusal or its warning, if it has one.
+// checked returns the endpoint without its bad targets, and with its refusal or its warning, if it has one.
 // These are all the checks that need neither the zone nor another endpoint.
 func checked(e api.Endpoint) api.Endpoint {
-	e.Refusal, e.Warning = "", ""
-	if err := checkEndpoint(e); err != nil {
+	e.Refusal, e.Warning, e.BadTargets = "", "", nil
+	usable, err := usablePart(e)
+	if err != nil {
 		e.Refusal = err.Error()
-	} else if e.RoutedByGeo() && !isGeoCode(e.Routing.Geo) {
-		const form = "suits no client: the geo-code %.40q is not a country (IE), a continent (GEO-EU) or *"
-		e.Warning = fmt.Sprintf(form, e.Routing.Geo)
+		return e
 	}
-	return e
+	if usable.Warning == "" && usable.RoutedByGeo() && !isGeoCode(usable.Routing.Geo) {
+		const form = "suits no client: the geo-code %.40q is not a country (IE), a continent (GEO-EU) or *"
+		usable.Warning = fmt.Sprintf(form, usable.Routing.Geo)
+	}
+	return usable
 }
 
-func checkEndpoint(e api.Endpoint) error {
+func usablePart(e api.Endpoint) (api.Endpoint, error) {
+	if err := checkFields(e); err != nil {
+		return e, err
+	}
+	records, err := rdata.Parse(e.Name, e.Type, e.Targets)
+	if err != nil {
+		e, records = withoutBadTargets(e)
+		if len(records) == 0 {
+			return e, err
+		}
+		e.Warning = fmt.Sprintf("is served without %d of its targets: %v", len(e.BadTargets), err)
+	}
+	size := 0
+	for _, rr := range records {
+		size += rdata.Size(rr)
+	}
+	return e, CheckAnswerSize(len(records), size)
+}
+
+// withoutBadTargets returns the endpoint with only the targets that can be read, and their records.
+func withoutBadTargets(e api.Endpoint) (api.Endpoint, []dns.RR) {
+	var records []dns.RR
+	var good []string
+	for i, target := range e.Targets {
+		parsed, err := rdata.Parse(e.Name, e.Type, []string{target})
+		if err != nil {
+			e.BadTargets = append(e.BadTargets, i)
+			continue
+		}
+		good = append(good, target)
+		records = append(records, parsed...)
+	}
+	e.Targets = good
+	return e, records
+}
+
+func checkFields(e api.Endpoint) error {
 	if err := dnsutil.CheckName(e.Name); err != nil {
 		return err
 	}
@@ -38,20 +79,10 @@ func checkEndpoint(e api.Endpoint) error {
 		return errors.New("a wildcard cannot be delegated") // RFC 4592, 4.2
 	}
 	if e.RoutedByWeight() {
-		if _, err := e.Routing.ParseWeight(); err != nil {
-			return err
-		}
-	}
-
-	records, err := rdata.Parse(e.Name, e.Type, e.Targets)
-	if err != nil {
+		_, err := e.Routing.ParseWeight()
 		return err
 	}
-	size := 0
-	for _, rr := range records {
-		size += rdata.Size(rr)
-	}
-	return CheckAnswerSize(len(records), size)
+	return nil
 }
 
 // CheckAnswerSize rejects records that are too many or too large for one answer.

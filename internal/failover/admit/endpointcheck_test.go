@@ -36,3 +36,16 @@ func TestEachEndpointIsCheckedOnItsOwnAndKeepsItsPlace(t *testing.T) {
 	}, got)
 	assert.Empty(t, record.Refusals.Endpoints)
 }
+
+func TestBadTargetsAreNoAddressesAndTheOthersKnowTheirPlaces(t *testing.T) {
+	const name = "echo.example.com."
+	var record api.Record
+	SetEndpoints(&record, []api.Endpoint{
+		{Name: name, Type: "A", Targets: []string{"x", "192.0.2.1", "y", "z", "192.0.2.2"}},
+		{Name: name, Type: "AAAA", Targets: []string{"192.0.2.3"}},
+	})
+	assert.Equal(t, []string{"192.0.2.1", "192.0.2.2"}, record.Addresses)
+	e := record.Endpoints.Unpack()[0]
+	assert.Equal(t, record.Addresses, e.Targets)
+	assert.Equal(t, []int{1, 4}, []int{e.IndexInObject(0), e.IndexInObject(1)})
+}

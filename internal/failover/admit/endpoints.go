@@ -57,7 +57,7 @@ func SetEndpoints(record *api.Record, endpoints []api.Endpoint) {
 	}
 	record.Endpoints = api.Pack(admitted...)
 	record.Owners = api.PackOwners(readOwners(endpoints)...)
-	record.Addresses = chainEnds(endpoints)
+	record.Addresses = addressesOf(admitted)
 	record.AddressTTL = longestTTLOf(record.Addresses, endpoints)
 }
 
@@ -76,22 +76,31 @@ func longestTTLOf(addresses []string, endpoints []api.Endpoint) uint32 {
 	return uint32(min(longest, MaxTTL))
 }
 
-// chainEnds returns the targets of A, AAAA and CNAME endpoints that are not themselves the name of one, sorted.
-func chainEnds(endpoints []api.Endpoint) []string {
+// addressesOf returns where a record's chains end, sorted. A refused endpoint's targets are
+// left out, so that their failing probes take no good address out. If that leaves none, they
+// stay: another provider may publish them, and its operator needs the active-groups TXT.
+func addressesOf(endpoints []api.Endpoint) []string {
 	defined := make(map[string]bool, len(endpoints))
 	for _, endpoint := range endpoints {
 		if endpoint.LeadsToAddress() {
 			defined[endpoint.Name] = true
 		}
 	}
-	var ends []string
+	var addresses, refused []string
 	for _, endpoint := range endpoints {
 		for _, target := range endpoint.Targets {
-			if endpoint.LeadsToAddress() && !defined[target] {
-				ends = append(ends, target)
+			switch {
+			case !endpoint.LeadsToAddress() || defined[target]:
+			case endpoint.Refusal == "":
+				addresses = append(addresses, target)
+			default:
+				refused = append(refused, target)
 			}
 		}
 	}
-	slices.Sort(ends)
-	return slices.Compact(ends)
+	if len(addresses) == 0 {
+		addresses = refused
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
 }

@@ -18,6 +18,18 @@ type Endpoint struct {
 	Refusal string
 	// Warning is what is wrong with an endpoint that is served all the same, or "".
 	Warning string
+	// BadTargets are the indexes, in the cluster's object, of the targets that were left out of Targets. They are sorted.
+	BadTargets []int
+}
+
+// IndexInObject returns the index that Targets[i] has in the cluster's object.
+func (e Endpoint) IndexInObject(i int) int {
+	for _, bad := range e.BadTargets {
+		if bad <= i {
+			i++
+		}
+	}
+	return i
 }
 
 // Routing says when an endpoint is picked among those with its name and type.
@@ -83,6 +95,10 @@ func Pack(endpoints ...Endpoint) Endpoints {
 		p.text(e.Routing.Geo)
 		p.text(e.Refusal)
 		p.text(e.Warning)
+		p.number(int64(len(e.BadTargets)))
+		for _, index := range e.BadTargets {
+			p.number(int64(index))
+		}
 	}
 	return Endpoints{string(p.buffer)}
 }
@@ -108,6 +124,9 @@ func (p Endpoints) Unpack() []Endpoint {
 		e.Routing.Geo = u.text()
 		e.Refusal = u.text()
 		e.Warning = u.text()
+		for range u.number() {
+			e.BadTargets = append(e.BadTargets, int(u.number()))
+		}
 	}
 	return endpoints
 }

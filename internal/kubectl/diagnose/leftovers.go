@@ -147,7 +147,7 @@ func removalPatch(record *fleet.Record, orphan api.Owner) string {
 		}
 		for j, target := range slices.Backward(e.Targets) {
 			if isRemoved(target) {
-				steps = append(steps, fmt.Sprintf(`{"op":"remove","path":"/spec/endpoints/%d/targets/%d"}`, i, j))
+				steps = append(steps, fmt.Sprintf(`{"op":"remove","path":"/spec/endpoints/%d/targets/%d"}`, i, e.IndexInObject(j)))
 			}
 		}
 	}

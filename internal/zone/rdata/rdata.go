@@ -1,12 +1,9 @@
 // Package rdata turns the targets of an endpoint into DNS records. Admission uses
-// it to refuse targets that cannot be read, and the zone to build its answers. To
-// support another record type, add its parser to this package.
+// it to refuse targets that cannot be read, and the zone to build its answers. A
+// type that needs more than the zone-file syntax gets its own parser here.
 package rdata
 
 import (
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/miekg/dns"
@@ -17,43 +14,50 @@ import (
 // parser makes a record from the text of one target.
 type parser func(header dns.RR_Header, target string) (dns.RR, error)
 
-// parsers has every supported type but TXT, whose targets make one record together.
-var parsers = map[string]parser{
-	"A":     parseA,
-	"AAAA":  parseAAAA,
-	"CAA":   parseCAA,
-	"CNAME": parseCNAME,
-	"MX":    parseMX,
-	"NS":    parseNS,
-	"SRV":   parseSRV,
+// parsers has the types whose targets are not read as in a zone file, or are checked more strictly.
+var parsers = map[uint16]parser{
+	dns.TypeA:     parseA,
+	dns.TypeAAAA:  parseAAAA,
+	dns.TypeCAA:   parseCAA,
+	dns.TypeCNAME: parseCNAME,
+	dns.TypeMX:    parseMX,
+	dns.TypeNS:    parseNS,
+	dns.TypeSRV:   parseSRV,
+	dns.TypeTXT:   parseTXT,
+}
+
+func parseTarget(name string, rrtype uint16, target string) (dns.RR, error) {
+	header := dnsutil.Header(name, rrtype, 0)
+	if parse := parsers[rrtype]; parse != nil {
+		return parse(header, target)
+	}
+	return parseAsInZoneFile(header, target)
 }
 
 // Parse returns the records for an endpoint's targets, in their order, with a TTL of 0.
-func Parse(name, rrtype string, targets []string) ([]dns.RR, error) {
-	header := dnsutil.Header(name, dns.StringToType[rrtype], 0)
-	if header.Rrtype == dns.TypeTXT {
-		return []dns.RR{makeTXT(header, targets)}, nil
+func Parse(name, typeName string, targets []string) ([]dns.RR, error) {
+	rrtype, err := parseType(typeName)
+	if err != nil {
+		return nil, err
 	}
-	parse := parsers[rrtype]
-	if parse == nil {
-		return nil, fmt.Errorf("the type is not one of %s", supportedTypes())
+	if MakesOneRecord(name, typeName) {
+		return []dns.RR{makeTXT(dnsutil.Header(name, rrtype, 0), targets)}, nil
 	}
 	records := make([]dns.RR, len(targets))
 	for i, target := range targets {
-		rr, err := parse(header, target)
+		records[i], err = parseTarget(name, rrtype, target)
 		if err != nil {
 			return nil, err
 		}
-		records[i] = rr
 	}
 	return records, nil
 }
 
-func supportedTypes() string {
-	types := append(slices.Collect(maps.Keys(parsers)), "TXT")
-	slices.Sort(types)
-	last := len(types) - 1
-	return strings.Join(types[:last], ", ") + " and " + types[last]
+// MakesOneRecord reports whether an endpoint's targets are the strings of one TXT
+// record, as in Kuadrant's plugin. An ACME server joins a record's strings
+// together, so each token of a challenge needs a record of its own (RFC 8555, 8.4).
+func MakesOneRecord(name, typeName string) bool {
+	return typeName == "TXT" && !strings.HasPrefix(name, "_acme-challenge.")
 }
 
 // Size returns how many bytes a record adds to the answer for its name and type.

@@ -10,13 +10,14 @@ import (
 
 const name = "echo.example.com."
 
-func TestEveryTypeAgreesWithTheZoneFileParser(t *testing.T) {
-	targets := map[string]string{
+func TestRecordsAgreeWithTheZoneFileParser(t *testing.T) {
+	for rrtype, target := range map[string]string{
 		"A": "192.0.2.1", "AAAA": "2001:db8::1", "CAA": `0 issue "ca.example.net"`, "CNAME": "lb.example.net",
 		"MX": "10 mail.example.net", "NS": "ns.example.net", "SRV": "1 2 5060 .", "TXT": "text",
-	}
-	require.Len(t, targets, len(parsers)+1, "a new type needs a target here")
-	for rrtype, target := range targets {
+		"HTTPS": `1 . alpn="h2"`, "SVCB": "0 svc.example.net", "PTR": "host.example.net", "TLSA": "3 1 1 abcd",
+		"NAPTR": `10 20 "s" "SIP+D2U" "" _sip._udp.example.net`, "SSHFP": "4 2 abcd", "DS": "1 13 2 abcd",
+		"URI": `10 1 "https://example.net/a;b"`, "TYPE65280": `\# 2 abcd`,
+	} {
 		want, err := dns.NewRR(name + " 0 IN " + rrtype + " " + target)
 		require.NoError(t, err)
 		got, err := Parse(name, rrtype, []string{target})
@@ -26,9 +27,40 @@ func TestEveryTypeAgreesWithTheZoneFileParser(t *testing.T) {
 	}
 }
 
-func TestAnUnknownTypeIsRefusedWithTheKnownOnes(t *testing.T) {
-	_, err := Parse(name, "SOA", []string{"x"})
-	assert.EqualError(t, err, "the type is not one of A, AAAA, CAA, CNAME, MX, NS, SRV and TXT")
+func TestRefusalsNameTheCause(t *testing.T) {
+	for _, tc := range []struct{ rrtype, target, want string }{
+		{"SOA", "x", "the zone makes its own SOA"},
+		{"NSEC", "x A", "the dnssec plugin makes"},
+		{"DNAME", "example.net", "use a wildcard CNAME"},
+		{"AXFR", "x", "a zone cannot hold this type"},
+		{"OPT", "x", "a zone cannot hold this type"},
+		{"ALIAS", "x", "there is no such type"},
+		{"TYPE70000", "x", "there is no such type"},
+		{"TYPE5", "x", "write this type as CNAME"},
+		{"HTTPS", "one .", `"one ." is not HTTPS data: bad SVCB priority`},
+		{"HTTPS", " ", "it is empty"},
+		{"HTTPS", `\# 0`, "it is empty"},
+		{"PTR", "a.example.net\n$INCLUDE /etc/passwd", "it has a line break"},
+		{"PTR", "a.example.net;b", "it has a ; outside quotes"},
+		{"PTR", "a.example.net b.example.net", "garbage after rdata"},
+		{"TLSA", "3 1 1 xyz", "is not TLSA data"},
+	} {
+		_, err := Parse(name, tc.rrtype, []string{tc.target})
+		assert.ErrorContains(t, err, tc.want, "%s %q", tc.rrtype, tc.target)
+	}
+}
+
+func TestOnlyAChallengeGetsARecordForEachTXTTarget(t *testing.T) {
+	tokens := []string{"one", "two"}
+	joined, err := Parse(name, "TXT", tokens)
+	require.NoError(t, err)
+	require.Len(t, joined, 1)
+	assert.Equal(t, tokens, joined[0].(*dns.TXT).Txt)
+
+	apart, err := Parse("_acme-challenge."+name, "TXT", tokens)
+	require.NoError(t, err)
+	require.Len(t, apart, 2)
+	assert.Equal(t, tokens[1:], apart[1].(*dns.TXT).Txt)
 }
 
 func TestSizeIsWhatARecordAddsToAReply(t *testing.T) {

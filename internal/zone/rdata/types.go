@@ -11,8 +11,14 @@ import (
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
+// parseA makes an AAAA record of an IPv6 address, because the operator's builder
+// puts all of a gateway's addresses into one A endpoint.
 func parseA(header dns.RR_Header, target string) (dns.RR, error) {
 	ip, err := netip.ParseAddr(target)
+	if err == nil && isPlainIPv6(ip) {
+		header.Rrtype = dns.TypeAAAA
+		return parseAAAA(header, target)
+	}
 	if err != nil || !ip.Is4() {
 		return nil, fmt.Errorf("%.80q is not an IPv4 address", dnsutil.Display(target))
 	}
@@ -55,7 +61,10 @@ func parseSRV(header dns.RR_Header, target string) (dns.RR, error) {
 	return &dns.SRV{Hdr: header, Priority: numbers[0], Weight: numbers[1], Port: numbers[2], Target: host}, nil
 }
 
-// makeTXT makes one record with a string for each target, as Kuadrant's plugin does.
+func parseTXT(header dns.RR_Header, target string) (dns.RR, error) {
+	return makeTXT(header, []string{target}), nil
+}
+
 func makeTXT(header dns.RR_Header, targets []string) dns.RR {
 	rr := &dns.TXT{Hdr: header}
 	for _, text := range targets {
@@ -64,8 +73,7 @@ func makeTXT(header dns.RR_Header, targets []string) dns.RR {
 	return rr
 }
 
-// parseCAA does not use the zone-file parser, because that would obey a
-// directive such as $INCLUDE in the target.
+// parseCAA takes the value as it stands, with or without quotes. In a zone file, a ; would end an unquoted one.
 func parseCAA(header dns.RR_Header, target string) (dns.RR, error) {
 	const longestValue = 500
 	flagText, rest, _ := strings.Cut(strings.TrimSpace(target), " ")

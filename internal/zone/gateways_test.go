@@ -1,0 +1,45 @@
+package zone
+
+import (
+	"testing"
+
+	"github.com/miekg/dns"
+	"github.com/stretchr/testify/assert"
+
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+func TestAnAEndpointMayHaveBothFamilies(t *testing.T) {
+	z := zoneWith(ep("dual", "A", "192.0.2.1", "2001:db8::1"), ep("dual", "AAAA", "2001:db8::2"), ep("six", "A", "2001:db8::3"))
+	assert.Equal(t, []string{"dual 60 A 192.0.2.1"}, short(z.ask("dual", dns.TypeA).Answer))
+	assert.Equal(t, []string{"dual 60 AAAA 2001:db8::1", "dual 60 AAAA 2001:db8::2"}, short(z.ask("dual", dns.TypeAAAA).Answer))
+	assert.Equal(t, []string{"six 60 AAAA 2001:db8::3"}, short(z.ask("six", dns.TypeAAAA).Answer))
+	assert.Empty(t, z.problems)
+}
+
+func TestABadTargetTakesNoGoodOneWithIt(t *testing.T) {
+	z := zoneWith(ep("mixed", "A", "300.1.1.1", "192.0.2.1", "x"), ep("mail", "MX", "mx.example.net", "10 mx.example.net"))
+	assert.Equal(t, []string{"mixed 60 A 192.0.2.1"}, short(z.ask("mixed", dns.TypeA).Answer))
+	assert.Equal(t, []string{"mail 60 MX 10 mx.example.net."}, short(z.ask("mail", dns.TypeMX).Answer))
+	assert.Equal(t, []string{
+		`DNSRecord ns/record: endpoint "mixed.k.example.com" is served without 2 of its targets: "300.1.1.1" is not an IPv4 address`,
+		`DNSRecord ns/record: endpoint "mail.k.example.com" is served without 1 of its targets: "mx.example.net" is not PREFERENCE HOST`,
+	}, z.problems)
+}
+
+func TestAHostFailsOverBetweenAnAddressAndAName(t *testing.T) {
+	address := []api.Endpoint{ep("echo", "A", "192.0.2.1")}
+	name := []api.Endpoint{ep("echo", "CNAME", "lb.example.net.")}
+	for _, published := range [][]api.Endpoint{address, name} {
+		z := zoneWith(published...)
+		z.steer("echo", steered("a", address, false, false, "192.0.2.1"), steered("b", name, true, true))
+		assert.Equal(t, []string{"echo 60 CNAME lb.example.net."}, short(z.ask("echo", dns.TypeA).Answer))
+		z.steer("echo", steered("a", address, true, true), steered("b", name, false, false, "lb.example.net."))
+		assert.Equal(t, []string{"echo 60 A 192.0.2.1"}, short(z.ask("echo", dns.TypeA).Answer))
+		assert.Empty(t, z.problems, "what is only withheld is no problem")
+
+		z.steer("echo", steered("a", address, true, true), steered("b", name, true, true))
+		assert.Equal(t, published[0].Targets, ends(z.ask("echo", dns.TypeA)), "between equals, the published one stays")
+		assert.Len(t, z.problems, 1)
+	}
+}
