@@ -102,7 +102,8 @@ func (m *merger) addHost(h *host) {
 	from := recordContext{isSource: true, ranking: ranking, ttlCaps: ttlCaps, maxTTL: maxTTL}
 	for _, source := range sources {
 		for _, e := range source.Endpoints.Unpack() {
-			if operatorWouldMerge(e, h.name) {
+			// A source speaks only for its own root host, as the operator requires.
+			if dnsutil.Within(e.Name, api.BaseName(h.name)) {
 				m.add(e, from)
 			}
 		}
@@ -113,12 +114,6 @@ func hasRouting(endpoints []api.Endpoint) bool {
 	return slices.ContainsFunc(endpoints, func(e api.Endpoint) bool {
 		return e.Routing.Weight != "" || e.Routing.Geo != ""
 	})
-}
-
-// operatorWouldMerge reports whether the operator copies a source's endpoint into the authoritative record.
-func operatorWouldMerge(e api.Endpoint, host string) bool {
-	isMergedType := e.LeadsToAddress() || e.Type == "NS"
-	return isMergedType && dnsutil.Within(e.Name, api.BaseName(host))
 }
 
 // allEndpoints returns those of the host's published records and of all its sources.

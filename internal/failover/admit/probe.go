@@ -2,8 +2,8 @@ package admit
 
 import (
 	"fmt"
+	"net/netip"
 	"strings"
-	"time"
 
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
@@ -21,12 +21,8 @@ type probeWire struct {
 	Spec struct {
 		Address  string `json:"address"`
 		Hostname string `json:"hostname"`
-		Path     string `json:"path"`
-		portWire
-		Interval                 string    `json:"interval"`
-		FailureThreshold         int       `json:"failureThreshold"`
-		AllowInsecureCertificate bool      `json:"allowInsecureCertificate"`
-		AdditionalHeadersRef     *struct{} `json:"additionalHeadersRef"`
+		healthCheckWire
+		AllowInsecureCertificate bool `json:"allowInsecureCertificate"`
 	} `json:"spec"`
 	Status struct {
 		Healthy             *bool  `json:"healthy"`
@@ -38,23 +34,13 @@ type probeWire struct {
 
 // Slim implements kube.Wire.
 func (w *probeWire) Slim() *api.Probe {
-	probe := &api.Probe{
-		Key:              w.Key(),
-		UID:              w.Metadata.UID,
-		Owner:            w.owner(),
-		Interval:         w.interval(),
-		FailureThreshold: min(max(w.Spec.FailureThreshold, 0), MaxFailureThreshold),
-		Request: api.ProbeRequest{
-			Address:     api.CanonicalAddress(w.Spec.Address),
-			Hostname:    dnsutil.Canonical(w.Spec.Hostname),
-			Path:        w.Spec.Path,
-			Port:        w.Spec.port(),
-			HTTPS:       w.Spec.isHTTPS(),
-			Insecure:    w.Spec.AllowInsecureCertificate,
-			DefaultPort: w.Spec.Port == 0,
-			ConnectOnly: w.Spec.AdditionalHeadersRef != nil,
-		},
-	}
+	probe := w.Spec.probe()
+	probe.Key = w.Key()
+	probe.UID = w.Metadata.UID
+	probe.Owner = w.owner()
+	probe.Request.Address = api.CanonicalAddress(w.Spec.Address)
+	probe.Request.Hostname = dnsutil.Canonical(w.Spec.Hostname)
+	probe.Request.Insecure = w.Spec.AllowInsecureCertificate
 	probe.CanStandAlone = checkScope(probe.Request.Hostname) == nil
 
 	switch {
@@ -65,6 +51,7 @@ func (w *probeWire) Slim() *api.Probe {
 	default:
 		probe.Verdict = api.Failing
 		probe.Failure = w.failure()
+		probe.CannotConnect = w.failedToConnect(probe.Request)
 	}
 	probe.Counting = probe.Verdict != api.Failing && w.Status.ConsecutiveFailures > 0
 	return probe
@@ -81,32 +68,13 @@ func (w *probeWire) owner() string {
 	return owner
 }
 
-func (w *probeWire) interval() time.Duration {
-	// This is the default of a DNSRecord's health check.
-	const operatorDefault = 5 * time.Minute
-	interval, err := time.ParseDuration(w.Spec.Interval)
-	if err != nil {
-		return operatorDefault
-	}
-	return min(interval, MaxProbeInterval)
-}
-
-// portWire is the fields that a probe and a record's health check have in common.
-type portWire struct {
-	Port     int    `json:"port"`
-	Protocol string `json:"protocol"`
-}
-
-func (w *portWire) isHTTPS() bool { return strings.EqualFold(w.Protocol, "HTTPS") }
-
-func (w *portWire) port() int {
-	switch {
-	case w.Port != 0:
-		return w.Port
-	case w.isHTTPS():
-		return 443
-	}
-	return 80
+// failedToConnect reads the reason, which has the error of Go's dialer: "dial tcp ADDRESS:PORT: ...".
+// After a redirect that may name another address, which says nothing about this gateway.
+func (w *probeWire) failedToConnect(request api.ProbeRequest) bool {
+	_, dialled, found := strings.Cut(w.Status.Reason, "dial tcp ")
+	_, err := netip.ParseAddr(request.Address)
+	gatewayHasName := err != nil
+	return found && (gatewayHasName || strings.HasPrefix(dialled, request.Gateway()+":"))
 }
 
 func (w *probeWire) failure() string {

@@ -20,10 +20,10 @@ var Records = &kube.Resource[*api.Record]{
 type recordWire struct {
 	kube.Header
 	Spec struct {
-		RootHost    string         `json:"rootHost"`
-		Delegate    bool           `json:"delegate"`
-		HealthCheck *portWire      `json:"healthCheck"`
-		Endpoints   []endpointWire `json:"endpoints"`
+		RootHost    string           `json:"rootHost"`
+		Delegate    bool             `json:"delegate"`
+		HealthCheck *healthCheckWire `json:"healthCheck"`
+		Endpoints   []endpointWire   `json:"endpoints"`
 	} `json:"spec"`
 	Status struct {
 		Group          string `json:"group"`
@@ -52,9 +52,6 @@ func (w *recordWire) Slim() *api.Record {
 		Delegated:      w.Spec.Delegate,
 		HasHealthCheck: w.Spec.HealthCheck != nil,
 	}
-	if w.Spec.HealthCheck != nil {
-		record.HealthCheckPort = w.Spec.HealthCheck.port()
-	}
 	endpoints := make([]api.Endpoint, len(w.Spec.Endpoints))
 	for i := range w.Spec.Endpoints {
 		endpoints[i] = w.Spec.Endpoints[i].slim()
@@ -64,6 +61,9 @@ func (w *recordWire) Slim() *api.Record {
 	// An authoritative record is only served. It takes no part in a decision.
 	if record.Authoritative {
 		return record
+	}
+	if w.Spec.HealthCheck != nil {
+		record.Unprobed = w.Spec.HealthCheck.unprobed(record)
 	}
 	w.readStatus(record)
 	w.readAnnotations(record)
@@ -76,6 +76,7 @@ func (w *recordWire) readStatus(record *api.Record) {
 	record.OwnerID = w.Status.OwnerID
 	record.ZoneDomain = optionalName(w.Status.ZoneDomainName)
 	record.ActiveGroups = sharedGroups(w.Status.ActiveGroups)
+	record.Accepted = record.StopsOperator() && len(w.Status.Conditions) == 0
 	for _, condition := range w.Status.Conditions {
 		if condition.Type == "ReadyForDelegation" {
 			record.Accepted = condition.Status == "True"

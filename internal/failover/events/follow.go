@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -42,7 +43,7 @@ func recordMove(recorder *Recorder, latest *result.Result, change result.ScopeCh
 	why := change.Why()
 	for _, name := range scope.Hosts {
 		for site, source := range latest.Host(name).Sources() {
-			if site.Cluster != latest.LocalCluster || site.Scope != scope.Name {
+			if site.Cluster != latest.LocalCluster || cmp.Or(source.ZoneDomain, site.Scope) != scope.Name {
 				continue
 			}
 			recorder.Record(&Change{

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
@@ -65,12 +67,7 @@ func (m *Model) NextDeadline() time.Time {
 
 // updateScopesOf moves a host into the scopes that its sites have now, and has the round decide both old and new ones.
 func (m *Model) updateScopesOf(r *round, h *host) {
-	var current []string
-	for _, s := range h.sites {
-		if !slices.Contains(current, s.scope) {
-			current = append(current, s.scope)
-		}
-	}
+	current := h.scopeNames()
 	for _, name := range h.scopes {
 		s := m.scopes[name]
 		r.scopes[s] = struct{}{}
@@ -88,6 +85,22 @@ func (m *Model) updateScopesOf(r *round, h *host) {
 	h.scopes = current
 }
 
+// scopeNames returns every scope whose TXT an operator reads for the host, sorted.
+func (h *host) scopeNames() []string {
+	var names []string
+	for _, s := range h.sites {
+		names = append(names, s.scope)
+		for _, source := range s.sources {
+			names = append(names, s.scopeOf(source))
+		}
+	}
+	for _, found := range h.dataRecords {
+		names = append(names, found.object.Scope())
+	}
+	slices.Sort(names)
+	return slices.Clone(slices.Compact(names))
+}
+
 // scopeNamed returns a scope, and adds it if it is new.
 func (m *Model) scopeNamed(name string) *scope {
 	s := m.scopes[name]
@@ -103,8 +116,23 @@ func (s *scope) sites() []*health.Site {
 	sites := make([]*health.Site, 0, usualSitesPerHost*len(s.hosts))
 	for _, h := range s.hosts {
 		for _, site := range h.sites {
-			if site.scope == s.name {
+			if site.isIn(s.name) {
 				sites = append(sites, site.health)
+			}
+		}
+	}
+	return sites
+}
+
+// dataSites returns an observation for each of the scope's records that have no address.
+func (s *scope) dataSites() []*health.Site {
+	var sites []*health.Site
+	for _, h := range s.hosts {
+		for _, found := range h.dataRecords {
+			c, record := found.cluster, found.object
+			if record.Scope() == s.name {
+				seen := health.Observation{Cluster: c.name, Host: h.name, Group: cmp.Or(record.Group, c.name), InSight: c.sight != OutOfSight}
+				sites = append(sites, &health.Site{Observation: seen, Healthy: true, Reason: "its record has no address"})
 			}
 		}
 	}
@@ -113,7 +141,12 @@ func (s *scope) sites() []*health.Site {
 
 // decideScope chooses a scope's active set. If that moves, all the scope's hosts join the round.
 func (m *Model) decideScope(r *round, s *scope) {
-	sites, problems := withinGroupLimit(s.name, s.sites())
+	sites, rules := s.sites(), m.config.Policy
+	if len(sites) == 0 {
+		// Records with no address carry no traffic, so no health, drain or priority keeps one out.
+		sites, rules = s.dataSites(), policy.Policy{}
+	}
+	sites, problems := withinGroupLimit(s.name, sites)
 	m.replaceProblems(&s.problems, problems)
 	if len(sites) == 0 {
 		delete(m.scopes, s.name)
@@ -122,11 +155,14 @@ func (m *Model) decideScope(r *round, s *scope) {
 	}
 
 	before := s.decision
-	s.decision = decide.Choose(sites, m.config.Policy, before, r.now)
+	s.decision = decide.Choose(sites, rules, before, r.now)
 	moved := before == nil || !slices.Equal(before.Active, s.decision.Active)
-	hostNames := make([]string, len(s.hosts))
-	for i, h := range s.hosts {
-		hostNames[i] = h.name
+	hostNames := make([]string, 0, len(s.hosts))
+	for _, h := range s.hosts {
+		if len(h.sites) == 0 {
+			continue
+		}
+		hostNames = append(hostNames, h.name)
 		if moved {
 			r.hosts.add(h)
 		}

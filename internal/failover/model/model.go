@@ -58,9 +58,9 @@ type Model struct {
 	checkedHosts map[api.CheckID][]*host
 	// hostsWithOwnFindings has the hosts for which one of our cross-checks has not passed.
 	hostsWithOwnFindings hostSet
-	// uncheckedHosts has the hosts whose connects depend on the ports of other hosts' probes.
-	uncheckedHosts hostSet
-	portsChanged   bool
+	// standInHosts has the hosts whose stand-ins, or whose groups, depend on other hosts' objects.
+	standInHosts      hostSet
+	neighboursChanged bool
 	// problemHolders counts the hosts and scopes that have each problem.
 	problemHolders map[result.Problem]int
 	// inherited is set from Inherit until the first decision.
@@ -78,8 +78,10 @@ type cluster struct {
 	probes  map[kube.Key]*api.Probe
 	// probesOf has the probes by their record's key, sorted.
 	probesOf map[kube.Key][]*api.Probe
-	// probedPorts has, for each address, the ports that are probed there, sorted.
-	probedPorts map[string][]probedPort
+	// groups counts the records in each group.
+	groups map[string]int
+	// gateways has the probes' addresses.
+	gateways map[string]gateway
 
 	// verdicts are those that stand, sorted by Lease. Our own are not among them.
 	verdicts []publisher
@@ -100,6 +102,8 @@ type host struct {
 
 	// sites are as they were last observed.
 	sites []*site
+	// dataRecords are the source records that lead to no address, such as an ACME challenge. They make no site.
+	dataRecords []inCluster[*api.Record]
 	// decided is the host as the last decision left it, or nil.
 	decided *result.Host
 	// countedSites are those that are in their clusters' checkCounts.
@@ -142,7 +146,7 @@ func New(config Config) *Model {
 		toJudge:              hostSet{},
 		delayed:              hostSet{},
 		hostsWithOwnFindings: hostSet{},
-		uncheckedHosts:       hostSet{},
+		standInHosts:         hostSet{},
 		checkedHosts:         map[api.CheckID][]*host{},
 		problemHolders:       map[result.Problem]int{},
 	}

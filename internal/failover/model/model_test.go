@@ -240,12 +240,13 @@ func TestAProblemIsNewOnceAndEndsWithItsCause(t *testing.T) {
 	assert.Empty(t, slices.Collect(s.latest.Problems()))
 }
 
-func TestWithAnObjectiveAnUncheckedHostGetsAConnectWhereAPortIsKnown(t *testing.T) {
+func TestAnUncheckedHostGetsAConnectWhereAPortIsKnown(t *testing.T) {
 	const wildcard, bare = "*.apps.k.example.com.", "bare.k.example.com."
-	s := newServer(policy.Policy{Verify: policy.CrossCheck, Within: 5 * time.Second}, "a", "b")
+	s := newServer(policy.Policy{Verify: policy.CrossCheck}, "a", "b")
 	for _, cluster := range []string{"a", "b"} {
-		withPort := record(cluster, wildcard, cluster, "2001:db8::1")
-		withPort.HealthCheckPort = 8443
+		withPort := record(cluster, wildcard, cluster)
+		withPort.Addresses = []string{"2001:db8::1", cluster}
+		withPort.Unprobed = &api.Probe{Request: api.ProbeRequest{Port: 8443, ConnectOnly: true}}
 		withoutCheck := record(cluster, bare, cluster)
 		withoutCheck.HasHealthCheck = false
 		s.put(cluster, withPort)

@@ -17,7 +17,8 @@ func (m *Model) AddCluster(name string) {
 		records:         map[kube.Key]*api.Record{},
 		probes:          map[kube.Key]*api.Probe{},
 		probesOf:        map[kube.Key][]*api.Probe{},
-		probedPorts:     map[string][]probedPort{},
+		groups:          map[string]int{},
+		gateways:        map[string]gateway{},
 		refusedVerdicts: map[string][]result.Problem{},
 	}
 }
@@ -52,7 +53,9 @@ func (m *Model) SetSight(name string, sight Sight, synced bool) {
 // SetRecord stores a record or, given nil, deletes it.
 func (m *Model) SetRecord(clusterName string, key kube.Key, record *api.Record) {
 	c := m.clusters[clusterName]
+	groupBefore := c.operatorGroup()
 	if old := c.records[key]; old != nil {
+		c.countGroup(old.Group, -1)
 		h := m.markChanged(old.RootHost)
 		h.records = without(h.records, inCluster[*api.Record]{c, old})
 		delete(c.records, key)
@@ -64,11 +67,32 @@ func (m *Model) SetRecord(clusterName string, key kube.Key, record *api.Record) 
 			return cmp.Or(a.cluster.compare(b.cluster), a.object.Key.Compare(b.object.Key))
 		})
 		c.records[key] = record
+		c.countGroup(record.Group, 1)
+	}
+	if c.operatorGroup() != groupBefore {
+		m.neighboursChanged = true
 	}
 	// A probe counts for its own host name only while its record is missing.
 	for _, probe := range c.probesOf[key] {
 		m.markChanged(probe.Request.Hostname)
 	}
+}
+
+func (c *cluster) countGroup(group string, n int) {
+	c.groups[group] += n
+	if group == "" || c.groups[group] == 0 {
+		delete(c.groups, group)
+	}
+}
+
+// operatorGroup returns the group that all the cluster's grouped records have, or else the cluster's name.
+func (c *cluster) operatorGroup() string {
+	if len(c.groups) == 1 {
+		for group := range c.groups {
+			return group
+		}
+	}
+	return c.name
 }
 
 // SetProbe stores a probe or, given nil, deletes it.
@@ -81,14 +105,14 @@ func (m *Model) SetProbe(clusterName string, key kube.Key, probe *api.Probe) {
 	if probe != nil {
 		m.addProbe(c, probe)
 	}
-	if old == nil || probe == nil || old.Request != probe.Request {
-		m.portsChanged = true
+	if old == nil || probe == nil || old.Request != probe.Request || kindOf(old) != kindOf(probe) {
+		m.neighboursChanged = true
 	}
 }
 
 func (m *Model) addProbe(c *cluster, probe *api.Probe) {
 	c.probes[probe.Key] = probe
-	c.countProbedPort(probe, 1)
+	c.countProbe(probe, 1)
 	h := m.markProbeChanged(c, probe)
 	h.probes = append(h.probes, inCluster[*api.Probe]{c, probe})
 	slices.SortFunc(h.probes, func(a, b inCluster[*api.Probe]) int {
@@ -103,7 +127,7 @@ func (m *Model) addProbe(c *cluster, probe *api.Probe) {
 
 func (m *Model) removeProbe(c *cluster, probe *api.Probe) {
 	delete(c.probes, probe.Key)
-	c.countProbedPort(probe, -1)
+	c.countProbe(probe, -1)
 	h := m.markProbeChanged(c, probe)
 	h.probes = without(h.probes, inCluster[*api.Probe]{c, probe})
 	owner := probe.OwnerKey()

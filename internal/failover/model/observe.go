@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
@@ -13,6 +14,7 @@ import (
 // site is one root host in one cluster.
 type site struct {
 	cluster *cluster
+	// scope is the one that the site's answers follow. A source with another provider has its own: see scopeOf.
 	scope   string
 	sources []*api.Record
 	probes  []*api.Probe
@@ -27,9 +29,10 @@ type site struct {
 
 // siteCollector gathers one host's sites from its objects.
 type siteCollector struct {
-	host     *host
-	sites    []*site
-	problems []result.Problem
+	host        *host
+	sites       []*site
+	dataRecords []inCluster[*api.Record]
+	problems    []result.Problem
 	// firstSeenIn has, for each object's UID, the cluster that it is counted in.
 	firstSeenIn map[string]*cluster
 }
@@ -38,7 +41,7 @@ type siteCollector struct {
 // direct checks for them. It decides nothing, so it may run before all clusters
 // have synced.
 func (m *Model) Observe() {
-	m.markUncheckedHostsIfPortsChanged()
+	m.markStandInHostsIfNeighboursChanged()
 	for h := range m.toObserve.takeAll() {
 		collector := siteCollector{host: h, firstSeenIn: map[string]*cluster{}}
 		collector.addRecords()
@@ -47,7 +50,8 @@ func (m *Model) Observe() {
 		collector.addPublishedSources()
 
 		h.sites = collector.sites
-		m.addConnects(h)
+		h.dataRecords = collector.dataRecords
+		m.addStandIns(h)
 		m.updateChecks(h)
 		for _, s := range h.sites {
 			m.readProbes(&collector, s)
@@ -73,6 +77,9 @@ func (sc *siteCollector) addRecords() {
 			continue
 		}
 		if len(record.Addresses) == 0 {
+			if !record.Endpoints.Empty() {
+				sc.dataRecords = append(sc.dataRecords, found)
+			}
 			continue
 		}
 		for _, refused := range record.Refusals.Annotations {
@@ -122,17 +129,40 @@ func (sc *siteCollector) siteIn(c *cluster) *site {
 func (s *site) addSource(record *api.Record) {
 	s.sources = append(s.sources, record)
 	seen := &s.health.Observation
+	if record.StopsOperator() && policy.CheckGroup(s.cluster.operatorGroup()) == nil {
+		seen.Group = s.cluster.operatorGroup()
+	}
 	for _, source := range slices.Backward(s.sources) {
 		seen.Group = cmp.Or(source.Group, seen.Group)
 		s.scope = cmp.Or(source.ZoneDomain, s.scope)
 	}
-	if len(seen.OperatorSet) == 0 {
-		seen.OperatorSet = operatorSetOf(record)
+	if slices.ContainsFunc(s.sources, hasScopeOfItsOwn) {
+		s.scope = api.BaseName(seen.Host)
+	}
+	seen.OperatorSet = nil
+	for _, source := range s.sources {
+		if len(seen.OperatorSet) == 0 && s.scopeOf(source) == s.scope {
+			seen.OperatorSet = operatorSetOf(source)
+		}
 	}
 	if seen.Priority == nil {
 		seen.Priority = record.Priority
 	}
 	seen.Drain = append(seen.Drain, record.Drain...)
+}
+
+// hasScopeOfItsOwn is true of the records that a name server serves. A cloud provider's record shares its zone's scope.
+func hasScopeOfItsOwn(record *api.Record) bool {
+	knowsScope := record.Delegated || record.ZoneDomain != ""
+	return knowsScope && record.Scope() == api.BaseName(record.RootHost)
+}
+
+// scopeOf returns the scope whose TXT the operator reads for one of the site's sources.
+func (s *site) scopeOf(source *api.Record) string { return cmp.Or(source.ZoneDomain, s.scope) }
+
+// isIn reports whether the site counts in a scope.
+func (s *site) isIn(scope string) bool {
+	return s.scope == scope || slices.ContainsFunc(s.sources, func(source *api.Record) bool { return source.ZoneDomain == scope })
 }
 
 func operatorSetOf(record *api.Record) []string {

@@ -10,6 +10,12 @@ import (
 
 // storeHost puts a judged host into the result, or takes it out if it has no site.
 func (m *Model) storeHost(h *host, now time.Time) {
+	var dataRecords []*api.Record
+	for _, found := range h.dataRecords {
+		dataRecords = append(dataRecords, found.object)
+	}
+	m.results.SetDataRecords(h.name, dataRecords)
+
 	if len(h.sites) > 0 {
 		h.decided = m.describeHost(h, now)
 		m.results.SetHost(h.decided)
@@ -33,7 +39,9 @@ func (m *Model) describeHost(h *host, now time.Time) *result.Host {
 			FromPublished: s.fromPublished,
 		}
 		for j, record := range s.sources {
-			site.Sources[j] = result.Source{Record: record, LaggingSince: h.laggingSince(site, record, now)}
+			source := result.Source{Record: record, Active: m.scopes[s.scopeOf(record)].decision.Active}
+			source.LaggingSince = h.laggingSince(s.cluster.name, source, now)
+			site.Sources[j] = source
 		}
 		described.Sites[i] = site
 	}
@@ -45,17 +53,17 @@ func (m *Model) describeHost(h *host, now time.Time) *result.Host {
 	return described
 }
 
-// laggingSince returns since when a record has lagged its site's present active set, or zero.
-func (h *host) laggingSince(site result.Site, record *api.Record, now time.Time) time.Time {
-	if !record.Lags(site.Active) {
+// laggingSince returns since when a record has lagged its scope's present active set, or zero.
+func (h *host) laggingSince(cluster string, source result.Source, now time.Time) time.Time {
+	if !source.Lags(source.Active) {
 		return time.Time{}
 	}
 	if h.decided == nil {
 		return now
 	}
 	for oldSite, old := range h.decided.Sources() {
-		sameRecord := oldSite.Cluster == site.Cluster && old.Key == record.Key
-		if sameRecord && !old.LaggingSince.IsZero() && slices.Equal(oldSite.Active, site.Active) {
+		sameRecord := oldSite.Cluster == cluster && old.Key == source.Key
+		if sameRecord && !old.LaggingSince.IsZero() && slices.Equal(old.Active, source.Active) {
 			return old.LaggingSince
 		}
 	}

@@ -42,7 +42,7 @@ func localRecords(latest *result.Result, hostName string) []Record {
 	var records []Record
 	for site, source := range host.Sources() {
 		if site.Cluster == latest.LocalCluster {
-			records = append(records, Record{Record: source.Record, Active: site.Active})
+			records = append(records, Record{Record: source.Record, Active: source.Active})
 		}
 	}
 	return records

@@ -24,7 +24,7 @@ func laggingSite(cluster string) result.Site {
 	key := kube.Key{Namespace: "apps", Name: cluster}
 	record := &api.Record{Key: key, Group: "a", ZoneDomain: testHost, ActiveGroups: both}
 	observed := &health.Site{Observation: health.Observation{Cluster: cluster}}
-	return result.Site{Site: observed, Active: one, Sources: []result.Source{{Record: record}}}
+	return result.Site{Site: observed, Active: one, Sources: []result.Source{{Record: record, Active: one}}}
 }
 
 func publish(feed *result.Feed, builder *result.Builder) {

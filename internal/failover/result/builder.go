@@ -1,11 +1,13 @@
 package result
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tidwall/btree"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/kube/api"
 )
 
 // Builder makes each Decisions from the one before, and notes what changed. It
@@ -22,6 +24,7 @@ func NewBuilder() *Builder {
 	options := btree.Options{NoLocks: true}
 	return &Builder{next: Decisions{
 		hosts:    new(btree.Map[string, *Host]),
+		data:     new(btree.Map[string, []*api.Record]),
 		scopes:   btree.NewBTreeGOptions(scopeSortsBefore, options),
 		problems: btree.NewBTreeGOptions(problemSortsBefore, options),
 	}}
@@ -38,6 +41,19 @@ func (b *Builder) DeleteHost(name string) {
 	if _, deleted := b.next.hosts.Delete(name); deleted {
 		b.changes.Hosts = append(b.changes.Hosts, name)
 	}
+}
+
+// SetDataRecords stores a root host's source records that have no address, in place of those that it had.
+func (b *Builder) SetDataRecords(host string, records []*api.Record) {
+	if slices.Equal(b.next.DataRecords(host), records) {
+		return
+	}
+	if len(records) == 0 {
+		b.next.data.Delete(host)
+	} else {
+		b.next.data.Set(host, records)
+	}
+	b.changes.Hosts = append(b.changes.Hosts, host)
 }
 
 // SetScope stores a scope, which must not be changed afterwards. before is the
@@ -73,6 +89,7 @@ func (b *Builder) Build() (Decisions, Changes) {
 	decisions := Decisions{
 		SetsChangedAt: b.next.SetsChangedAt,
 		hosts:         b.next.hosts.Copy(),
+		data:          b.next.data.Copy(),
 		scopes:        b.next.scopes.Copy(),
 		problems:      b.next.problems.Copy(),
 	}

@@ -9,7 +9,7 @@ import (
 
 // Changes says what differs between one result and a later one.
 type Changes struct {
-	// Hosts names the hosts that are new, changed or gone. A name may come more than once.
+	// Hosts names the hosts that are new, changed or gone, or whose DataRecords are. A name may come more than once.
 	Hosts []string
 	// Scopes has each new decision on a scope, oldest first. Not every one moves the active set.
 	Scopes []ScopeChange
@@ -81,6 +81,7 @@ func everythingIn(decisions Decisions) Changes {
 	for host := range decisions.Hosts() {
 		changes.Hosts = append(changes.Hosts, host.Name)
 	}
+	changes.Hosts = append(changes.Hosts, decisions.data.Keys()...)
 	for scope := range decisions.Scopes() {
 		changes.Scopes = append(changes.Scopes, ScopeChange{Name: scope.Name, After: scope.Decision, Time: decisions.SetsChangedAt})
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/tidwall/btree"
+
+	"example.com/coredns-activegroups/internal/kube/api"
 )
 
 // Decisions is every host, scope and problem at one moment. A Builder makes it.
@@ -14,6 +16,7 @@ type Decisions struct {
 	SetsChangedAt time.Time
 
 	hosts    *btree.Map[string, *Host]
+	data     *btree.Map[string, []*api.Record]
 	scopes   *btree.BTreeG[*Scope]
 	problems *btree.BTreeG[Problem]
 }
@@ -29,6 +32,13 @@ func (d Decisions) Hosts() iter.Seq[*Host] {
 	return func(yield func(*Host) bool) {
 		d.hosts.Scan(func(_ string, host *Host) bool { return yield(host) })
 	}
+}
+
+// DataRecords returns a root host's source records that have no address, such as
+// an ACME challenge or an MX. They are served whichever groups are active.
+func (d Decisions) DataRecords(host string) []*api.Record {
+	records, _ := d.data.Get(host)
+	return records
 }
 
 // Scope returns the scope with a canonical name, or nil.

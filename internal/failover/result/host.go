@@ -14,7 +14,7 @@ import (
 type Scope struct {
 	Name     string
 	Decision *decide.Decision
-	// Hosts names the root hosts that have a site in the scope.
+	// Hosts names the root hosts that have a site in the scope. It is empty if the scope's records have no address.
 	Hosts []string
 }
 
@@ -45,6 +45,9 @@ type Site struct {
 // Source is a source record.
 type Source struct {
 	*api.Record
+	// Active is the active set that the record's operator should read. It differs
+	// from the site's only where one cluster has the host with two providers.
+	Active []string
 	// LaggingSince is set while an operator that publishes the record has yet to read the active set.
 	LaggingSince time.Time
 }
@@ -69,7 +72,7 @@ func (h *Host) Sources() iter.Seq2[Site, Source] {
 // OperatorLags reports whether an operator in sight has yet to read the active set.
 func (h *Host) OperatorLags() bool {
 	for site, source := range h.Sources() {
-		if site.InSight && source.Lags(site.Active) {
+		if site.InSight && source.Lags(source.Active) {
 			return true
 		}
 	}

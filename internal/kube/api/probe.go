@@ -34,6 +34,8 @@ type Probe struct {
 	Verdict Verdict
 	// Failure completes the sentence "probe 192.0.2.1 ...".
 	Failure string
+	// CannotConnect is set if the probe is false because its address took no connection.
+	CannotConnect bool
 	// Counting is set while the probe has failed, but not yet often enough for a verdict.
 	Counting bool
 	// Interval and FailureThreshold are the probe's own settings.

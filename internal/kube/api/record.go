@@ -53,11 +53,12 @@ type Record struct {
 	Authoritative bool
 	Deleting      bool
 	Delegated     bool
-	// Accepted is the ReadyForDelegation condition.
+	// Accepted is the ReadyForDelegation condition. It is also set if the operator never gets as far as that: see StopsOperator.
 	Accepted       bool
 	HasHealthCheck bool
-	// HealthCheckPort is the port of the health check, if there is one.
-	HealthCheckPort int
+	// Unprobed is the health check as a probe with no address. It is set only where the operator
+	// cannot make all the probes: for a wildcard host, and if StopsOperator.
+	Unprobed *Probe
 	// AddressTTL is the longest TTL of an endpoint that has one of Addresses.
 	AddressTTL uint32
 
@@ -103,6 +104,17 @@ func (r *Record) Equal(other *Record) bool { return reflect.DeepEqual(r, other) 
 
 // Wildcard reports whether the root host is a wildcard. The operator probes no such host.
 func (r *Record) Wildcard() bool { return strings.HasPrefix(r.RootHost, "*.") }
+
+// StopsOperator reports whether the record has a health check and an IPv6 address. The operator names
+// a probe after its address, which the API refuses for IPv6. It then makes no further probe, sets no
+// status, and publishes nothing.
+func (r *Record) StopsOperator() bool {
+	return r.HasHealthCheck && !r.Wildcard() && slices.ContainsFunc(r.Addresses, IsIPv6)
+}
+
+// IgnoresGroups reports whether the record's operator has no group, and so always publishes it.
+// An operator that has stopped at the record has not said what its group is.
+func (r *Record) IgnoresGroups() bool { return r.Group == "" && !r.StopsOperator() }
 
 // Scope returns the name under which the operator looks for the active groups.
 func (r *Record) Scope() string { return cmp.Or(r.ZoneDomain, BaseName(r.RootHost)) }

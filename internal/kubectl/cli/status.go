@@ -69,7 +69,7 @@ func (a *app) status(ctx context.Context, names []string) error {
 func (s *snapshot) setSince(host *report.Host, since map[*api.Record]time.Time) {
 	for site, source := range s.decided.Host(dnsutil.Canonical(host.Name)).Sources() {
 		group := host.Group(site.Group)
-		if group != nil && !source.Lags(host.Active) {
+		if group != nil && !source.Lags(source.Active) {
 			group.Since = since[source.Record]
 		}
 	}

@@ -58,6 +58,7 @@ func Run(ctx context.Context, input Input) Result {
 	for _, cluster := range c.Fleet.Reachable() {
 		c.checkOperator(cluster)
 		c.checkProbes(cluster)
+		c.checkIPv6(cluster)
 		c.checkRoles(ctx, cluster)
 		c.checkPeers(ctx, cluster)
 	}

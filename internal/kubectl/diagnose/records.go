@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
@@ -48,6 +49,30 @@ func (c *checker) checkOperator(cluster *fleet.Cluster) {
 			Problem: "The operator cannot resolve the TXT, so it does not publish " + firstFew(unresolved),
 			Fix: "Set NAMESERVERS in the provider Secret to this cluster's CoreDNS ClusterIP, and forward " +
 				"the zone there in the cluster's DNS.",
+		})
+	}
+}
+
+func (c *checker) checkIPv6(cluster *fleet.Cluster) {
+	hasIPv6Probe := map[kube.Key]bool{}
+	for _, probe := range cluster.Probes {
+		if api.IsIPv6(probe.Request.Address) {
+			hasIPv6Probe[probe.OwnerKey()] = true
+		}
+	}
+	var stopped []string
+	for _, record := range cluster.Records {
+		if record.StopsOperator() && !record.Deleting && !hasIPv6Probe[record.Key] {
+			stopped = append(stopped, record.Key.String())
+		}
+	}
+	if len(stopped) > 0 {
+		c.add(Finding{
+			Check:   "ipv6-probe",
+			Cluster: cluster.Name,
+			Problem: "The operator cannot make a probe for an IPv6 address, so it does not publish " + firstFew(stopped),
+			Fix: "Name servers with `steer on` serve and check a delegated record all the same. For the operator to " +
+				"publish it, give the gateway only IPv4 addresses or a host name, or remove the health check.",
 		})
 	}
 }

@@ -140,7 +140,7 @@ func (d Drain) checkOperatorsHaveGroup(hosts []Host) error {
 	}
 	for _, host := range hosts {
 		for site, source := range host.Sources() {
-			if site.Group == d.Group && source.Group == "" {
+			if site.Group == d.Group && source.IgnoresGroups() {
 				return fmt.Errorf("refused, and nothing was written: "+
 					"the operator in %s has no GROUP, so %s would keep its addresses there",
 					site.Cluster, dnsutil.Display(host.Name))

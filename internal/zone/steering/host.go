@@ -29,40 +29,74 @@ type Source struct {
 	// Healthy is true if the record's site is.
 	Healthy   bool
 	Addresses []Address
-	// Endpoints is what the operator would merge into the authoritative record.
-	// It is empty unless the record is delegated and accepted.
+	// Endpoints is empty unless the record is delegated and accepted.
 	Endpoints api.Endpoints
 }
 
 // Address is an IP address or a gateway's host name.
 type Address struct {
 	Value string
-	// Down is true if its own probe counts as false.
+	// Down is true if its own probe counts as false or, for IPv6, if those of all its gateway's other addresses do.
 	Down bool
 	// MayFailSoon is true while it is failing, but does not count as false yet.
 	MayFailSoon bool
 }
 
-// For returns the steering of a decided host.
+// Of returns the steering of the root host with a canonical name. It has no source if no cluster has the host.
+func Of(decisions result.Decisions, name string) *Host {
+	host := &Host{Name: name}
+	if decided := decisions.Host(name); decided != nil {
+		host = For(decided)
+	}
+	for _, record := range decisions.DataRecords(name) {
+		host.Sources = append(host.Sources, Source{OwnerID: record.OwnerID, Active: true, Healthy: true, Endpoints: endpointsToMerge(record)})
+	}
+	return host
+}
+
+// For returns the steering of a decided host's addresses.
 func For(decided *result.Host) *Host {
 	host := &Host{Name: decided.Name, Active: decided.Sites[0].Active, MaxTTL: decided.MaxTTL}
 	for site, record := range decided.Sources() {
-		source := Source{
-			OwnerID: record.OwnerID,
-			// An operator with no group ignores the TXT, and always publishes.
-			Active:    record.Group == "" || slices.Contains(site.Active, site.Group),
+		host.Sources = append(host.Sources, Source{
+			OwnerID:   record.OwnerID,
+			Active:    record.IgnoresGroups() || slices.Contains(site.Active, site.Group),
 			Healthy:   site.Healthy,
-			Addresses: make([]Address, len(record.Addresses)),
-		}
-		for i, address := range record.Addresses {
-			source.Addresses[i] = Address{Value: address, Down: site.Down(address), MayFailSoon: site.MayFailSoon(address)}
-		}
-		if record.Delegated && record.Accepted {
-			source.Endpoints = record.Endpoints
-		}
-		host.Sources = append(host.Sources, source)
+			Addresses: addressesOf(record.Record, site),
+			Endpoints: endpointsToMerge(record.Record),
+		})
 	}
 	return host
+}
+
+func endpointsToMerge(record *api.Record) api.Endpoints {
+	if record.Delegated && record.Accepted {
+		return record.Endpoints
+	}
+	return api.Endpoints{}
+}
+
+// addressesOf returns a record's addresses. A record is for one gateway, and nothing
+// checks the IPv6 side of a dual-stack one, so that leaves with its last other address.
+func addressesOf(record *api.Record, site result.Site) []Address {
+	addresses := make([]Address, len(record.Addresses))
+	hasOthers, othersAreDown, othersAreFailing := false, true, true
+	for i, value := range record.Addresses {
+		address := Address{Value: value, Down: site.Down(value), MayFailSoon: site.MayFailSoon(value)}
+		addresses[i] = address
+		if !api.IsIPv6(value) {
+			hasOthers = true
+			othersAreDown = othersAreDown && address.Down
+			othersAreFailing = othersAreFailing && (address.Down || address.MayFailSoon)
+		}
+	}
+	for i, address := range addresses {
+		if hasOthers && api.IsIPv6(address.Value) && !address.Down {
+			addresses[i].Down = othersAreDown
+			addresses[i].MayFailSoon = !othersAreDown && (othersAreFailing || address.MayFailSoon)
+		}
+	}
+	return addresses
 }
 
 // Equal reports whether two decisions would give the same answers.

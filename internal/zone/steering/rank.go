@@ -114,8 +114,8 @@ func (h *Host) rankOfUnlisted(owner api.Owner, watched bool) Rank {
 }
 
 // keepBothFamilies lets IPv4 and IPv6 each keep their best addresses when none is
-// Live. The operator probes no IPv6 address, so one is never Down, and would
-// otherwise outrank every failed IPv4 address and leave A queries with no answer.
+// Live. Otherwise one family's address could outrank all of the other's, and leave
+// those queries with no answer.
 func keepBothFamilies(ranks map[string]Rank) {
 	var hasBetterIPv4, hasBetterIPv6 bool
 	for address, rank := range ranks {

@@ -140,13 +140,8 @@ func (s *Store) takeResult(update result.Update) {
 
 func (s *Store) steerHosts(update result.Update) {
 	for _, name := range update.Changed.Hosts {
-		if !s.holds(name) {
-			continue
-		}
-		if host := update.Host(name); host != nil {
-			s.Zone.Steer(steering.For(host))
-		} else {
-			s.Zone.Steer(&steering.Host{Name: name})
+		if s.holds(name) {
+			s.Zone.Steer(steering.Of(update.Decisions, name))
 		}
 	}
 }
