@@ -5,35 +5,57 @@ import (
 
 	"github.com/miekg/dns"
 
+	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 // settleCNAMEConflicts keeps a CNAME alone at its name (RFC 1034, 3.6.2). The
-// endpoint that leads to the best-ranked address decides which side stays, so a
-// host can fail over between an address and a load balancer's name. Among equals,
-// the one that came first decides.
+// best endpoint decides which side stays, so a host can fail over between an
+// address and a load balancer's name.
 func (l *linker) settleCNAMEConflicts(name *mergedName) {
 	var best *endpoint
 	for _, e := range name.endpoints {
-		if e.leadsToAddress() && (best == nil || e.bestRank() < best.bestRank()) {
+		if e.leadsToAddress() && (best == nil || e.isBetterThan(best)) {
 			best = e
 		}
 	}
 	if best == nil {
 		return
 	}
+	bestRank := best.bestRank()
 	name.endpoints = slices.DeleteFunc(name.endpoints, func(e *endpoint) bool {
 		if !l.inConflict(e, best) {
 			return false
 		}
-		isWithheld := e.bestRank() > best.bestRank() && e.bestRank() != noAddress
+		isWithheld := e.bestRank() > bestRank && e.bestRank() != noAddress
 		if !isWithheld {
 			l.report(e.record, "endpoint %q %q is skipped: a CNAME cannot share its name with other data",
 				dnsutil.Display(e.name), dns.Type(e.rrtype))
 		}
 		return true
 	})
+}
+
+// isBetterThan compares a linked endpoint with an earlier one. Published records come
+// before sources, and in the same order on every server. Sources do not, so between
+// those the type decides.
+func (e *endpoint) isBetterThan(earlier *endpoint) bool {
+	switch {
+	case e.bestRank() != earlier.bestRank():
+		return e.bestRank() < earlier.bestRank()
+	case e.reachesIPv4() != earlier.reachesIPv4():
+		// Many clients have no other.
+		return e.reachesIPv4()
+	}
+	earlierIsSource := earlier.record == kube.Key{}
+	return earlierIsSource && isAddressType(e.rrtype)
+}
+
+// reachesIPv4 reports whether one of the endpoint's best-ranked targets leads to an IPv4 address.
+func (e *endpoint) reachesIPv4() bool {
+	best := e.bestRank()
+	return slices.ContainsFunc(e.destinations, func(to destination) bool { return to.rank == best && to.reachable&ipv4 != 0 })
 }
 
 // bestRank returns the rank of the best address that a linked endpoint leads to.

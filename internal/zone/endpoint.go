@@ -60,6 +60,9 @@ func checkServable(e api.Endpoint, origin string) error {
 	if e.Refusal != "" {
 		return errors.New(e.Refusal)
 	}
+	if e.Type == "DS" && e.Name == origin {
+		return errors.New("a zone's DS belongs in its parent zone")
+	}
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/coredns/coredns/core/dnsserver"
 	"github.com/coredns/coredns/plugin"
@@ -85,7 +86,10 @@ func sorted(records []dns.RR) string {
 	return strings.Join(slices.Sorted(slices.Values(short(records))), ", ")
 }
 
-func TestAnswersAgreeWithTheFilePlugin(t *testing.T) {
+// The clock stands still in the test, and so does the serial.
+func TestAnswersAgreeWithTheFilePlugin(t *testing.T) { synctest.Test(t, compareWithTheFilePlugin) }
+
+func compareWithTheFilePlugin(t *testing.T) {
 	outcomes := map[string]int{}
 	for seed := range uint64(400) {
 		random := rand.New(rand.NewPCG(seed, 0))

@@ -1,12 +1,14 @@
 package zone
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
 
 	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 func TestAnAEndpointMayHaveBothFamilies(t *testing.T) {
@@ -42,4 +44,25 @@ func TestAHostFailsOverBetweenAnAddressAndAName(t *testing.T) {
 		assert.Equal(t, published[0].Targets, ends(z.ask("echo", dns.TypeA)), "between equals, the published one stays")
 		assert.Len(t, z.problems, 1)
 	}
+}
+
+func TestATieBetweenAnAddressAndANameDoesNotDependOnTheOrderOfSources(t *testing.T) {
+	name := steered("b", []api.Endpoint{ep("echo", "CNAME", "lb.example.net.")}, true, true)
+	for address, want := range map[string]string{"192.0.2.1": "192.0.2.1", "2001:db8::1": "lb.example.net."} {
+		other := steered("a", []api.Endpoint{ep("echo", "A", address)}, true, true)
+		for _, sources := range [][]steering.Source{{name, other}, {other, name}} {
+			z := zoneWith()
+			z.steer("echo", sources...)
+			assert.Equal(t, []string{want}, ends(z.ask("echo", dns.TypeA)))
+		}
+	}
+}
+
+func TestADelegationHasItsDSAndTheApexHasNone(t *testing.T) {
+	ds := "1 13 2 " + strings.Repeat("AB", 32)
+	z := zoneWith(ep("child", "NS", "ns.example.net."), ep("child", "DS", ds), ep("@", "DS", ds))
+	assert.Equal(t, []string{"child 60 DS " + ds}, short(z.ask("www.child", dns.TypeA).DS))
+	assert.Equal(t, []string{"child 60 DS " + ds}, short(z.ask("child", dns.TypeDS).Answer))
+	assert.Empty(t, z.ask("@", dns.TypeDS).Answer)
+	assert.Len(t, z.problems, 1)
 }

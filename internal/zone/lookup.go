@@ -25,10 +25,33 @@ type Result struct {
 	Rcode             int
 	Answer, Ns, Extra []dns.RR
 	Referral          bool
+	// DS has the DS records of the delegation in Ns, for a client that validates.
+	DS []dns.RR
 	// Outside is the name, in another zone, at which the CNAME chain left off.
 	Outside string
+	// Denied is the name that a negative answer is about, and "" for any other answer.
+	Denied string
+	// atDenied is that name's node. It is nil if the name is missing.
+	atDenied *node
 	// UsedLocation is set if the answer may differ for a client elsewhere.
 	UsedLocation bool
+}
+
+// DeniedIsEmpty reports whether the denied name has no records of any type. It may still have names below it.
+func (r *Result) DeniedIsEmpty() bool {
+	return r.Denied != "" && (r.atDenied == nil || r.atDenied == emptyNode)
+}
+
+// TypesAtDenied returns the types of the records at the denied name.
+func (r *Result) TypesAtDenied() []uint16 {
+	if r.atDenied == nil {
+		return nil
+	}
+	var types []uint16
+	for _, b := range r.atDenied.branches {
+		types = append(types, b.rrtype)
+	}
+	return slices.Compact(types)
 }
 
 // query is one lookup in progress.
@@ -96,7 +119,7 @@ func (q *query) answer(name string, n *node) (alias *branch) {
 		n = z.wildcardFor(name)
 	}
 	if n == nil {
-		q.deny(dns.RcodeNameError)
+		q.deny(name, nil)
 		return nil
 	}
 	n = n.nodeFor(name)
@@ -128,7 +151,7 @@ func (q *query) addData(name string, n *node) {
 	qtype := q.qtype
 	switch {
 	case isApex && (qtype == dns.TypeSOA || qtype == dns.TypeANY):
-		q.Answer = append(q.Answer, z.Snapshot().SOA)
+		q.Answer = append(q.Answer, z.SOA())
 		q.addAuthority()
 		return
 	case qtype == dns.TypeANY && len(n.branches) > 0:
@@ -136,7 +159,7 @@ func (q *query) addData(name string, n *node) {
 	}
 	branches := n.ofType(qtype)
 	if len(branches) == 0 || qtype == dns.TypeCNAME {
-		q.deny(dns.RcodeSuccess)
+		q.deny(name, n)
 		return
 	}
 	records := q.pick(branches).records
@@ -217,7 +240,7 @@ func (q *query) flatten(name string, n *node) (alias *branch) {
 		q.addAuthority()
 	} else {
 		// The answer is empty, not NXDOMAIN, which a resolver would cache for every type (RFC 2308, 5).
-		q.deny(dns.RcodeSuccess)
+		q.deny(name, n)
 	}
 	return nil
 }
@@ -228,6 +251,9 @@ func (q *query) flattenApex() {
 		return
 	}
 	apex := q.zone.config.Origin
+	if q.Denied != "" {
+		q.deny(apex, q.zone.apex.Load())
+	}
 	from := slices.IndexFunc(q.Answer, func(rr dns.RR) bool { return rr.Header().Name == apex })
 	if from < 0 {
 		return
@@ -303,6 +329,7 @@ func (q *query) refer(name string) bool {
 		return false
 	}
 	q.Ns = slices.Clone(delegation.recordsOf(dns.TypeNS))
+	q.DS = delegation.recordsOf(dns.TypeDS)
 	q.addAddressesOf(q.Ns)
 	q.Referral = len(q.Answer) == 0
 	return true
@@ -325,8 +352,13 @@ func (q *query) add(name string, records []dns.RR) {
 
 func (q *query) addAuthority() { q.Ns = slices.Clone(q.zone.apex.Load().recordsOf(dns.TypeNS)) }
 
-func (q *query) deny(rcode int) {
-	q.Rcode = rcode
+// deny makes the answer negative. n is the name's node, or nil for NXDOMAIN.
+func (q *query) deny(name string, n *node) {
+	if n == nil {
+		q.Rcode = dns.RcodeNameError
+	}
+	q.Denied = name
+	q.atDenied = n
 	q.Ns = []dns.RR{q.zone.SOA()}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/miekg/dns"
@@ -63,10 +64,11 @@ func TestAnswers(t *testing.T) {
 		{name: "child", qtype: dns.TypeDS, ns: lines{soa}},
 	} {
 		t.Run(tc.name+" "+dns.TypeToString[tc.qtype], func(t *testing.T) {
-			if len(tc.ns) == 1 && tc.ns[0] == soa {
-				tc.ns = lines{fmt.Sprintf("@ 60 SOA ns1 hostmaster %d 7200 1800 86400 60", z.SOA().Serial)}
-			}
 			got := z.ask(tc.name, tc.qtype)
+			if len(tc.ns) == 1 && tc.ns[0] == soa {
+				require.Len(t, got.Ns, 1)
+				tc.ns = lines{fmt.Sprintf("@ 60 SOA ns1 hostmaster %d 7200 1800 86400 60", got.Ns[0].(*dns.SOA).Serial)}
+			}
 			assert.Equal(t, tc.rcode, got.Rcode)
 			assert.Equal(t, tc.answer, short(got.Answer))
 			assert.Equal(t, tc.ns, short(got.Ns))
@@ -175,17 +177,19 @@ func TestRecordsThatShareNames(t *testing.T) {
 	}
 }
 
-func TestTheSerialAdvancesButKeepsNearTheClock(t *testing.T) {
-	z := zoneWith(ep("echo", "A", "192.0.2.1"))
-	serial := func() uint32 { return z.ask("@", dns.TypeSOA).Answer[0].(*dns.SOA).Serial }
-	before := serial()
-	z.put("record", "echo", ep("echo", "A", "192.0.2.1"))
-	assert.Equal(t, before, serial(), "nothing changed")
-	for i := range 10000 {
-		z.put("record", "echo", ep("echo", "TXT", strconv.Itoa(i)))
-	}
-	assert.Greater(t, serial(), before)
-	assert.LessOrEqual(t, serial(), serialOf(time.Now())+1)
+func TestTheSerialIsTheClockWhateverChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		serial := func(z *testZone) int64 { return int64(z.ask("@", dns.TypeSOA).Answer[0].(*dns.SOA).Serial) }
+		busy := zoneWith()
+		for i := range 30 {
+			busy.put("record", "echo", ep("echo", "TXT", strconv.Itoa(i)))
+			assert.Equal(t, time.Now().Unix(), serial(busy), "changes do not put it ahead")
+		}
+		before := serial(busy)
+		time.Sleep(UntilNextSerial())
+		assert.Equal(t, before+1, serial(busy))
+		assert.Equal(t, serial(busy), serial(zoneWith()), "a replica or a restarted server has the same")
+	})
 }
 
 // Work is counted in allocations, which do not depend on the machine.

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/miekg/dns"
 	"github.com/tidwall/btree"
@@ -20,11 +19,6 @@ type version struct {
 	// apexAddresses are what a CNAME at the apex leads to, if there is one.
 	apexAddresses []dns.RR
 	scopes        iter.Seq[*result.Scope]
-
-	// madeAt is the time of the commit, as a serial.
-	madeAt uint32
-	// serial is 0 until it has been handed out, and then never changes.
-	serial atomic.Uint32
 }
 
 // publisher collects the next version of a zone. Zone.mu guards all but newest.
@@ -74,7 +68,6 @@ func (z *Zone) publish() {
 		hostSets:      z.versions.hostSets.Copy(),
 		apexAddresses: z.apexAddresses(),
 		scopes:        z.versions.scopes,
-		madeAt:        serialOf(time.Now()),
 	})
 	z.versions.scopesChanged = false
 }
@@ -89,8 +82,9 @@ type Snapshot struct {
 
 // Snapshot returns the zone as the last commit left it. Its cost does not depend on the zone's size.
 func (z *Zone) Snapshot() Snapshot {
-	v, serial := z.serial.handOut(&z.versions.newest)
-	return Snapshot{SOA: z.soaWith(serial), version: v}
+	// The serial is read first, so that the snapshot has every change from before that second.
+	soa := z.SOA()
+	return Snapshot{SOA: soa, version: z.versions.newest.Load()}
 }
 
 // Scopes yields the scopes that SetScopes had stored, if any.

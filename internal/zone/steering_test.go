@@ -89,9 +89,9 @@ func TestWithholding(t *testing.T) {
 			unanswered := slices.DeleteFunc(published, func(address string) bool { return slices.Contains(tc.want, address) })
 			assert.Equal(t, len(unanswered), z.Stats().Withheld)
 
-			var transferred Result
-			transferred.Answer = slices.Collect(z.Snapshot().Records())
-			assert.ElementsMatch(t, tc.want, ends(transferred), "a transfer carries what is served")
+			transferred := ends(Result{Answer: z.transferred()})
+			slices.Sort(transferred)
+			assert.Equal(t, tc.want, slices.Compact(transferred), "a transfer carries what is served")
 		})
 	}
 }

@@ -227,11 +227,9 @@ func (z *Zone) Stats() Stats {
 	return stats
 }
 
-// SOA returns a new copy of the zone's SOA, for a negative answer. A secondary needs that of a Snapshot.
-func (z *Zone) SOA() *dns.SOA { return z.soaWith(z.serial.peek(z.versions.newest.Load())) }
-
-func (z *Zone) soaWith(serial uint32) *dns.SOA {
-	soa := dnsutil.DefaultSOA(z.config.Origin, serial)
+// SOA returns a new copy of the zone's SOA.
+func (z *Zone) SOA() *dns.SOA {
+	soa := dnsutil.DefaultSOA(z.config.Origin, z.serial.now())
 	if z.config.Mailbox != "" {
 		soa.Mbox = z.config.Mailbox
 	}

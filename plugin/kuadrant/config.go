@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/coredns/caddy"
+	"github.com/coredns/coredns/plugin/pkg/fall"
 	"github.com/miekg/dns"
 
 	"example.com/coredns-activegroups/internal/kube"
@@ -25,6 +26,8 @@ type config struct {
 	mailbox     string
 	nameServers []zone.NameServer
 	maxTTL      uint32
+	// fallthroughZones is empty unless missing names go to the next plugin.
+	fallthroughZones []string
 
 	// credentialsLine is where a problem with the credentials is reported.
 	credentialsLine corefile.Line
@@ -61,10 +64,11 @@ func parseStanza(stanza corefile.Stanza, serverBlock []string) (cfg *config, err
 		return nil, err
 	}
 	return cfg, stanza.Apply(map[string]corefile.Option{
-		"kubeconfig": corefile.Kubeconfig(&cfg.credentials),
-		"rname":      corefile.Single("EMAIL", cfg.setMailbox),
-		"nameserver": {Usage: "NAME [IP...]", Min: 1, Max: corefile.Many, Repeatable: true, Set: cfg.addNameServer},
-		"max_ttl":    corefile.Seconds(&cfg.maxTTL, 1),
+		"kubeconfig":  corefile.Kubeconfig(&cfg.credentials),
+		"rname":       corefile.Single("EMAIL", cfg.setMailbox),
+		"nameserver":  {Usage: "NAME [IP...]", Min: 1, Max: corefile.Many, Repeatable: true, Set: cfg.addNameServer},
+		"fallthrough": {Usage: "[ZONES...]", Max: corefile.Many, Set: cfg.setFallthrough},
+		"max_ttl":     corefile.Seconds(&cfg.maxTTL, 1),
 	})
 }
 
@@ -86,6 +90,18 @@ func (c *config) setMailbox(email string) error {
 		return fmt.Errorf("%q is not an e-mail address", email)
 	}
 	c.mailbox = mailbox
+	return nil
+}
+
+func (c *config) setFallthrough(zones []string) error {
+	for _, arg := range zones {
+		if !origins.IsZone(arg) {
+			return fmt.Errorf("%q is not a zone", arg)
+		}
+	}
+	var through fall.F
+	through.SetZonesFromArgs(zones)
+	c.fallthroughZones = through.Zones
 	return nil
 }
 

@@ -50,7 +50,8 @@ kuadrant b.example.com { rname ops.example.com }`)
 
 func TestBadOptionsNameTheLineAndTheCause(t *testing.T) {
 	for line, want := range map[string]string{
-		"fallthrough":                          "fallthrough: unknown option; expected one of kubeconfig, max_ttl, nameserver, rname",
+		"fallthrough a..b":                     `fallthrough: "a..b" is not a zone`,
+		"fall_through":                         "fall_through: unknown option; expected one of fallthrough, kubeconfig, max_ttl, nameserver, rname",
 		"kubeconfig a b c":                     "kubeconfig: wrong number of arguments (3)",
 		"rname ops":                            `rname: "ops" is not an e-mail address`,
 		"rname ops@a@b":                        `rname: "a@b" is not a domain name`,

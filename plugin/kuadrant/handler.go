@@ -8,6 +8,7 @@ import (
 	"github.com/coredns/coredns/plugin/cache"
 	"github.com/miekg/dns"
 
+	"example.com/coredns-activegroups/internal/zone"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 	"example.com/coredns-activegroups/internal/zone/steering"
 	"example.com/coredns-activegroups/internal/zone/store"
@@ -42,6 +43,13 @@ func (h *handler) ServeDNS(ctx context.Context, w dns.ResponseWriter, r *dns.Msg
 	}
 
 	result := s.Zone.Lookup(name, qtype, geoLocator{ctx})
+	if h.fallsThrough(s.Zone.Origin(), &result) {
+		if len(result.Answer) == 0 {
+			return h.fallThrough(ctx, w, r, &result)
+		}
+		// A CNAME leads to the name, so it is looked up like one in another zone.
+		result = zone.Result{Answer: result.Answer, Outside: result.Denied, UsedLocation: result.UsedLocation}
+	}
 	if result.Outside != "" {
 		followOutside(ctx, w, r, &result)
 	}
@@ -58,7 +66,16 @@ func (h *handler) ServeDNS(ctx context.Context, w dns.ResponseWriter, r *dns.Msg
 	reply.Answer = result.Answer
 	reply.Ns = result.Ns
 	reply.Extra = result.Extra
+	if h.signer != nil && wantsSignatures(r) {
+		reply.Ns = append(reply.Ns, result.DS...)
+		h.proveDenial(ctx, w, reply, &result)
+	}
 	return dns.RcodeSuccess, w.WriteMsg(reply)
+}
+
+func wantsSignatures(r *dns.Msg) bool {
+	options := r.IsEdns0()
+	return options != nil && options.Do()
 }
 
 // isOrdinaryQuery is false for a NOTIFY, an UPDATE or a zone transfer. A transfer

@@ -35,12 +35,15 @@ func setup(c *caddy.Controller) error {
 	if err != nil {
 		return plugin.Error(pluginName, err)
 	}
-	b := &block{pacer: newPacer()}
+	b := &block{pacer: newPacer(), fallthroughZones: map[string][]string{}}
 	for _, cfg := range configs {
 		if err := cfg.credentials.Check(); err != nil {
 			return plugin.Error(pluginName, cfg.credentialsLine.Errorf("%w", err))
 		}
 		b.origins = append(b.origins, cfg.zones...)
+		for _, origin := range cfg.zones {
+			b.fallthroughZones[origin] = cfg.fallthroughZones
+		}
 	}
 	// This makes the server echo the client-subnet option. An echo in the plugin's own
 	// reply would be lost, because the minimal plugin drops the additional section.
@@ -61,6 +64,10 @@ type block struct {
 	stores []*store.Store
 	// decider is the block's activegroups plugin, if any.
 	decider steering.Decider
+	// signer is the block's dnssec plugin, if any.
+	signer signer
+	// fallthroughZones has, for each of origins, the zones in which a missing name goes to the next plugin.
+	fallthroughZones map[string][]string
 	// pacer is shared by the transfers of all the block's zones.
 	pacer pacer
 }
@@ -76,6 +83,7 @@ func (b *block) start(ctx context.Context, configs []*config, server *dnsserver.
 			steers = decider.Steers()
 		}
 	}
+	b.signer, _ = server.Handler("dnssec").(signer)
 	xfr, _ := server.Handler("transfer").(*transfer.Transfer)
 
 	var work []lifecycle.Work
@@ -88,8 +96,8 @@ func (b *block) start(ctx context.Context, configs []*config, server *dnsserver.
 				BlockZones:  b.origins,
 				Steer:       steers,
 			}, results)
-			if xfr != nil {
-				go notifySecondaries(ctx, s, xfr)
+			for _, to := range secondariesOf(xfr, origin) {
+				go to.keepNotified(ctx, s)
 			}
 			b.stores = append(b.stores, s)
 			work = append(work, s)

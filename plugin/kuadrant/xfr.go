@@ -1,21 +1,15 @@
 package kuadrant
 
 import (
-	"context"
 	"fmt"
 	"iter"
-	"time"
 
 	"github.com/coredns/coredns/plugin/transfer"
 	"github.com/miekg/dns"
 
 	"example.com/coredns-activegroups/internal/zone"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
-	"example.com/coredns-activegroups/internal/zone/store"
 )
-
-// notifyInterval folds a burst of changes into one NOTIFY.
-const notifyInterval = time.Second
 
 var _ transfer.Transferer = (*handler)(nil)
 
@@ -72,28 +66,5 @@ func (b *block) wholeZone(snapshot zone.Snapshot) iter.Seq[dns.RR] {
 			}
 		}
 		yield(snapshot.SOA)
-	}
-}
-
-// notifySecondaries sends a NOTIFY when the zone has synced and after each change, until ctx ends.
-// It needs a goroutine of its own, because Notify waits for replies.
-func notifySecondaries(ctx context.Context, s *store.Store, xfr *transfer.Transfer) {
-	changed := s.Changes(ctx)
-	due := s.Synced()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-due:
-		}
-		if err := xfr.Notify(s.Zone.Origin()); err != nil {
-			log.Warningf("Zone %s: %v", s.Zone.Origin(), err)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(notifyInterval):
-		}
-		due = changed
 	}
 }

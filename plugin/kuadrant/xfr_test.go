@@ -21,6 +21,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/failover/txt"
 	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/zone"
 	"example.com/coredns-activegroups/internal/zone/steering"
 	"example.com/coredns-activegroups/internal/zone/store"
 	"example.com/coredns-activegroups/internal/zone/store/storetest"
@@ -138,6 +139,7 @@ func TestAStalledClientHoldsUpNothingAndGetsTheZoneOfItsSOA(t *testing.T) {
 		stalled := startTransfer(t, h, 0)
 		firstChunk := <-stalled
 		server.Decide(api.Failing, hosts...)
+		time.Sleep(zone.UntilNextSerial())
 		after := readAll(startTransfer(t, h, 0))
 		assert.Len(t, after, 2*len(hosts)+3)
 		assert.Greater(t, after[0].(*dns.SOA).Serial, before[0].(*dns.SOA).Serial)
@@ -161,6 +163,15 @@ func TestTransfersTakeTurns(t *testing.T) {
 	})
 }
 
+func newTransferPlugin(t *testing.T, stanzas string) *transfer.Transfer {
+	t.Helper()
+	controller := caddy.NewTestController("dns", stanzas)
+	setupTransfer, err := caddy.DirectiveAction("dns", "transfer")
+	require.NoError(t, err)
+	require.NoError(t, setupTransfer(controller))
+	return dnsserver.GetConfig(controller).Plugin[0](nil).(*transfer.Transfer)
+}
+
 var errHungUp = errors.New("the client hung up")
 
 type hungUpClient struct{ test.ResponseWriter }
@@ -169,12 +180,7 @@ func (*hungUpClient) WriteMsg(*dns.Msg) error { return errHungUp }
 
 // synctest fails a test that leaves a goroutine blocked.
 func TestAClientThatHangsUpLeavesNoGoroutine(t *testing.T) {
-	controller := caddy.NewTestController("dns", "transfer "+testZone+" {\nto *\n}")
-	setupTransfer, err := caddy.DirectiveAction("dns", "transfer")
-	require.NoError(t, err)
-	require.NoError(t, setupTransfer(controller))
-	xfr := dnsserver.GetConfig(controller).Plugin[0](nil).(*transfer.Transfer)
-
+	xfr := newTransferPlugin(t, "transfer "+testZone+" {\nto *\n}")
 	synctest.Test(t, func(t *testing.T) {
 		h, server := newSteeredHandler(t)
 		server.Decide(api.Passing, manyHosts()...)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
@@ -42,7 +43,7 @@ func testCitizen(e *env) {
 	}
 	restart(e, lab.Corefile{})
 	host, setSpare := twoGateways(e, "citizen")
-	key, keyFile := signingKey(e)
+	key, keyFile := e.SigningKey()
 
 	plugins := []string{"cache 3600", "loadbalance", "minimal", "multisocket 2",
 		"rewrite ttl exact " + host + " 7", "dnssec {\nkey file " + keyFile + "\n}", "transfer {\nto *\n}"}
@@ -97,20 +98,6 @@ func testCitizen(e *env) {
 	})
 }
 
-func signingKey(e *env) (key *dns.DNSKEY, file string) {
-	key = &dns.DNSKEY{
-		Hdr:   dns.RR_Header{Name: lab.Zone + ".", Rrtype: dns.TypeDNSKEY, Class: dns.ClassINET},
-		Flags: dns.ZONE | dns.SEP, Protocol: 3, Algorithm: dns.ECDSAP256SHA256,
-	}
-	private, err := key.Generate(256)
-	e.Must(err)
-	_, err = e.WriteFile("zone.private", key.PrivateKeyString(private))
-	e.Must(err)
-	file, err = e.WriteFile("zone.key", key.String())
-	e.Must(err)
-	return key, strings.TrimSuffix(file, ".key")
-}
-
 func assertSigned(e *env, key *dns.DNSKEY, host string) {
 	for name, qtype := range map[string]uint16{
 		host: dns.TypeA, "gone.klb." + host: dns.TypeA, lab.TXTName(host): dns.TypeTXT,
@@ -150,19 +137,20 @@ func testTransfers(e *env) {
 	serial := func() uint32 { return ask(e, ns, lab.Zone, dns.TypeSOA).Answer[0].(*dns.SOA).Serial }
 	assert.Equal(e.T, dns.RcodeRefused, exchange(e, "tcp", axfr).Rcode, "without the transfer plugin")
 
+	// notified is the time of the last NOTIFY.
 	var notified atomic.Int64
 	listener, err := net.ListenPacket("udp", e.Address())
 	e.Must(err)
 	defer listener.Close()
 	go dns.ActivateAndServe(nil, listener, dns.HandlerFunc(func(w dns.ResponseWriter, r *dns.Msg) { //nolint:errcheck // it ends by Close
 		if r.Opcode == dns.OpcodeNotify {
-			notified.Add(1)
+			notified.Store(time.Now().Unix())
 		}
 		assert.NoError(e.T, w.WriteMsg(new(dns.Msg).SetReply(r)))
 	}))
-	untilNotified := func(than int64) {
+	untilNotified := func(after int64) {
 		e.Until(func() error {
-			if notified.Load() <= than {
+			if notified.Load() <= after {
 				return errors.New("no NOTIFY has come")
 			}
 			return nil
@@ -180,21 +168,22 @@ func testTransfers(e *env) {
 	records, err := transfer(axfr)
 	e.Must(err)
 	assert.Subset(e.T, records, []string{
-		spare, host + ". 300 IN CNAME klb." + host + ".", lab.TXTName(host) + `. 10 IN TXT "version=1;groups=demo-01"`,
+		spare, host + ". 60 IN A " + e.One.SpareGateway, lab.TXTName(host) + `. 10 IN TXT "version=1;groups=demo-01"`,
 		"k.example.com. 60 IN NS ns2.k.example.com.", "ns2.k.example.com. 60 IN AAAA 2001:db8::53",
 	})
 	assert.Equal(e.T, records[0], records[len(records)-1])
 
-	before, notifies := serial(), notified.Load()
+	before := serial()
 	setSpare(false)
-	untilNotified(notifies)
+	untilNotified(int64(before))
 	assert.Greater(e.T, serial(), before)
 	records, err = transfer(new(dns.Msg).SetIxfr(lab.Zone+".", before, ".", "."))
 	e.Must(err)
 	assert.Contains(e.T, records, "demo-01.klb."+host+". 60 IN A "+e.One.Gateway)
 	assert.NotContains(e.T, records, spare)
 
-	records, err = transfer(new(dns.Msg).SetIxfr(lab.Zone+".", serial(), ".", "."))
+	// The serial is the clock, so one that stays up to date during the query has to be ahead.
+	records, err = transfer(new(dns.Msg).SetIxfr(lab.Zone+".", serial()+600, ".", "."))
 	e.Must(err)
 	assert.Len(e.T, records, 1, "a secondary that is up to date gets the SOA alone")
 }

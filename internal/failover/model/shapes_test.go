@@ -100,3 +100,14 @@ func TestEachOfTwoProvidersGetsItsTXT(t *testing.T) {
 		assert.Equal(t, echo, s.latest.Host(echo).Scope())
 	}
 }
+
+func TestIPv6LeavesWithIPv4ThoughTheGatewaysNameIsHealthy(t *testing.T) {
+	const name = "lb.example.net."
+	s := newServer(policy.Policy{Verify: policy.VerifyOff, Require: policy.RequireAny}, "a")
+	r := record("a", echo)
+	r.Addresses = []string{"192.0.2.1", "2001:db8::1", name}
+	s.put("a", r, probe(echo, "192.0.2.1", api.Failing), probe(echo, name, api.Passing))
+	s.decide()
+	want := []steering.Address{{Value: "192.0.2.1", Down: true}, {Value: "2001:db8::1", Down: true}, {Value: name}}
+	assert.Equal(t, want, steering.Of(s.latest, echo).Sources[0].Addresses)
+}

@@ -1,6 +1,7 @@
 package rdata
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/miekg/dns"
@@ -15,7 +16,8 @@ func TestRecordsAgreeWithTheZoneFileParser(t *testing.T) {
 		"A": "192.0.2.1", "AAAA": "2001:db8::1", "CAA": `0 issue "ca.example.net"`, "CNAME": "lb.example.net",
 		"MX": "10 mail.example.net", "NS": "ns.example.net", "SRV": "1 2 5060 .", "TXT": "text",
 		"HTTPS": `1 . alpn="h2"`, "SVCB": "0 svc.example.net", "PTR": "host.example.net", "TLSA": "3 1 1 abcd",
-		"NAPTR": `10 20 "s" "SIP+D2U" "" _sip._udp.example.net`, "SSHFP": "4 2 abcd", "DS": "1 13 2 abcd",
+		"NAPTR": `10 20 "s" "SIP+D2U" "" _sip._udp.example.net`,
+		"SSHFP": "4 2 " + strings.Repeat("ab", 32), "DS": "1 13 2 " + strings.Repeat("ab", 32),
 		"URI": `10 1 "https://example.net/a;b"`, "TYPE65280": `\# 2 abcd`,
 	} {
 		want, err := dns.NewRR(name + " 0 IN " + rrtype + " " + target)
@@ -39,7 +41,14 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"TYPE5", "x", "write this type as CNAME"},
 		{"HTTPS", "one .", `"one ." is not HTTPS data: bad SVCB priority`},
 		{"HTTPS", " ", "it is empty"},
-		{"HTTPS", `\# 0`, "it is empty"},
+		{"HTTPS", `\# 2 0001`, "only for types that have no name"},
+		{"HTTPS", "1 . mandatory=alpn", "mandatory lists alpn"},
+		{"SVCB", "1 . no-default-alpn", "no-default-alpn needs alpn"},
+		{"SSHFP", "1 2 abcd", "its digest has 2 bytes, and its algorithm makes 32"},
+		{"DS", "1 13 1 abcd", "its algorithm makes 20"},
+		{"TLSA", "3 1 1", "its last field is missing"},
+		{"NAPTR", `1 1 "u" "sip" "bad" .`, "lacks its three delimiters"},
+		{"MD", "x.example.net", "obsolete"},
 		{"PTR", "a.example.net\n$INCLUDE /etc/passwd", "it has a line break"},
 		{"PTR", "a.example.net;b", "it has a ; outside quotes"},
 		{"PTR", "a.example.net b.example.net", "garbage after rdata"},

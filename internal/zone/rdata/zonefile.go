@@ -29,6 +29,8 @@ func parseType(name string) (uint16, error) {
 		return 0, errors.New("the zone makes its own SOA")
 	case dns.TypeRRSIG, dns.TypeNSEC, dns.TypeNSEC3, dns.TypeNSEC3PARAM:
 		return 0, errors.New("the dnssec plugin makes the zone's signatures and denials")
+	case dns.TypeMD, dns.TypeMF:
+		return 0, errors.New("the type is obsolete, and secondaries refuse a zone that has it")
 	case dns.TypeDNAME:
 		return 0, errors.New("names below a DNAME would not be redirected; use a wildcard CNAME")
 	}
@@ -47,9 +49,13 @@ func parseAsInZoneFile(header dns.RR_Header, target string) (dns.RR, error) {
 	if strings.ContainsAny(target, "\r\n") {
 		return nil, refuse("it has a line break")
 	}
-	// The parser reads these as a dynamic update's record with no data.
-	if data := strings.Join(strings.Fields(strings.Trim(target, " \t()")), " "); data == "" || data == `\# 0` {
+	// The parser would read this as a dynamic update's record with no data.
+	if strings.Trim(target, " \t()") == "" {
 		return nil, refuse("it is empty")
+	}
+	// The parser accepts bytes that end before the record does.
+	if _, hasName := dns.TypeToString[header.Rrtype]; hasName && strings.Contains(target, `\#`) {
+		return nil, refuse(`the \# form is only for types that have no name`)
 	}
 
 	parser := dns.NewZoneParser(strings.NewReader(". 0 IN "+typeName+" "+target+"\n"), ".", "")
@@ -66,6 +72,9 @@ func parseAsInZoneFile(header dns.RR_Header, target string) (dns.RR, error) {
 	rr, err := throughWireFormat(rr)
 	if err != nil {
 		return nil, refuse(err.Error())
+	}
+	if flaw := flawIn(rr); flaw != "" {
+		return nil, refuse(flaw)
 	}
 	return rr, nil
 }

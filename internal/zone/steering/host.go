@@ -36,7 +36,7 @@ type Source struct {
 // Address is an IP address or a gateway's host name.
 type Address struct {
 	Value string
-	// Down is true if its own probe counts as false or, for IPv6, if those of all its gateway's other addresses do.
+	// Down is true if its own probe counts as false or, for IPv6, if all those of its gateway's IPv4 addresses do.
 	Down bool
 	// MayFailSoon is true while it is failing, but does not count as false yet.
 	MayFailSoon bool
@@ -77,26 +77,45 @@ func endpointsToMerge(record *api.Record) api.Endpoints {
 }
 
 // addressesOf returns a record's addresses. A record is for one gateway, and nothing
-// checks the IPv6 side of a dual-stack one, so that leaves with its last other address.
+// checks the IPv6 side of a dual-stack one, so that leaves with the checked side.
 func addressesOf(record *api.Record, site result.Site) []Address {
 	addresses := make([]Address, len(record.Addresses))
-	hasOthers, othersAreDown, othersAreFailing := false, true, true
 	for i, value := range record.Addresses {
-		address := Address{Value: value, Down: site.Down(value), MayFailSoon: site.MayFailSoon(value)}
-		addresses[i] = address
-		if !api.IsIPv6(value) {
-			hasOthers = true
-			othersAreDown = othersAreDown && address.Down
-			othersAreFailing = othersAreFailing && (address.Down || address.MayFailSoon)
-		}
+		addresses[i] = Address{Value: value, Down: site.Down(value), MayFailSoon: site.MayFailSoon(value)}
 	}
+	if !slices.ContainsFunc(record.Addresses, api.IsIPv6) {
+		return addresses
+	}
+	checked := checkedSide(addresses)
+	if len(checked) == 0 {
+		return addresses
+	}
+	allDown := !slices.ContainsFunc(checked, func(a Address) bool { return !a.Down })
+	allFailing := !slices.ContainsFunc(checked, func(a Address) bool { return !a.Down && !a.MayFailSoon })
 	for i, address := range addresses {
-		if hasOthers && api.IsIPv6(address.Value) && !address.Down {
-			addresses[i].Down = othersAreDown
-			addresses[i].MayFailSoon = !othersAreDown && (othersAreFailing || address.MayFailSoon)
+		if api.IsIPv6(address.Value) && !address.Down {
+			addresses[i].Down = allDown
+			addresses[i].MayFailSoon = !allDown && (allFailing || address.MayFailSoon)
 		}
 	}
 	return addresses
+}
+
+// checkedSide returns a gateway's IPv4 addresses or, if it has none, its host names.
+func checkedSide(addresses []Address) []Address {
+	var ipv4, names []Address
+	for _, address := range addresses {
+		switch {
+		case isHostName(address.Value):
+			names = append(names, address)
+		case !api.IsIPv6(address.Value):
+			ipv4 = append(ipv4, address)
+		}
+	}
+	if len(ipv4) > 0 {
+		return ipv4
+	}
+	return names
 }
 
 // Equal reports whether two decisions would give the same answers.

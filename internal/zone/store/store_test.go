@@ -8,7 +8,6 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
@@ -50,11 +49,6 @@ func answer(s *store.Store, name string) []string {
 }
 
 // serial waits until the store is idle, and asks for its SOA as a secondary does.
-func serial(s *store.Store) uint32 {
-	synctest.Wait()
-	return s.Zone.Lookup(s.Zone.Origin(), dns.TypeSOA, unlocated{}).Answer[0].(*dns.SOA).Serial
-}
-
 func receives(c <-chan struct{}) bool {
 	synctest.Wait()
 	select {
@@ -117,10 +111,8 @@ func TestTheZoneFollowsRecords(t *testing.T) {
 		assert.Equal(t, []string{inA}, answer(s, echo))
 		assert.True(t, receives(changes))
 
-		before := serial(s)
 		server.SetRecord(origin, echo, storetest.A(echo, inA))
 		assert.False(t, receives(changes), "the same record again")
-		assert.Equal(t, before, serial(s))
 
 		server.Cluster.Fail("unreachable")
 		server.SetRecord(origin, echo, storetest.A(echo, inB))
@@ -128,7 +120,7 @@ func TestTheZoneFollowsRecords(t *testing.T) {
 		assert.True(t, s.Ready())
 		server.Cluster.Recover()
 		assert.Equal(t, []string{inB}, answer(s, echo))
-		assert.Greater(t, serial(s), before)
+		assert.True(t, receives(changes))
 
 		server.SetRecord("example.net.", echo, storetest.A(echo, inB))
 		assert.Empty(t, answer(s, echo), "labelled for another zone")
@@ -159,22 +151,19 @@ func TestTheZoneFollowsDecisions(t *testing.T) {
 	})
 }
 
-func TestWithSteeringOffANewSetStillAdvancesTheSerial(t *testing.T) {
+func TestWithSteeringOffANewSetIsStillAChange(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := syncedServer()
 		server.SetRecord(origin, echo, storetest.A(echo, inA, inB))
 		s := server.Start(t.Context(), store.Config{})
 		server.Decide(api.Passing, echo)
 		changes := s.Changes(t.Context())
-		before := serial(s)
 
 		server.Decide(api.Passing, echo)
 		server.Decide(api.Failing, "echo.example.net.")
-		assert.Equal(t, before, serial(s), "no set in the zone has moved")
-		assert.False(t, receives(changes))
+		assert.False(t, receives(changes), "no set in the zone has moved")
 
 		server.Decide(api.Failing, echo)
-		assert.Greater(t, serial(s), before)
 		assert.True(t, receives(changes))
 		assert.Equal(t, []string{inA, inB}, answer(s, echo))
 	})
@@ -216,26 +205,7 @@ func TestTheLastStateIsKeptAfterShutdown(t *testing.T) {
 	})
 }
 
-func TestTheSerialNeverFallsAcrossAReload(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		server := syncedServer()
-		old := server.Start(t.Context(), store.Config{})
-		reloaded := server.Start(t.Context(), store.Config{Zone: zone.Config{MaxTTL: 5}})
-		// Each change within one second that a secondary sees takes the serial past the clock.
-		var last uint32
-		for i := range 5 {
-			server.SetRecord(origin, echo, storetest.A(echo, fmt.Sprint("192.0.2.", i)))
-			last = serial(old)
-		}
-		assert.Greater(t, serial(reloaded), last)
-
-		time.Sleep(time.Minute)
-		server.SetRecord(origin, echo, storetest.A(echo, inA))
-		assert.EqualValues(t, time.Now().Unix(), serial(reloaded))
-	})
-}
-
-func TestATransferDuringRebuildsIsConsistentWithItsSerial(t *testing.T) {
+func TestATransferDuringRebuildsHasOneVersion(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const names, rebuilds = 20, 200
 		server := syncedServer()
@@ -251,20 +221,16 @@ func TestATransferDuringRebuildsIsConsistentWithItsSerial(t *testing.T) {
 		s := server.Start(t.Context(), store.Config{})
 
 		var mu sync.Mutex
-		addressBySerial := map[uint32]string{}
+		versions := map[string]bool{}
 		transfer := func() {
-			snapshot := s.Zone.Snapshot()
-			addresses := addressesIn(snapshot.Records())
+			addresses := addressesIn(s.Zone.Snapshot().Records())
 			if !assert.Len(t, addresses, names) {
 				return
 			}
 			assert.Equal(t, addresses[0], addresses[names-1], "records of two versions")
 			mu.Lock()
 			defer mu.Unlock()
-			if earlier, seen := addressBySerial[snapshot.SOA.Serial]; seen {
-				assert.Equal(t, earlier, addresses[0], "two versions with one serial")
-			}
-			addressBySerial[snapshot.SOA.Serial] = addresses[0]
+			versions[addresses[0]] = true
 		}
 		for version := 1; version <= rebuilds; version++ {
 			write(version)
@@ -273,7 +239,7 @@ func TestATransferDuringRebuildsIsConsistentWithItsSerial(t *testing.T) {
 			synctest.Wait()
 			transfer()
 		}
-		assert.GreaterOrEqual(t, len(addressBySerial), rebuilds)
+		assert.GreaterOrEqual(t, len(versions), rebuilds)
 	})
 }
 

@@ -17,14 +17,15 @@ func Of(stanza corefile.Stanza, serverBlockKeys []string) ([]string, error) {
 		return nil, stanza.Errorf("%w; expected zones", err)
 	}
 	for _, arg := range stanza.Args {
-		if !isZone(arg) {
+		if !IsZone(arg) {
 			return nil, stanza.Errorf("%q is not a zone; options go between braces, one to a line", arg)
 		}
 	}
 	return corefile.Set(plugin.OriginsFromArgsOrServerBlock(stanza.Args, serverBlockKeys)), nil
 }
 
-func isZone(arg string) bool {
+// IsZone reports whether an argument names a zone.
+func IsZone(arg string) bool {
 	zones := plugin.Host(arg).NormalizeExact()
 	if len(zones) == 0 {
 		return false
