@@ -86,9 +86,29 @@ func (c *checker) checkDelegation(ctx context.Context) {
 					Fix: "Give the kuadrant stanza a `nameserver NAME IP` line for each name server, and the " +
 						"parent the same NS and glue records.",
 				})
+			} else if flaw := flawIn(zone, own); flaw != "" {
+				c.add(Finding{
+					Check:   "delegation",
+					Problem: fmt.Sprintf("The parent and %s agree on the name servers of %s, but %s", server, zone, flaw),
+					Fix: "Give the kuadrant stanza a `nameserver NAME IP` line for each cluster's name server, and the " +
+						"parent the same NS and glue records.",
+				})
 			}
 		}
 	}
+}
+
+// flawIn says what is wrong with a zone's own list of name servers, or returns "".
+func flawIn(zone string, servers []nameServer) string {
+	for _, server := range servers {
+		if dnsutil.Within(server.name, zone) && len(server.addresses) == 0 {
+			return "the zone has no address for " + server.name
+		}
+	}
+	if len(servers) < 2 {
+		return "with fewer than two, the loss of one cluster can take the whole zone away"
+	}
+	return ""
 }
 
 type nameServer struct {
