@@ -30,7 +30,7 @@ release:
 lab-tools: build bin/dns-operator $(GEODB)
 	@build/install-kube.sh bin/kube
 
-bin/dns-operator: test/tools/operator/go.mod test/tools/operator/go.sum
+bin/dns-operator: test/tools/operator/go.mod test/tools/operator/go.sum test/tools/operator/build-endpoints/main.go
 	@build/install-operator.sh bin
 
 bin/deploy-crds: build/install-crds.sh
@@ -78,6 +78,7 @@ lint:
 	go vet ./...
 	bin/lint/bin/golangci-lint run
 	cd build/geodb && go vet . && ../../bin/lint/bin/golangci-lint run
+	cd test/tools/operator && go vet ./... && ../../../bin/lint/bin/golangci-lint run
 
 clean:
 	rm -rf bin dist

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds Kuadrant's DNS Operator into DIR, and copies its CRDs to DIR/crds.
+# Builds Kuadrant's DNS Operator and the lab's record builder into DIR, and copies the CRDs to DIR/crds.
 set -eu
 
 mkdir -p "$1/crds"
@@ -19,3 +19,4 @@ rm -f "$dir/dns-operator"
 go build "$@" -v -o "$dir/dns-operator" github.com/kuadrant/dns-operator/cmd 2>&1 |
 	awk '/^go: downloading/ { next } /[ :]/ { print; next } ++n % 100 == 0 { print "  " n " packages compiled"; fflush() }'
 test -x "$dir/dns-operator"
+go build "$@" -o "$dir/build-endpoints" ./build-endpoints

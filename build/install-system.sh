@@ -3,7 +3,7 @@
 set -eu
 
 missing=
-for package in iproute2 nftables unbound bind9 prometheus buildah ca-certificates chromium fonts-dejavu-core; do
+for package in iproute2 nftables unbound bind9 knot prometheus buildah ca-certificates chromium fonts-dejavu-core; do
 	dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
 done
 [ -n "$missing" ] || exit 0

@@ -3,6 +3,7 @@ package resolvers
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/miekg/dns"
 
@@ -11,6 +12,8 @@ import (
 
 // Neither configuration changes how answers are cached. Both turn validation off, because the root is not signed.
 const (
+	noValidation = `module-config: "iterator"`
+
 	unboundConf = `server:
   interface: 127.0.6.53
   username: ""
@@ -20,7 +23,7 @@ const (
   use-syslog: no
   do-ip6: no
   do-not-query-localhost: no
-  module-config: "iterator"
+  ` + noValidation + `
   qname-minimisation: yes
   qname-minimisation-strict: yes
 stub-zone:
@@ -52,7 +55,17 @@ type Resolver struct {
 
 // StartUnbound starts Unbound.
 func StartUnbound(ctx context.Context, l *lab.Lab) (*Resolver, error) {
-	if err := writeFiles(l, map[string]string{"unbound.conf": unboundConf}); err != nil {
+	return startUnbound(ctx, l, unboundConf)
+}
+
+// StartValidatingUnbound starts an Unbound that trusts a key for the lab's zone.
+func StartValidatingUnbound(ctx context.Context, l *lab.Lab, key *dns.DNSKEY) (*Resolver, error) {
+	anchor := fmt.Sprintf(`trust-anchor: "%s"`, strings.Join(strings.Fields(key.String()), " "))
+	return startUnbound(ctx, l, strings.Replace(unboundConf, noValidation, anchor, 1))
+}
+
+func startUnbound(ctx context.Context, l *lab.Lab, conf string) (*Resolver, error) {
+	if err := writeFiles(l, map[string]string{"unbound.conf": conf}); err != nil {
 		return nil, err
 	}
 	r := &Resolver{l.NewProcess("Unbound", "unbound", "-d", "-c", "unbound.conf"), "127.0.6.53:53"}
