@@ -93,7 +93,7 @@ func senderSocket(r *http.Request) (name string, found bool) {
 	}
 	// The kernel can skip a line of the table when other sockets close while it is read.
 	for range 3 {
-		sockets, err := proc.NetTCP()
+		sockets, err := proc.NetTCP() //nolint:staticcheck // the table is small, and netlink would be one more module
 		if err != nil {
 			continue
 		}
