@@ -1,6 +1,7 @@
 package zone
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,4 +66,16 @@ func TestADelegationHasItsDSAndTheApexHasNone(t *testing.T) {
 	assert.Equal(t, []string{"child 60 DS " + ds}, short(z.ask("child", dns.TypeDS).Answer))
 	assert.Empty(t, z.ask("@", dns.TypeDS).Answer)
 	assert.Len(t, z.problems, 1)
+}
+
+func TestAWildcardLeavesTheAuthoritativeRecordOfItsBaseName(t *testing.T) {
+	for name, sites := range map[string][2][]api.Endpoint{
+		"simple":        {{ep("*.apps", "A", "192.0.2.1")}, {ep("*.apps", "A", "192.0.2.2")}},
+		"load-balanced": {site("*.apps", "a", "GEO-NA", "192.0.2.1"), site("*.apps", "b", "GEO-NA", "192.0.2.2")},
+	} {
+		z := newZone(Config{})
+		z.put("authoritative", "apps", slices.Concat(sites[0], sites[1])...)
+		z.steer("*.apps", steered("a", sites[0], false, false), steered("b", sites[1], true, true))
+		assert.Equal(t, []string{"192.0.2.2"}, z.sample("any.apps", dns.TypeA, america), name)
+	}
 }

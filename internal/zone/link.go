@@ -20,7 +20,6 @@ const noAddress = steering.Inactive + 1
 // withholding can never leave it empty.
 type linker struct {
 	*merger
-	hosts []*host
 	// endpointNames has the name of every endpoint of the hosts, merged or not. It is made on first use.
 	endpointNames map[string]bool
 	hostSet       *hostSet

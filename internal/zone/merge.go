@@ -47,7 +47,9 @@ type mergedName struct {
 
 // merger collects the endpoints of hosts that are built together, by name.
 type merger struct {
-	config  *Config
+	config *Config
+	// hosts are sorted by name.
+	hosts   []*host
 	byName  map[string]*mergedName
 	inOrder []*mergedName
 	// withoutAddress has the hosts whose active sources lead to no address.
@@ -90,12 +92,17 @@ func (m *merger) addHost(h *host) {
 		maxTTL = m.config.MaxTTL
 	}
 
+	wildcard := m.wildcardBelow(h)
 	for i, record := range h.records {
 		if record.Refusals.Endpoints != "" {
 			m.report(record.Key, "it is not served: %s", record.Refusals.Endpoints)
 		}
-		from := recordContext{key: record.Key, isAuthoritative: record.Authoritative, ranking: ranking, ttlCaps: ttlCaps, maxTTL: maxTTL}
+		from := recordContext{key: record.Key, isAuthoritative: record.Authoritative, maxTTL: maxTTL}
 		for _, e := range published[i] {
+			from.ranking, from.ttlCaps = ranking, ttlCaps
+			if wildcard.decides(e, h) {
+				from.ranking, from.ttlCaps = wildcard.ranking, wildcard.ttlCaps
+			}
 			m.add(e, from)
 		}
 	}

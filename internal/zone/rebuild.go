@@ -71,11 +71,11 @@ func withHostsOf(sets []*hostSet, hosts ...*host) []*host {
 }
 
 func (z *Zone) merge(hosts, withoutAddress []*host) *linker {
-	m := &merger{config: &z.config, byName: map[string]*mergedName{}, reported: map[string]bool{}, withoutAddress: withoutAddress}
+	m := &merger{config: &z.config, hosts: hosts, byName: map[string]*mergedName{}, reported: map[string]bool{}, withoutAddress: withoutAddress}
 	for _, h := range hosts {
 		m.addHost(h)
 	}
-	return &linker{merger: m, hosts: hosts}
+	return &linker{merger: m}
 }
 
 // setsSharingNames returns the sets in the zone that have one of names, except the known ones.
