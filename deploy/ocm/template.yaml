@@ -188,6 +188,7 @@ spec:
                       peer_secrets kuadrant-coredns
                       status localhost:8282
                   }
+                  # Until it has `nameserver` lines, the zone names an ns1 that has no address. See docs/install.md.
                   kuadrant
               }
           kind: ConfigMap
