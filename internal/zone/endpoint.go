@@ -60,6 +60,9 @@ func checkServable(e api.Endpoint, origin string) error {
 	if e.Refusal != "" {
 		return errors.New(e.Refusal)
 	}
+	if e.Type == "DNAME" && e.Name == origin {
+		return errors.New("a DNAME at the apex would redirect every host")
+	}
 	if e.Type == "DS" && e.Name == origin {
 		return errors.New("a zone's DS belongs in its parent zone")
 	}
@@ -150,6 +153,9 @@ func mergeTargets(targets, more []target) []target {
 }
 
 func checkAnswerSize(targets []target) error {
+	if len(targets) > 1 && targets[0].rr.Header().Rrtype == dns.TypeDNAME {
+		return errors.New("it would be a second DNAME")
+	}
 	size := 0
 	for _, t := range targets {
 		size += rdata.Size(t.rr)

@@ -119,6 +119,9 @@ func (q *query) answer(name string, n *node) (alias *branch) {
 		n = z.wildcardFor(name)
 	}
 	if n == nil {
+		if dname := z.dnameAbove(name); dname != nil {
+			return q.redirect(name, dname)
+		}
 		q.deny(name, nil)
 		return nil
 	}
@@ -158,7 +161,8 @@ func (q *query) addData(name string, n *node) {
 		qtype = n.branches[0].rrtype // one RRset is enough (RFC 8482, 4.1)
 	}
 	branches := n.ofType(qtype)
-	if len(branches) == 0 || qtype == dns.TypeCNAME {
+	isHidden := qtype == dns.TypeCNAME || (qtype == dns.TypeDNAME && z.isBlockedDNAME(name))
+	if len(branches) == 0 || isHidden {
 		q.deny(name, n)
 		return
 	}
@@ -268,13 +272,19 @@ func (q *query) flattenApex() {
 // wildcardFor returns the wildcard that matches a missing name, or nil. Only one
 // directly under the closest existing ancestor can match (RFC 4592, 3.3.1).
 func (z *Zone) wildcardFor(name string) *node {
+	ancestor, _ := z.closestExisting(name)
+	return z.names.Get(dnsutil.Join("*", ancestor))
+}
+
+// closestExisting returns the closest name above a missing one that exists, and its node.
+func (z *Zone) closestExisting(name string) (string, *node) {
 	for name != z.config.Origin {
 		name = dnsutil.Parent(name)
-		if z.names.Get(name) != nil {
-			break
+		if n := z.names.Get(name); n != nil {
+			return name, n
 		}
 	}
-	return z.names.Get(dnsutil.Join("*", name))
+	return name, z.apex.Load()
 }
 
 // isDeadEnd reports whether following a branch can only end in NXDOMAIN.
@@ -298,7 +308,7 @@ func (z *Zone) lacks(name string) bool {
 	if !dnsutil.Within(name, z.config.Origin) {
 		return false
 	}
-	if z.names.Get(name) != nil || z.wildcardFor(name) != nil {
+	if z.names.Get(name) != nil || z.wildcardFor(name) != nil || z.dnameAbove(name) != nil {
 		return false
 	}
 	_, delegation := z.delegationAbove(name)

@@ -152,6 +152,7 @@ func (z *Zone) put(name string, n *node) {
 		}
 	}
 	z.names.Set(name, n)
+	z.noteDNAME(name, n)
 	if name == z.config.Origin {
 		z.apex.Store(n)
 	}
@@ -162,6 +163,7 @@ func (z *Zone) put(name string, n *node) {
 
 func (z *Zone) drop(name string) {
 	wasCut := z.isDelegation(name, z.names.Get(name))
+	z.noteDNAME(name, nil)
 	if z.namesBelow[name] > 0 {
 		z.names.Set(name, emptyNode)
 	} else {

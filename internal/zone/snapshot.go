@@ -18,7 +18,9 @@ type version struct {
 	hostSets *btree.Map[string, *hostSet]
 	// apexAddresses are what a CNAME at the apex leads to, if there is one.
 	apexAddresses []dns.RR
-	scopes        iter.Seq[*result.Scope]
+	// dnames has the names that have a DNAME, and says whether each is served.
+	dnames map[string]bool
+	scopes iter.Seq[*result.Scope]
 }
 
 // publisher collects the next version of a zone. Zone.mu guards all but newest.
@@ -67,6 +69,7 @@ func (z *Zone) publish() {
 	z.versions.newest.Store(&version{
 		hostSets:      z.versions.hostSets.Copy(),
 		apexAddresses: z.apexAddresses(),
+		dnames:        z.checkDNAMEs(),
 		scopes:        z.versions.scopes,
 	})
 	z.versions.scopesChanged = false

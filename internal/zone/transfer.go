@@ -33,6 +33,9 @@ func (s Snapshot) recordsOf(set *hostSet) []dns.RR {
 	for i, name := range set.names {
 		records = append(records, s.recordsAt(name, &set.nodes[i])...)
 	}
+	records = slices.DeleteFunc(records, func(rr dns.RR) bool {
+		return rr.Header().Rrtype == dns.TypeDNAME && !s.version.dnames[rr.Header().Name]
+	})
 	for _, txt := range set.lazyTXTs {
 		records = append(records, txt.record())
 	}

@@ -51,8 +51,10 @@ type Zone struct {
 	changed map[*host]struct{}
 	// namesBelow counts, for each name, the names with data under it.
 	namesBelow map[string]int32
-	stats      Stats
-	versions   publisher
+	// dnames has the names that have a DNAME.
+	dnames   map[string]struct{}
+	stats    Stats
+	versions publisher
 }
 
 // Stats are a zone's present counts.
@@ -105,6 +107,7 @@ func New(config Config, serial *Serial, report func(Problem)) *Zone {
 		records:    map[kube.Key]*host{},
 		changed:    map[*host]struct{}{},
 		namesBelow: map[string]int32{},
+		dnames:     map[string]struct{}{},
 	}
 	z.apex.Store(emptyNode)
 	z.names.Set(config.Origin, emptyNode)

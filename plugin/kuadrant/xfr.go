@@ -52,6 +52,10 @@ func (b *block) wholeZone(snapshot zone.Snapshot) iter.Seq[dns.RR] {
 			if txt == nil || !dnsutil.Within(txt.Hdr.Name, snapshot.SOA.Hdr.Name) {
 				continue
 			}
+			// A secondary may refuse a zone that has a name below a DNAME.
+			if snapshot.Redirects(txt.Hdr.Name) {
+				continue
+			}
 			answeredByDecider[txt.Hdr.Name] = true
 			if !yield(txt) {
 				return

@@ -77,6 +77,8 @@ func checkFields(e api.Endpoint) error {
 		return fmt.Errorf("the TTL %d is out of range", e.TTL)
 	case e.Type == "NS" && strings.HasPrefix(e.Name, "*."):
 		return errors.New("a wildcard cannot be delegated") // RFC 4592, 4.2
+	case e.Type == "DNAME" && (len(e.Targets) > 1 || strings.HasPrefix(e.Name, "*.")):
+		return errors.New("a DNAME has one target, and is no wildcard") // RFC 6672, 2.4 and 3.3
 	}
 	if e.RoutedByWeight() {
 		_, err := e.Routing.ParseWeight()

@@ -70,8 +70,8 @@ func (e Endpoint) RoutedByGeo() bool {
 	return e.canBeRouted() && e.Routing.Weight == "" && e.Routing.Geo != ""
 }
 
-// canBeRouted is false for NS, because every client must get the same name servers.
-func (e Endpoint) canBeRouted() bool { return e.Type != "NS" }
+// canBeRouted is false for NS and DNAME, because they hold for all names below, and for every client.
+func (e Endpoint) canBeRouted() bool { return e.Type != "NS" && e.Type != "DNAME" }
 
 // Endpoints is a list of endpoints in one string. They are most of what a server
 // keeps; packed, they take half the memory, cost the garbage collector nothing

@@ -20,6 +20,7 @@ var parsers = map[uint16]parser{
 	dns.TypeAAAA:  parseAAAA,
 	dns.TypeCAA:   parseCAA,
 	dns.TypeCNAME: parseCNAME,
+	dns.TypeDNAME: parseDNAME,
 	dns.TypeMX:    parseMX,
 	dns.TypeNS:    parseNS,
 	dns.TypeSRV:   parseSRV,

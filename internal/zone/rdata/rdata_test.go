@@ -18,7 +18,7 @@ func TestRecordsAgreeWithTheZoneFileParser(t *testing.T) {
 		"HTTPS": `1 . alpn="h2"`, "SVCB": "0 svc.example.net", "PTR": "host.example.net", "TLSA": "3 1 1 abcd",
 		"NAPTR": `10 20 "s" "SIP+D2U" "" _sip._udp.example.net`,
 		"SSHFP": "4 2 " + strings.Repeat("ab", 32), "DS": "1 13 2 " + strings.Repeat("ab", 32),
-		"URI": `10 1 "https://example.net/a;b"`, "TYPE65280": `\# 2 abcd`,
+		"URI": `10 1 "https://example.net/a;b"`, "DNAME": "example.net", "TYPE65280": `\# 2 abcd`,
 	} {
 		want, err := dns.NewRR(name + " 0 IN " + rrtype + " " + target)
 		require.NoError(t, err)
@@ -33,7 +33,6 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	for _, tc := range []struct{ rrtype, target, want string }{
 		{"SOA", "x", "the zone makes its own SOA"},
 		{"NSEC", "x A", "the dnssec plugin makes"},
-		{"DNAME", "example.net", "use a wildcard CNAME"},
 		{"AXFR", "x", "a zone cannot hold this type"},
 		{"OPT", "x", "a zone cannot hold this type"},
 		{"ALIAS", "x", "there is no such type"},

@@ -40,6 +40,11 @@ func parseCNAME(header dns.RR_Header, target string) (dns.RR, error) {
 	return &dns.CNAME{Hdr: header, Target: name}, err
 }
 
+func parseDNAME(header dns.RR_Header, target string) (dns.RR, error) {
+	name, err := parseName(target)
+	return &dns.DNAME{Hdr: header, Target: name}, err
+}
+
 func parseNS(header dns.RR_Header, target string) (dns.RR, error) {
 	name, err := parseName(target)
 	return &dns.NS{Hdr: header, Ns: name}, err

@@ -31,8 +31,6 @@ func parseType(name string) (uint16, error) {
 		return 0, errors.New("the dnssec plugin makes the zone's signatures and denials")
 	case dns.TypeMD, dns.TypeMF:
 		return 0, errors.New("the type is obsolete, and secondaries refuse a zone that has it")
-	case dns.TypeDNAME:
-		return 0, errors.New("names below a DNAME would not be redirected; use a wildcard CNAME")
 	}
 	// Types from 128 to 255 appear only in questions and in a message's own records (RFC 6895, 3.1).
 	if rrtype == dns.TypeOPT || (rrtype >= 128 && rrtype <= 255) {
