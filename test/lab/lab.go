@@ -39,6 +39,8 @@ type Options struct {
 	APIFlags []string
 	// Hosts, if set, is the /etc/hosts of the operators and the name servers.
 	Hosts string
+	// Zones, if set, are served and published in place of Zone. They have to be at or under it.
+	Zones []string
 	// Requeue replaces the operators' 15 minutes between unprompted reconciles.
 	Requeue string
 	// Corefile is what every server starts with.

@@ -69,6 +69,6 @@ func (c *Cluster) SetOperatorResolver(address string) error {
 	return c.PutSecret(Secret{
 		Metadata:   Metadata{Namespace: Namespace, Name: "coredns-credentials", Labels: map[string]string{"kuadrant.io/default-provider": "true"}},
 		Type:       "kuadrant.io/coredns",
-		StringData: map[string]string{"ZONES": Zone, "NAMESERVERS": address},
+		StringData: map[string]string{"ZONES": cmp.Or(strings.Join(c.lab.options.Zones, ","), Zone), "NAMESERVERS": address},
 	})
 }

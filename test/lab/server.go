@@ -80,7 +80,8 @@ func (s *Server) ActiveGroups() string {
 
 // Kuadrant returns the server's kuadrant stanza.
 func (s *Server) Kuadrant() string {
-	return fmt.Sprintf("    kuadrant {\n        kubeconfig %s\n        %s\n    }\n", s.Cluster.CredentialsFile(s.Cluster), s.Corefile.Kuadrant)
+	directive := strings.Join(append([]string{"kuadrant"}, s.lab.options.Zones...), " ")
+	return fmt.Sprintf("    %s {\n        kubeconfig %s\n        %s\n    }\n", directive, s.Cluster.CredentialsFile(s.Cluster), s.Corefile.Kuadrant)
 }
 
 // Text returns the server's Corefile.

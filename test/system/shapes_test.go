@@ -14,6 +14,9 @@ import (
 	"example.com/coredns-activegroups/test/labtest"
 )
 
+// apexPrefix starts the names of the hosts that have a zone of their own.
+const apexPrefix = "apex-"
+
 // shape is one host, and how each cluster publishes it.
 type shape struct {
 	name     string
@@ -34,6 +37,7 @@ func allShapes() []shape {
 			for gateways := 1; gateways <= 2; gateways++ {
 				add([2]kind{k, k}, [2]bool{simple, simple}, gateways, "")
 				add([2]kind{k, k}, [2]bool{simple, simple}, gateways, "*.any-")
+				add([2]kind{k, k}, [2]bool{simple, simple}, gateways, apexPrefix)
 			}
 		}
 		for _, kinds := range [][2]kind{{ipv4Only, named}, {named, ipv4Only}, {dualStack, ipv4Only}, {ipv4Only, ipv6Only}, {ipv6Only, named}} {
@@ -41,7 +45,18 @@ func allShapes() []shape {
 		}
 		add([2]kind{ipv4Only, ipv4Only}, [2]bool{simple, !simple}, 1, "")
 	}
-	return append(shapes, shape{name: lab.Zone, kinds: [2]kind{dualStack, ipv4Only}, gateways: 2})
+	return shapes
+}
+
+// zonesOf returns the lab's zone, and one for each host that is at an apex.
+func zonesOf(shapes []shape) []string {
+	zones := []string{lab.Zone}
+	for _, s := range shapes {
+		if strings.HasPrefix(s.name, apexPrefix) {
+			zones = append(zones, s.name)
+		}
+	}
+	return zones
 }
 
 // hasCNAMEBesideAddress reports whether the builder gives the host's own name both, of which only one can be answered.
@@ -57,7 +72,7 @@ func (s shape) hasCNAMEBesideAddress() bool {
 func (s shape) publish(e *env, gateways [2][2]*gateway) {
 	for c, cluster := range e.Both {
 		for g, gateway := range gateways[c][:s.gateways] {
-			h := lab.Host{Name: s.name, Simple: s.simple[c], Interval: "2s"}
+			h := lab.Host{Name: s.name, Simple: s.simple[c], Interval: "3s"}
 			h.Record = fmt.Sprintf("%s-gateway-%d", h.RecordName(), g)
 			record, err := cluster.BuiltSource(h, gateway.addresses(s.kinds[c])...)
 			e.Must(err)
@@ -101,8 +116,8 @@ func (s shape) isAnsweredWith(got, want []string) error {
 
 func TestEveryShapeOfGateway(t *testing.T) {
 	gateways, hostsFile := newGateways()
-	e := labtest.Start(t, lab.Options{Hosts: hostsFile})
 	shapes := allShapes()
+	e := labtest.Start(t, lab.Options{Hosts: hostsFile, Zones: zonesOf(shapes)})
 	for _, g := range slices.Concat(gateways[0][:], gateways[1][:]) {
 		g.start(e)
 	}
