@@ -17,6 +17,8 @@ func TestCorefiles(t *testing.T) {
 	e := labtest.Start(t, lab.Options{Primaries: 1})
 	ns, echo := e.One.Server, labtest.Host("echo")
 	e.Healthy(echo)
+	// An operator whose lookup meets a restart deletes the host's records, which a zone that is not steered would show.
+	e.One.Operator.Kill()
 	clean := ns.Text()
 
 	for name, text := range map[string]string{
