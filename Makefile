@@ -4,14 +4,16 @@ BUILD   := go build -ldflags '$(LDFLAGS)'
 ARCHES  ?= amd64 arm64 s390x ppc64le
 CLIENTS ?= darwin/amd64 darwin/arm64 windows/amd64
 DIST    ?= dist
+HISTORIES ?= 100000
+FIRST   ?= 0
 GEODB   := bin/GeoLite2-City-demo.mmdb
-UNIT     = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v -e /test/e2e -e /test/standalone -e /test/compat -e /test/release -e /test/system)
+UNIT     = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v -e '/test/sim$$' -e /test/e2e -e /test/standalone -e /test/compat -e /test/release -e /test/system)
 
 # The same settings everywhere let builds, tests and linters share compiled packages.
 export CGO_ENABLED := 0
 export GOFLAGS     := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build generate manifests check-crds release lab-tools helm demo lab test test-unit test-e2e test-release test-system bench soak fixtures lint clean
+.PHONY: build generate manifests check-crds release lab-tools helm demo lab test test-unit test-sim simulate plant test-e2e test-release test-system bench soak fixtures lint clean
 
 build: generate
 	@test -e bin/coredns || echo "Building bin/coredns and bin/kubectl-activegroups (a few minutes the first time)"
@@ -66,12 +68,23 @@ demo lab: lab-tools
 	@$(BUILD) -o bin/demo ./test/demo
 	@exec bin/demo $(if $(filter lab,$@),-keep)
 
-test: test-unit test-e2e
+test: test-unit test-sim test-e2e
 
 # Packages without tests are left out, or all of CoreDNS would be compiled again for -race.
 test-unit:
 	@echo go test -race
 	@CGO_ENABLED=1 go test -race $(UNIT)
+
+# The simulator has one goroutine for each history, so -race would only slow it down.
+test-sim:
+	go test -count=1 ./test/sim
+
+# FIRST is the seed of the first history.
+simulate:
+	go test -count=1 -timeout 0 ./test/sim -run Random -histories $(HISTORIES) -first $(FIRST)
+
+plant:
+	go run ./test/sim/plant
 
 test-e2e: lab-tools bin/deploy-crds helm
 	go test -count=1 ./test/standalone

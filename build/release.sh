@@ -37,7 +37,7 @@ build() {
 # A symbolic link becomes a copy of its target, because Windows unpacks no such links.
 add_manual() {
 	mkdir -p "$1"
-	tar --dereference --hard-dereference -cf "$stage/manual.tar" LICENSE README.md docs deploy plugin/*/README.md
+	tar --dereference --hard-dereference -cf "$stage/manual.tar" LICENSE README.md CHANGELOG.md docs deploy plugin/*/README.md
 	tar -xf "$stage/manual.tar" -C "$1"
 }
 

@@ -24,7 +24,7 @@ activegroups: {}
 #  drain: [demo-03]
 #  allow: [{name: shop.k.example.com, namespaces: [shop]}]
 #  ttl: 10
-#  require: all
+#  require: most
 #  grace: 5s
 #  verify: lost
 #  fall: 0s

@@ -61,18 +61,19 @@ type FailoverPolicySpec struct {
 	// +optional
 	Within string `json:"within,omitempty"`
 
-	// Require says whether all of a host's probes in a cluster must pass, or any one of them.
-	// +kubebuilder:validation:Enum=all;any
+	// Require says how many of a host's addresses in a cluster must be up: all, more than half, or any one.
+	// +kubebuilder:validation:Enum=all;most;any
 	// +optional
 	Require string `json:"require,omitempty"`
 
-	// Fall is how long a passing probe must fail before it counts as failing, from 0s to 24h.
+	// Fall is how long an address must stay failed before it leaves, from 0s to 24h.
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) <= duration('24h')`,message="must be a duration from 0s to 24h, such as 5s"
 	// +optional
 	Fall string `json:"fall,omitempty"`
 
-	// Rise is how long a failing probe must pass before it counts as passing, from 0s to 24h.
+	// Rise is how long an address that has failed must pass before it returns, from 0s to 24h.
+	// It replaces the run of passes, which lengthens with each relapse.
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) <= duration('24h')`,message="must be a duration from 0s to 24h, such as 5s"
 	// +optional

@@ -37,12 +37,13 @@ type Client struct {
 	// answers counts the lists and watches that the API server has accepted.
 	answers atomic.Uint64
 
-	mu          sync.Mutex
-	loader      loader
-	fromSecret  []byte
-	fingerprint [sha256.Size]byte
-	conn        *connection
-	err         error
+	mu            sync.Mutex
+	loader        loader
+	kindThrottles map[string]*throttle
+	fromSecret    []byte
+	fingerprint   [sha256.Size]byte
+	conn          *connection
+	err           error
 }
 
 // NewClient returns a client that follows its credentials until ctx ends. It
@@ -52,7 +53,7 @@ func NewClient(ctx context.Context, credentials Credentials) *Client {
 }
 
 func newClient(ctx context.Context, credentials Credentials, dial dialFunc) *Client {
-	c := &Client{dial: dial, loader: loader{Credentials: credentials}}
+	c := &Client{dial: dial, loader: loader{Credentials: credentials}, kindThrottles: map[string]*throttle{}}
 	c.heartbeat = heartbeat{client: c, hurried: make(chan struct{}, 1), followers: map[*func(Health)]struct{}{}}
 	c.reread()
 	go c.followCredentials(ctx)
@@ -145,13 +146,16 @@ func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	deadline, _ := ctx.Deadline()
-	left, cause := c.throttle.remaining()
-	if cause != nil && (left >= time.Until(deadline) || !c.throttle.wait(ctx)) {
-		return nil, fmt.Errorf("%w: %s", errPaused, cause.Error())
+	ofKind := c.throttleOf(r.kind())
+	for _, t := range []*throttle{&c.throttle, ofKind} {
+		left, cause := t.remaining()
+		if cause != nil && (left >= time.Until(deadline) || !t.wait(ctx)) {
+			return nil, fmt.Errorf("%w: %s", errPaused, cause.Error())
+		}
 	}
 
 	body, err := conn.do(ctx, r)
-	c.throttle.note(r, err)
+	ofKind.note(r, err)
 	if err == nil && r.isWrite() {
 		c.heartbeat.noteWrite()
 	}

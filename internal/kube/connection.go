@@ -87,6 +87,22 @@ type Request struct {
 
 func (r Request) isWrite() bool { return r.Method != "" && r.Method != http.MethodGet }
 
+// kind returns the plural in a path such as /apis/GROUP/VERSION/namespaces/NAMESPACE/PLURAL/NAME, or "" if it has none.
+func (r Request) kind() string {
+	parts := strings.Split(strings.Trim(r.Path, "/"), "/")
+	first := 3
+	if parts[0] == "api" {
+		first = 2
+	}
+	if len(parts) > first+2 && parts[first] == "namespaces" {
+		first += 2
+	}
+	if len(parts) <= first {
+		return ""
+	}
+	return parts[first]
+}
+
 // do returns the whole body of a successful reply.
 func (c *connection) do(ctx context.Context, r Request) ([]byte, error) {
 	body, err := c.open(ctx, r)

@@ -38,17 +38,12 @@ type Health struct {
 	FailingSince time.Time
 	// Reason says why they stopped.
 	Reason string
-	// Unchecked is set while a watch runs, but has not passed the check that is due: the server is too busy, or the watch is behind.
-	Unchecked bool
 	// Refused says which objects are left out because they are over a quota, if any are.
 	Refused string
 }
 
 // Failing reports whether good answers have stopped.
 func (h Health) Failing() bool { return !h.FailingSince.IsZero() }
-
-// InDoubt reports whether changes may be going unseen in a kind that the cluster offers.
-func (h Health) InDoubt() bool { return h.Unchecked || (h.Failing() && !h.Unavailable) }
 
 // TooSlow reports whether the server does answer, but not at a useful rate.
 func (h Health) TooSlow() bool { return h.Reason == errTooSlow.Error() }
@@ -60,7 +55,6 @@ func (h Health) And(other Health) Health {
 		worse = other
 	}
 	worse.Stored = h.Stored || other.Stored
-	worse.Unchecked = h.Unchecked || other.Unchecked
 	worse.Restoring = h.Restoring || other.Restoring
 	worse.Unavailable = (h.Unavailable || other.Unavailable) && h.isSettled() && other.isSettled()
 	worse.Synced = h.Synced && other.Synced

@@ -48,12 +48,45 @@ func TestRetryAfterIsObeyedAndLosesNoRunningWatch(t *testing.T) {
 		require.ErrorContains(t, err, "429")
 
 		assert.LessOrEqual(t, api.requestsPerSecond(10*time.Minute), 1.0/25)
-		assert.True(t, s.healthAfter(0).InDoubt())
+		assert.False(t, s.healthAfter(0).Failing())
 		api.change()
 		s.until(func(c *assert.CollectT) { assert.Contains(c, s.changes, 11) })
 
 		api.everything.Store(nil)
 		assert.Equal(t, Health{Synced: true}, s.healthAfter(33*time.Second))
+		s.assertNeverFailed()
+	})
+}
+
+func TestAPauseForEventsHoldsUpNoLease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api := newFakeAPI(t)
+		s := api.subscribe(t)
+		var events atomic.Int64
+		api.list.Store(new(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method != http.MethodPost {
+				api.serveList(w, r)
+				return
+			}
+			events.Add(1)
+			(*refuseWith(http.StatusTooManyRequests, "30"))(w, r)
+		})))
+		writeEvent := func(namespace string) error {
+			_, err := s.client.Do(t.Context(), Request{Method: http.MethodPost, Path: "/api/v1/namespaces/" + namespace + "/events"})
+			return err
+		}
+		require.ErrorContains(t, writeEvent("apps"), "429")
+
+		refusedAt := time.Now()
+		_, err := s.client.Do(t.Context(), Request{Method: http.MethodPatch, Path: "/apis/coordination.k8s.io/v1/namespaces/events/leases/ns1"})
+		require.NoError(t, err)
+		assert.Zero(t, time.Since(refusedAt))
+
+		require.ErrorIs(t, writeEvent("others"), errPaused)
+		assert.EqualValues(t, 1, events.Load())
+		assert.Equal(t, Health{Synced: true}, s.healthAfter(time.Minute))
+		require.ErrorContains(t, writeEvent("apps"), "429")
+		assert.EqualValues(t, 2, events.Load(), "the pause has ended")
 		s.assertNeverFailed()
 	})
 }
@@ -166,7 +199,7 @@ func TestNewCredentialsDuringAPauseLoseNoRunningWatch(t *testing.T) {
 		config, err := os.ReadFile(credentials.File)
 		require.NoError(t, err)
 		write(t, credentials.File, strings.Replace(string(config), "s3cr3t", "renewed", 1))
-		assert.True(t, s.healthAfter(5*time.Minute).InDoubt())
+		assert.False(t, s.healthAfter(5*time.Minute).Failing())
 
 		// Only the old account stays over its limit.
 		api.onWatch(func(w http.ResponseWriter, r *http.Request) {

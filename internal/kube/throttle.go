@@ -20,12 +20,23 @@ const (
 
 var errPaused = errors.New("the API server has asked for a pause")
 
-// throttle holds back requests for as long as the server has asked. A client has one for all its requests:
-// an API server's limits are for an account and not for one watch, so it would refuse the others too.
+// throttle holds back requests for as long as the server has asked. A refused watch holds back all of a client's
+// requests: an API server's limits are for an account and not for one watch, so it would refuse the others too.
 type throttle struct {
 	mu    sync.Mutex
 	until time.Time
 	cause error
+}
+
+// throttleOf returns the throttle that a single request's refusal starts. It holds back only that kind of
+// object, because a limit may be on one kind, as on Events, and the renewal of a Lease must not wait for that.
+func (c *Client) throttleOf(kind string) *throttle {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.kindThrottles[kind] == nil {
+		c.kindThrottles[kind] = new(throttle)
+	}
+	return c.kindThrottles[kind]
 }
 
 // parseRetryAfter reads the header's seconds or its date (RFC 9110, 10.2.3). It returns 0 if there is neither.
@@ -61,7 +72,7 @@ func (t *throttle) note(r Request, err error) {
 		return
 	}
 	length := refusal.retryAfter
-	// A write can get a 429 from a limit on its own kind, as Events do. That names no time, and holds nothing else back.
+	// A write can get a 429 from a limit on its own kind, as Events do. If that names no time, its writer's own retries do.
 	if length == 0 && isThrottled(err) && !r.isWrite() {
 		length = throttledPause
 	}

@@ -191,7 +191,7 @@ func TestAWatchThatNeverCatchesUpIsDoubtedAndThenReplaced(t *testing.T) {
 		api.ends.send()
 		time.Sleep(2 * shortWatchLength)
 		api.change()
-		assert.True(t, s.healthAfter(30*time.Second).InDoubt())
+		assert.False(t, s.healthAfter(30*time.Second).Failing())
 		time.Sleep(longestDelivery)
 		s.untilChanges(10, 11)
 	})

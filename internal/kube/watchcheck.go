@@ -18,7 +18,6 @@ var errStalled = errors.New("a watch has stalled")
 
 // keepChecking checks a long watch until that has to end, and returns why.
 func (w *watcher[T]) keepChecking(ctx context.Context, restart <-chan struct{}, relist <-chan time.Time) error {
-	defer w.setUnchecked(false)
 	began := time.Now()
 	// A random start spreads the checks of all watches over the interval.
 	due := time.NewTimer(rand.N(checkInterval))
@@ -54,7 +53,7 @@ func (w *watcher[T]) renewWhenAllowed(ctx context.Context) error {
 
 // checkWhenAllowed outlasts any 429s. They are no failure, because the long watch runs on.
 func (w *watcher[T]) checkWhenAllowed(ctx context.Context) error {
-	for w.awaitPause(ctx, func(error) { w.setUnchecked(true) }) {
+	for w.awaitPause(ctx, func(error) {}) {
 		// The credentials may have been replaced meanwhile, and only the old ones be over a limit.
 		conn, err := w.client.current()
 		if err != nil || conn.server.String() != w.server {
@@ -62,7 +61,6 @@ func (w *watcher[T]) checkWhenAllowed(ctx context.Context) error {
 		}
 		err = w.check(ctx, conn)
 		if err == nil {
-			w.setUnchecked(false)
 			w.answered(true)
 		}
 		if !isThrottled(err) {
@@ -86,7 +84,7 @@ func (w *watcher[T]) check(ctx context.Context, conn *connection) error {
 }
 
 // awaitVersion waits for the long watch to reach a version. While it is more than a moment
-// behind, it is in doubt, and has to bring objects at a useful rate.
+// behind, it has to bring objects at a useful rate.
 func (w *watcher[T]) awaitVersion(ctx context.Context, version string) error {
 	began := time.Now()
 	for isBefore(w.position.version(), version) {
@@ -101,7 +99,6 @@ func (w *watcher[T]) awaitVersion(ctx context.Context, version string) error {
 		if !isCatchingUp || time.Since(began) > longestDelivery {
 			return errStalled
 		}
-		w.setUnchecked(true)
 	}
 	return nil
 }

@@ -154,17 +154,7 @@ func (w *watcher[T]) answered(caughtUp bool) {
 	defer w.feed.mu.Unlock()
 
 	if w.health.Failing() && (caughtUp || w.onlyLate) {
-		w.health = Health{Synced: w.health.Synced, Unchecked: w.health.Unchecked, Refused: w.health.Refused}
-		w.feed.publish()
-	}
-}
-
-func (w *watcher[T]) setUnchecked(unchecked bool) {
-	w.feed.mu.Lock()
-	defer w.feed.mu.Unlock()
-
-	if w.health.Unchecked != unchecked {
-		w.health.Unchecked = unchecked
+		w.health = Health{Synced: w.health.Synced, Refused: w.health.Refused}
 		w.feed.publish()
 	}
 }

@@ -103,7 +103,7 @@ func TestATransferHasTheAnswersAndTheTXTBetweenTwoSOAs(t *testing.T) {
 		assert.Equal(t, records[0], records[last])
 		assert.ElementsMatch(t, []string{
 			"k.example.com. 60 IN NS ns1.k.example.com.",
-			"echo.k.example.com. 60 IN A 192.0.2.1",
+			"echo.k.example.com. 9 IN A 192.0.2.1", // the default objective caps the TTL
 			`kuadrant-active-groups.echo.k.example.com. 10 IN TXT "version=1;groups=a"`,
 		}, lines(records[1:last]))
 	})

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/resolvers"
 )
@@ -22,15 +23,14 @@ const (
 // stanza is a way to configure activegroups.
 type stanza struct {
 	name, title, line string
-	// objective is zero where there is none.
-	objective time.Duration
-	rounds    int
+	objective         time.Duration
+	rounds            int
 }
 
 func clientSections(ctx context.Context, results *report) error {
 	stanzas := []stanza{
 		{name: "within", title: "`within 5s`", line: "within 5s", objective: 5 * time.Second, rounds: *rounds},
-		{name: "default", title: "by default", rounds: 1},
+		{name: "default", title: "by default", objective: policy.DefaultWithin, rounds: 1},
 	}
 	for _, s := range stanzas {
 		if *onlyStanza != "" && *onlyStanza != s.name {

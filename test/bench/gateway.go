@@ -18,10 +18,10 @@ type gateway struct {
 	ip     string
 	port   int
 	server *http.Server
-	// These are when the last direct check and the last probe passed, in nanoseconds since 1970.
-	lastCheck, lastProbe atomic.Int64
-	failing, hanging     atomic.Bool
-	dropping             *netns.Rules
+	// lastCheck is when the last direct check passed, in nanoseconds since 1970.
+	lastCheck        atomic.Int64
+	failing, hanging atomic.Bool
+	dropping         *netns.Rules
 }
 
 func newGateway(l *lab.Lab, number int) *gateway {
@@ -48,8 +48,6 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	case r.UserAgent() == check.UserAgent:
 		g.lastCheck.Store(time.Now().UnixNano())
-	default:
-		g.lastProbe.Store(time.Now().UnixNano())
 	}
 }
 
@@ -59,15 +57,6 @@ func (g *gateway) checkedSince(moment time.Time) error {
 		return fmt.Errorf("no name server checks %s", g.ip)
 	}
 	return nil
-}
-
-// probedAndCheckedSince also waits for the operator's probe, and for whichever of the two closely follows the other.
-func (g *gateway) probedAndCheckedSince(moment time.Time) error {
-	apart := time.Duration(g.lastCheck.Load() - g.lastProbe.Load()).Abs()
-	if g.lastProbe.Load() < moment.UnixNano() || apart > referenceInterval/2 {
-		return fmt.Errorf("the operator has not probed %s", g.ip)
-	}
-	return g.checkedSince(moment)
 }
 
 func (g *gateway) return503() error {

@@ -78,13 +78,8 @@ func (c *clientLab) runTrial(ctx context.Context, t *trial, survivors []*lab.Ser
 // untilPhase waits for a trial's moment to fail. The first round's is just after
 // the gateway has passed, which leaves the longest wait for the next attempt.
 func (c *clientLab) untilPhase(ctx context.Context, t *trial) error {
-	passedSince := t.gateway.checkedSince
-	if c.stanza.objective == 0 {
-		// Without an objective, the probe is as fast as the checks.
-		passedSince = t.gateway.probedAndCheckedSince
-	}
 	from := time.Now()
-	if err := c.Await(ctx, func() error { return passedSince(from) }); err != nil {
+	if err := c.Await(ctx, func() error { return t.gateway.checkedSince(from) }); err != nil {
 		return err
 	}
 	time.Sleep(afterCheck + phaseSpan*time.Duration(t.round)/time.Duration(c.stanza.rounds))
@@ -122,11 +117,7 @@ func (c *clientLab) reportTimes(trials []*trial, results *report) {
 			measure := fmt.Sprintf("%s, %s: the last failed address from %s", rounds[0].failure, c.stanza.title, resolver.Name)
 			from := fmt.Sprintf("the worst of %d; the name servers: %.1f s, their last TTL: %.1f s; the slowest reply: %.1f s",
 				len(rounds), answered, expired, slowest)
-			if c.stanza.objective == 0 {
-				results.note(measure, "%.1f s", worst, from)
-			} else {
-				results.add(measure, "%.1f s", worst, c.stanza.objective.Seconds(), from, "")
-			}
+			results.add(measure, "%.1f s", worst, c.stanza.objective.Seconds(), from, "")
 		}
 	}
 }

@@ -110,7 +110,8 @@ const readOnly = "steer off\nnudge off\n"
 
 func testOptions(e *env) {
 	s := startReplica(e, "ns-options", lab.Corefile{
-		ActiveGroups: "ttl 25\npriority demo-01 demo-02\nrequire any\nnudge off",
+		// The default objective would cap the TTLs below `max_ttl`.
+		ActiveGroups: "ttl 25\npriority demo-01 demo-02\nrequire any\nnudge off\nwithin 5m",
 		Kuadrant:     "rname ops@example.com\nnameserver ns.k.example.com 192.0.2.53\nmax_ttl 30",
 	})
 	e.Until(func() error { return s.Serves(echo.Name, e.One) })

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -62,9 +63,9 @@ func behaviourRows(e *env) []behaviourRow {
 		{label: "redirects-10", handler: redirects(10), finding: "stopped after 10 redirects"},
 		{label: "redirect-loop", handler: redirectTo("/health"), finding: "stopped after 10 redirects"},
 		{label: "slow-2500ms", handler: lab.Delayed(2500 * time.Millisecond), finding: passes},
-		{label: "slow-8s", handler: lab.Delayed(8 * time.Second), finding: passes},
+		{label: "slow-5s", handler: lab.Delayed(5 * time.Second), finding: passes},
 		{label: "endless-body", handler: endlessBody, finding: passes},
-		{label: "reset", handler: lab.Reset, finding: "connection reset"},
+		{label: "reset", handler: resetAfterAPass(e), finding: "connection reset"},
 		{label: "self-signed", handler: onlyHTTP(1), finding: passes, tls: true},
 		{label: "self-signed-503", handler: lab.Status(http.StatusServiceUnavailable), finding: "returned 503", tls: true},
 		{label: "http2", handler: onlyHTTP(2), finding: passes, tls: true, http2: true},
@@ -98,6 +99,17 @@ func redirects(n int) http.HandlerFunc {
 		followed, _ := strconv.Atoi(r.FormValue("followed")) // the first request has none
 		if followed < n {
 			http.Redirect(w, r, fmt.Sprintf("/health?followed=%d", followed+1), http.StatusFound)
+		}
+	}
+}
+
+// resetAfterAPass lets each name server pass once. A check that has never passed may be reset by a firewall, and has no opinion.
+func resetAfterAPass(e *env) http.HandlerFunc {
+	var passed sync.Map
+	return func(w http.ResponseWriter, r *http.Request) {
+		sender := e.Sender(r)
+		if _, hasPassed := passed.LoadOrStore(sender, true); hasPassed || sender == nil {
+			lab.Reset(w, r)
 		}
 	}
 }
@@ -214,7 +226,7 @@ func testOneVerdict(e *env) {
 	}
 
 	// The one difference: the operator waits for ever.
-	untilDirectCheckSays(e, ns1, hung.Name, e.Two, "got no reply in 10s")
+	untilDirectCheckSays(e, ns1, hung.Name, e.Two, "got no reply in 7.5s")
 	assert.True(e.T, probeIs(e, e.Two, hung, true), "the operator has noticed a hang")
 
 	link.Set(lab.Open)

@@ -59,7 +59,7 @@ func testCitizen(e *env) {
 			assert.EqualValues(e.T, 10, txt.Answer[0].Header().Ttl)
 
 			ask(e, ns, host, dns.TypeA)
-			assert.EqualValues(e.T, 300, ask(e, ns, "klb."+host, dns.TypeA).Answer[0].Header().Ttl, "no plugin changes the zone's own records")
+			assert.EqualValues(e.T, 9, ask(e, ns, "klb."+host, dns.TypeA).Answer[0].Header().Ttl, "no plugin changes the zone's own records")
 			if strings.Contains(stanza, "dnssec") {
 				assertSigned(e, key, host)
 			}
@@ -73,7 +73,7 @@ func testCitizen(e *env) {
 			Plugins: "view tcp {\nexpr proto() == 'tcp'\n}",
 			Blocks:  fmt.Sprintf("%s:%s {\nbind 127.0.0.1\n%s%s}", lab.Zone, ns.Port(), ns.ActiveGroups(), inner),
 		})
-		assert.EqualValues(e.T, 300, exchange(e, "tcp", lab.Question(host, dns.TypeA)).Answer[0].Header().Ttl)
+		assert.EqualValues(e.T, 9, exchange(e, "tcp", lab.Question(host, dns.TypeA)).Answer[0].Header().Ttl)
 		assert.EqualValues(e.T, 5, exchange(e, "udp", lab.Question(host, dns.TypeA)).Answer[0].Header().Ttl)
 		setSpare(false)
 		setSpare(true)
@@ -164,11 +164,11 @@ func testTransfers(e *env) {
 	untilNotified(0)
 
 	host, setSpare := twoGateways(e, "transferred")
-	spare := "demo-01.klb." + host + ". 60 IN A " + e.One.SpareGateway
+	spare := "demo-01.klb." + host + ". 9 IN A " + e.One.SpareGateway
 	records, err := transfer(axfr)
 	e.Must(err)
 	assert.Subset(e.T, records, []string{
-		spare, host + ". 60 IN A " + e.One.SpareGateway, lab.TXTName(host) + `. 10 IN TXT "version=1;groups=demo-01"`,
+		spare, host + ". 9 IN A " + e.One.SpareGateway, lab.TXTName(host) + `. 10 IN TXT "version=1;groups=demo-01"`,
 		"k.example.com. 60 IN NS ns2.k.example.com.", "ns2.k.example.com. 60 IN AAAA 2001:db8::53",
 	})
 	assert.Equal(e.T, records[0], records[len(records)-1])
@@ -179,7 +179,7 @@ func testTransfers(e *env) {
 	assert.Greater(e.T, serial(), before)
 	records, err = transfer(new(dns.Msg).SetIxfr(lab.Zone+".", before, ".", "."))
 	e.Must(err)
-	assert.Contains(e.T, records, "demo-01.klb."+host+". 60 IN A "+e.One.Gateway)
+	assert.Contains(e.T, records, "demo-01.klb."+host+". 9 IN A "+e.One.Gateway)
 	assert.NotContains(e.T, records, spare)
 
 	// The serial is the clock, so one that stays up to date during the query has to be ahead.

@@ -71,7 +71,7 @@ func testServersDecision(e *env) {
 		e.One.App.Recover(echo.Name)
 		e.UntilVerdict(e.One, echo, true)
 		e.UntilAll(func(s *lab.Server) error { return hasState(s, echo, "demo-01", "(rise)") })
-		untilProbesAloneCallFor(sh, echo, "demo-01")
+		untilClustersAloneCallFor(sh, echo, "demo-02")
 
 		status := sh.ag(0, "status "+echo.Name)
 		e.T.Log("\n" + status)
@@ -82,10 +82,10 @@ func testServersDecision(e *env) {
 		assert.NotContains(e.T, sh.ag(4, "check --parent "+e.Address()), "wrong-txt")
 
 		configure("rise 1m", false)
-		status = sh.ag(4, "status "+echo.Name)
-		assert.Regexp(e.T, `(?s)demo-01 +unhealthy .*the TXT leaves it out.*demo-02 +active`, status)
+		status = sh.ag(0, "status "+echo.Name)
+		assert.Regexp(e.T, `(?s)demo-01 +unhealthy .*not yet for a whole run.*demo-02 +active`, status)
 		assert.Contains(e.T, status, statusIsOff)
-		refusesDrainOf(e, "demo-02", "leaves it out of the active set")
+		refusesDrainOf(e, "demo-02", "not yet for a whole run")
 	})
 
 	e.Run("fall", func(e *env) {
@@ -96,7 +96,8 @@ func testServersDecision(e *env) {
 		e.One.App.Fail(echo.Name)
 		e.UntilVerdict(e.One, echo, false)
 		e.UntilAll(func(s *lab.Server) error { return hasState(s, echo, "demo-01", "(fall)") })
-		untilProbesAloneCallFor(sh, echo, "demo-02")
+		// Only the name servers know of their `fall`.
+		untilClustersAloneCallFor(sh, echo, "demo-02")
 		assert.Regexp(e.T, `(?s)demo-01 +active .*\(fall\).*demo-02 +standby`, sh.ag(0, "status "+echo.Name))
 		refusesDrainOf(e, "demo-02", "returned 503")
 		assert.Regexp(e.T, echo.Name+` +demo-01 +demo-02 +127.0.1.80 +127.0.2.80`, sh.ag(0, "drain demo-01 --dry-run "+echo.Name))
@@ -110,19 +111,18 @@ func testServersDecision(e *env) {
 
 	e.Run("a hang that only direct checks see", func(e *env) {
 		sh := shell{e, sh.kubeconfig}
-		// With `verify always` no verdict is published.
-		const options = "verify always\nwithin 5s"
+		const options = "within 5s"
 		configure(options, true)
 		e.One.App.Hang(echo.Name)
 		e.UntilServed(echo.Name, e.Two)
-		untilProbesAloneCallFor(sh, echo, "demo-01")
+		untilClustersAloneCallFor(sh, echo, "demo-02")
 		assert.Regexp(e.T, `(?s)demo-01 +unhealthy .*got no reply.*demo-02 +active`, sh.ag(0, "status "+echo.Name))
 		refusesDrainOf(e, "demo-02", "got no reply")
 
 		configure(options, false)
 		e.UntilServed(echo.Name, e.Two)
-		assert.Regexp(e.T, `(?s)demo-01 +unhealthy .*demo-02 +active`, sh.ag(4, "status "+echo.Name))
-		refusesDrainOf(e, "demo-02", "leaves it out of the active set")
+		assert.Regexp(e.T, `(?s)demo-01 +unhealthy .*demo-02 +active`, sh.ag(0, "status "+echo.Name))
+		refusesDrainOf(e, "demo-02", "got no reply")
 		e.One.App.Recover(echo.Name)
 	})
 
@@ -131,14 +131,14 @@ func testServersDecision(e *env) {
 	e.UntilSettled(labtest.Host("shop").Name, e.Both...)
 }
 
-// untilProbesAloneCallFor shows that a case is one that the command line gets wrong when it hears no name server.
-func untilProbesAloneCallFor(sh shell, h lab.Host, group string) {
+// untilClustersAloneCallFor waits for what the command line makes of the probes and the published verdicts, when it hears no name server.
+func untilClustersAloneCallFor(sh shell, h lab.Host, group string) {
 	nobody := sh.Address()
 	sh.Until(func() error {
 		var got struct{ Hosts []report.Host }
 		sh.agJSON(3, "status --nameservers "+nobody+" --status-urls http://"+nobody+" "+h.Name, &got)
 		if active := strings.Join(got.Hosts[0].Active, ","); active != group {
-			return errors.New("the probes call for " + active)
+			return errors.New("the clusters call for " + active)
 		}
 		return nil
 	})

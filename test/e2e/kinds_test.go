@@ -58,7 +58,7 @@ func testBadKindsAreRefused(e *env) {
 		{policy, hosts + "priority: [a, b]", "must be of type array"},
 		{policy, hosts + "failback: manual", `supported values: "Automatic", "Manual"`},
 		{policy, hosts + "failBack: Manual", `unknown field "spec.failBack"`},
-		{policy, hosts + "require: some", `supported values: "all", "any"`},
+		{policy, hosts + "require: some", `supported values: "all", "most", "any"`},
 		{policy, hosts + "within: 4s", "must be a duration from 5s to 24h"},
 		{policy, hosts + "within: 25h", "must be a duration from 5s to 24h"},
 		{policy, hosts + "within: 10 seconds", "must be a duration from 5s to 24h"},

@@ -93,7 +93,7 @@ func (m maintainer) promoteBothWays() {
 
 	printed := m.ag(0, "promote demo-02 "+m.db.Name)
 	m.T.Log("\n" + printed)
-	assert.Contains(m.T, printed, "Cached answers will have expired in 300 s")
+	assert.Contains(m.T, printed, "Cached answers will have expired in 9 s")
 	m.servedAtOnce(m.db, m.Two)
 	m.servedAtOnce(m.queue, m.Two)
 	me := m.kubectl(m.One, "auth whoami -o jsonpath={.status.userInfo.username}")

@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -51,7 +52,8 @@ func TestSteering(t *testing.T) {
 		}
 	})
 
-	e.Run("in steady state steering changes no answer", func(e *env) {
+	e.Run("in steady state steering only caps the TTLs", func(e *env) {
+		const capOfTheDefaultObjective = 9
 		unsteered := e.One.NewServer("ns1-unsteered", lab.Corefile{ActiveGroups: "steer off"})
 		e.Must(unsteered.Start(e.T.Context()))
 		defer unsteered.Kill()
@@ -60,7 +62,8 @@ func TestSteering(t *testing.T) {
 				e.UntilSettled(host, active...)
 				e.Until(func() error {
 					for _, prefix := range []string{"", "klb.", "geo-na.klb.", "geo-eu.klb.", "demo-01.klb.", "demo-02.klb."} {
-						if on, off := answerSet(e, e.One.Server, prefix+host), answerSet(e, unsteered, prefix+host); !slices.Equal(on, off) {
+						on := answerSet(e, e.One.Server, prefix+host, math.MaxUint32)
+						if off := answerSet(e, unsteered, prefix+host, capOfTheDefaultObjective); !slices.Equal(on, off) {
 							return fmt.Errorf("%s%s: steered %q, unsteered %q", prefix, host, on, off)
 						}
 					}
@@ -143,10 +146,11 @@ func TestSteering(t *testing.T) {
 	}
 }
 
-// answerSet returns every record that a name's address queries are answered with.
-func answerSet(e *env, s *lab.Server, name string) (records []string) {
+// answerSet returns every record that a name's address queries are answered with, and lowers the TTLs to highestTTL.
+func answerSet(e *env, s *lab.Server, name string, highestTTL uint32) (records []string) {
 	for range lab.Samples {
 		for _, rr := range ask(e, s, name, dns.TypeA).Answer {
+			rr.Header().Ttl = min(rr.Header().Ttl, highestTTL)
 			records = append(records, rr.String())
 		}
 	}

@@ -73,10 +73,6 @@ func TestWithin(t *testing.T) {
 		untilMetricGrows(e, e.Two.Server, passedChecksMetric, 8)
 	})
 
-	e.Run("a standby that alone cannot reach the primary is not promoted", func(e *env) {
-		assertCutPromotesNothing(e, echo, lab.Silent)
-	})
-
 	e.Reconfigure(lab.Corefile{ActiveGroups: "within 5s"})
 	failing, hung := referenceHost("failing"), referenceHost("hung")
 	wildcard, unchecked := referenceHost("*.apps"), referenceHost("unchecked")
@@ -138,7 +134,7 @@ func TestWithin(t *testing.T) {
 		for _, c := range e.Both {
 			published := verdictsIn(e, c)
 			require.Len(e.T, published, 1)
-			assert.Equal(e.T, 1, published[0].Version)
+			assert.Equal(e.T, 2, published[0].Version)
 
 			audit := c.API.Log()
 			assert.Contains(e.T, audit, `"resource":"leases"`)

@@ -25,17 +25,19 @@ type App struct {
 	paths      map[*Server]LinkState
 }
 
-func newApp(cluster *Cluster, port int, ips ...string) *App {
+// NewApp returns an application at some loopback addresses, not yet started. It ends with the lab.
+func (c *Cluster) NewApp(ips ...string) *App {
 	app := &App{
-		cluster:    cluster,
+		cluster:    c,
 		listeners:  map[string]net.Listener{},
 		behaviours: map[string]behaviour{},
 		failNext:   map[string]bool{},
 		paths:      map[*Server]LinkState{},
 	}
 	for _, ip := range ips {
-		app.addresses = append(app.addresses, net.JoinHostPort(ip, strconv.Itoa(port)))
+		app.addresses = append(app.addresses, net.JoinHostPort(ip, strconv.Itoa(c.lab.AppPort)))
 	}
+	c.lab.onClose(app.Stop)
 	return app
 }
 

@@ -29,6 +29,8 @@ type Cluster struct {
 	Storage *Link
 	// EventsStorage needs Options.EventsLink.
 	EventsStorage *Link
+	// Routes needs Options.Routes.
+	Routes *Routes
 
 	// APIAddress is the API server's own address, past any link.
 	APIAddress string
@@ -49,9 +51,12 @@ func (l *Lab) newCluster(number int, secondary bool) *Cluster {
 		APIAddress:   l.Address(),
 		lab:          l,
 	}
-	c.App = newApp(c, l.AppPort, c.Gateway, c.SpareGateway)
-	l.onClose(c.App.Stop)
+	if l.options.Routes {
+		c.Routes = newRoutes()
+	}
+	c.App = c.NewApp(c.Gateway, c.SpareGateway)
 	c.Operator = l.NewProcess(c.Name + "-operator")
+	c.Operator.routes = c.Routes
 	if !secondary {
 		c.Server = c.NewServer(fmt.Sprintf("ns%d", number), l.options.Corefile)
 	}

@@ -1,8 +1,6 @@
 package lab
 
 import (
-	"fmt"
-	"net"
 	"net/http"
 	"slices"
 
@@ -82,30 +80,21 @@ func (a *App) brokenPaths() (everyone bool, broken map[*Server]LinkState) {
 	return a.silent == SilentToAll, broken
 }
 
-// senderSocket returns what /proc calls the socket that a request came from.
-// All the lab's parts send from one address, so only the socket tells them apart.
-func senderSocket(r *http.Request) (name string, found bool) {
-	gateway, isTCP := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	sender, addressErr := net.ResolveTCPAddr("tcp", r.RemoteAddr)
-	proc, procErr := procfs.NewDefaultFS()
-	if !isTCP || addressErr != nil || procErr != nil {
-		return "", false
+// Sender returns the name server that waits for the reply to a request, or nil if none does.
+func (l *Lab) Sender(r *http.Request) *Server {
+	if r.UserAgent() != check.UserAgent {
+		return nil
 	}
-	// The kernel can skip a line of the table when other sockets close while it is read.
-	for range 3 {
-		sockets, err := proc.NetTCP() //nolint:staticcheck // the table is small, and netlink would be one more module
-		if err != nil {
-			continue
-		}
-		for _, socket := range sockets {
-			fromSender := int(socket.LocalPort) == sender.Port && socket.LocalAddr.Equal(sender.IP)
-			toGateway := int(socket.RemPort) == gateway.Port && socket.RemAddr.Equal(gateway.IP)
-			if fromSender && toGateway && socket.Inode != 0 {
-				return fmt.Sprintf("socket:[%d]", socket.Inode), true
-			}
+	socket, found := senderSocket(r)
+	if !found {
+		return nil
+	}
+	for _, s := range l.allReplicas() {
+		if s.hasOpen(socket) {
+			return s
 		}
 	}
-	return "", false
+	return nil
 }
 
 // hasOpen reports whether the process is running and has a file or socket open.

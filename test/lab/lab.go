@@ -33,6 +33,8 @@ type Options struct {
 	NoOperators, NoServers bool
 	// Links puts a proxy that can fail between each cluster's clients and each API.
 	Links bool
+	// Routes lets a cluster's name servers and operator lose their route to an address. It needs Linux 5.5.
+	Routes bool
 	// EventsLink gives each API a second link to etcd, for its Events alone.
 	EventsLink bool
 	// APIFlags are more flags for every API server.

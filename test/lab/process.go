@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -20,6 +21,8 @@ type Process struct {
 	Env     []string
 
 	lab *Lab
+	// routes, if set, decides which of the process's connects may go ahead.
+	routes *Routes
 
 	mu       sync.Mutex
 	cmd      *exec.Cmd
@@ -55,19 +58,36 @@ func (p *Process) Start() error {
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.lab.Dir}, p.Env...)
 	// Its own group keeps Ctrl-C for us to handle; the signal covers our being killed.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-	if err := cmd.Start(); err != nil {
+	started, ended := make(chan error), make(chan struct{})
+	go p.run(cmd, started, ended)
+	if err := <-started; err != nil {
 		return fmt.Errorf("starting %s: %w", p.Name, err)
 	}
 
-	ended := make(chan struct{})
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.cmd, p.ended, p.stopping = cmd, ended, false
-	go func() {
-		_ = cmd.Wait() // crashed reads the state
-		close(ended)
-	}()
 	return nil
+}
+
+// run starts a command, and waits for it.
+func (p *Process) run(cmd *exec.Cmd, started chan<- error, ended chan struct{}) {
+	// Pdeathsig comes when the thread that started the command ends, and screenConnects
+	// ends the threads that it uses. So no other command may get this one meanwhile.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	defer close(ended)
+	if p.routes != nil {
+		if err := screenConnects(p.routes.admit, ended); err != nil {
+			started <- err
+			return
+		}
+	}
+	err := cmd.Start()
+	started <- err
+	if err == nil {
+		_ = cmd.Wait() // crashed reads the state
+	}
 }
 
 // Await waits for the process to come up, and adds its log to a failure.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,9 @@ type Corefile struct {
 	NoPeers bool
 	// Status serves the status page.
 	Status bool
+	// DefaultRise leaves out the `rise 0s` that a stanza with no `rise` gets. By default a site returns only after a
+	// run of passes that doubles with each relapse, so a test that fails one host again and again would wait for minutes.
+	DefaultRise bool
 	// Whole, if set, is used instead of all that.
 	Whole string
 }
@@ -44,6 +48,7 @@ func (c *Cluster) NewServer(name string, corefile Corefile) *Server {
 		Process: l.NewProcess(name, command...), Cluster: c, Corefile: corefile,
 		Address: l.Address(), ReadyAddress: l.Address(), MetricsAddress: l.Address(), PprofAddress: l.Address(), StatusAddress: l.Address(),
 	}
+	s.routes = c.Routes
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.replicas = append(l.replicas, s)
@@ -62,12 +67,17 @@ func (s *Server) Preamble() string {
 	return fmt.Sprintf("    bind %s\n    errors\n    ready %s\n    prometheus %s\n    pprof %s\n", ip, s.ReadyAddress, s.MetricsAddress, s.PprofAddress)
 }
 
+var riseLine = regexp.MustCompile(`(?m)^\s*rise\b`)
+
 // ActiveGroups returns the server's activegroups stanza.
 func (s *Server) ActiveGroups() string {
 	c := s.Cluster
 	var lines []byte
 	if s.Corefile.Status {
 		lines = fmt.Appendf(lines, "        status %s\n", s.StatusAddress)
+	}
+	if !s.Corefile.DefaultRise && !riseLine.MatchString(s.Corefile.ActiveGroups) {
+		lines = append(lines, "        rise 0s\n"...)
 	}
 	for _, other := range c.Others() {
 		if !s.Corefile.NoPeers {

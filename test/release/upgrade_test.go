@@ -1,25 +1,23 @@
 package release
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
-	"github.com/miekg/dns"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/labtest"
 )
 
+// earlierCommit is the release that users upgrade from.
+const earlierCommit = "682e2bb"
+
 // The directories with each release's programs.
 var (
-	oldRelease = lab.Bin("release-346e656")
+	oldRelease = lab.Bin("release-" + earlierCommit)
 	newRelease = lab.Bin("")
 )
 
@@ -27,13 +25,14 @@ var (
 	echo = labtest.Host("echo")
 	// drained is drained from the second cluster before the upgrade, and has to stay so.
 	drained = labtest.Host("drained")
+	// steady is healthy throughout.
+	steady = labtest.Host("steady")
 )
 
 // replica is a name server that is being asked without pause.
 type replica struct {
 	*lab.Server
-	release                     string
-	echoTraffic, drainedTraffic *labtest.Traffic
+	echoTraffic, drainedTraffic, steadyTraffic *labtest.Traffic
 }
 
 // fleet is two clusters with two replicas each. Each cluster's operator asks its first one.
@@ -44,73 +43,44 @@ type fleet struct {
 	started int
 }
 
-// TestARollingUpgradeAndTheWayBack follows docs/upgrade.md. Any reply without an address or a TXT fails it.
+// TestARollingUpgradeAndTheWayBack follows docs/upgrade.md. Any reply without an address or a TXT
+// fails it, and so does any that leaves out a healthy site.
 func TestARollingUpgradeAndTheWayBack(t *testing.T) {
 	t.Parallel()
-	require.NoError(t, lab.Make("bin/release-346e656/coredns"))
+	require.NoError(t, lab.Make("bin/release-"+earlierCommit+"/coredns"))
 	f := startOldRelease(t)
 	oneFirst, oneSecond, twoFirst, twoSecond := f.replicas[0], f.replicas[1], f.replicas[2], f.replicas[3]
 
-	t.Log("An old server refuses each new option, and keeps serving.")
-	for _, corefile := range newOptions(t) {
-		oneSecond.Corefile = corefile
-		require.ErrorIs(t, oneSecond.Reload(t.Context()), lab.ErrReloadFailed, "%+v", corefile)
-		f.Until(oneSecond.Ready)
-	}
-
-	t.Log("Each cluster has an old and a new replica, under the old roles.")
+	t.Log("Each cluster has an old and a new replica, which ignore each other's verdicts.")
 	f.replace(oneFirst, newRelease)
 	f.replace(twoSecond, newRelease)
-	f.UntilMetric(oneFirst.Server, "coredns_activegroups_cross_checking", 0)
-	f.failOverAndBack(f.Two, f.One)
+	f.failOverAndBack(f.Two, f.One, f.Two.App.Fail)
 
-	t.Log("The CRDs and the roles come before the roll-out has ended, as when an overlay is applied in one step.")
+	t.Log("One cluster is all new, and the other all old.")
+	f.replace(oneSecond, newRelease)
+	f.replace(twoSecond, oldRelease)
+	f.failOverAndBack(f.One, f.Two, f.One.App.Hang)
+
+	t.Log("All replicas are new, and get the new CRDs and roles.")
+	f.replace(twoFirst, newRelease)
+	f.replace(twoSecond, newRelease)
 	for _, c := range f.Both {
 		f.Must(c.ApplyCRDs(t.Context()))
 		f.Must(c.ApplyRoles(t.Context()))
 	}
-	f.untilNewServersUseTheirRoles()
-	f.failOverAndBack(f.One, f.Two)
-	f.disagreeAboutAHang()
-
-	t.Log("All replicas are new, and take the new options.")
-	f.replace(oneSecond, newRelease)
-	f.replace(twoFirst, newRelease)
-	f.untilNewServersUseTheirRoles()
-	for _, corefile := range newOptions(t) {
-		oneSecond.Corefile = corefile
-		f.Must(oneSecond.Reload(t.Context()))
+	for _, r := range f.replicas {
+		f.UntilMetric(r.Server, `coredns_activegroups_problems{kind="refused-verdicts"}`, 0)
 	}
-	f.reconfigure(lab.Corefile{ActiveGroups: "within 30s"})
-	f.failOverAndBack(f.Two, f.One)
+	f.failOverAndBack(f.Two, f.One, f.Two.App.Fail)
 
-	t.Log("The way back: the Corefile, and then the image. The CRDs and the roles stay.")
-	f.reconfigure(lab.Corefile{})
+	t.Log("The way back. The CRDs and the roles stay.")
 	for _, r := range f.replicas {
 		f.replace(r, oldRelease)
 	}
-	f.failOverAndBack(f.One, f.Two)
+	f.failOverAndBack(f.One, f.Two, f.One.App.Fail)
 	for _, r := range f.replicas {
 		f.stopTraffic(r)
 	}
-}
-
-// newOptions returns a Corefile for each line that the old release does not know, and checks that the manual lists it.
-func newOptions(t *testing.T) []lab.Corefile {
-	corefiles := []lab.Corefile{
-		{ActiveGroups: "within 30s"},
-		{ActiveGroups: "state " + t.TempDir()},
-		{ActiveGroups: "allow " + lab.Zone + " " + lab.Namespace},
-		{Kuadrant: "fallthrough other." + lab.Zone},
-		{Plugins: "template IN MX other." + lab.Zone},
-		{Plugins: "dnstap " + filepath.Join(t.TempDir(), "dnstap.sock")},
-	}
-	manual := section(t, "docs/upgrade.md", "New Corefile options")
-	for _, corefile := range corefiles {
-		option := strings.Fields(corefile.ActiveGroups + corefile.Kuadrant + corefile.Plugins)[0]
-		assert.Contains(t, manual, "`"+option+"`")
-	}
-	return corefiles
 }
 
 func startOldRelease(t *testing.T) *fleet {
@@ -130,6 +100,7 @@ func startOldRelease(t *testing.T) *fleet {
 	}
 	f.Healthy(echo)
 	f.Healthy(drained)
+	f.Healthy(steady)
 
 	onCall := shell{t: t, env: []string{"KUBECONFIG=" + f.One.Kubeconfig + ":" + f.Two.Kubeconfig, "HOME=" + t.TempDir()}}
 	onCall.run(filepath.Join(oldRelease, "kubectl-activegroups"), "drain", f.Two.Name, drained.Name, "--wait",
@@ -147,6 +118,7 @@ func (f *fleet) installOldManifests(c *lab.Cluster) {
 	for _, args := range [][]string{
 		{"delete", "-k", filepath.Join(lab.Root(), "deploy/crds")},
 		{"delete", "-k", filepath.Join(lab.Root(), "deploy/base/rbac")},
+		{"apply", "-k", filepath.Join(oldRelease, "deploy/crds")},
 		{"apply", "-k", filepath.Join(oldRelease, "deploy/base/rbac")},
 	} {
 		_, err := c.Kubectl(f.T.Context(), "", args...)
@@ -160,7 +132,7 @@ func (f *fleet) startReplica(c *lab.Cluster, release string) *replica {
 	s := c.NewServer(fmt.Sprintf("ns-%s-%d", c.Name, f.started), lab.Corefile{})
 	s.Command[0] = filepath.Join(release, "coredns")
 	f.Must(s.Start(f.T.Context()))
-	return &replica{Server: s, release: release}
+	return &replica{Server: s}
 }
 
 // replace does what a Deployment does: the successor takes queries as soon as it is ready, and only then does the replica end.
@@ -183,20 +155,14 @@ func (f *fleet) startTraffic(r *replica) {
 	servers := []*lab.Server{r.Server}
 	r.echoTraffic = f.Traffic(servers, echo.Name)
 	r.drainedTraffic = f.Traffic(servers, drained.Name)
+	r.steadyTraffic = f.Traffic(servers, steady.Name)
 }
 
 func (f *fleet) stopTraffic(r *replica) {
 	f.T.Helper()
 	r.echoTraffic.Stop()
 	r.drainedTraffic.StopUnmoved(f.One)
-}
-
-func (f *fleet) reconfigure(corefile lab.Corefile) {
-	f.T.Helper()
-	for _, r := range f.replicas {
-		r.Corefile = corefile
-		f.Must(r.Reload(f.T.Context()))
-	}
+	r.steadyTraffic.StopUnmoved(f.Both...)
 }
 
 // untilServed waits until every replica answers with just these clusters, and the operators have published them.
@@ -208,42 +174,10 @@ func (f *fleet) untilServed(host lab.Host, clusters ...*lab.Cluster) {
 	f.Until(func() error { return f.Settled(host.Name, clusters...) })
 }
 
-func (f *fleet) failOverAndBack(from, to *lab.Cluster) {
+func (f *fleet) failOverAndBack(from, to *lab.Cluster, fail func(host string)) {
 	f.T.Helper()
-	from.App.Fail(echo.Name)
+	fail(echo.Name)
 	f.untilServed(echo, to)
 	from.App.Recover(echo.Name)
 	f.untilServed(echo, f.Both...)
-}
-
-// disagreeAboutAHang shows the one difference that the manual warns of: only new servers notice a hang.
-func (f *fleet) disagreeAboutAHang() {
-	f.T.Helper()
-	f.Two.App.Hang(echo.Name)
-	for _, r := range f.replicasOf(newRelease) {
-		f.Until(func() error { return r.Serves(echo.Name, f.One) })
-	}
-	for _, r := range f.replicasOf(oldRelease) {
-		f.Must(r.HasGroups(echo.Name, f.Both...))
-	}
-	f.Two.App.Recover(echo.Name)
-	f.untilServed(echo, f.Both...)
-}
-
-func (f *fleet) untilNewServersUseTheirRoles() {
-	f.T.Helper()
-	for _, r := range f.replicasOf(newRelease) {
-		f.UntilMetric(r.Server, "coredns_activegroups_cross_checking", 1)
-		f.Until(func() error {
-			reply, err := r.Query(lab.TXTName(echo.Name), dns.TypeHINFO)
-			if err == nil && !strings.Contains(reply.String(), "reads=drains,latches,policies") {
-				err = errors.New(r.Name + " does not read all three kinds")
-			}
-			return err
-		})
-	}
-}
-
-func (f *fleet) replicasOf(release string) []*replica {
-	return slices.DeleteFunc(slices.Clone(f.replicas), func(r *replica) bool { return r.release != release })
 }

@@ -40,7 +40,7 @@ func TestDroppedPacketsWithin5s(t *testing.T) {
 
 	e.Run("a server that never reached its gateway takes nothing out", func(e *env) {
 		traffic := e.Traffic(e.Servers(), echo.Name)
-		untilLongFailing(e, ns2, api.Unsure)
+		untilLongFailing(e, ns2, api.NoOpinion)
 		e.Must(fromTheStart.Lift())
 		untilAllChecksPass(e, ns2)
 		traffic.StopUnmoved(e.Two)
@@ -50,7 +50,7 @@ func TestDroppedPacketsWithin5s(t *testing.T) {
 		traffic := e.Traffic(e.Servers(), echo.Name)
 		later, err := netns.DropFromGroup(firewalledGroup, e.Two.Gateway)
 		e.Must(err)
-		untilLongFailing(e, ns2, api.Unreachable)
+		untilLongFailing(e, ns2, api.CannotConnect)
 		e.Must(later.Lift())
 		untilAllChecksPass(e, ns2)
 		traffic.StopUnmoved(e.Two)
@@ -88,14 +88,14 @@ func TestDroppedPacketsWithin5s(t *testing.T) {
 
 // untilLongFailing waits until a server has published that it cannot connect,
 // and has then failed often enough for two more verdicts.
-func untilLongFailing(e *env, s *lab.Server, state api.FindingState) {
+func untilLongFailing(e *env, s *lab.Server, opinion api.Opinion) {
 	e.Until(func() error {
 		findings, err := publishedFindings(s.Cluster)
 		cannotConnect := func(f api.StoredFinding) bool {
-			return f.State == state && strings.HasPrefix(f.Failure, "could not connect")
+			return f.OpinionName == opinion.String() && strings.HasPrefix(f.Failure, "could not connect")
 		}
 		if err == nil && !slices.ContainsFunc(findings, cannotConnect) {
-			return fmt.Errorf("%s has published %v, and no %s connect", s.Name, findings, state)
+			return fmt.Errorf("%s has published %v, and no %s connect", s.Name, findings, opinion)
 		}
 		return err
 	})
@@ -113,9 +113,10 @@ func untilLongFailing(e *env, s *lab.Server, state api.FindingState) {
 }
 
 func untilAllChecksPass(e *env, s *lab.Server) {
+	doesNotPass := func(f api.StoredFinding) bool { return f.OpinionName != api.Passes.String() }
 	e.Until(func() error {
 		findings, err := publishedFindings(s.Cluster)
-		if err == nil && len(findings) > 0 {
+		if err == nil && slices.ContainsFunc(findings, doesNotPass) {
 			return fmt.Errorf("%s still publishes %v", s.Name, findings)
 		}
 		return err

@@ -17,7 +17,8 @@ import (
 const addressTTL = 2
 
 func TestARealResolverIsNotStranded(t *testing.T) {
-	e := labtest.Start(t, resolvers.LabOptions(""))
+	// Only a long objective leaves the CNAMEs a TTL that outlasts the failover.
+	e := labtest.Start(t, resolvers.LabOptions("within 20m"))
 	e.Must(resolvers.Delegate(t.Context(), e.Lab))
 
 	// Europe is the default, so the resolver caches the chain that will fail.

@@ -76,8 +76,8 @@ spec:
                 - Manual
                 type: string
               fall:
-                description: Fall is how long a passing probe must fail before it
-                  counts as failing, from 0s to 24h.
+                description: Fall is how long an address must stay failed before it
+                  leaves, from 0s to 24h.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -133,15 +133,17 @@ spec:
                   rule: self.all(tier, tier.all(group, self.exists_one(other, group
                     in other)))
               require:
-                description: Require says whether all of a host's probes in a cluster
-                  must pass, or any one of them.
+                description: 'Require says how many of a host''s addresses in a cluster
+                  must be up: all, more than half, or any one.'
                 enum:
                 - all
+                - most
                 - any
                 type: string
               rise:
-                description: Rise is how long a failing probe must pass before it
-                  counts as passing, from 0s to 24h.
+                description: |-
+                  Rise is how long an address that has failed must pass before it returns, from 0s to 24h.
+                  It replaces the run of passes, which lengthens with each relapse.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:

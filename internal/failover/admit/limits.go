@@ -78,12 +78,10 @@ const (
 
 // Limits on one name server's published verdicts. They keep its Lease within the 256 KiB that annotations may have.
 const (
-	// MaxFindings is the most checks that may be listed as not passing.
-	MaxFindings = 15000
-	// MaxReachedGateways is the most gateways of other clusters that may be listed.
-	MaxReachedGateways = 1000
-	// MaxCheckedNamespaces is the most namespaces that may be listed as checked.
-	MaxCheckedNamespaces = 4000
+	// MaxListedIDs is the most checks and scopes that may be listed.
+	MaxListedIDs = 20500
+	// MaxListedValues is the most different findings, and the most different active sets.
+	MaxListedValues = 1000
 	// MaxListedPolicyBytes is the most that the FailoverPolicies in a name server's verdicts may take.
 	MaxListedPolicyBytes = 32 << 10
 	// MaxVerdictLifetime is the longest that verdicts may stand without a renewal.

@@ -77,19 +77,19 @@ func readPolicySpec(data json.RawMessage) (policy.Spec, error) {
 	return spec, cmp.Or(
 		inField("spec.hosts", hostsErr),
 		inField("spec.priority", priorityErr),
-		inField("spec.failback", checkEither(written.Failback, v1alpha1.FailbackAutomatic, v1alpha1.FailbackManual)),
+		inField("spec.failback", checkWord(written.Failback, v1alpha1.FailbackAutomatic, v1alpha1.FailbackManual)),
 		inField("spec.within", withinErr),
-		inField("spec.require", checkEither(spec.Require, policy.RequireAll, policy.RequireAny)),
+		inField("spec.require", checkWord(spec.Require, policy.RequireAll, policy.RequireMost, policy.RequireAny)),
 		inField("spec.fall", fallErr),
 		inField("spec.rise", riseErr),
 		inField("spec.lastResort", lastResortErr),
 	)
 }
 
-// checkEither rejects a word that is set, and is neither of two.
-func checkEither[T ~string](word, one, other T) error {
-	if word != "" && word != one && word != other {
-		return fmt.Errorf("%.40q is neither %s nor %s", word, one, other)
+// checkWord rejects a word that is set, and is not one of those allowed.
+func checkWord[T ~string](word T, allowed ...T) error {
+	if word != "" && !slices.Contains(allowed, word) {
+		return fmt.Errorf("%.40q is not one of %v", word, allowed)
 	}
 	return nil
 }

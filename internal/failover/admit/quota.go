@@ -97,8 +97,14 @@ func probeBytesIfLarge(probe *api.Probe) int {
 }
 
 func verdictsBytesIfLarge(verdicts *api.Verdicts) int {
-	const bytesPerFinding = 48
-	size := bytesPerFinding*len(verdicts.Findings) + sizeOfTexts(verdicts.Reaches) + sizeOfTexts(verdicts.Namespaces)
+	const bytesPerID = 8
+	size := bytesPerID * (verdicts.Findings.Len() + verdicts.Sets.Len())
+	for _, finding := range verdicts.Findings.Values() {
+		size += len(finding.Failure)
+	}
+	for _, set := range verdicts.Sets.Values() {
+		size += sizeOfTexts(set)
+	}
 	for name := range verdicts.Speed.Policies {
 		size += ListedPolicyBytes(name)
 	}

@@ -1,7 +1,7 @@
 package admit
 
 import (
-	"encoding/binary"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,8 +22,6 @@ var Verdicts = &kube.Resource[*api.Verdicts]{
 	Optional:   true,
 	Quota:      verdictsQuota,
 }
-
-const checkIDBytes = 8
 
 type verdictsWire struct {
 	kube.Header
@@ -51,36 +49,33 @@ func parseVerdicts(text string) (*api.Verdicts, error) {
 	switch {
 	case stored.Version > api.VerdictsVersion:
 		return nil, fmt.Errorf("they have format version %d, and this server reads version %d", stored.Version, api.VerdictsVersion)
+	case stored.Version > 0 && stored.Version < api.VerdictsVersion:
+		// With no lifetime they never stand. They are no problem either, because an upgrade leaves them behind.
+		return new(api.Verdicts), nil
 	case err != nil || stored.Version != api.VerdictsVersion:
 		return nil, errors.New("the annotation " + api.VerdictsAnnotation + " is missing or is not valid")
 	case stored.LifetimeSeconds <= 0 || stored.LifetimeSeconds > MaxVerdictLifetime.Seconds():
 		return nil, fmt.Errorf("their lifetime is not between 0 and %s", MaxVerdictLifetime)
-	case len(stored.Reaches) > MaxReachedGateways:
-		return nil, fmt.Errorf("they list more than %d gateways", MaxReachedGateways)
-	case len(stored.Namespaces) > MaxCheckedNamespaces:
-		return nil, fmt.Errorf("they list more than %d namespaces", MaxCheckedNamespaces)
 	case policyListBytes(stored.Policies) > MaxListedPolicyBytes:
 		return nil, fmt.Errorf("their list of policies is over %d bytes", MaxListedPolicyBytes)
-	case slices.ContainsFunc(stored.Namespaces, isTooLongToList) || slices.ContainsFunc(stored.Reaches, isTooLongToList):
-		return nil, fmt.Errorf("they list a name of more than %d bytes", MaxNameBytes)
 	}
-	findings, err := parseFindings(stored.Findings)
-	if err != nil {
+	findings, findingsErr := parseFindings(stored.Findings)
+	sets, setsErr := parseSets(stored.Sets)
+	if err := cmp.Or(findingsErr, setsErr, checkCount("checks and scopes", findings.Len()+sets.Len(), MaxListedIDs)); err != nil {
 		return nil, err
 	}
-	slices.Sort(stored.Reaches)
-	slices.Sort(stored.Namespaces)
 	return &api.Verdicts{
-		Lifetime:   time.Duration(stored.LifetimeSeconds * float64(time.Second)),
-		Namespaces: stored.Namespaces,
+		Lifetime: parseSeconds(stored.LifetimeSeconds),
+		Renewal:  parseSeconds(stored.RenewSeconds),
 		Speed: api.CheckSpeed{
-			Within:   parseWithin(stored.WithinSeconds),
+			Within:   parseSeconds(stored.WithinSeconds),
 			Policies: parsePolicyObjectives(stored.Policies),
 			Spacing:  min(max(stored.Spacing, 1), maxSpacing),
 		},
 		Priority: parseCorefilePriority(stored.Priority),
+		Blind:    stored.Blind,
 		Findings: findings,
-		Reaches:  stored.Reaches,
+		Sets:     sets,
 	}, nil
 }
 
@@ -96,7 +91,7 @@ func parseCorefilePriority(text *string) *[]policy.Tier {
 	return &tiers
 }
 
-func parseWithin(seconds float64) time.Duration {
+func parseSeconds(seconds float64) time.Duration {
 	return time.Duration(min(max(seconds, 0), policy.LongestWithin.Seconds()) * float64(time.Second))
 }
 
@@ -106,7 +101,7 @@ func parsePolicyObjectives(stored map[string]float64) map[string]time.Duration {
 	}
 	objectives := make(map[string]time.Duration, len(stored))
 	for name, seconds := range stored {
-		objectives[name] = parseWithin(seconds)
+		objectives[name] = parseSeconds(seconds)
 	}
 	return objectives
 }
@@ -122,37 +117,44 @@ func policyListBytes(stored map[string]float64) int {
 	return size
 }
 
-// isTooLongToList allows for a gateway's port, and for the brackets around an IPv6 address.
-func isTooLongToList(name string) bool { return len(name) > MaxNameBytes+len("[]:65535") }
-
 // maxSpacing keeps a worst case that is worked out from a spacing within a time.Duration.
 const maxSpacing = 1000
 
-func parseFindings(stored []api.StoredFinding) (map[api.CheckID]api.Finding, error) {
-	findings := map[api.CheckID]api.Finding{}
-	for _, group := range stored {
-		if len(group.Checks)%checkIDBytes != 0 {
-			return nil, errors.New("a list of checks is cut short")
+func parseFindings(stored []api.StoredFinding) (api.Listing[api.Finding], error) {
+	findings, ids := make([]api.Finding, len(stored)), make([][]byte, len(stored))
+	for i, group := range stored {
+		findings[i], ids[i] = group.Finding, group.Checks
+		findings[i].Failure = oneShortLine(group.Failure)
+		// What a later release has added reads as something that moves nothing.
+		if known := slices.Index(api.OpinionNames, group.OpinionName); known >= 0 {
+			findings[i].Opinion = api.Opinion(known) //nolint:gosec // there are seven
 		}
-		if len(findings)+len(group.Checks)/checkIDBytes > MaxFindings {
-			return nil, fmt.Errorf("they have more than %d findings", MaxFindings)
-		}
-		finding := api.Finding{State: knownState(group.State), Failure: oneShortLine(group.Failure)}
-		for id := range slices.Chunk(group.Checks, checkIDBytes) {
-			findings[api.CheckID(binary.BigEndian.Uint64(id))] = finding
+		if group.Standing != api.Out && group.Standing != api.Returning {
+			findings[i].Standing = ""
 		}
 	}
-	return findings, nil
+	return newListing(findings, ids)
 }
 
-// knownState reads a state that a later release has added as one that moves nothing.
-func knownState(state api.FindingState) api.FindingState {
-	switch state {
-	case api.Counting, api.Unreachable, api.Down:
-		return state
-	default:
-		return api.Unsure
+func parseSets(stored []api.StoredSet) (api.Listing[[]string], error) {
+	sets, ids := make([][]string, len(stored)), make([][]byte, len(stored))
+	for i, set := range stored {
+		if err := checkCount("groups in a set", len(set.Groups), MaxGroups); err != nil {
+			return api.Listing[[]string]{}, err
+		}
+		sets[i], ids[i] = set.Groups, set.Scopes
 	}
+	return newListing(sets, ids)
+}
+
+func newListing[T any](values []T, ids [][]byte) (api.Listing[T], error) {
+	if err := checkCount("different findings or sets", len(values), MaxListedValues); err != nil {
+		return api.Listing[T]{}, err
+	}
+	if slices.ContainsFunc(ids, func(list []byte) bool { return len(list)%api.IDBytes != 0 }) {
+		return api.Listing[T]{}, errors.New("a list of IDs is cut short")
+	}
+	return api.NewListing(values, ids), nil
 }
 
 // oneShortLine makes another server's text fit for a log line.

@@ -95,7 +95,7 @@ func TestDrainsObjectivesAndLastResortsAreLogged(t *testing.T) {
 		}
 		s.Govern("shop", policy.Spec{Hosts: policy.Hosts{echo}, Within: 10 * time.Second, LastResort: []string{"192.0.2.99"}})
 		s.SetSite("a", echo, api.Passing)
-		assert.Contains(t, logged(), "shop to fail over within 10s: a check every 1.75s")
+		assert.Contains(t, logged(), "shop to fail over within 10s: a check every 1.55s")
 		s.SetSite("a", echo, api.Failing)
 		assert.Contains(t, logged(), "answering with its last resort [192.0.2.99]")
 		s.SetSite("a", echo, api.Passing)

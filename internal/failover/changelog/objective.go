@@ -17,9 +17,7 @@ const objectiveInterval = 5 * time.Second
 // WatchObjective logs what follows from the Corefile's `within`, and then each time that hosts start or stop
 // missing their objectives, until ctx ends. serving says how the hosts are answered at the time.
 func WatchObjective(ctx context.Context, results *result.Feed, rules policy.Policy, serving func() objective.ServingFunc) {
-	if rules.Within > 0 {
-		log.Infof("To fail over %s", describeObjective(rules))
-	}
+	log.Infof("To fail over %s", describeObjective(rules))
 
 	ticker := time.NewTicker(objectiveInterval)
 	defer ticker.Stop()
@@ -48,5 +46,5 @@ func WatchObjective(ctx context.Context, results *result.Feed, rules policy.Poli
 func describeObjective(rules policy.Policy) string {
 	derived := rules.Objective()
 	return fmt.Sprintf("within %s: a check every %s, a failure after %s without a reply, out after %d failures, and TTLs of at most %d s",
-		rules.Within, derived.Interval, derived.ReplyLimit, derived.Failures, derived.MaxTTL)
+		derived.Within, derived.Interval, derived.ReplyLimit, derived.Failures, derived.MaxTTL)
 }

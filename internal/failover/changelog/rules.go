@@ -68,7 +68,7 @@ func (r *Rules) writeObjectives(latest *result.Result) {
 	for found := range latest.Policies() {
 		object := found.Object
 		rules := latest.Policy.With(&object.Spec)
-		if object.Refusal != "" || !object.Spec.SetsPace() || rules.Within == 0 {
+		if object.Refusal != "" || !object.Spec.SetsPace() {
 			continue
 		}
 		objectives[object.Key] = describeObjective(rules)

@@ -2,6 +2,7 @@ package check
 
 import (
 	"math"
+	"time"
 )
 
 const (
@@ -25,6 +26,8 @@ const (
 type budget struct {
 	// These are in attempts per second. rate includes connectRate, which is the gateways' connects.
 	rate, connectRate, spareRate float64
+	// hurriedRate is what the hurried targets would add to those.
+	hurriedRate float64
 	// hanging is how many attempts would be in flight if all that are acted on hung.
 	hanging float64
 
@@ -34,6 +37,9 @@ type budget struct {
 // add counts a target or, with n = -1, takes it out again.
 func (b *budget) add(t *target, n float64) {
 	rate := n / t.plan.Interval.Seconds()
+	if t.plan.Hurried {
+		b.hurriedRate += n/t.plan.HurriedInterval().Seconds() - rate
+	}
 	switch {
 	case t.isGatewayConnect():
 		b.rate += rate
@@ -44,6 +50,14 @@ func (b *budget) add(t *target, n float64) {
 		b.rate += rate
 		b.hanging += rate * t.plan.ReplyLimit.Seconds()
 	}
+}
+
+// plannedInterval hurries a target only while that holds up no other.
+func (b *budget) plannedInterval(t *target) time.Duration {
+	if t.plan.Hurried && b.rate+b.spareRate+b.hurriedRate <= plannedRate {
+		return t.plan.HurriedInterval()
+	}
+	return t.plan.Interval
 }
 
 // spacing returns how many times its plan's interval a target has to wait.
@@ -73,7 +87,6 @@ func (b *budget) worstSpacing() float64 {
 
 // addInFlight counts an attempt that starts or, with n = -1, one that has ended.
 func (b *budget) addInFlight(t *target, spare bool, n int) {
-	t.inFlight += int32(n) //nolint:gosec // n is 1 or -1
 	t.gateway.inFlight += n
 	b.inFlight += n
 	if spare {

@@ -1,4 +1,5 @@
 // Package check makes probes' requests directly, each at its own pace and all within one budget.
+// It only reports how each attempt has ended. What that adds up to is for package health to say.
 package check
 
 import (
@@ -25,7 +26,7 @@ type Checker struct {
 	gateways  map[string]*gateway
 	schedule  schedule
 	budget    budget
-	listeners map[*func(api.ProbeRequest)]struct{}
+	listeners map[*func(health.Attempt)]struct{}
 }
 
 // New returns a checker that runs until ctx ends. counted is told of each attempt.
@@ -40,22 +41,22 @@ func newChecker(ctx context.Context, network network, counted func(passed bool))
 		wake:      make(chan struct{}, 1),
 		targets:   map[api.ProbeRequest]*target{},
 		gateways:  map[string]*gateway{},
-		listeners: map[*func(api.ProbeRequest)]struct{}{},
+		listeners: map[*func(health.Attempt)]struct{}{},
 	}
 	go c.stalls.run(ctx)
 	go c.run(ctx)
 	return c
 }
 
-// Listen calls changed, which must not block, for each new result until ctx ends.
-func (c *Checker) Listen(ctx context.Context, changed func(api.ProbeRequest)) {
+// Listen calls ended, which must not block, for each attempt until ctx ends.
+func (c *Checker) Listen(ctx context.Context, ended func(health.Attempt)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.listeners[&changed] = struct{}{}
+	c.listeners[&ended] = struct{}{}
 	context.AfterFunc(ctx, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		delete(c.listeners, &changed)
+		delete(c.listeners, &ended)
 	})
 }
 
@@ -67,17 +68,14 @@ func (c *Checker) Start(request api.ProbeRequest, plan health.CheckPlan) {
 
 	t := c.targets[request]
 	if t == nil {
-		t = &target{request: request, gateway: c.gatewayOf(request), position: notScheduled}
-		t.gateway.targets[t] = struct{}{}
+		if c.gateways[request.Gateway()] == nil {
+			c.gateways[request.Gateway()] = new(gateway)
+		}
+		t = &target{request: request, gateway: c.gateways[request.Gateway()], position: notScheduled}
+		t.gateway.targets++
 		c.targets[request] = t
 	}
-	c.changeUsers(t.gateway.connect, plan, 1)
 	c.changeUsers(t, plan, 1)
-	if t.request.ConnectOnly && t.lastPass.IsZero() && t.gateway.connect.failures().count() == 0 {
-		// What the gateway's connects have found holds for a new target too.
-		t.lastPass = t.gateway.connect.lastPass
-	}
-	c.announceIfChanged(t)
 }
 
 // Stop undoes one Start.
@@ -87,24 +85,13 @@ func (c *Checker) Stop(request api.ProbeRequest, plan health.CheckPlan) {
 
 	t := c.targets[request]
 	c.changeUsers(t, plan, -1)
-	c.changeUsers(t.gateway.connect, plan, -1)
 	if len(t.users) == 0 {
 		delete(c.targets, request)
-		delete(t.gateway.targets, t)
+		t.gateway.targets--
 	}
-	if len(t.gateway.targets) == 0 {
+	if t.gateway.targets == 0 {
 		delete(c.gateways, request.Gateway())
 	}
-}
-
-// Result returns what a request's check has found so far.
-func (c *Checker) Result(request api.ProbeRequest) health.Check {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if t := c.targets[request]; t != nil {
-		return t.result
-	}
-	return health.Check{}
 }
 
 // Spacing returns how many times longer than planned the checks that are acted on may take. It is 1 within the budget.
@@ -112,17 +99,6 @@ func (c *Checker) Spacing() float64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.budget.worstSpacing()
-}
-
-func (c *Checker) gatewayOf(request api.ProbeRequest) *gateway {
-	g := c.gateways[request.Gateway()]
-	if g == nil {
-		g = &gateway{targets: map[*target]struct{}{}}
-		connect := api.ProbeRequest{Address: request.Address, Port: request.Port, ConnectOnly: true}
-		g.connect = &target{request: connect, gateway: g, position: notScheduled}
-		c.gateways[request.Gateway()] = g
-	}
-	return g
 }
 
 // changeUsers adds or removes one user of a target, and keeps the target's place in the schedule and the budget right.
@@ -147,10 +123,10 @@ func (c *Checker) changeUsers(t *target, plan health.CheckPlan, n int) {
 		c.schedule.remove(t)
 	}
 	t.plan = next
-	if len(t.users) > 0 && t.makesAttempts() {
+	if len(t.users) > 0 {
 		c.budget.add(t, 1)
 		// A new target is due at once, and an old one an interval after its last attempt.
-		c.schedule.add(t, laterOf(t.lastStart.Add(t.plan.Interval), time.Now()))
+		c.schedule.add(t, laterOf(t.lastStart.Add(c.budget.plannedInterval(t)), time.Now()))
 		c.wakeScheduler()
 	}
 }

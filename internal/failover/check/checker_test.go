@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -95,16 +96,52 @@ func (g *fakeGateway) addOpen(n int) {
 	g.mostOpen = max(g.mostOpen, g.open)
 }
 
-func newTestChecker(t *testing.T) (*Checker, *fakeGateway) {
+// testChecker keeps the attempts that its checker reports.
+type testChecker struct {
+	*Checker
+	attempts map[api.ProbeRequest][]health.Attempt
+}
+
+func newTestChecker(t *testing.T) (*testChecker, *fakeGateway) {
 	g := new(fakeGateway)
-	return newChecker(t.Context(), network{dial: g.dial}, func(bool) {}), g
+	c := &testChecker{newChecker(t.Context(), network{dial: g.dial}, func(bool) {}), map[api.ProbeRequest][]health.Attempt{}}
+	c.Listen(t.Context(), func(attempt health.Attempt) {
+		c.attempts[attempt.Request] = append(c.attempts[attempt.Request], attempt)
+	})
+	return c, g
+}
+
+// takeAttempts returns a request's attempts that have ended since the last call.
+func (c *testChecker) takeAttempts(request api.ProbeRequest) []health.Attempt {
+	// The checker holds this while it reports.
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer delete(c.attempts, request)
+	return c.attempts[request]
+}
+
+// take is takeAttempts, but returns only how they have ended.
+func (c *testChecker) take(request api.ProbeRequest) (outcomes []health.Outcome) {
+	for _, attempt := range c.takeAttempts(request) {
+		outcomes = append(outcomes, attempt.Outcome)
+	}
+	return outcomes
+}
+
+func count(outcomes []health.Outcome, wanted health.Outcome) (n int) {
+	for _, outcome := range outcomes {
+		if outcome == wanted {
+			n++
+		}
+	}
+	return n
 }
 
 func within(d time.Duration) health.CheckPlan {
 	return health.CheckPlan{Pace: policy.Policy{Within: d}.Objective().Pace}
 }
 
-func startHosts(c *Checker, address string, n int, plan health.CheckPlan) []api.ProbeRequest {
+func startHosts(c *testChecker, address string, n int, plan health.CheckPlan) []api.ProbeRequest {
 	requests := make([]api.ProbeRequest, n)
 	for i := range requests {
 		requests[i] = api.ProbeRequest{Address: address, Port: 80, Hostname: fmt.Sprintf("h%d.example.com.", i), Path: "/"}
@@ -118,99 +155,159 @@ func after(d time.Duration) {
 	synctest.Wait()
 }
 
-func countWith(c *Checker, verdict api.Verdict, requests []api.ProbeRequest) (n int) {
+// countWithVerdict counts the requests that have failed often enough for one.
+func countWithVerdict(c *testChecker, plan health.CheckPlan, requests []api.ProbeRequest) (n int) {
 	for _, request := range requests {
-		if c.Result(request).Verdict == verdict {
+		if count(c.take(request), health.Failed) >= plan.Failures {
 			n++
 		}
 	}
 	return n
 }
 
+// fast has a short interval and a long reply limit, so that many requests hang at once.
+var fast = health.CheckPlan{Pace: policy.Pace{Interval: time.Second, Failures: 3, ConnectLimit: time.Second, ReplyLimit: 10 * time.Second}}
+
 func TestEveryFailureIsFoundInThePlannedTimeWheneverItBegins(t *testing.T) {
-	faults := map[behaviour]health.Fault{
-		returning503: health.ServerError, hanging: health.ServerError, returning429: health.RateLimited,
+	outcomes := map[behaviour]health.Outcome{
+		returning503: health.Failed, hanging: health.Failed, returning429: health.TurnedAway,
 		refusing: health.NoConnection, dropping: health.NoConnection,
 	}
-	probesPace := policy.Policy{Verify: policy.CrossCheck}.PaceFor(30*time.Second, 2, false)
-	for _, plan := range []health.CheckPlan{within(5 * time.Second), within(30 * time.Second), {Pace: probesPace}, {Pace: policy.FastPace}} {
-		for b, fault := range faults {
+	for _, plan := range []health.CheckPlan{within(5 * time.Second), within(30 * time.Second), within(2 * time.Minute), fast} {
+		for b, want := range outcomes {
 			for phase := time.Millisecond; phase < plan.Interval; phase += plan.Interval / 4 {
 				synctest.Test(t, func(t *testing.T) {
 					c, g := newTestChecker(t)
 					request := startHosts(c, "192.0.2.1", 1, plan)[0]
 					after(phase)
-					require.Equal(t, health.Check{Verdict: api.Passing, HasPassed: true, HasConnected: true, Connects: true}, c.Result(request))
+					require.Equal(t, []health.Outcome{health.Passed}, c.take(request))
 
 					g.set(b)
-					after(plan.Detection(1))
-					require.Equal(t, api.Failing, c.Result(request).Verdict, "%+v, behaviour %d", plan, b)
-					assert.Equal(t, fault, c.Result(request).Fault)
+					after(plan.Detection(1) - policy.Margin)
+					ended := c.take(request)
+					require.GreaterOrEqual(t, len(ended), plan.Failures, "%+v, behaviour %d", plan, b)
+					assert.Len(t, ended, count(ended, want))
 					g.set(healthy)
-					after(plan.ReplyLimit + plan.Interval)
-					assert.Equal(t, api.Passing, c.Result(request).Verdict)
+					after(plan.Interval)
+					assert.Contains(t, c.take(request), health.Passed)
 				})
 			}
 		}
 	}
 }
 
-func TestAFaultShorterThanTheIntervalIsNoVerdict(t *testing.T) {
+func TestAFaultShorterThanTheIntervalFailsOneAttemptAtMost(t *testing.T) {
 	plan := within(5 * time.Second)
 	for _, b := range []behaviour{returning503, hanging, refusing, dropping} {
 		synctest.Test(t, func(t *testing.T) {
 			c, g := newTestChecker(t)
-			// The later hosts are out of step with the gateway's connects.
-			requests := startHosts(c, "192.0.2.1", 1, plan)
-			after(plan.Interval / 3)
-			requests = append(requests, startHosts(c, "192.0.2.1", 5, plan)...)
-			c.Listen(t.Context(), func(request api.ProbeRequest) {
-				assert.NotEqual(t, api.Failing, c.targets[request].result.Verdict, "behaviour %d", b)
-			})
+			request := startHosts(c, "192.0.2.1", 1, plan)[0]
 			for range 20 {
-				after(3*time.Second + 70*time.Millisecond)
 				g.set(b)
 				after(plan.Interval * 8 / 10)
 				g.set(healthy)
+				after(3*time.Second + 70*time.Millisecond)
+				ended := c.take(request)
+				assert.LessOrEqual(t, len(ended)-count(ended, health.Passed), 1, "behaviour %d", b)
 			}
-			assert.Equal(t, len(requests), countWith(c, api.Passing, requests))
 		})
 	}
 }
 
 func TestASlowReplyPassesUpToTheLimit(t *testing.T) {
-	for delay, want := range map[time.Duration]api.Verdict{2500 * time.Millisecond: api.Passing, 9 * time.Second: api.Passing, 11 * time.Second: api.Failing} {
+	for delay, want := range map[time.Duration]health.Outcome{2500 * time.Millisecond: health.Passed, 9 * time.Second: health.Passed, 11 * time.Second: health.Failed} {
 		synctest.Test(t, func(t *testing.T) {
 			c, g := newTestChecker(t)
 			g.delay = delay
-			request := startHosts(c, "192.0.2.1", 1, health.CheckPlan{Pace: policy.FastPace})[0]
+			request := startHosts(c, "192.0.2.1", 1, fast)[0]
 			after(time.Minute)
-			assert.Equal(t, want, c.Result(request).Verdict, delay)
+			assert.Equal(t, []health.Outcome{want}, slices.Compact(c.take(request)), delay)
 		})
 	}
 }
 
-func TestAVerdictIsOnlyAsStrongAsItsWeakestAttempt(t *testing.T) {
+func TestAPatientRequestFailsAtTheReplyLimitAndPassesLate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, g := newTestChecker(t)
-		request := startHosts(c, "192.0.2.1", 1, health.CheckPlan{Pace: policy.FastPace})[0]
-		after(time.Millisecond)
-		next := func(b behaviour) health.Check {
-			g.set(b)
-			after(time.Second)
-			return c.Result(request)
-		}
-		assert.False(t, next(returning429).Counting, "being rate-limited is no sign of a failure")
-		assert.True(t, next(returning503).Counting)
-		assert.Equal(t, health.RateLimited, next(returning503).Fault)
-		assert.Equal(t, health.ServerError, next(returning503).Fault)
-		assert.False(t, c.Result(request).Lasting)
-		after(5 * time.Second)
-		assert.True(t, c.Result(request).Lasting)
+		plan := within(5 * time.Second)
+		plan.Patient = true
+		g.delay = 4 * time.Second
+		started := time.Now()
+		request := startHosts(c, "192.0.2.1", 1, plan)[0]
+		after(plan.ReplyLimit - 1)
+		assert.Empty(t, c.take(request))
+		after(1)
+		assert.Equal(t, []health.Attempt{{Request: request, Started: started, Outcome: health.Failed, Failure: "got no reply in 1s"}}, c.takeAttempts(request))
 
-		assert.Equal(t, health.ServerError, next(returning429).Fault, "one weaker attempt does not undo the verdict")
-		next(returning429)
-		assert.Equal(t, health.RateLimited, next(returning429).Fault)
+		after(g.delay - plan.ReplyLimit - 1)
+		assert.Equal(t, []health.Outcome{health.Failed}, slices.Compact(c.take(request)))
+		after(1)
+		assert.Equal(t, []health.Attempt{{Request: request, Started: started, Outcome: health.PassedLate}}, c.takeAttempts(request))
+
+		after(3 * (g.delay + plan.Interval))
+		assert.Equal(t, 3, count(c.take(request), health.PassedLate), "one at a time is waited for")
+	})
+}
+
+func TestAPatientRequestThatDoesNotPassLateIsReportedOnce(t *testing.T) {
+	for _, tc := range []struct {
+		behaviour behaviour
+		delay     time.Duration
+		want      health.Outcome
+	}{{hanging, 0, health.Failed}, {returning503, 4 * time.Second, health.Failed}, {healthy, 0, health.Passed}} {
+		synctest.Test(t, func(t *testing.T) {
+			c, g := newTestChecker(t)
+			plan := within(5 * time.Second)
+			plan.Patient = true
+			g.behaviour, g.delay = tc.behaviour, tc.delay
+			request := startHosts(c, "192.0.2.1", 1, plan)[0]
+			after(time.Minute)
+			c.Stop(request, plan)
+			after(plan.PatientLimit())
+
+			made, _ := g.counts()
+			assert.Equal(t, slices.Repeat([]health.Outcome{tc.want}, made), c.take(request))
+			assert.Zero(t, c.budget.inFlight)
+		})
+	}
+}
+
+// Otherwise a gateway that drops packets would look like an application that hangs.
+func TestAPatientRequestThatCannotConnectSaysSo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, g := newTestChecker(t)
+		plan := within(5 * time.Second)
+		plan.Patient = true
+		g.set(dropping)
+		request := startHosts(c, "192.0.2.1", 1, plan)[0]
+		after(time.Minute)
+		assert.Equal(t, []health.Outcome{health.NoConnection}, slices.Compact(c.take(request)))
+	})
+}
+
+func TestACheckIsHurriedOnlyWithinTheBudget(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, _ := newTestChecker(t)
+		hurried := fast
+		hurried.Hurried = true
+		request := startHosts(c, "192.0.2.1", 1, hurried)[0]
+		attemptsInFourSeconds := func() int {
+			after(2 * time.Second)
+			c.take(request)
+			after(4 * time.Second)
+			return len(c.take(request))
+		}
+		assert.Equal(t, 16, attemptsInFourSeconds())
+
+		// These fit at their usual pace, and would not if they were hurried.
+		others := startHosts(c, "192.0.2.2", plannedRate/2, hurried)
+		assert.Equal(t, 4, attemptsInFourSeconds())
+		assert.LessOrEqual(t, c.budget.requestSpacing(), 1.0, "no check is held up")
+
+		for _, other := range others {
+			c.Stop(other, hurried)
+		}
+		assert.Equal(t, 16, attemptsInFourSeconds())
 	})
 }
 
@@ -222,41 +319,45 @@ func TestAConnectOnlyCheckMakesNoRequest(t *testing.T) {
 		request := api.ProbeRequest{Address: "192.0.2.1", Port: 80, ConnectOnly: true}
 		c.Start(request, plan)
 		after(time.Minute)
-		assert.Equal(t, api.Passing, c.Result(request).Verdict)
+		assert.Equal(t, []health.Outcome{health.Passed}, slices.Compact(c.take(request)))
 		requests, _ := g.counts()
 		assert.Zero(t, requests)
 		g.set(dropping)
 		after(plan.Detection(1))
-		assert.Equal(t, api.Failing, c.Result(request).Verdict)
+		assert.GreaterOrEqual(t, count(c.take(request), health.NoConnection), plan.Failures)
 
 		c.Stop(request, plan)
-		assert.Zero(t, c.Result(request))
+		after(plan.ConnectLimit)
+		c.take(request)
+		after(time.Minute)
+		assert.Empty(t, c.take(request))
 		assert.Zero(t, len(c.targets)+len(c.gateways)+len(c.schedule.connects))
 	})
 }
 
-func TestAQuickerPlanKeepsTheHistory(t *testing.T) {
+func TestAQuickerPlanTakesOverAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, g := newTestChecker(t)
-		slow := health.CheckPlan{Pace: policy.Policy{Verify: policy.CrossCheck}.PaceFor(time.Hour, 2, false), Spare: true}
+		slow := within(time.Hour)
+		slow.Spare = true
 		request := startHosts(c, "192.0.2.1", 1, slow)[0]
 		after(time.Minute)
 		g.set(refusing)
-		c.Start(request, health.CheckPlan{Pace: policy.FastPace})
+		c.Start(request, fast)
 		c.Stop(request, slow)
 		after(2 * time.Second)
-		assert.Equal(t, api.Failing, c.Result(request).Verdict)
-		assert.True(t, c.Result(request).HasPassed)
+		assert.Equal(t, []health.Outcome{health.Passed, health.NoConnection, health.NoConnection, health.NoConnection}, c.take(request))
 	})
 }
 
-func TestADeadGatewayIsFoundForAllItsHostsAtOnce(t *testing.T) {
+func TestAGatewaysConnectsKeepTheirPaceHoweverManyHostsItHas(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, g := newTestChecker(t)
 		g.set(dropping)
-		requests := startHosts(c, "192.0.2.1", 2000, health.CheckPlan{Pace: policy.FastPace})
+		connect := startHosts(c, "192.0.2.1", 2000, fast)[0].Connect()
+		c.Start(connect, fast)
 		after(4 * time.Second)
-		assert.Equal(t, len(requests), countWith(c, api.Failing, requests))
+		assert.GreaterOrEqual(t, count(c.take(connect), health.NoConnection), fast.Failures)
 	})
 }
 
@@ -273,15 +374,15 @@ func TestFiveHundredHostsThatHangAtOnceAreFoundInTime(t *testing.T) {
 
 		g.set(hanging)
 		// The rate limit may start an attempt a little late, which PublishTime has room for.
-		after(plan.Detection(1) + policy.PublishTime/5)
-		assert.Equal(t, len(requests), countWith(c, api.Failing, requests))
+		after(plan.Detection(1) - policy.Margin + policy.PublishTime/5)
+		assert.Equal(t, len(requests), countWithVerdict(c, plan, requests))
 	})
 }
 
 func TestPastTheBudgetChecksAreSpacedOutAndSaySo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, g := newTestChecker(t)
-		plan := health.CheckPlan{Pace: policy.FastPace}
+		plan := fast
 		g.set(hanging)
 		requests := startHosts(c, "192.0.2.1", 600, plan)
 		const seconds = 9
@@ -292,7 +393,7 @@ func TestPastTheBudgetChecksAreSpacedOutAndSaySo(t *testing.T) {
 
 		require.Greater(t, c.Spacing(), 1.0)
 		after(plan.Detection(c.Spacing()) - seconds*time.Second)
-		assert.Equal(t, len(requests), countWith(c, api.Failing, requests), "the stated worst case holds")
+		assert.Equal(t, len(requests), countWithVerdict(c, plan, requests), "the stated worst case holds")
 	})
 }
 
@@ -302,6 +403,7 @@ func TestATimeoutDuringAStallCountsForNothing(t *testing.T) {
 		request := startHosts(c, "192.0.2.1", 1, within(5*time.Second))[0]
 		after(time.Second)
 		g.set(hanging)
+		c.take(request)
 		for range 100 {
 			// The process loses half of each tick.
 			c.stalls.mu.Lock()
@@ -309,8 +411,8 @@ func TestATimeoutDuringAStallCountsForNothing(t *testing.T) {
 			c.stalls.mu.Unlock()
 			after(stallTick)
 		}
-		assert.Equal(t, api.Unknown, c.Result(request).Verdict, "it neither fails nor vouches for the application")
+		assert.Equal(t, []health.Outcome{health.TurnedAway}, slices.Compact(c.take(request)), "it neither fails nor vouches for the application")
 		after(5 * time.Second)
-		assert.Equal(t, api.Failing, c.Result(request).Verdict)
+		assert.Contains(t, c.take(request), health.Failed)
 	})
 }

@@ -26,16 +26,25 @@ const UserAgent = "coredns-activegroups"
 // maxAddresses is how many of a gateway name's addresses are tried.
 const maxAddresses = 16
 
-// outcome is how one attempt ended. The zero value is a pass.
+// maxRequests is how many the operator makes for one probe, redirects included.
+const maxRequests = 10
+
+var errRedirects = fmt.Errorf("stopped after %d redirects", maxRequests)
+
+// outcome is how one attempt ended.
 type outcome struct {
-	fault health.Fault
+	health.Outcome
 	// failure completes the sentence "direct check of 192.0.2.1 ...".
 	failure string
 	// timedOut is set if we stopped waiting, which may be this process's own fault.
 	timedOut bool
 }
 
-func (o outcome) passed() bool { return o.fault == health.NoFault }
+func (o outcome) passed() bool { return o.Outcome == health.Passed }
+
+func noReply(limit time.Duration) outcome {
+	return outcome{Outcome: health.Failed, failure: fmt.Sprintf("got no reply in %s", limit), timedOut: true}
+}
 
 // network is how attempts reach gateways. Tests replace it.
 type network struct {
@@ -53,6 +62,16 @@ var realNetwork = network{
 	},
 }
 
+func (n network) withConnectLimit(limit time.Duration) network {
+	dial := n.dial
+	n.dial = func(ctx context.Context, address string) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		return dial(ctx, address)
+	}
+	return n
+}
+
 // attempt makes a request once, and waits no longer than limit. As for the
 // operator, a gateway with a name passes if any one of its addresses does.
 func (n network) attempt(ctx context.Context, request api.ProbeRequest, limit time.Duration) outcome {
@@ -67,7 +86,7 @@ func (n network) attempt(ctx context.Context, request api.ProbeRequest, limit ti
 		return failed(health.NoConnection, "could not be looked up", err)
 	}
 	if len(ips) == 0 {
-		return outcome{fault: health.NoConnection, failure: "has no address"}
+		return outcome{Outcome: health.NoConnection, failure: "has no address"}
 	}
 	ips = ips[:min(len(ips), maxAddresses)]
 	// All are tried at once, so that a dead address does not use up the time of a live one.
@@ -81,7 +100,7 @@ func (n network) attempt(ctx context.Context, request api.ProbeRequest, limit ti
 		if next.passed() {
 			return next
 		}
-		if next.fault >= strongest.fault {
+		if next.Outcome >= strongest.Outcome {
 			strongest = next
 		}
 	}
@@ -97,7 +116,7 @@ func (n network) attemptAt(ctx context.Context, request api.ProbeRequest, ip net
 		return failed(health.NoConnection, "could not connect", err)
 	}
 	conn.Close()
-	return outcome{}
+	return outcome{Outcome: health.Passed}
 }
 
 // get makes the operator's request at one address, and reads the reply as the
@@ -105,7 +124,7 @@ func (n network) attemptAt(ctx context.Context, request api.ProbeRequest, ip net
 func (n network) get(ctx context.Context, request api.ProbeRequest, ip netip.Addr, limit time.Duration) outcome {
 	httpRequest, err := http.NewRequestWithContext(ctx, http.MethodGet, urlOf(request), nil)
 	if err != nil {
-		return outcome{fault: health.Rejected, failure: "has a host name or a path that is not valid"}
+		return outcome{Outcome: health.TurnedAway, failure: "has a host name or a path that is not valid"}
 	}
 	httpRequest.Header.Set("User-Agent", UserAgent)
 
@@ -121,22 +140,28 @@ func (n network) get(ctx context.Context, request api.ProbeRequest, ip netip.Add
 		WriteBufferSize:        512,
 		MaxResponseHeaderBytes: 64 << 10,
 	}
-	reply, err := (&http.Client{Transport: transport}).Do(httpRequest)
+	reply, err := (&http.Client{Transport: transport, CheckRedirect: limitRedirects}).Do(httpRequest)
 	if err != nil {
 		return dialer.explain(ctx, err, limit)
 	}
 	reply.Body.Close()
 
 	status := reply.StatusCode
-	switch {
-	case status == http.StatusOK || status == http.StatusCreated:
-		return outcome{}
-	case status == http.StatusTooManyRequests:
-		return outcome{fault: health.RateLimited, failure: "returned 429"}
-	case status >= http.StatusInternalServerError:
-		return outcome{fault: health.ServerError, failure: fmt.Sprintf("returned %d", status)}
+	switch status {
+	case http.StatusOK, http.StatusCreated:
+		return outcome{Outcome: health.Passed}
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests:
+		return outcome{Outcome: health.TurnedAway, failure: fmt.Sprintf("returned %d", status)}
 	}
-	return outcome{fault: health.Rejected, failure: fmt.Sprintf("returned %d", status)}
+	return outcome{Outcome: health.Failed, failure: fmt.Sprintf("returned %d", status)}
+}
+
+// limitRedirects is net/http's own rule, with an error that can be told from a broken connection.
+func limitRedirects(_ *http.Request, earlier []*http.Request) error {
+	if len(earlier) >= maxRequests {
+		return errRedirects
+	}
+	return nil
 }
 
 func urlOf(request api.ProbeRequest) string {
@@ -164,6 +189,8 @@ type requestDialer struct {
 
 	// connected is set while the latest dial has worked, and leftGateway once a redirect has led to another host.
 	connected, leftGateway atomic.Bool
+	// hasConnected is set from the first dial that works.
+	hasConnected atomic.Bool
 }
 
 // dial sends the probe's own host name to the gateway. Any other name comes from a redirect, and is looked up.
@@ -185,24 +212,30 @@ func (d *requestDialer) dial(ctx context.Context, address string) (net.Conn, err
 	// This also ends a TLS handshake that hangs, which the request's context does not.
 	context.AfterFunc(ctx, func() { conn.Close() })
 	d.connected.Store(true)
+	d.hasConnected.Store(true)
 	return conn, nil
 }
 
 func (d *requestDialer) explain(ctx context.Context, err error, limit time.Duration) outcome {
 	switch {
+	case errors.Is(err, errRedirects):
+		return failed(health.Failed, "got no reply", err)
 	case !d.connected.Load() && d.leftGateway.Load():
 		// The operator may be allowed to go where this server is not.
-		return failed(health.Rejected, "could not follow a redirect", err)
+		return failed(health.TurnedAway, "could not follow a redirect", err)
+	case !d.connected.Load() && d.hasConnected.Load():
+		// The gateway's connects do not cover the port that a redirect leads to.
+		return failed(health.Broken, "could not follow a redirect", err)
 	case !d.connected.Load():
 		return failed(health.NoConnection, "could not connect", err)
 	case ctx.Err() != nil:
-		return outcome{fault: health.ServerError, failure: fmt.Sprintf("got no reply in %s", limit), timedOut: true}
+		return noReply(limit)
 	}
 	return failed(health.Broken, "got no reply", err)
 }
 
 // failed leaves URLs and addresses out of the cause, and quotes what the other side may have written.
-func failed(fault health.Fault, what string, err error) outcome {
+func failed(how health.Outcome, what string, err error) outcome {
 	netErr, isNetErr := errors.AsType[net.Error](err)
 	timedOut := isNetErr && netErr.Timeout()
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
@@ -211,5 +244,5 @@ func failed(fault health.Fault, what string, err error) outcome {
 	if wrapper, ok := errors.AsType[*net.OpError](err); ok {
 		err = wrapper.Err
 	}
-	return outcome{fault: fault, failure: fmt.Sprintf("%s: %.200q", what, err.Error()), timedOut: timedOut}
+	return outcome{Outcome: how, failure: fmt.Sprintf("%s: %.200q", what, err.Error()), timedOut: timedOut}
 }

@@ -70,28 +70,29 @@ const closedPort = "127.0.8.80:1"
 
 func TestWhatEachReplyCountsAs(t *testing.T) {
 	server := serve(t, false)
-	for path, want := range map[string]health.Fault{
-		"/status?n=200": health.NoFault, "/status?n=201": health.NoFault, "/endless": health.NoFault,
-		"/status?n=204": health.Rejected, "/status?n=403": health.Rejected, "/status?n=429": health.RateLimited,
-		"/status?n=500": health.ServerError, "/status?n=503": health.ServerError,
-		"/redirects?n=9": health.NoFault, "/redirects?n=10": health.Broken,
-		"/to?url=" + server.URL + "/status?n=200": health.NoFault,
-		"/to?url=" + server.URL + "/status?n=503": health.ServerError,
-		"/to?url=http://" + closedPort:            health.Rejected,
+	for path, want := range map[string]health.Outcome{
+		"/status?n=200": health.Passed, "/status?n=201": health.Passed, "/endless": health.Passed,
+		"/status?n=401": health.TurnedAway, "/status?n=403": health.TurnedAway, "/status?n=429": health.TurnedAway,
+		"/status?n=204": health.Failed, "/status?n=400": health.Failed, "/status?n=404": health.Failed,
+		"/status?n=500": health.Failed, "/status?n=503": health.Failed,
+		"/redirects?n=9": health.Passed, "/redirects?n=10": health.Failed,
+		"/to?url=" + server.URL + "/status?n=200": health.Passed,
+		"/to?url=" + server.URL + "/status?n=503": health.Failed,
+		"/to?url=http://" + closedPort:            health.TurnedAway,
 		"/reset":                                  health.Broken,
 	} {
 		ended := realNetwork.attempt(t.Context(), requestTo(server, path), time.Minute)
-		assert.Equal(t, want, ended.fault, "%s: %s", path, ended.failure)
+		assert.Equal(t, want, ended.Outcome, "%s: %s", path, ended.failure)
 	}
 }
 
-func TestAHangIsAServerErrorButADeadPortIsNot(t *testing.T) {
+func TestAHangIsAFailedReplyButADeadPortIsNot(t *testing.T) {
 	request := requestTo(serve(t, false), "/hang")
 	// Connecting first leaves nothing for the time limit to cut short but the reply.
 	conn, err := net.Dial("tcp", request.Gateway())
 	require.NoError(t, err)
 	connected := network{dial: func(context.Context, string) (net.Conn, error) { return conn, nil }}
-	assert.Equal(t, outcome{health.ServerError, "got no reply in 500ms", true}, connected.attempt(t.Context(), request, 500*time.Millisecond))
+	assert.Equal(t, outcome{health.Failed, "got no reply in 500ms", true}, connected.attempt(t.Context(), request, 500*time.Millisecond))
 
 	request.Address, request.Port = "127.0.8.80", 1
 	ended := realNetwork.attempt(t.Context(), request, time.Minute)
@@ -101,10 +102,10 @@ func TestAHangIsAServerErrorButADeadPortIsNot(t *testing.T) {
 func TestTLSIsVerifiedUnlessTheProbeSaysNot(t *testing.T) {
 	request := requestTo(serve(t, true), "/")
 	ended := realNetwork.attempt(t.Context(), request, time.Minute)
-	assert.Equal(t, health.Broken, ended.fault)
+	assert.Equal(t, health.Broken, ended.Outcome)
 	assert.Contains(t, ended.failure, "certificate")
 	request.Insecure = true
-	assert.Zero(t, realNetwork.attempt(t.Context(), request, time.Minute))
+	assert.Equal(t, outcome{Outcome: health.Passed}, realNetwork.attempt(t.Context(), request, time.Minute))
 }
 
 func TestTheHostHeaderHasAPortOnlyIfTheProbeHas(t *testing.T) {
@@ -113,14 +114,14 @@ func TestTheHostHeaderHasAPortOnlyIfTheProbeHas(t *testing.T) {
 		return realNetwork.dial(ctx, server.Listener.Addr().String())
 	}}
 	request := api.ProbeRequest{Address: "127.0.0.1", Port: 80, Hostname: "echo.example.com.", Path: "/host?is=echo.example.com:80"}
-	assert.Zero(t, toServer.attempt(t.Context(), request, time.Minute))
+	assert.Equal(t, outcome{Outcome: health.Passed}, toServer.attempt(t.Context(), request, time.Minute))
 	request.DefaultPort, request.Path = true, "/host?is=echo.example.com"
-	assert.Zero(t, toServer.attempt(t.Context(), request, time.Minute))
+	assert.Equal(t, outcome{Outcome: health.Passed}, toServer.attempt(t.Context(), request, time.Minute))
 }
 
 func TestAGatewayWithANamePassesIfAnyAddressDoes(t *testing.T) {
 	server := serve(t, false)
-	faultWith := func(path string, addresses ...string) health.Fault {
+	outcomeWith := func(path string, addresses ...string) health.Outcome {
 		n := network{dial: realNetwork.dial, lookUp: func(context.Context, string) (ips []netip.Addr, err error) {
 			for _, address := range addresses {
 				ips = append(ips, netip.MustParseAddr(address))
@@ -132,12 +133,12 @@ func TestAGatewayWithANamePassesIfAnyAddressDoes(t *testing.T) {
 		}}
 		request := requestTo(server, path)
 		request.Address = "gateway.example.net."
-		return n.attempt(t.Context(), request, time.Minute).fault
+		return n.attempt(t.Context(), request, time.Minute).Outcome
 	}
-	assert.Equal(t, health.NoFault, faultWith("/", "127.0.8.80", "127.0.0.1"))
-	assert.Equal(t, health.ServerError, faultWith("/status?n=503", "127.0.0.1", "127.0.8.80"))
-	assert.Equal(t, health.NoConnection, faultWith("/", "127.0.8.80"))
-	assert.Equal(t, health.NoConnection, faultWith("/"))
+	assert.Equal(t, health.Passed, outcomeWith("/", "127.0.8.80", "127.0.0.1"))
+	assert.Equal(t, health.Failed, outcomeWith("/status?n=503", "127.0.0.1", "127.0.8.80"))
+	assert.Equal(t, health.NoConnection, outcomeWith("/", "127.0.8.80"))
+	assert.Equal(t, health.NoConnection, outcomeWith("/"))
 }
 
 // The dialer here only asks the guard about any address but the test server's. It opens no other socket.

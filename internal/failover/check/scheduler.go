@@ -2,6 +2,8 @@ package check
 
 import (
 	"context"
+	"slices"
+	"sort"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -47,14 +49,12 @@ func (c *Checker) startDueAttempt(ctx context.Context) (started bool, nextDue ti
 			return false, time.Time{}
 		case t.due.After(now):
 			return false, t.due
-		case !t.needsAttempt():
-			c.schedule.move(t, now.Add(t.plan.Interval))
 		case !t.isGatewayConnect() && t.gateway.inFlight >= maxGatewayInFlight:
 			// The end of an attempt makes it due again, long before this.
 			c.schedule.move(t, now.Add(time.Hour))
-			t.gateway.waiting = append(t.gateway.waiting, t)
+			t.gateway.addWaiting(t)
 		default:
-			interval := time.Duration(float64(t.plan.Interval) * c.budget.spacing(t))
+			interval := time.Duration(float64(c.budget.plannedInterval(t)) * c.budget.spacing(t))
 			c.schedule.move(t, now.Add(interval))
 			c.startAttempt(ctx, t, now)
 			return true, time.Time{}
@@ -75,6 +75,12 @@ func (c *Checker) queuesWithRoom() []queue {
 	return queues
 }
 
+// addWaiting keeps the targets in the order of their last attempts, so one that was woken in vain keeps its turn.
+func (g *gateway) addWaiting(t *target) {
+	i := sort.Search(len(g.waiting), func(i int) bool { return g.waiting[i].lastStart.After(t.lastStart) })
+	g.waiting = slices.Insert(g.waiting, i, t)
+}
+
 // useFreedRoom puts the targets that have waited longest for a gateway ahead of all others.
 func (c *Checker) useFreedRoom(g *gateway) {
 	room := min(max(maxGatewayInFlight-g.inFlight, 0), len(g.waiting))
@@ -87,88 +93,56 @@ func (c *Checker) useFreedRoom(g *gateway) {
 	c.wakeScheduler()
 }
 
-// needsAttempt is false while enough attempts for a verdict are in flight, and
-// while the gateway cannot be connected to.
-func (t *target) needsAttempt() bool {
-	if t.isGatewayConnect() {
-		return int(t.inFlight) < t.plan.Failures
-	}
-	gatewayIsDown := t.gateway.connect.failures().count() > 0
-	// Once it is found to hang, one request at a time is enough to see it recover.
-	stillNeeded := max(t.plan.Failures-int(t.failures().inARow[health.ServerError]), 1)
-	return int(t.inFlight) < stillNeeded && !gatewayIsDown
-}
-
 func (c *Checker) startAttempt(ctx context.Context, t *target, started time.Time) {
 	limit, spare := t.limit(), t.plan.Spare
+	patience := limit
+	if t.plan.Patient && !t.isWaitedFor {
+		patience, t.isWaitedFor = t.plan.PatientLimit(), true
+	}
 	t.lastStart = started
 	c.budget.addInFlight(t, spare, 1)
 	stalledBefore := c.stalls.total()
 
+	report := func(ended outcome) {
+		// A process that was not running for much of the time cannot blame the gateway for being late.
+		if ended.timedOut && c.stalls.total()-stalledBefore > limit/4 {
+			ended = outcome{Outcome: health.TurnedAway, failure: "timed out while this server was stalled"}
+		}
+		c.announce(health.Attempt{Request: t.request, Started: started, Outcome: ended.Outcome, Failure: ended.failure})
+	}
 	go func() {
-		ended := c.network.attempt(ctx, t.request, limit)
+		var overdue *time.Timer
+		network := c.network
+		if patience > limit {
+			// A failure to connect has to be known before the reply counts as overdue.
+			network = network.withConnectLimit(limit * 9 / 10)
+			overdue = time.AfterFunc(limit, func() { report(noReply(limit)) })
+		}
+		ended := network.attempt(ctx, t.request, patience)
+		isLate := overdue != nil && !overdue.Stop()
 		if ctx.Err() != nil {
 			return
 		}
-		c.counted(ended.passed())
-		// A process that was not running for much of the time cannot blame the gateway for being late.
-		ownFault := ended.timedOut && c.stalls.total()-stalledBefore > limit/4
+		c.counted(ended.passed() && !isLate)
+		switch {
+		case !isLate:
+			report(ended)
+		case ended.passed():
+			report(outcome{Outcome: health.PassedLate})
+		}
 
 		c.mu.Lock()
 		defer c.mu.Unlock()
+		t.isWaitedFor = t.isWaitedFor && overdue == nil
 		c.budget.addInFlight(t, spare, -1)
 		c.useFreedRoom(t.gateway)
-		switch {
-		case len(t.users) == 0:
-		case ownFault:
-			c.discard(t)
-		default:
-			c.record(t, started, ended)
-		}
 	}()
 }
 
-func (c *Checker) discard(t *target) {
-	if !t.isGatewayConnect() {
-		t.discarded++
-		c.announceIfChanged(t)
-		return
-	}
-	for behind := range t.gateway.targets {
-		if behind.request.ConnectOnly {
-			c.discard(behind)
-		}
-	}
-}
-
-func (c *Checker) record(t *target, started time.Time, ended outcome) {
-	if !t.isGatewayConnect() {
-		t.record(started, ended)
-		c.announceIfChanged(t)
-		return
-	}
-	wasDown := t.failures().count() > 0
-	t.record(started, ended)
-	isDown := t.failures().count() > 0
-	for behind := range t.gateway.targets {
-		// A connect that a newer one has overtaken counts for nothing.
-		if isDown != ended.passed() {
-			behind.recordConnect(started, ended)
-		}
-		c.announceIfChanged(behind)
-		// No request was made while the gateway was down, and the next may be a long interval away.
-		if wasDown && !isDown && behind.position != notScheduled && behind.failures().count() > 0 {
-			c.schedule.move(behind, time.Now())
-			c.wakeScheduler()
-		}
-	}
-}
-
-func (c *Checker) announceIfChanged(t *target) {
-	if !t.updateResult() {
-		return
-	}
-	for changed := range c.listeners {
-		(*changed)(t.request)
+func (c *Checker) announce(attempt health.Attempt) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for ended := range c.listeners {
+		(*ended)(attempt)
 	}
 }

@@ -13,8 +13,8 @@ type candidate struct {
 	name string
 	// bestSite is the site whose health and reason stand for the group.
 	bestSite *health.Site
-	// passesNow is set if an address of any site passes at this moment.
-	passesNow bool
+	// shaky is set if the group has begun to fail, or has only just stopped.
+	shaky bool
 	// inSight is set if every site is.
 	inSight bool
 	// lacksHost names a host that goes together with the others, and that the group has no site for.
@@ -26,9 +26,30 @@ type candidate struct {
 	tier      int
 	// latched is set while the group waits for a promotion.
 	latched bool
+	// inForce is set if the group has the traffic now.
+	inForce bool
 }
 
-func (c *candidate) healthy() bool { return c.bestSite.Healthy && c.lacksHost == "" }
+// level returns how good a place the group is. One with no verdict is no better than one that fails.
+func (c *candidate) level() health.Level {
+	switch level := c.bestSite.Level; {
+	case c.lacksHost != "":
+		return health.Unreachable
+	case level == health.Unknown:
+		return health.Failing
+	case level == health.Returning && c.inForce:
+		return health.Up
+	default:
+		return level
+	}
+}
+
+func (c *candidate) healthy() bool { return c.level() == health.Up }
+
+func (c *candidate) hasTraffic() bool { return c.inForce }
+
+// passes reports whether one of the group's addresses does, whatever `rise` and `require` say.
+func (c *candidate) passes() bool { return c.level() >= health.Partial }
 
 // candidates returns the groups that have one of the sites, sorted by name.
 func candidates(sites []*health.Site) []*candidate {
@@ -36,7 +57,7 @@ func candidates(sites []*health.Site) []*candidate {
 	for _, site := range sites {
 		i, found := search(all, site.Group)
 		if !found {
-			all = slices.Insert(all, i, &candidate{name: site.Group, bestSite: site, inSight: true})
+			all = slices.Insert(all, i, &candidate{name: site.Group, bestSite: site, shaky: site.Shaky, inSight: true})
 		}
 		all[i].add(site)
 	}
@@ -57,10 +78,7 @@ func find(all []*candidate, name string) *candidate {
 
 func (c *candidate) add(site *health.Site) {
 	if isBetter(site, c.bestSite) {
-		c.bestSite = site
-	}
-	if site.PassesNow() {
-		c.passesNow = true
+		c.bestSite, c.shaky = site, site.Shaky
 	}
 	if !site.InSight {
 		c.inSight = false
@@ -73,8 +91,10 @@ func isBetter(site, other *health.Site) bool {
 	switch {
 	case site.Checked != other.Checked:
 		return site.Checked
-	case site.Healthy != other.Healthy:
-		return site.Healthy
+	case site.Level != other.Level:
+		return site.Level > other.Level
+	case site.Shaky != other.Shaky:
+		return other.Shaky
 	}
 	return sortsBefore(site, other)
 }

@@ -26,6 +26,8 @@ type Scope struct {
 	Hosts [][]*health.Site
 	// Previous is nil for a new scope.
 	Previous *Decision
+	// OtherSets has other name servers' active sets, if those may differ.
+	OtherSets [][]string
 	// StoredLatch is the best that any cluster has, or nil.
 	StoredLatch *policy.Latch
 }
@@ -38,8 +40,10 @@ type choice struct {
 	latch       *policy.Latch
 	// whyLastResort is empty unless no group that may serve is healthy.
 	whyLastResort string
-	// works is set if the chosen groups are healthy, or at least have an address that passes.
-	works bool
+	// level is that of the groups that are, or would be, chosen.
+	level health.Level
+	// waitEnds is set while traffic stays, because the place that it would go to is shaky.
+	waitEnds time.Time
 }
 
 // Choose decides one scope that has no stored latch.
@@ -49,9 +53,9 @@ func Choose(sites []*health.Site, rules policy.Policy, previous *Decision, now t
 
 // Decide returns a decision for each of the unit's scopes.
 func (u Unit) Decide(now time.Time) []*Decision {
-	c := u.choose(u.knownLatch())
+	c := u.choose(u.knownLatch(), now)
 	if next := u.nextLatch(c); next != c.latch {
-		c = u.choose(next)
+		c = u.choose(next, now)
 	}
 	decisions := make([]*Decision, len(u.Scopes))
 	for i, scope := range u.Scopes {
@@ -71,13 +75,18 @@ func (u Unit) decideScope(scope Scope, c choice, now time.Time) *Decision {
 		// Its clients need an address, so it goes its own way until one of the chosen groups has it.
 		u.Scopes = []Scope{scope}
 		u.Rules.Together = false
-		c = u.choose(c.latch)
+		c = u.choose(c.latch, now)
 	}
 	decision := c.describe(own, scope.Previous, now)
 	decision.Latch = latchFor(scope, c.latch)
-	if !decision.anyWorks {
+	switch {
+	case decision.anyWorks:
+	case c.waitEnds.IsZero():
 		decision.LastResort = u.lastResortAddresses(c, decision.Latch)
+	case scope.Previous != nil:
+		decision.LastResort = scope.Previous.LastResort
 	}
+	decision.RestsOnMemory = c.level != health.Up || !c.waitEnds.IsZero() || slices.ContainsFunc(scope.Sites, (*health.Site).RestsOnMemory)
 	return decision
 }
 
@@ -99,7 +108,7 @@ func (u Unit) sites() []*health.Site {
 	return sites
 }
 
-func (u Unit) choose(latch *policy.Latch) choice {
+func (u Unit) choose(latch *policy.Latch, now time.Time) choice {
 	sites := u.sites()
 	c := choice{all: candidates(sites), tiers: priorityOf(sites, u.Rules), latch: latch}
 	if u.Rules.Together {
@@ -111,18 +120,58 @@ func (u Unit) choose(latch *policy.Latch) choice {
 		group.drained = drained[group.name]
 		group.latched = c.keepsOut(group)
 	}
-
 	allowed := filter(c.all, func(group *candidate) bool { return !group.latched })
-	c.chosen = preferred(filter(allowed, (*candidate).healthy))
-	if len(c.chosen) == 0 {
-		c.chosen = preferred(filter(allowed, func(group *candidate) bool { return group.passesNow }))
-		c.whyLastResort = "one of its addresses passes"
+	if len(allowed) == 0 {
+		return c
 	}
-	c.works = len(c.chosen) > 0
-	if !c.works {
-		c.chosen, c.whyLastResort = lastSet(c.mayStand(allowed), OperatorSet(sites), u.previousSet())
+	u.markInForce(c, allowed)
+
+	// Moving for good takes a place that works, if only in part.
+	if bestLevel(allowed) < health.Impaired {
+		allowed = c.mayStand(allowed)
 	}
+	c.level = bestLevel(allowed)
+	best := filter(allowed, func(group *candidate) bool { return group.level() == c.level })
+	if c.level == health.Up {
+		c.chosen = preferred(best)
+	} else {
+		c.chooseAmongUnhealthy(best, OperatorSet(sites))
+	}
+	u.waitForASteadyPlace(&c, now)
 	return c
+}
+
+func bestLevel(groups []*candidate) health.Level {
+	return slices.MaxFunc(groups, func(a, b *candidate) int { return cmp.Compare(a.level(), b.level()) }).level()
+}
+
+// chooseAmongUnhealthy picks among groups that are all as good, and none healthy. Traffic does not move between such.
+func (c *choice) chooseAmongUnhealthy(groups []*candidate, operatorSet []string) {
+	staying := filter(groups, (*candidate).hasTraffic)
+	switch {
+	case c.level >= health.Partial:
+		c.whyLastResort = "one of its addresses passes"
+		groups = narrow(groups, func(group *candidate) bool { return !group.drained })
+		if staying = filter(groups, (*candidate).hasTraffic); len(staying) > 0 {
+			groups = inTierOf(preferred(staying), groups)
+		}
+	case len(staying) > 0:
+		groups, c.whyLastResort = staying, "the last set stands"
+	case slices.ContainsFunc(c.all, (*candidate).hasTraffic):
+		c.whyLastResort = "it is the least broken"
+	default:
+		// No name server has a set, so the one that the operator last read is all that there is.
+		c.whyLastResort = "it has the host"
+		if read := filter(groups, func(group *candidate) bool { return slices.Contains(operatorSet, group.name) }); len(read) > 0 {
+			groups, c.whyLastResort = read, "the last set stands"
+		}
+	}
+	c.chosen = preferred(groups)
+}
+
+// inTierOf returns those of groups that have the tier of some.
+func inTierOf(some, groups []*candidate) []*candidate {
+	return filter(groups, func(group *candidate) bool { return group.tier == some[0].tier })
 }
 
 // preferred applies drains, unless they would leave nothing, and then priority.
@@ -151,27 +200,6 @@ func (c choice) mayStand(allowed []*candidate) []*candidate {
 		allowed = narrow(allowed, func(group *candidate) bool { return group.tier <= tier })
 	}
 	return narrow(allowed, func(group *candidate) bool { return group.lacksHost == "" })
-}
-
-// lastSet picks the set when nothing works. The operators' copy of the last set
-// comes before our own memory of it, because every replica can read theirs.
-func lastSet(groups []*candidate, operatorSet, previousSet []string) (chosen []*candidate, why string) {
-	for _, set := range [][]string{operatorSet, previousSet} {
-		kept := filter(groups, func(c *candidate) bool { return slices.Contains(set, c.name) })
-		if len(kept) > 0 {
-			return kept, "the last set stands"
-		}
-	}
-	return preferred(groups), "it has the host"
-}
-
-func (u Unit) previousSet() []string {
-	for _, scope := range u.Scopes {
-		if scope.Previous != nil {
-			return scope.Previous.Active
-		}
-	}
-	return nil
 }
 
 // OperatorSet returns status.activeGroups from the first cluster in sight that has one.

@@ -21,14 +21,14 @@ var epoch = time.Unix(1e9, 0)
 func seen(group, verdicts string, changes ...func(*health.Observation)) health.Observation {
 	o := health.Observation{Cluster: group, Host: "echo.", Group: group, Checked: true, InSight: true}
 	for i, letter := range verdicts {
-		r := health.Reading{Probe: &api.Probe{Key: kube.Key{Name: strconv.Itoa(i)}, Request: api.ProbeRequest{Address: "192.0.2." + strconv.Itoa(i+1)}}}
+		probe := &api.Probe{Key: kube.Key{Name: strconv.Itoa(i)}, Request: api.ProbeRequest{Address: "192.0.2." + strconv.Itoa(i+1)}}
 		switch letter {
 		case 't':
-			r.Verdict = api.Passing
+			probe.Verdict = api.Passing
 		case 'f':
-			r.Verdict, r.Failure = api.Failing, "returned 503"
+			probe.Verdict, probe.Failure = api.Failing, "returned 503"
 		}
-		o.Readings = append(o.Readings, r)
+		o.Readings = append(o.Readings, health.Read(probe, health.Testimony{}, health.Memory{}, policy.Policy{}, epoch))
 	}
 	for _, change := range changes {
 		change(&o)
@@ -39,6 +39,12 @@ func seen(group, verdicts string, changes ...func(*health.Observation)) health.O
 func unchecked(o *health.Observation) { o.Checked, o.Host = false, "*.echo." }
 func lost(o *health.Observation)      { o.InSight = false }
 func gone(o *health.Observation)      { o.InSight, o.Gone = false, true }
+
+func shaky(o *health.Observation) {
+	for i := range o.Readings {
+		o.Readings[i].Shaky = true
+	}
+}
 
 func published(groups ...string) func(*health.Observation) {
 	return func(o *health.Observation) { o.OperatorSet = groups }
@@ -78,16 +84,19 @@ func TestActiveSet(t *testing.T) {
 		"a lost cluster's stands":          {sites: sites{seen("a", "t", lost, ranks(policy.Tier{"a"})), seen("b", "t")}, want: "a"},
 		"unless one in sight has one":      {sites: sites{seen("a", "t", lost, ranks(policy.Tier{"a"})), seen("b", "t", ranks(policy.Tier{"b"}))}, want: "b"},
 		"none healthy: an address passes":  {sites: sites{seen("a", "f", published("a")), seen("b", "tf")}, want: "b"},
-		"none healthy: the operators' set": {sites: sites{seen("b", "f", published("a")), seen("a", "f", published("b", "x"))}, previous: []string{"a"}, want: "b"},
+		"none healthy: the operators' set": {sites: sites{seen("b", "f", published("a")), seen("a", "f", published("b", "x"))}, want: "b"},
+		"none healthy: our own set first":  {sites: sites{seen("b", "f", published("b")), seen("a", "f", published("b"))}, previous: []string{"a"}, want: "a"},
 		"none healthy: not a lost one's":   {sites: sites{seen("a", "t", gone, published("a")), seen("b", "f", published("b"))}, want: "b"},
 		"none healthy: the previous set":   {sites: sites{seen("a", "f", published("x")), seen("b", "f")}, previous: []string{"b"}, want: "b"},
 		"none healthy: every group":        {sites: sites{seen("a", "?"), seen("b", "?")}, previous: []string{"x"}, want: "a&&b"},
+		"a shaky place is waited for":      {sites: sites{seen("a", "f"), seen("b", "t", shaky)}, rules: policy.Policy{Priority: []policy.Tier{{"a"}}}, previous: []string{"a"}, want: "a"},
+		"but not by a drain":               {sites: sites{seen("a", "t", drains("a")), seen("b", "t", shaky)}, previous: []string{"a"}, want: "b"},
 		"a new host obeys drain":           {sites: sites{seen("a", "?"), seen("b", "?")}, rules: policy.Policy{Drain: []string{"a"}}, want: "b"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var judged []*health.Site
 			for _, o := range tc.sites {
-				judged = append(judged, health.Judge(o, tc.rules, nil, false, epoch))
+				judged = append(judged, health.Judge(o, tc.rules, false))
 			}
 			decision := Choose(judged, tc.rules, &Decision{Active: tc.previous}, epoch)
 			assert.Equal(t, tc.want, strings.Join(decision.Active, "&&"))
@@ -101,7 +110,7 @@ func TestActiveSet(t *testing.T) {
 
 func TestSinceAndExplain(t *testing.T) {
 	choose := func(a, b string, previous *Decision, now time.Time) *Decision {
-		return Choose([]*health.Site{health.Judge(seen("a", a), policy.Policy{}, nil, false, now), health.Judge(seen("b", b), policy.Policy{}, nil, false, now)}, policy.Policy{}, previous, now)
+		return Choose([]*health.Site{health.Judge(seen("a", a), policy.Policy{}, false), health.Judge(seen("b", b), policy.Policy{}, false)}, policy.Policy{}, previous, now)
 	}
 	before := choose("t", "t", nil, epoch)
 	later := epoch.Add(time.Minute)
@@ -114,4 +123,17 @@ func TestSinceAndExplain(t *testing.T) {
 
 	assert.Empty(t, StateChanges(&Decision{Active: after.Active}, after), "a stored set that still stands")
 	assert.Equal(t, StateChanges(before, after), StateChanges(&Decision{Active: before.Active}, after))
+}
+
+func TestAMoveWaitsForAShakyPlaceOnlySoLong(t *testing.T) {
+	rules := policy.Policy{Priority: []policy.Tier{{"a"}, {"b"}}}
+	sites := []*health.Site{health.Judge(seen("a", "f"), rules, false), health.Judge(seen("b", "t", shaky), rules, false)}
+	waitEnds := epoch.Add(rules.LongestWait())
+	decision := &Decision{Active: []string{"a"}}
+	for _, now := range []time.Time{epoch, waitEnds.Add(-1)} {
+		decision = Choose(sites, rules, decision, now)
+		assert.Equal(t, []string{"a"}, decision.Active)
+		assert.Equal(t, waitEnds, decision.WaitEnds)
+	}
+	assert.Equal(t, []string{"b"}, Choose(sites, rules, decision, waitEnds).Active)
 }

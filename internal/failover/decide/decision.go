@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 )
 
@@ -44,6 +45,9 @@ type Group struct {
 	Latched bool
 	// DrainIgnored is set while the group is drained, and serves because no other can.
 	DrainIgnored bool
+	// Kept is set while the group keeps its share of the traffic though its best site, at the level KeptAt, is not healthy.
+	Kept   bool
+	KeptAt health.Level
 }
 
 // Decision is the decision on a scope.
@@ -63,6 +67,11 @@ type Decision struct {
 	DrainIgnored bool
 	// Starting is set for a new scope, while its groups only wait for their first verdicts or for `rise`. That is no outage.
 	Starting bool
+
+	// WaitEnds is set while a move waits for a steady place.
+	WaitEnds time.Time
+	// RestsOnMemory is set if a server with another past could have another active set.
+	RestsOnMemory bool
 
 	// anyWorks is set if an active group has an address that passes, or that has no verdict yet.
 	anyWorks bool
@@ -102,6 +111,10 @@ func (d *Decision) SameAnswers(other *Decision) bool {
 	if other == nil || !slices.Equal(d.Active, other.Active) {
 		return false
 	}
+	keptAlike := func(a, b Group) bool { return a.Kept == b.Kept && a.KeptAt == b.KeptAt }
+	if !slices.EqualFunc(d.Groups, other.Groups, keptAlike) {
+		return false
+	}
 	return slices.Equal(d.LastResort, other.LastResort) && slices.Equal(d.LatchedOut(), other.LatchedOut())
 }
 
@@ -111,6 +124,12 @@ func (d *Decision) InOutage() bool { return d.NoneHealthy() && !d.anyWorks }
 // NoneHealthy reports whether the set stands only because it may not be empty.
 func (d *Decision) NoneHealthy() bool {
 	return slices.ContainsFunc(d.Groups, func(g Group) bool { return g.State == LastResort })
+}
+
+// Keeps reports whether a site is one by which its group keeps its share of the traffic, though it is not healthy.
+func (d *Decision) Keeps(site *health.Site) bool {
+	group, _ := d.Group(site.Group)
+	return group.Kept && site.Level >= group.KeptAt
 }
 
 // Group returns the decision on the group of that name, if it has a site in the scope.

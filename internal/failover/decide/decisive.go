@@ -25,15 +25,15 @@ func Decisive(sites []*health.Site) []*health.Site {
 // decisiveAmong takes sites of one group in one cluster, and returns one for each thing that Choose asks of them.
 func decisiveAmong(sites []*health.Site) []*health.Site {
 	best := sites[0]
-	var passing, outOfSight, noted *health.Site
+	var remembering, outOfSight, noted *health.Site
 	var decisive []*health.Site
 	drained := map[string]bool{}
 	for _, site := range sites {
 		if isBetter(site, best) {
 			best = site
 		}
-		if site.PassesNow() {
-			passing = site
+		if site.RestsOnMemory() {
+			remembering = site
 		}
 		if !site.InSight {
 			outOfSight = site
@@ -47,7 +47,7 @@ func decisiveAmong(sites []*health.Site) []*health.Site {
 			decisive = append(decisive, site)
 		}
 	}
-	others := []*health.Site{best, passing, outOfSight, firstStated(sites, hasPriority), firstInSight(sites, hasOperatorSet), noted}
+	others := []*health.Site{best, remembering, outOfSight, firstStated(sites, hasPriority), firstInSight(sites, hasOperatorSet), noted}
 	for _, site := range others {
 		if site != nil && !slices.Contains(decisive, site) {
 			decisive = append(decisive, site)

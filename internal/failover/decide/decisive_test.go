@@ -34,10 +34,15 @@ func TestTheDecisiveSitesGiveTheSameDecision(t *testing.T) {
 			if seldom() {
 				o.OperatorSet = []string{group()}
 			}
-			sites[i] = health.Judge(o, policy.Policy{}, nil, false, epoch)
+			if seldom() {
+				shaky(&o)
+			}
+			sites[i] = health.Judge(o, policy.Policy{}, false)
 		}
 		split := random.IntN(len(sites))
 		decisive := slices.Concat(Decisive(sites[:split]), Decisive(sites[split:]))
-		require.Equal(t, Choose(sites, policy.Policy{}, nil, epoch), Choose(decisive, policy.Policy{}, nil, epoch), "seed %d", seed)
+		for _, previous := range []*Decision{nil, {Active: []string{group()}}} {
+			require.Equal(t, Choose(sites, policy.Policy{}, previous, epoch), Choose(decisive, policy.Policy{}, previous, epoch), "seed %d", seed)
+		}
 	}
 }

@@ -10,11 +10,17 @@ import (
 
 // describe returns the decision on a scope. own has its groups, judged by its own sites alone.
 func (c choice) describe(own []*candidate, previous *Decision, now time.Time) *Decision {
-	decision := &Decision{Groups: make([]Group, 0, len(own)), Priority: c.tiers}
+	decision := &Decision{Groups: make([]Group, 0, len(own)), Priority: c.tiers, WaitEnds: c.waitEnds}
 	for _, here := range own {
 		inUnit := find(c.all, here.name)
 		serves := slices.Contains(c.chosen, inUnit)
-		decision.Groups = append(decision.Groups, c.describeGroup(here, inUnit, serves))
+		here.inForce = inUnit.inForce
+		group := c.describeGroup(here, inUnit, serves)
+		// A short wait is like `fall`: it is no change of state, and pages nobody.
+		if group.State == LastResort && !c.waitEnds.IsZero() && previous != nil && previous.stateBefore(group) == Active {
+			group.State = Active
+		}
+		decision.Groups = append(decision.Groups, group)
 		if !serves {
 			continue
 		}
@@ -22,7 +28,7 @@ func (c choice) describe(own []*candidate, previous *Decision, now time.Time) *D
 		if inUnit.drained {
 			decision.DrainIgnored = true
 		}
-		if here.healthy() || here.passesNow || here.bestSite.AwaitsVerdict() {
+		if here.passes() || here.bestSite.AwaitsVerdict() {
 			decision.anyWorks = true
 		}
 	}
@@ -51,6 +57,9 @@ func (c choice) describeGroup(here, inUnit *candidate, serves bool) Group {
 	group := Group{Name: here.name, Reason: here.bestSite.Reason, InSight: here.inSight, Latched: inUnit.latched}
 	if here.healthy() && !inUnit.healthy() {
 		group.Reason = inUnit.reason(here.bestSite.Host)
+	}
+	if serves && !here.bestSite.Healthy() && (here.healthy() || !c.waitEnds.IsZero()) {
+		group.Kept, group.KeptAt = true, here.bestSite.Level
 	}
 	switch {
 	case serves && !here.healthy():
@@ -85,6 +94,8 @@ func (c choice) describeGroup(here, inUnit *candidate, serves bool) Group {
 // whyNoOther says why a group serves although it is not healthy.
 func (c choice) whyNoOther() string {
 	switch {
+	case !c.waitEnds.IsZero():
+		return "it stays for now, because the group that would take over has begun to fail too, or has only just stopped"
 	case c.whyLastResort == "":
 		return "it serves the hosts that go together with this new one"
 	case slices.ContainsFunc(c.all, (*candidate).healthy):

@@ -90,8 +90,9 @@ func (u Unit) nextLatch(c choice) *policy.Latch {
 	if old.InForce() && u.Latching.Automatic && old.Policy == u.Latching.Policy {
 		return &policy.Latch{Counter: old.NextCounter(), Policy: old.Policy, Why: "failback is automatic"}
 	}
-	mayMove := u.Rules.Manual || (old.InForce() && old.Forced)
-	if !mayMove || !c.works {
+	isForced := old.InForce() && old.Forced
+	works := c.level >= health.Partial || (c.level == health.Impaired && !isForced)
+	if (!u.Rules.Manual && !isForced) || !works || !c.waitEnds.IsZero() {
 		return old
 	}
 	next := c.latchAfter()

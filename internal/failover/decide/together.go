@@ -40,18 +40,15 @@ func isOnItsWay(sitesOfHost []*health.Site, scope Scope, latch *policy.Latch) bo
 // judgeBy takes in how the group does for one host. ofHost is nil if it has no site there.
 func (c *candidate) judgeBy(ofHost *candidate, host string) {
 	if ofHost == nil {
-		c.passesNow = false
 		if c.lacksHost == "" {
 			c.lacksHost = host
 		}
 		return
 	}
-	if !ofHost.healthy() && c.bestSite.Healthy {
+	if ofHost.bestSite.Level < c.bestSite.Level {
 		c.bestSite = ofHost.bestSite
 	}
-	if !ofHost.healthy() && !ofHost.passesNow {
-		c.passesNow = false
-	}
+	c.shaky = c.shaky || ofHost.shaky
 }
 
 // isNewTo reports whether a scope has joined latched hosts, and has yet to be healthy where they are served.
@@ -61,7 +58,7 @@ func isNewTo(latch *policy.Latch, scope Scope) bool {
 		return false
 	}
 	for _, sites := range scope.Hosts {
-		isServed := func(site *health.Site) bool { return site.Healthy && slices.Contains(latch.Serving, site.Group) }
+		isServed := func(site *health.Site) bool { return site.Healthy() && slices.Contains(latch.Serving, site.Group) }
 		if !slices.ContainsFunc(sites, isServed) {
 			return true
 		}

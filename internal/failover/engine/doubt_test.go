@@ -11,9 +11,10 @@ import (
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/kube/kubetest"
 )
 
-func TestAnyWatchInDoubtStartsTheDirectChecksAndLosesNoSight(t *testing.T) {
+func TestAFailingWatchOnRulesLosesNoSightAndStartsNoChecks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
 		w.config.Policy.Verify = policy.VerifyLost
@@ -22,26 +23,21 @@ func TestAnyWatchInDoubtStartsTheDirectChecksAndLosesNoSight(t *testing.T) {
 		s.after(0)
 
 		drains.Fail("a watch has stalled")
-		s.after(0)
-		assert.Equal(t, 1, w.checker.Running())
 		w.checker.Set("b", checktest.Hangs)
-		assert.Equal(t, "a b", s.activeAfter(time.Hour), "the probes are still in sight")
-
-		drains.Refuse()
-		s.after(0)
-		assert.Zero(t, w.checker.Running(), "a kind that the cluster does not offer is no doubt")
+		assert.Equal(t, "a b", s.activeAfter(time.Hour))
+		assert.True(t, s.peerInSightAfter(0), "the probes are still in sight")
+		assert.Zero(t, w.checker.Running())
 	})
 }
 
-// startWithin starts a server with `within 5s`. renew renews the Lease of b's name server, which finds no failure.
+// startWithin starts a server with `within 5s`. renew renews the Lease of b's name server, whose check passes.
 func startWithin(t *testing.T) (w *world, s server, renew func(stamp time.Time)) {
 	w = newWorld()
 	w.config.Policy.Within = 5 * time.Second
 	w.config.Writes = true
-	w.checker.Set("a", checktest.Passes)
-	w.checker.Set("b", checktest.Passes)
+	passes := api.NewListing([]api.Finding{{Opinion: api.Passes}}, [][]byte{kubetest.Probe(echo, "b", 0).Request.ID(echo).AppendTo(nil)})
 	renew = func(stamp time.Time) {
-		verdicts := &api.Verdicts{Renewed: stamp, Lifetime: w.config.Policy.VerdictLifetime()}
+		verdicts := &api.Verdicts{Renewed: stamp, Lifetime: w.config.Policy.Objective().VerdictLifetime(), Renewal: policy.ShortestRenewal, Findings: passes}
 		w.Clusters["b"].Verdicts.Set(kube.Key{Name: "ns2"}, verdicts)
 	}
 	return w, w.start(t.Context(), nil), renew
@@ -55,7 +51,7 @@ func TestWithinHoldsWhileEveryWatchIsStalledUnnoticed(t *testing.T) {
 		s.after(0)
 		w.checker.Set("b", checktest.Hangs)
 		assert.Equal(t, "a b", s.activeAfter(0))
-		assert.Equal(t, "a", s.activeAfter(w.config.Policy.Objective().Detection(1)))
+		assert.Equal(t, "a", s.activeAfter(w.detection()+policy.PublishTime))
 
 		s.after(20 * time.Second)
 		for i := range 5 {

@@ -26,6 +26,8 @@ import (
 const (
 	echo  = "echo.k.example.com."
 	grace = 5 * time.Second
+	// checksOfASite is its request, and the connects to its gateway.
+	checksOfASite = 2
 )
 
 // world is two clusters, a and b, that both have echo healthy at an address named like the cluster.
@@ -40,16 +42,20 @@ func newWorld() *world {
 	w.config.LocalCluster = "a"
 	w.config.LocalCredentials = kube.Credentials{File: "a"}
 	w.config.Peers = []options.Peer{{Name: "b", Credentials: kube.Credentials{File: "b"}}}
-	w.SetSite("a", echo, "a", api.Passing)
-	w.SetSite("b", echo, "b", api.Passing)
+	for _, name := range []string{"a", "b"} {
+		w.SetSite(name, echo, name, api.Passing)
+		w.checker.Set(name, checktest.Passes)
+	}
 	return w
 }
+
+func (w *world) detection() time.Duration { return w.config.Policy.Objective().Detection(1) }
 
 type server struct{ *result.Feed }
 
 func (w *world) start(ctx context.Context, predecessor *result.Feed) server {
 	results := result.NewFeed()
-	Start(ctx, w.config, Inputs{Connect: w.Connect, Checker: w.checker, Predecessor: predecessor}, results)
+	Start(ctx, w.config, Inputs{Connect: w.Connect, Checker: w.checker, Origins: Origins{Predecessor: predecessor}}, results)
 	return server{results}
 }
 
@@ -139,20 +145,24 @@ func TestDirectChecksReplaceTheProbesOfALostCluster(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
 		w.config.Policy.Verify = policy.VerifyLost
+		// The run ends between two attempts, so that only its timer can end the checks.
+		w.config.Policy.Rise, w.config.Policy.HasRise = 10*time.Second, true
 		s := w.start(t.Context(), nil)
 		s.after(0)
 		assert.Zero(t, w.checker.Running())
 
 		w.Clusters["b"].Fail("refused")
 		s.after(0)
-		assert.Equal(t, 1, w.checker.Running(), "checks start with the failure, not after grace")
-		w.checker.Set("b", checktest.Passes)
+		assert.Equal(t, checksOfASite, w.checker.Running(), "checks start with the failure, not after grace")
 		assert.Equal(t, "a b", s.activeAfter(time.Hour))
 		w.checker.Set("b", checktest.Hangs)
-		assert.Equal(t, "a", s.activeAfter(0))
+		assert.Equal(t, "a", s.activeAfter(w.detection()))
 
 		w.Clusters["b"].Recover()
-		assert.Equal(t, "a b", s.activeAfter(0))
+		assert.Equal(t, "a", s.activeAfter(time.Hour), "a true probe proves nothing against a check")
+		w.checker.Set("b", checktest.Passes)
+		assert.Equal(t, "a b", s.activeAfter(w.detection()+w.config.Policy.Run(0)))
+		s.after(time.Hour)
 		assert.Zero(t, w.checker.Running())
 	})
 }
@@ -197,16 +207,18 @@ func TestAStartWaitsAWhileForTheFirstDirectChecks(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				w := newWorld()
-				w.config.Policy.Verify = policy.VerifyAlways
+				w.config.Policy.Within = 5 * time.Second
+				w.checker = checktest.New()
 				s := w.start(t.Context(), nil)
-				assert.Equal(t, "no decision", s.activeAfter(checksTimeout-1))
+				assert.Equal(t, "no decision", s.activeAfter(checksTimeout-time.Second))
 				if !verdictsCome {
+					assert.Equal(t, "no decision", s.activeAfter(time.Second-1))
 					assert.Equal(t, "a b", s.activeAfter(1))
 					return
 				}
 				w.checker.Set("a", checktest.Passes)
 				w.checker.Set("b", checktest.Hangs)
-				assert.Equal(t, "a", s.activeAfter(0))
+				assert.Equal(t, "a", s.activeAfter(w.config.Policy.Objective().Interval))
 			})
 		})
 	}
@@ -223,6 +235,8 @@ func TestAReloadCarriesOnFromItsPredecessor(t *testing.T) {
 		old.after(40 * time.Second)
 
 		reloaded := w.start(t.Context(), old.Feed)
+		// A new process has a checker of its own.
+		w.checker = newWorld().checker
 		restarted := w.start(t.Context(), nil)
 		assert.Equal(t, "a b", reloaded.activeAfter(0))
 		assert.Equal(t, "a", restarted.activeAfter(0), "without a predecessor, a failure counts at once")
@@ -234,12 +248,78 @@ func TestAReloadCarriesOnFromItsPredecessor(t *testing.T) {
 	})
 }
 
+func TestAReloadKeepsARunningRunOfPasses(t *testing.T) {
+	for name, failure := range map[string]checktest.Behaviour{"a hang": checktest.Hangs, "a dead gateway": checktest.Unreachable} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := newWorld()
+				oldContext, stopOld := context.WithCancel(t.Context())
+				old := w.start(oldContext, nil)
+				old.after(0)
+				w.checker.Set("b", failure)
+				require.Equal(t, "a", old.activeAfter(time.Minute))
+				w.checker.Set("b", checktest.Passes)
+				interval, run := w.config.Policy.Objective().Interval, w.config.Policy.Run(0)
+				require.Equal(t, "a", old.activeAfter(run/2))
+
+				reloaded := w.start(t.Context(), old.Feed)
+				assert.Equal(t, "a", reloaded.activeAfter(0))
+				stopOld()
+				assert.Equal(t, "a", reloaded.activeAfter(run/2-1), "the run is not cut short")
+				assert.Equal(t, "a b", reloaded.activeAfter(interval+1), "nor does it start again")
+			})
+		})
+	}
+}
+
+// Under `verify lost` the checks of a cluster in sight run only while they have an address out.
+func TestAReloadKeepsOutAnApplicationThatHangs(t *testing.T) {
+	for _, verify := range []policy.Verify{policy.VerifyAlways, policy.VerifyLost} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld()
+			w.config.Policy.Verify = verify
+			oldContext, stopOld := context.WithCancel(t.Context())
+			old := w.start(oldContext, nil)
+			old.after(0)
+			w.Clusters["b"].Fail("refused")
+			w.checker.Set("b", checktest.Hangs)
+			require.Equal(t, "a", old.activeAfter(time.Minute))
+			w.Clusters["b"].Recover()
+			old.after(0)
+
+			reloaded := w.start(t.Context(), old.Feed)
+			assert.Equal(t, "a", reloaded.activeAfter(0), verify)
+			stopOld()
+			assert.Equal(t, "a", reloaded.activeAfter(time.Minute), verify)
+			w.checker.Set("b", checktest.Passes)
+			assert.Equal(t, "a b", reloaded.activeAfter(time.Minute), verify)
+		})
+	}
+}
+
+// Nothing could ever end what they have found.
+func TestAReloadThatTurnsChecksOffForgetsTheirVerdicts(t *testing.T) {
+	for _, failure := range []checktest.Behaviour{checktest.Hangs, checktest.Unreachable} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld()
+			oldContext, stopOld := context.WithCancel(t.Context())
+			old := w.start(oldContext, nil)
+			old.after(0)
+			w.checker.Set("b", failure)
+			require.Equal(t, "a", old.activeAfter(time.Minute))
+
+			w.config.Policy.Verify = policy.VerifyOff
+			reloaded := w.start(t.Context(), old.Feed)
+			reloaded.after(0)
+			stopOld()
+			assert.Equal(t, "a b", reloaded.activeAfter(time.Minute), failure)
+		})
+	}
+}
+
 func TestAShutdownKeepsTheLastResultAndLeavesNothingRunning(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
-		w.config.Policy.Verify = policy.VerifyAlways
-		w.checker.Set("a", checktest.Passes)
-		w.checker.Set("b", checktest.Passes)
 		ctx, stop := context.WithCancel(t.Context())
 		s := w.start(ctx, nil)
 		require.Equal(t, "a b", s.activeAfter(0))

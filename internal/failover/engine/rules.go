@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"context"
-
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
@@ -28,19 +26,13 @@ type ruleWatch struct {
 	doneWithout kube.Health
 }
 
-func (e *engine) watchRules(ctx context.Context, c *watchedCluster) {
-	rules := &c.rules
-	*rules = ruleWatches{
+func newRuleWatches() ruleWatches {
+	return ruleWatches{
 		drains:   ruleWatch{kind: api.DrainsKind},
 		latches:  ruleWatch{kind: api.LatchesKind},
 		policies: ruleWatch{kind: api.PoliciesKind},
 		awaited:  true,
 	}
-	ownNamespace := kube.Selection{Namespaces: []string{e.inputs.OwnLease.Namespace}}
-	watchedNamespaces := kube.Selection{Namespaces: e.config.Namespaces}
-	c.connection.WatchDrains(ctx, kube.Selection{}, toInbox(e, c, &rules.drains.health, e.model.SetDrain))
-	c.connection.WatchLatches(ctx, ownNamespace, toInbox(e, c, &rules.latches.health, e.model.SetLatch))
-	c.connection.WatchPolicies(ctx, watchedNamespaces, toInbox(e, c, &rules.policies.health, e.model.SetPolicy))
 }
 
 // all returns the watches, sorted by kind.
@@ -109,21 +101,21 @@ func (r *ruleWatches) reads() []api.RuleKind {
 }
 
 // logUnavailableRules says once that a cluster does not offer every kind, and once that it does again.
-func (c *watchedCluster) logUnavailableRules() {
+func (s *State) logUnavailableRules(c *watchedCluster) {
 	rules := &c.rules
 	if c.sight != model.InSight || c.health().Failing() {
 		return
 	}
 	if rules.saidUnavailable {
 		if len(rules.reads()) == len(rules.all()) {
-			log.Infof("The policies, drains and latches of cluster %s are read", c.name)
+			s.infof("The policies, drains and latches of cluster %s are read", c.name)
 			rules.saidUnavailable = false
 		}
 		return
 	}
 	for _, w := range rules.all() {
 		if w.health.Unavailable {
-			log.Infof("Not all policies, drains and latches of cluster %s can be read, and those seen before stand; "+
+			s.infof("Not all policies, drains and latches of cluster %s can be read, and those seen before stand; "+
 				"to use them, apply deploy/crds and the shipped roles there: %s", c.name, w.health.Reason)
 			rules.saidUnavailable = true
 			return

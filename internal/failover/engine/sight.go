@@ -11,15 +11,15 @@ import (
 
 // updateSight tells the model how well a cluster is seen. It returns when the
 // cluster's `grace` runs out, or zero if that is not running.
-func (e *engine) updateSight(c *watchedCluster, now time.Time) (graceEnds time.Time) {
+func (s *State) updateSight(c *watchedCluster, now time.Time) (graceEnds time.Time) {
 	health := c.health()
-	graceEnds = e.endOfGrace(c, now)
+	graceEnds = s.endOfGrace(c, now)
 	was := c.sight
 	c.sight = nextSight(was, health, now.Before(graceEnds))
-	e.model.SetSight(c.name, c.sight, health.Synced)
-	e.model.SetInDoubt(c.name, c.hasWatchInDoubt())
+	s.model.SetSight(c.name, c.sight, health.Synced)
+	s.changed = s.changed || c.sight != was
 	c.rules.noteSight(c.sight)
-	c.logSight(was, health.Reason)
+	s.logSight(c, was, health.Reason)
 
 	if c.sight != model.InGrace {
 		return time.Time{}
@@ -27,32 +27,22 @@ func (e *engine) updateSight(c *watchedCluster, now time.Time) (graceEnds time.T
 	return graceEnds
 }
 
-// hasWatchInDoubt also looks at the watches that cannot put the cluster out of sight.
-func (c *watchedCluster) hasWatchInDoubt() bool {
-	for _, w := range c.rules.all() {
-		if w.health.InDoubt() {
-			return true
-		}
-	}
-	return c.recordsHealth.InDoubt() || c.probesHealth.InDoubt() || c.published.health.InDoubt()
-}
-
 // endOfGrace returns when a failing cluster goes out of sight. For a peer, that is also when a start stops waiting for it.
-func (e *engine) endOfGrace(c *watchedCluster, now time.Time) time.Time {
+func (s *State) endOfGrace(c *watchedCluster, now time.Time) time.Time {
 	health := c.health()
-	graceEnds := health.FailingSince.Add(e.config.Grace)
+	graceEnds := health.FailingSince.Add(s.config.Grace)
 	switch {
-	case e.ready || health.Synced || c.origin == result.Local:
+	case s.ready || health.Synced || c.origin == result.Local:
 		return graceEnds
-	case e.runsFromStored():
-		return deadline.Earliest(graceEnds, e.storedDeadline())
+	case s.runsFromStored():
+		return deadline.Earliest(graceEnds, s.storedDeadline())
 	case !health.TooSlow():
 		return graceEnds
-	case e.local.syncedAt.IsZero():
+	case s.local.syncedAt.IsZero():
 		// The peer holds up nothing yet, and may be slow only because the local list takes all our time.
-		return now.Add(max(e.config.Grace, time.Second))
-	case e.local.syncedAt.After(health.FailingSince):
-		return e.local.syncedAt.Add(e.config.Grace)
+		return now.Add(max(s.config.Grace, time.Second))
+	case s.local.syncedAt.After(health.FailingSince):
+		return s.local.syncedAt.Add(s.config.Grace)
 	}
 	return graceEnds
 }
@@ -75,17 +65,17 @@ func nextSight(was model.Sight, health kube.Health, withinGrace bool) model.Sigh
 	return model.OutOfSight
 }
 
-func (c *watchedCluster) logSight(was model.Sight, reason string) {
+func (s *State) logSight(c *watchedCluster, was model.Sight, reason string) {
 	changed := c.sight != was
 	newReason := reason != "" && reason != c.loggedReason
 	switch {
 	case c.sight == model.InSight && changed:
-		log.Infof("Cluster %s is in sight", c.name)
+		s.infof("Cluster %s is in sight", c.name)
 		c.loggedReason = ""
 	case c.sight == model.InGrace && changed:
-		log.Warningf("Cluster %s is not answering, and its last state stands: %s", c.name, reason)
+		s.warningf("Cluster %s is not answering, and its last state stands: %s", c.name, reason)
 	case c.sight == model.OutOfSight && (changed || newReason):
-		log.Warningf("Cluster %s is out of sight: %s", c.name, reason)
+		s.warningf("Cluster %s is out of sight: %s", c.name, reason)
 		c.loggedReason = reason
 	}
 }

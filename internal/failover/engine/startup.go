@@ -13,55 +13,56 @@ import (
 // checksTimeout is how long the first decision waits for direct checks.
 const checksTimeout = 5 * time.Second
 
-// prepareFirstDecision sets e.ready once enough is known. Until then it returns
+// prepareFirstDecision sets s.ready once enough is known. Until then it returns
 // when to try again though nothing happens, or zero.
-func (e *engine) prepareFirstDecision(now time.Time) (retryAt time.Time) {
-	if e.unsyncedWatch() != "" {
+func (s *State) prepareFirstDecision(now time.Time) (retryAt time.Time) {
+	if s.unsyncedWatch() != "" {
 		// Observing after each cluster's sync would cost quadratic time. It is worth it only to start direct checks early.
-		if e.mayNeedChecks() {
-			e.model.Observe()
+		if s.mayNeedChecks() {
+			s.model.Observe(now)
 		}
 		return time.Time{}
 	}
-	e.rememberStoredOwners()
-	e.model.Observe()
-	e.watchOwnersWhereNeeded()
-	if e.unsyncedWatch() != "" {
+	s.rememberStoredOwners()
+	s.model.Observe(now)
+	s.watchOwnersWhereNeeded()
+	if s.unsyncedWatch() != "" {
 		return time.Time{}
 	}
-	if e.watchesSettledAt.IsZero() {
-		e.watchesSettledAt = now
+	if s.watchesSettledAt.IsZero() {
+		s.watchesSettledAt = now
 	}
 
-	if usableAt := e.storedUsableAt(); now.Before(usableAt) {
+	if usableAt := s.storedUsableAt(); now.Before(usableAt) {
 		return usableAt
 	}
 
 	// Without the direct checks' first verdicts, we could drop a live site or bring back a dead one.
-	stopWaitingAt := deadline.Earliest(e.watchesSettledAt.Add(checksTimeout), e.storedDeadline())
-	if now.Before(stopWaitingAt) && e.model.AwaitsChecks() {
+	stopWaitingAt := deadline.Earliest(s.watchesSettledAt.Add(checksTimeout), s.storedDeadline())
+	// A reload carries on from its predecessor's tallies.
+	if now.Before(stopWaitingAt) && s.origins.Predecessor == nil && s.model.AwaitsChecks() {
 		return stopWaitingAt
 	}
 
 	switch {
-	case e.inputs.Predecessor != nil:
-		e.model.Inherit(e.inputs.Predecessor.Latest().Decisions)
-	case e.runsFromStored():
-		e.inheritStoredSets(now)
+	case s.origins.Predecessor != nil:
+		s.model.Inherit(s.origins.Predecessor.Latest().Decisions)
+	case s.runsFromStored():
+		s.inheritStoredSets(now)
 	}
 	// Otherwise each reload would keep one more old result in memory.
-	e.inputs.Predecessor = nil
-	e.inputs.Stored = state.Decisions{}
-	e.ready = true
+	s.origins.Predecessor = nil
+	s.origins.Stored = state.Decisions{}
+	s.ready = true
 	return time.Time{}
 }
 
 // unsyncedWatch describes a watch that the first decision has to wait for, or returns "".
-func (e *engine) unsyncedWatch() string {
-	if !e.secrets.health.Synced {
-		return "peer_secrets has not synced: " + e.secrets.health.Reason
+func (s *State) unsyncedWatch() string {
+	if !s.secrets.health.Synced {
+		return "peer_secrets has not synced: " + s.secrets.health.Reason
 	}
-	for _, c := range e.clusters {
+	for _, c := range s.clusters {
 		health := c.health()
 		givenUpOn := c.origin != result.Local && c.sight == model.OutOfSight
 		if !health.Synced && !givenUpOn {
@@ -72,7 +73,7 @@ func (e *engine) unsyncedWatch() string {
 		}
 		// Without its verdicts, a restart would bring back an application that hangs.
 		verdicts := c.published.health
-		if e.crossChecks() && !givenUpOn && !verdicts.Synced && !verdicts.Failing() {
+		if !givenUpOn && !verdicts.Synced && !verdicts.Failing() {
 			return fmt.Sprintf("the verdicts of cluster %s have not synced", c.name)
 		}
 	}
@@ -80,11 +81,11 @@ func (e *engine) unsyncedWatch() string {
 }
 
 // mayNeedChecks reports whether a cluster is failing, and the local one can say what to check.
-func (e *engine) mayNeedChecks() bool {
-	if !e.clusters[e.config.LocalCluster].health().Synced {
+func (s *State) mayNeedChecks() bool {
+	if !s.clusters[s.config.LocalCluster].health().Synced {
 		return false
 	}
-	for _, c := range e.clusters {
+	for _, c := range s.clusters {
 		if c.sight.Failing() {
 			return true
 		}
@@ -92,12 +93,8 @@ func (e *engine) mayNeedChecks() bool {
 	return false
 }
 
-// publishNotReady shows the clusters, so that the status page and the metrics can say what a start is waiting for.
-func (e *engine) publishNotReady() {
-	e.results.Publish(&result.Result{
-		Decisions:    e.results.Latest().Decisions,
-		LocalCluster: e.config.LocalCluster,
-		Clusters:     e.describeClusters(),
-		WaitingFor:   e.unsyncedWatch(),
-	}, result.Changes{})
+// notReady shows the clusters, so that the status page and the metrics can say what a start is waiting for.
+func (s *State) notReady() *result.Result {
+	nothing, _ := result.NewBuilder().Build()
+	return &result.Result{Decisions: nothing, LocalCluster: s.config.LocalCluster, Clusters: s.describeClusters(), WaitingFor: s.unsyncedWatch()}
 }

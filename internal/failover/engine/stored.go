@@ -20,31 +20,31 @@ type localStart struct {
 	syncedAt time.Time
 }
 
-func (e *engine) noteLocalStart(now time.Time) {
-	health := e.clusters[e.config.LocalCluster].health()
-	if !health.Synced || !e.local.syncedAt.IsZero() {
+func (s *State) noteLocalStart(now time.Time) {
+	health := s.clusters[s.config.LocalCluster].health()
+	if !health.Synced || !s.local.syncedAt.IsZero() {
 		return
 	}
-	if e.local.completeAt.IsZero() {
-		e.local.completeAt = now
+	if s.local.completeAt.IsZero() {
+		s.local.completeAt = now
 	}
 	if health.Stored {
-		e.local.wasStored = true
+		s.local.wasStored = true
 	} else {
-		e.local.syncedAt = now
+		s.local.syncedAt = now
 	}
 }
 
-func (e *engine) runsFromStored() bool { return e.local.wasStored && e.local.syncedAt.IsZero() }
+func (s *State) runsFromStored() bool { return s.local.wasStored && s.local.syncedAt.IsZero() }
 
 // storedDeadline returns when a start from stored state stops waiting for peers and checks, or zero in any
 // other start. It leaves a part of `grace` for building the zones.
-func (e *engine) storedDeadline() time.Time {
-	if e.ready || !e.runsFromStored() {
+func (s *State) storedDeadline() time.Time {
+	if s.ready || !s.runsFromStored() {
 		return time.Time{}
 	}
-	byGrace := e.startedAt.Add(e.config.Grace * 4 / 5)
-	if least := e.local.completeAt.Add(leastStoredWait); least.After(byGrace) {
+	byGrace := s.startedAt.Add(s.config.Grace * 4 / 5)
+	if least := s.local.completeAt.Add(leastStoredWait); least.After(byGrace) {
 		return least
 	}
 	return byGrace
@@ -52,42 +52,29 @@ func (e *engine) storedDeadline() time.Time {
 
 // storedUsableAt returns how long the first decision waits for the APIs where stored objects stand in,
 // or zero if none do. An API that fails only for a moment then leads to no answer from old objects.
-func (e *engine) storedUsableAt() time.Time {
-	for _, c := range e.clusters {
+func (s *State) storedUsableAt() time.Time {
+	for _, c := range s.clusters {
 		if c.health().Stored {
-			return e.startedAt.Add(e.config.Grace / 2)
+			return s.startedAt.Add(s.config.Grace / 2)
 		}
 	}
 	return time.Time{}
 }
 
 // rememberStoredOwners has to wait for the watches, because the model forgets an owner that has no record.
-func (e *engine) rememberStoredOwners() {
-	for host, namespaces := range e.inputs.Stored.Owners {
-		e.model.RememberOwners(host, namespaces)
+func (s *State) rememberStoredOwners() {
+	for host, namespaces := range s.origins.Stored.Owners {
+		s.model.RememberOwners(host, namespaces)
 	}
-	e.inputs.Stored.Owners = nil
+	s.origins.Stored.Owners = nil
 }
 
 // inheritStoredSets is for a start without the local API, in which the operators' own copies of the sets are older still.
-func (e *engine) inheritStoredSets(now time.Time) {
+func (s *State) inheritStoredSets(now time.Time) {
 	builder := result.NewBuilder()
-	for name, active := range e.inputs.Stored.ActiveSets {
+	for name, active := range s.origins.Stored.ActiveSets {
 		builder.SetScope(&result.Scope{Name: name, Decision: &decide.Decision{Active: active}}, nil, now)
 	}
 	decisions, _ := builder.Build()
-	e.model.Inherit(decisions)
-}
-
-// leasesAwaitAPI reports whether the local Leases may be unread only because the server started without its API.
-func (e *engine) leasesAwaitAPI() bool {
-	return e.runsFromStored() || (e.local.wasStored && time.Since(e.local.syncedAt) < e.config.Grace)
-}
-
-// leasesDueAt returns when leasesAwaitAPI turns false though nothing happens, or zero.
-func (e *engine) leasesDueAt() time.Time {
-	if e.runsFromStored() || !e.leasesAwaitAPI() {
-		return time.Time{}
-	}
-	return e.local.syncedAt.Add(e.config.Grace)
+	s.model.Inherit(decisions)
 }

@@ -1,9 +1,10 @@
 package engine
 
 import (
-	"context"
+	"reflect"
 	"time"
 
+	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
@@ -11,8 +12,9 @@ import (
 	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 )
 
-// ownVerdictsLifetime is how long after a restart this server still starts from what it had published before.
-const ownVerdictsLifetime = 10 * time.Minute
+// erraticFor is how long a Lease counts as erratic after an overdue renewal. Without it a busy
+// API server would have the checks of a whole cluster started and stopped at every renewal.
+const erraticFor = 15 * time.Second
 
 // publishedVerdicts is the Leases of one cluster's name servers.
 type publishedVerdicts struct {
@@ -22,126 +24,114 @@ type publishedVerdicts struct {
 	warned bool
 }
 
-// lease is one name server's verdicts, and how long they stand by our own clock.
+// lease is one name server's verdicts, and how they age by our own clock.
 type lease struct {
 	verdicts *api.Verdicts
-	// seenAt is when this renewal reached us.
-	seenAt time.Time
-	// expires is zero once they have expired.
-	expires time.Time
+	// seenAt is when this renewal reached us, and madeAt when we take it to have been made.
+	seenAt, madeAt time.Time
+	erraticUntil   time.Time
+	freshness      model.Freshness
 }
 
-// isRenewedLiveBy reports whether next is a renewal that has only just been made. A watch that was stalled
-// brings old ones, all at once. So after an expiry, a renewal has to come as long after the last as it was made.
-func (l *lease) isRenewedLiveBy(next *api.Verdicts, now time.Time) bool {
+// freshnessAt also returns when that will change unless the Lease is renewed, or zero.
+func (l *lease) freshnessAt(now time.Time) (freshness model.Freshness, until time.Time) {
+	overdue, expires := l.madeAt.Add(l.verdicts.Renewal+policy.PublishTime), l.madeAt.Add(l.verdicts.Lifetime)
+	forgotten := l.madeAt.Add(policy.LongestMemory)
+	switch {
+	case !now.Before(forgotten):
+		return model.Forgotten, time.Time{}
+	case !now.Before(expires):
+		return model.Expired, forgotten
+	case !now.Before(overdue):
+		return model.Overdue, expires
+	case now.Before(l.erraticUntil):
+		return model.Erratic, deadline.Earliest(l.erraticUntil, overdue, expires)
+	}
+	return model.Prompt, deadline.Earliest(overdue, expires)
+}
+
+// keepsPace reports whether next has only just been made. A watch that was stalled brings
+// old renewals, all at once. A new one comes as long after the last as it was made.
+func (l *lease) keepsPace(next *api.Verdicts, now time.Time) bool {
 	madeAfter := next.Renewed.Sub(l.verdicts.Renewed)
-	cameAfter := now.Sub(l.seenAt)
-	stillStands := !l.expires.IsZero()
-	keepsPace := (cameAfter - madeAfter).Abs() < madeAfter/2
-	return madeAfter != 0 && (stillStands || keepsPace)
+	return (now.Sub(l.seenAt) - madeAfter).Abs() < madeAfter/2
 }
 
-// crossChecks reports whether the configuration asks this server to publish its checks and to follow those of others.
-func (e *engine) crossChecks() bool {
-	return e.config.Policy.Verify == policy.CrossCheck && e.config.Writes
-}
-
-func (e *engine) watchVerdicts(ctx context.Context, c *watchedCluster) {
-	if !e.crossChecks() {
-		return
-	}
-	c.published.leases = map[string]*lease{}
-	c.connection.WatchVerdicts(ctx, api.VerdictsIn(e.inputs.OwnLease.Namespace), func(update kube.Update[*api.Verdicts]) {
-		e.inbox.Put(func() {
-			if removed := e.clusters[c.name] != c; removed {
-				return
-			}
-			// The changes come first, so that those which end a failure are known to be old news.
-			for _, change := range update.Changes {
-				e.setVerdicts(c, change.Key.Name, change.Object, time.Now())
-			}
-			c.published.health = update.Health
-		})
-	})
-}
-
-func (e *engine) setVerdicts(c *watchedCluster, name string, verdicts *api.Verdicts, now time.Time) {
-	if c.origin == result.Local && name == e.inputs.OwnLease.Name {
-		e.setOwnVerdicts(verdicts, now)
-		return
-	}
-	if verdicts == nil {
-		delete(c.published.leases, name)
-		e.model.SetVerdicts(c.name, name, nil)
-		return
-	}
-	// Once we have seen a renewal happen, the other server's clock no longer matters.
-	expires := verdicts.ExpiresAt(now)
+func (s *State) setVerdicts(c *watchedCluster, name string, verdicts *api.Verdicts, now time.Time) {
+	isOwn := c.origin == result.Local && name == s.origins.OwnLease.Name
 	old := c.published.leases[name]
-	if old != nil && old.isRenewedLiveBy(verdicts, now) && !c.published.health.Failing() {
-		expires = now.Add(verdicts.Lifetime)
-	}
-	if !expires.After(now) {
-		c.published.leases[name] = &lease{verdicts: verdicts, seenAt: now}
-		e.model.SetVerdicts(c.name, name, nil)
+	switch {
+	case isOwn && s.ready:
+		return
+	case verdicts == nil:
+		delete(c.published.leases, name)
+		s.model.SetVerdicts(c.name, name, nil, model.Forgotten)
+		s.changed = true
 		return
 	}
-	c.published.leases[name] = &lease{verdicts: verdicts, seenAt: now, expires: expires}
-	e.model.SetVerdicts(c.name, name, verdicts)
-}
 
-// setOwnVerdicts lets the first decision start from what this server published
-// before a restart. Otherwise it would bring back an address that it had taken out.
-func (e *engine) setOwnVerdicts(verdicts *api.Verdicts, now time.Time) {
-	if e.ready {
-		return
+	// A clock that runs ahead cannot lengthen the verdicts' life, and once we have seen a renewal happen it does not matter at all.
+	age := min(max(now.Sub(verdicts.Renewed), 0), policy.LongestMemory)
+	l := &lease{verdicts: verdicts, seenAt: now, madeAt: now.Add(-age)}
+	isRenewal := old != nil && !verdicts.Renewed.Equal(old.verdicts.Renewed) && !c.published.health.Failing()
+	isLive := isRenewal && old.keepsPace(verdicts, now)
+	if isLive || (isRenewal && old.freshness >= model.Erratic) {
+		l.madeAt = now
 	}
-	if verdicts != nil {
-		verdicts = ifRecentAndFailing(verdicts, now)
-	}
-	e.model.SetVerdicts(e.config.LocalCluster, e.inputs.OwnLease.Name, verdicts)
-}
-
-// dropOwnOldVerdicts follows the first decision. From then on this server's own checks speak for it.
-func (e *engine) dropOwnOldVerdicts() {
-	e.model.SetVerdicts(e.config.LocalCluster, e.inputs.OwnLease.Name, nil)
-}
-
-// ifRecentAndFailing returns verdicts if they are recent and have a failure, or else nil.
-func ifRecentAndFailing(verdicts *api.Verdicts, now time.Time) *api.Verdicts {
-	if now.Sub(verdicts.Renewed) > ownVerdictsLifetime {
-		return nil
-	}
-	for _, finding := range verdicts.Findings {
-		if finding.Fails() {
-			return verdicts
+	if isRenewal {
+		l.erraticUntil = old.erraticUntil
+		if now.Sub(old.madeAt) > old.verdicts.Renewal+policy.PublishTime && old.freshness > model.Expired {
+			l.erraticUntil = now.Add(erraticFor)
 		}
 	}
-	return nil
+	var until time.Time
+	l.freshness, until = l.freshnessAt(now)
+	if isOwn {
+		s.model.SetVerdicts(c.name, name, verdicts, min(l.freshness, model.Own))
+		return
+	}
+
+	c.published.leases[name] = l
+	s.model.SetVerdicts(c.name, name, verdicts, l.freshness)
+	if isLive {
+		s.model.CompareSets(verdicts, now)
+	}
+	s.dueAt = deadline.Earliest(s.dueAt, until)
+	s.changed = s.changed || old == nil || !l.isDescribedLike(old)
 }
 
-// expireVerdicts returns when the next of a cluster's verdicts will expire, or zero.
-func (e *engine) expireVerdicts(c *watchedCluster, now time.Time) (next time.Time) {
+// isDescribedLike reports whether result.Cluster says the same of two versions of a Lease.
+func (l *lease) isDescribedLike(old *lease) bool {
+	one, other := l.verdicts, old.verdicts
+	if l.freshness != old.freshness || one.Refusal != other.Refusal {
+		return false
+	}
+	return reflect.DeepEqual(&one.Speed, &other.Speed) && reflect.DeepEqual(one.Priority, other.Priority)
+}
+
+// ageVerdicts returns when the next of a cluster's verdicts will be less fresh, or zero.
+func (s *State) ageVerdicts(c *watchedCluster, now time.Time) (next time.Time) {
 	for name, l := range c.published.leases {
-		if !l.expires.IsZero() && !now.Before(l.expires) {
-			l.expires = time.Time{}
-			e.model.SetVerdicts(c.name, name, nil)
+		freshness, until := l.freshnessAt(now)
+		if freshness != l.freshness {
+			l.freshness, s.changed = freshness, true
+			s.model.SetVerdicts(c.name, name, l.verdicts, freshness)
 		}
-		next = deadline.Earliest(next, l.expires)
+		next = deadline.Earliest(next, until)
 	}
 	return next
 }
 
 // checkSpeedsIn returns the speed of each name server whose checks speak for a cluster.
-func (e *engine) checkSpeedsIn(c *watchedCluster) []api.CheckSpeed {
+func (s *State) checkSpeedsIn(c *watchedCluster) []api.CheckSpeed {
 	var speeds []api.CheckSpeed
 	for _, l := range c.published.leases {
-		if !l.expires.IsZero() && l.verdicts.Refusal == "" {
+		if l.freshness > model.Expired && l.verdicts.Refusal == "" {
 			speeds = append(speeds, l.verdicts.Speed)
 		}
 	}
 	if c.origin == result.Local || len(speeds) == 0 {
-		speeds = append(speeds, api.CheckSpeed{Own: true, Spacing: e.inputs.Checker.Spacing()})
+		speeds = append(speeds, api.CheckSpeed{Own: true, Spacing: s.spacing})
 	}
 	return speeds
 }
@@ -150,57 +140,22 @@ func (e *engine) checkSpeedsIn(c *watchedCluster) []api.CheckSpeed {
 func (p publishedVerdicts) priorities() [][]policy.Tier {
 	var priorities [][]policy.Tier
 	for _, l := range p.leases {
-		if !l.expires.IsZero() && l.verdicts.Priority != nil {
+		if l.freshness > model.Expired && l.verdicts.Priority != nil {
 			priorities = append(priorities, *l.verdicts.Priority)
 		}
 	}
 	return priorities
 }
 
-// updateVerify makes direct checks as `verify lost` does, while this server cannot take part in the cross-checks.
-func (e *engine) updateVerify() {
-	if e.config.Policy.Verify != policy.CrossCheck {
-		return
-	}
-	whyNot := e.whyNotPublishing()
-	if whyNot == "" {
-		e.model.SetVerify(policy.CrossCheck)
-	} else {
-		e.model.SetVerify(policy.VerifyLost)
-	}
-	if !e.ready {
-		return
-	}
-	switch {
-	case whyNot != "" && !e.saidNotPublishing:
-		log.Warningf("This server publishes no verdicts and makes no cross-checks, so it decides as with `verify lost`: %s", whyNot)
-	case whyNot == "" && e.saidNotPublishing:
-		log.Info("This server publishes its verdicts, and makes cross-checks")
-	}
-	e.saidNotPublishing = whyNot != ""
-}
-
-func (e *engine) whyNotPublishing() string {
-	local := e.clusters[e.config.LocalCluster].published.health
-	switch {
-	case !e.config.Writes:
-		return "`steer` and `nudge` are both off"
-	case e.publishRefusal != "":
-		return "it may not write its Lease; apply the shipped roles: " + e.publishRefusal
-	case !local.Synced && !e.leasesAwaitAPI():
-		return "it cannot read the Leases in namespace " + e.inputs.OwnLease.Namespace + "; apply the shipped roles: " + local.Reason
-	}
-	return ""
-}
-
-// warnIfVerdictsUnreadable says once that a peer which is in sight does not let us read its verdicts.
-func (e *engine) warnIfVerdictsUnreadable(c *watchedCluster) {
+// warnIfVerdictsUnreadable says once that a cluster which answers does not let us read its verdicts.
+func (s *State) warnIfVerdictsUnreadable(c *watchedCluster) {
 	published := &c.published
-	unreadable := c.origin != result.Local && !published.health.Synced && published.health.Failing()
-	peerAnswers := c.health().Synced && !c.health().Failing()
-	if unreadable && peerAnswers && !published.warned && e.whyNotPublishing() == "" {
+	if published.warned || !published.health.Unavailable {
+		return
+	}
+	if health := c.health(); health.Synced && !health.Failing() {
 		published.warned = true
-		log.Warningf("Cannot read the verdicts of cluster %s, so this server checks its sites itself; apply the shipped roles there: %s",
-			c.name, published.health.Reason)
+		s.warningf("Cannot read the verdicts of cluster %s, because a role is missing. This server goes by its own checks; "+
+			"apply the shipped roles there: %s", c.name, published.health.Reason)
 	}
 }

@@ -1,163 +1,217 @@
 package health
 
 import (
+	"cmp"
+	"time"
+
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 )
 
-// Evidence is all that is known about one probe's request, besides the probe.
-type Evidence struct {
-	Verify policy.Verify
-	// Check is our own.
-	Check Check
-	// Local is set if the site is in this server's cluster.
-	Local bool
+// Testimony is what the name servers say of one address, this one included. Each finding is the best of its kind: see Best.
+type Testimony struct {
+	Home, Outside, Gateway api.Finding
+	// Own is this server's share.
+	Own api.Finding
 	// InSight is false if the probe is only the last one that was seen.
 	InSight bool
-	// Published has the finding of each other name server in the site's cluster whose verdicts stand.
-	Published []api.Finding
-	// PublishedInDoubt is set if we may have missed newer findings, and cannot wait to learn.
-	PublishedInDoubt bool
-	// ReachedFromOutside is set if a name server in another cluster than the site's can connect to the gateway.
-	ReachedFromOutside bool
-	// FailsOutside is a failure that a name server in another cluster acts on, because none in this one spoke for the site.
-	FailsOutside api.Finding
-	// PreviouslyAgreed is Reading.Agreed of the previous reading.
-	PreviouslyAgreed api.Finding
+	// HomeIsLate is set if no server at home that passes has renewed its Lease in time.
+	HomeIsLate bool
+	// OutElsewhere is set if another server has taken the address out, and has not let it back yet.
+	// InElsewhere is set if one that checks it has it in.
+	OutElsewhere, InElsewhere bool
+	// These are as in Evidence.
+	Alternative, AllAreLost, GatewayWasLost, Silent bool
+	// GatewayLead is how much sooner than its own pace would, another host's has the connects reach a verdict.
+	GatewayLead time.Duration
+}
+
+// Best joins two servers' findings. The better opinion counts, and is shaky if any server that holds it says so.
+func Best(one, other api.Finding) api.Finding {
+	if other.Opinion > one.Opinion {
+		one, other = other, one
+	}
+	if other.Opinion == one.Opinion {
+		one.Shaky = one.Shaky || other.Shaky
+		one.Outdates = one.Outdates || other.Outdates
+		one.Failure = max(one.Failure, other.Failure)
+	}
+	one.Waits = one.Waits || other.Waits
+	one.Standing = ""
+	return one
+}
+
+// Memory is all that is kept of an address from one reading to the next. It lasts as long as the address's probe.
+type Memory struct {
+	// FallEnds is set from the first verdict against an address that is in, until it leaves or is up again.
+	FallEnds time.Time
+	// StaysOutUntil is set when it leaves. Until then, a pass may be the last word of a server that has gone.
+	StaysOutUntil time.Time
+	// IsIn is set while the address counts as up.
+	IsIn bool
+	// WasOut is Evidence.WasOut.
+	WasOut bool
+	// WasOutUntil is set while nothing else keeps the address out, though its gateway connects. The checks
+	// may be turned away for good, and by then the operator has had its say.
+	WasOutUntil time.Time
 }
 
 // Reading is the verdict on one probe's request.
 type Reading struct {
 	Probe *api.Probe
-	// Failure completes the sentence "probe 192.0.2.1 ...".
+	// Row is the row of the rule that applies. Level differs from the row's while the address has not left yet.
+	Row   *Row
+	Level Level
+	// Shaky is set if the address has begun to fail, or has only just stopped.
+	Shaky bool
+	// Failure completes the sentence "probe 192.0.2.1 ..." or "direct check of 192.0.2.1 ...".
 	Failure string
-	Verdict api.Verdict
-	// Direct is set when the verdict is from a direct check rather than the probe.
+	// Direct is set if that is about direct checks, because the probe is old or does not say the same.
 	Direct bool
-	// Counting is set while the probe or a check has failed, but not yet often enough.
-	Counting bool
-	// Connects is set while our own connects to the gateway work.
-	Connects bool
-	// FailsOnOurWord is set if the site is in another cluster, and our own check takes the address out.
-	FailsOnOurWord bool
-	// OnlyFromOutside is set if our own check has long failed, while the site's name servers find no failure.
-	OnlyFromOutside bool
-
-	// Own is what our cross-check finds, and Agreed what the cross-checks that speak for the site find together.
-	Own, Agreed api.Finding
+	// TurnedAway says how the checks end, if no server has an opinion for that reason.
+	TurnedAway string
+	Memory     Memory
 }
 
-// Read weighs a probe against the direct checks of the same request.
-func Read(probe *api.Probe, evidence Evidence) Reading {
-	reading := Reading{
-		Probe:    probe,
-		Verdict:  probe.Verdict,
-		Failure:  probe.Failure,
-		Counting: probe.Counting && evidence.InSight,
-		Connects: evidence.Check.Connects,
+// Read applies the rule to an address, and then `fall`.
+func Read(probe *api.Probe, said Testimony, memory Memory, rules policy.Policy, now time.Time) Reading {
+	// A server that makes no checks could never see the end of what it remembers.
+	memory.WasOut = memory.WasOut && !isDue(memory.WasOutUntil, now) && rules.Verify != policy.VerifyOff
+	evidence := said.evidence(probe, memory)
+	row := evidence.Row()
+	reading := Reading{Probe: probe, Row: row, Level: row.Level}
+	witness := said.witnessOf(row, probe)
+	reading.Shaky = witness.Shaky || said.isInDoubt()
+	reading.Direct = row.Source != FromProbe && (!said.InSight || !agrees(probe, row.Level))
+	switch {
+	case !row.Level.IsDown():
+	case reading.Direct:
+		reading.Failure = witness.Failure
+	default:
+		reading.Failure = probe.Failure
 	}
-	if evidence.Verify == policy.CrossCheck {
-		reading.crossCheck(evidence)
-	} else if evidence.Check.Counting {
-		reading.Counting = true
+	if max(said.Home.Opinion, said.Outside.Opinion) <= api.CannotConnect {
+		reading.TurnedAway = cmp.Or(said.Home.Failure, said.Outside.Failure)
 	}
 
-	check := evidence.Check
-	probeFails := probe.Verdict == api.Failing
 	switch {
-	case !evidence.InSight && replacesProbe(check, probe, evidence.Verify):
-		reading.overrule(check.Verdict, check.Failure)
-	case probeFails:
-		// While the probe can be seen, no check brings its address back.
-	case evidence.Verify == policy.VerifyAlways && check.Verdict == api.Failing:
-		reading.overrule(api.Failing, check.Failure)
-	case reading.Agreed.Fails():
-		reading.overrule(api.Failing, reading.Agreed.Failure)
+	case !memory.IsIn || row.Level == Up || row.Level == Unknown:
+	case said.OutElsewhere:
+		// A server that has restarted began to count later than the others, and one may have just missed a short failure.
+	case row.Level == Returning:
+		// It has not left, so it need not earn its way back.
+		reading.Level, reading.Memory.FallEnds = Up, memory.FallEnds
+	default:
+		fallEnds := memory.FallEnds
+		if fallEnds.IsZero() {
+			fallEnds = now.Add(said.delayOf(row, probe, rules))
+		}
+		if now.Before(fallEnds) {
+			reading.Level, reading.Shaky, reading.Memory.FallEnds = Up, true, fallEnds
+		}
+	}
+	switch {
+	case memory.IsIn && reading.Level.IsDown() && !rules.HasRise:
+		reading.Memory.StaysOutUntil = now.Add(max(rules.Objective().Interval, policy.ShortestRenewal) + policy.PublishTime)
+	case now.Before(memory.StaysOutUntil):
+		reading.Level, reading.Memory.StaysOutUntil = min(reading.Level, Returning), memory.StaysOutUntil
+	}
+	reading.Memory.IsIn = reading.Level == Up
+	isByChecks := row.Source != FromProbe && row.Source != FromSight
+	hasEnded := reading.Level == Up || (reading.Level == Returning && evidence.Waits)
+	reading.Memory.WasOut = !hasEnded && (evidence.WasOut || (reading.Level.IsDown() && isByChecks))
+	if row.Source == FromMemory && evidence.connects() {
+		reading.Memory.WasOutUntil = deadline.Earliest(memory.WasOutUntil, now.Add(policy.LongestMemory))
 	}
 	return reading
 }
 
-func (r *Reading) overrule(verdict api.Verdict, failure string) {
-	r.Verdict = verdict
-	r.Failure = failure
-	r.Direct = true
+func agrees(probe *api.Probe, level Level) bool {
+	if !level.IsDown() {
+		return probe.Verdict == api.Passing
+	}
+	return probe.Verdict == api.Failing && probe.CannotConnect == (level == Unreachable)
 }
 
-// replacesProbe reports whether a check's verdict takes the place of a probe that is out of sight.
-func replacesProbe(check Check, probe *api.Probe, verify policy.Verify) bool {
-	if check.Fault == RateLimited && verify == policy.CrossCheck {
-		return false
-	}
-	// An open port says too little to overrule a probe that saw the reply.
-	if check.Verdict == api.Passing && probe.Request.ConnectOnly {
-		return probe.Verdict != api.Failing
-	}
-	return check.Verdict != api.Unknown
+// RowFor returns the row of the rule that applies to an address.
+func (t Testimony) RowFor(probe *api.Probe, memory Memory) *Row {
+	return t.evidence(probe, memory).Row()
 }
 
-// crossCheck sets what the cross-checks find. A cluster's own name servers speak
-// for its sites, so that all name servers act on one verdict.
-func (r *Reading) crossCheck(evidence Evidence) {
-	published := agree(evidence.Published, evidence.ReachedFromOutside)
+func (t Testimony) evidence(probe *api.Probe, memory Memory) Evidence {
+	evidence := Evidence{
+		Home: t.Home.Opinion, Outside: t.Outside.Opinion, Gateway: t.Gateway.Opinion,
+		Alternative: t.Alternative, AllAreLost: t.AllAreLost, GatewayWasLost: t.GatewayWasLost, Silent: t.Silent,
+		Waits: t.Home.Waits || t.Outside.Waits, WasOut: memory.WasOut && !t.InElsewhere,
+	}
+	isOutdated := t.Home.Outdates || (t.Home.Opinion < api.Recovers && t.Outside.Outdates)
 	switch {
-	case evidence.Local:
-		wasDown := firstFailure(published, evidence.PreviouslyAgreed, evidence.FailsOutside)
-		r.Own = evidence.Check.finding(wasDown)
-		r.Agreed = agree(append([]api.Finding{r.Own}, evidence.Published...), evidence.ReachedFromOutside)
-	case len(evidence.Published) == 0:
-		r.Own = evidence.Check.finding(evidence.PreviouslyAgreed)
-		r.Agreed = r.Own
-		r.FailsOnOurWord = r.Own.Fails()
+	case probe.Verdict == api.Passing:
+		evidence.Probe = ProbeTrue
+	case probe.Verdict == api.Failing && probe.CannotConnect:
+		evidence.Probe = ProbeCannotConnect
+	case probe.Verdict == api.Failing && !isOutdated:
+		evidence.Probe = ProbeFails
+	}
+	return evidence
+}
+
+// witnessOf returns the finding that a row goes by.
+func (t Testimony) witnessOf(row *Row, probe *api.Probe) api.Finding {
+	switch row.Source {
+	case FromHome:
+		return t.Home
+	case FromOutside:
+		return Best(t.Outside, t.Home)
+	case FromConnects:
+		lost := Best(t.Outside, t.Gateway)
+		if t.Home.Opinion >= api.Recovers {
+			return api.Finding{Shaky: t.Home.Shaky || t.Gateway.Shaky, Failure: "works only from inside its cluster: from outside it " + t.Gateway.Failure}
+		}
+		return Best(lost, t.Home)
+	case FromSight:
+		return api.Finding{Failure: "could not connect, and its cluster is out of sight"}
+	case FromMemory:
+		return api.Finding{Failure: "has not passed since it failed"}
 	default:
-		r.Own = evidence.Check.finding(api.Finding{})
-		r.Agreed = published
-		if evidence.PublishedInDoubt && r.Own.Fails() {
-			r.Agreed = r.Own
-		}
-		r.OnlyFromOutside = evidence.Check.Lasting && evidence.InSight && !r.Agreed.Fails() && r.Probe.Verdict != api.Failing
-	}
-	if r.Agreed.State == api.Counting {
-		r.Counting = true
+		return api.Finding{Shaky: probe.Counting || t.Own.Shaky || t.Home.Shaky || t.Outside.Shaky}
 	}
 }
 
-func firstFailure(findings ...api.Finding) api.Finding {
-	for _, finding := range findings {
-		if finding.Fails() {
-			return finding
-		}
-	}
-	return api.Finding{}
+// isInDoubt reports whether something has begun to fail that the row does not go by yet.
+func (t Testimony) isInDoubt() bool {
+	outsideFails := t.Outside.Shaky || (t.Outside.Opinion > api.NoOpinion && t.Outside.Opinion < api.Reconnects)
+	// This server sees the probe begin to fail sooner than home can say so.
+	probeStirs := t.Own.Opinion == api.NoOpinion && t.Own.Shaky
+	return t.Gateway.Shaky || probeStirs || (t.HomeIsLate && outsideFails)
 }
 
-// agree sums up the findings of one cluster's name servers. One pass outweighs
-// any failure, so a replica with a broken network takes nothing out. Nor does a
-// firewall in front of all of them, while a server elsewhere still connects.
-func agree(findings []api.Finding, reachedFromOutside bool) api.Finding {
-	unsure := api.Finding{State: api.Unsure}
-	agreed := unsure
-	for _, finding := range findings {
-		if finding.State == api.Unreachable && reachedFromOutside {
-			finding.State = api.Unsure
-		}
-		if weight(finding) > weight(agreed) || agreed == unsure {
-			agreed = finding
-		}
+// delayOf returns how long a row must have applied before an address that is in leaves.
+func (t Testimony) delayOf(row *Row, probe *api.Probe, rules policy.Policy) time.Duration {
+	switch {
+	case row.Source == FromConnects:
+		return rules.Fall + policy.Margin + t.GatewayLead
+	case row.Source != FromProbe:
+		return rules.Fall + policy.Margin
+	case rules.Manual:
+		// A latch cannot be taken back, and a quick probe can turn false before any other site has been checked.
+		counted := probe.Interval * time.Duration(probe.FailureThreshold)
+		return max(rules.Fall, rules.Objective().Interval+policy.PublishTime-counted)
 	}
-	return agreed
+	return rules.Fall
 }
 
-func weight(finding api.Finding) int {
-	switch finding.State {
-	case api.Passed:
-		return 4
-	case api.Counting:
-		return 3
-	case api.Down:
-		return 2
-	case api.Unreachable:
-		return 1
-	default:
-		return 0
+// Standing returns where the reading puts the address, as a server that starts is to remember it.
+func (r Reading) Standing() api.Standing {
+	switch {
+	case r.Level == Returning:
+		return api.Returning
+	case r.Level.IsDown() && r.Row.Source != FromSight:
+		return api.Out
 	}
+	return ""
 }
+
+// IsOut reports whether the address has failed, and has not returned.
+func (r Reading) IsOut() bool { return r.Level != Up && r.Level != Unknown }

@@ -1,19 +1,17 @@
-// Package health judges whether a site, which is one root host in one cluster,
-// can take traffic. Its functions are pure: the same observation, policy,
-// previous judgement and time always give the same result.
+// Package health judges whether a site, which is one root host in one cluster, can take traffic.
+//
+// Each server adds up its own attempts in a Tally, and publishes the finding. Rule turns all the servers'
+// findings and the probe into the level of an address, and Judge turns those into the level of a site.
+// Nothing here does I/O or reads a clock.
 package health
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 	"unique"
 
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
@@ -41,100 +39,163 @@ type Observation struct {
 // Site is an observation and the judgement of it. It never changes once it is judged.
 type Site struct {
 	Observation
-	Healthy bool
-	Reason  string
-	// Recheck is when the site has to be judged again because `fall` or `rise`
-	// runs out. It is zero if neither is running.
-	Recheck time.Time
+	Level Level
+	// Shaky is set if the site has its level only by addresses that are shaky.
+	Shaky  bool
+	Reason string
 
-	// delayed has an entry for each reading.
-	delayed []delayedVerdict
-	index   *readingIndex
+	// addresses is sorted.
+	addresses []Address
 }
 
-// Judge decides whether a site is healthy. previous is nil for a new site.
-// serving says that the site's group is taking traffic already, so that a first
-// pass need not wait for `rise`.
-func Judge(seen Observation, rules policy.Policy, previous *Site, serving bool, now time.Time) *Site {
-	site := &Site{Observation: seen, delayed: make([]delayedVerdict, len(seen.Readings))}
-	for i, reading := range seen.Readings {
-		if seen.Gone {
-			site.delayed[i] = delayedVerdict{verdict: api.Failing, since: now}
-			continue
+// Address is what the readings of one address add up to.
+type Address struct {
+	value string
+	Level Level
+	Shaky bool
+	// MayFailSoon is set while the address still counts as up, though a probe or a check of it is failing.
+	MayFailSoon bool
+}
+
+// Judge gives a site its level. wasHealthy is what it keeps while nothing is known.
+func Judge(seen Observation, rules policy.Policy, wasHealthy bool) *Site {
+	site := &Site{Observation: seen, addresses: addressesOf(seen)}
+	known := site.count(func(a Address) bool { return a.Level != Unknown })
+	switch {
+	case seen.Gone:
+		site.Level, site.Reason = Unreachable, fmt.Sprintf("cluster %s is out of sight", seen.Cluster)
+	case known > 0:
+		site.sumUp(rules.Require, known)
+		site.Reason = site.describe(rules)
+		if wasHealthy && site.Level == Returning {
+			// A site that is returning keeps any traffic that it has. This one has only just failed, and must not.
+			site.Level = Partial
 		}
-		delayed, changesAt := applyDelays(reading, rules, previous, serving, now)
-		site.delayed[i] = delayed
-		site.Recheck = deadline.Earliest(site.Recheck, changesAt)
+	case !seen.Checked:
+		site.Level, site.Reason = Up, "no health check"
+	case wasHealthy:
+		site.Level, site.Reason = Up, "no verdict yet"
+	default:
+		site.Level, site.Reason = Unknown, "no verdict yet"
 	}
-	site.index = site.indexReadings()
-	wasHealthy := previous != nil && previous.Healthy
-	site.Healthy, site.Reason = site.sumUp(rules, wasHealthy)
 	return site
 }
 
-func (s *Site) sumUp(rules policy.Policy, wasHealthy bool) (healthy bool, reason string) {
-	if s.Gone {
-		return false, fmt.Sprintf("cluster %s is out of sight", s.Cluster)
+// addressesOf gives an address that has several probes the level of the worst.
+func addressesOf(seen Observation) []Address {
+	addresses := make([]Address, len(seen.Readings))
+	for i, reading := range seen.Readings {
+		a := Address{value: reading.Probe.Request.Address, Level: reading.Level, Shaky: reading.Shaky}
+		a.MayFailSoon = reading.Shaky || (reading.Probe.Counting && seen.InSight)
+		if seen.Gone {
+			a = Address{value: a.value, Level: Unreachable}
+		}
+		addresses[i] = a
 	}
-	passing := s.firstThatCountsAs(api.Passing)
-	failing := s.firstThatCountsAs(api.Failing)
-	if !s.Checked && failing < 0 {
-		return true, "no health check"
-	}
-	failureMatters := failing >= 0 && rules.Require != policy.RequireAny
-	switch {
-	case passing >= 0 && !failureMatters:
-		return true, s.describe(passing, rules)
-	case failing >= 0:
-		return false, s.describe(failing, rules)
-	}
-	return wasHealthy, "no verdict yet"
+	slices.SortStableFunc(addresses, func(a, b Address) int {
+		return cmp.Or(cmp.Compare(a.value, b.value), cmp.Compare(a.Level, b.Level))
+	})
+	return slices.CompactFunc(addresses, func(a, b Address) bool { return a.value == b.value })
 }
 
-// firstThatCountsAs returns the index of a reading, or -1.
-func (s *Site) firstThatCountsAs(verdict api.Verdict) int {
-	return slices.IndexFunc(s.delayed, func(d delayedVerdict) bool { return d.verdict == verdict })
+func (s *Site) count(wanted func(Address) bool) (n int) {
+	for _, a := range s.addresses {
+		if wanted(a) {
+			n++
+		}
+	}
+	return n
 }
 
-func (s *Site) describe(i int, rules policy.Policy) string {
-	reading := s.Readings[i]
+func (s *Site) sumUp(require policy.Require, known int) {
+	for _, level := range []Level{Up, Returning} {
+		if require.IsMet(s.count(func(a Address) bool { return a.Level >= level }), known) {
+			s.Level = level
+			s.Shaky = !require.IsMet(s.count(func(a Address) bool { return a.Level >= Returning && !a.Shaky }), known)
+			return
+		}
+	}
+	for _, a := range s.addresses {
+		if a.Level != Unknown {
+			s.Level = max(s.Level, min(a.Level, Partial))
+		}
+	}
+	s.Shaky = s.count(func(a Address) bool { return a.Level >= s.Level && !a.Shaky }) == 0
+}
+
+// describe goes by the first reading that shows why the site has its level.
+func (s *Site) describe(rules policy.Policy) string {
+	reading := s.Readings[slices.IndexFunc(s.Readings, func(r Reading) bool {
+		return r.Level == s.Level || (s.Level == Partial && r.Level.IsDown())
+	})]
+	if !s.Checked && reading.Row.Level == Up {
+		return "no health check"
+	}
 	text := "probe "
 	if reading.Direct {
 		text = "direct check of "
 	}
 	text += dnsutil.Display(reading.Probe.Request.Address) + " " + cmp.Or(reading.Failure, "passes")
-	switch reading.Verdict {
-	case s.delayed[i].verdict:
-		// All the sites behind a gateway say the same, so they share one copy.
-		return unique.Make(text).Value()
-	case api.Passing:
-		return fmt.Sprintf("%s, but not yet for %s (rise)", text, rules.Rise)
-	default:
-		return fmt.Sprintf("%s, but not yet for %s (fall)", text, rules.Fall)
+	switch {
+	case reading.Level == Returning && rules.Rise > 0:
+		text += fmt.Sprintf(", but not yet for %s (rise)", rules.Rise)
+	case reading.Level == Returning:
+		text += ", but not yet for a whole run"
+	case reading.Level == Up && reading.Row.Level.IsDown():
+		text += fmt.Sprintf(", but not yet for %s (fall)", max(rules.Fall, policy.Margin))
 	}
+	// All the sites behind a gateway say the same, so they share one copy.
+	return unique.Make(text).Value()
 }
 
-// Down reports whether one of the site's probes for address counts as failing.
-func (s *Site) Down(address string) bool { return s.stateOf(address).down }
-
-// AgreedOn returns what the cross-checks found for one of the site's probes.
-func (s *Site) AgreedOn(probe kube.Key) api.Finding {
-	i, found := s.readingOf(probe)
+// Address returns the judgement of one of the site's addresses. One that nothing checks is Unknown.
+func (s *Site) Address(value string) Address {
+	i, found := slices.BinarySearchFunc(s.addresses, value, func(a Address, value string) int { return cmp.Compare(a.value, value) })
 	if !found {
-		return api.Finding{}
+		return Address{value: value, Level: Unknown}
 	}
-	return s.Readings[i].Agreed
+	return s.addresses[i]
 }
 
-// MayFailSoon reports whether an address still counts as passing, though a probe or a check of it is failing.
-func (s *Site) MayFailSoon(address string) bool { return s.stateOf(address).mayFailSoon }
+// Offer is the best among some addresses.
+type Offer struct {
+	// level is that of the best address, and steady that of the best which is not shaky.
+	level, steady Level
+}
+
+// With adds a site's addresses.
+func (o Offer) With(site *Site) Offer {
+	if len(site.addresses) == 0 {
+		return Offer{max(o.level, site.Level), max(o.steady, site.Level)}
+	}
+	for _, a := range site.addresses {
+		o.level = max(o.level, a.Level)
+		if !a.Shaky {
+			o.steady = max(o.steady, a.Level)
+		}
+	}
+	return o
+}
+
+// Displaces reports whether an address is to be left out of the answers. While none is up,
+// it takes one that passes steadily. Otherwise an application that fails in part would shuffle its gateway's addresses.
+func (o Offer) Displaces(a Address) bool {
+	switch {
+	case a.Level == Unknown || a.Level >= o.level:
+		return false
+	case a.Level == Unreachable, o.level == Up:
+		return true
+	}
+	return o.steady > max(a.Level, Impaired)
+}
+
+// Healthy reports whether the site may be given traffic.
+func (s *Site) Healthy() bool { return s.Level == Up }
 
 // AwaitsVerdict reports whether the site is new, and nothing has been found yet.
-func (s *Site) AwaitsVerdict() bool {
-	return !s.Healthy && !s.Gone && s.firstThatCountsAs(api.Failing) < 0
-}
+func (s *Site) AwaitsVerdict() bool { return s.Level == Unknown }
 
-// PassesNow reports whether one of the site's addresses passes at this moment, whatever `rise` and `require` say.
-func (s *Site) PassesNow() bool {
-	return s.Checked && !s.Gone && slices.ContainsFunc(s.Readings, func(r Reading) bool { return r.Verdict == api.Passing })
+// RestsOnMemory reports whether a server with another past could judge the site otherwise.
+func (s *Site) RestsOnMemory() bool {
+	return s.Level == Returning || slices.ContainsFunc(s.Readings, func(r Reading) bool { return r.Level != r.Row.Level })
 }

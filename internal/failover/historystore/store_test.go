@@ -115,7 +115,7 @@ func TestReplicasStoreEachTransitionOnceAndThenRest(t *testing.T) {
 		for _, step := range []struct {
 			cluster string
 			verdict api.Verdict
-		}{{"b", api.Failing}, {"a", api.Failing}, {"a", api.Passing}, {"b", api.Passing}, {"b", api.Failing}} {
+		}{{"b", api.Failing}, {"b", api.Passing}, {"b", api.Failing}, {"a", api.Failing}, {"a", api.Passing}} {
 			for _, r := range replicas {
 				r.set(step.cluster, step.verdict)
 			}
@@ -128,7 +128,7 @@ func TestReplicasStoreEachTransitionOnceAndThenRest(t *testing.T) {
 		assert.Equal(t, requests, later)
 
 		for _, r := range append(replicas, startReplica(t, config)) {
-			assert.Equal(t, "failover outage outage-end recovery failover", r.kinds())
+			assert.Equal(t, "failover recovery failover outage outage-end", r.kinds())
 		}
 	})
 }

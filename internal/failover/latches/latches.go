@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/metrics"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
@@ -46,33 +45,21 @@ func Follow(ctx context.Context, results *result.Feed, local kube.API, namespace
 		Rate:    rate,
 		Workers: workers,
 		Jitter:  jitter,
-		Needed:  func(scope string) bool { return unstored(results.Latest(), scope) != nil },
+		Needed:  func(scope string) bool { return results.Latest().Scope(scope).UnstoredLatch() != nil },
 		Write:   w.write,
 	})
 	results.Follow(ctx, func(update result.Update) {
 		for _, change := range update.Changed.Scopes {
-			if unstored(update.Result, change.Name) != nil {
+			if update.Result.Scope(change.Name).UnstoredLatch() != nil {
 				queue.Add(change.Name)
 			}
 		}
 	})
 }
 
-// unstored returns a scope's latch if it beats that of the local cluster, or else nil.
-func unstored(latest *result.Result, name string) *policy.Latch {
-	scope := latest.Scope(name)
-	if scope == nil {
-		return nil
-	}
-	if scope.LocalLatch != nil && !scope.Decision.Latch.Beats(&scope.LocalLatch.Spec) {
-		return nil
-	}
-	return scope.Decision.Latch
-}
-
 func (w *writer) write(ctx context.Context, scope string) writequeue.Next {
 	// Another replica may have written during the wait.
-	latch := unstored(w.results.Latest(), scope)
+	latch := w.results.Latest().Scope(scope).UnstoredLatch()
 	if latch == nil {
 		return writequeue.Next{}
 	}

@@ -28,7 +28,7 @@ func isNews(latest *result.Result, change result.ScopeChange) bool {
 		return false
 	case change.Before == nil:
 		// A latch that is stored already is no news: every restart would repeat it.
-		return unstored(latest, change.Name) != nil && change.After.Latch != nil
+		return latest.Scope(change.Name).UnstoredLatch() != nil && change.After.Latch != nil
 	}
 	return change.After.Latch.Beats(change.Before.Latch)
 }
@@ -53,7 +53,7 @@ func WarnOfUnstored() func(result.Update) {
 	warned := false
 	return func(update result.Update) {
 		for _, change := range update.Changed.Scopes {
-			if !warned && unstored(update.Result, change.Name) != nil {
+			if !warned && update.Result.Scope(change.Name).UnstoredLatch() != nil {
 				warned = true
 				log.Warningf("This server stores no latch, because `steer` and `nudge` are both off. "+
 					"Unless another server stores the latch of %s, a restart ends it", dnsutil.Display(change.Name))

@@ -77,7 +77,7 @@ func riskOf(host *result.Host, decisions []*decide.Decision) (risk string, faile
 		switch {
 		case group.State == decide.Drained, site.AwaitsVerdict():
 			// It is out on purpose, or is new.
-		case !site.Healthy, group.State == decide.Unhealthy:
+		case !site.Healthy() && !site.Kept, group.State == decide.Unhealthy:
 			failedClusters = append(failedClusters, site.Cluster)
 			onStandby = onStandby || outranksActiveGroups(decision, site.Group)
 		case group.State != decide.Latched:

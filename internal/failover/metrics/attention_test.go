@@ -4,6 +4,8 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -43,17 +45,22 @@ func drain(s modeltest.Server, group string, hosts ...string) {
 }
 
 func TestOnlyAFailurePutsAHostAtRisk(t *testing.T) {
-	s := healthyServer(policy.Spec{Priority: []policy.Tier{{"a"}, {"b"}}})
-	assert.Empty(t, raised(t, s, "at_risk"))
+	synctest.Test(t, func(t *testing.T) {
+		s := healthyServer(policy.Spec{Priority: []policy.Tier{{"a"}, {"b"}}})
+		assert.Empty(t, raised(t, s, "at_risk"))
 
-	s.SetSite("b", echo, api.Failing)
-	assert.Equal(t, map[string]float64{"at_risk b echo.k.example.com one-cluster": 1}, raised(t, s, "at_risk"))
-	s.SetSite("a", echo, api.Failing)
-	assert.Empty(t, raised(t, s, "at_risk"), "an outage has a gauge of its own")
-	s.SetSite("b", echo, api.Passing)
-	assert.Equal(t, map[string]float64{"at_risk a echo.k.example.com standby": 1}, raised(t, s, "at_risk"))
-	drain(s, "a")
-	assert.Empty(t, raised(t, s, "at_risk"), "a drained cluster may be stopped")
+		s.SetSite("b", echo, api.Failing)
+		assert.Equal(t, map[string]float64{"at_risk b echo.k.example.com one-cluster": 1}, raised(t, s, "at_risk"))
+		s.SetSite("a", echo, api.Failing)
+		assert.Empty(t, raised(t, s, "at_risk"), "an outage has a gauge of its own")
+		s.SetSite("b", echo, api.Passing)
+		s.Update()
+		// The move waits until b is steady.
+		time.Sleep(policy.Policy{}.Objective().Settling())
+		assert.Equal(t, map[string]float64{"at_risk a echo.k.example.com standby": 1}, raised(t, s, "at_risk"))
+		drain(s, "a")
+		assert.Empty(t, raised(t, s, "at_risk"), "a drained cluster may be stopped")
+	})
 }
 
 func TestAClusterIsDrainedOnceEveryHostThatCanLeaveHas(t *testing.T) {

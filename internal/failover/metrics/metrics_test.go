@@ -60,6 +60,7 @@ func TestGaugesOfOverlappingBlocksAreExportedOnce(t *testing.T) {
 			"problems refused-policy": 0, "problems wrong-namespace": 0, "problems duplicate-peer": 0,
 			"problems refused-verdicts": 0, "problems only-from-outside": 0,
 			"server_info a": 1, "cluster_drained a": 0, "cluster_drained b": 0, "at_risk b echo.k.example.com one-cluster": 1,
+			"objective_seconds": 30, "reply_limit_seconds": 7.5, "objective_missed_hosts": 0,
 			"cross_checking": 0, "check_spacing": 0, "worst_case_seconds none echo.k.example.com": math.Inf(1),
 		}, scrapeOf(t, Collector{Results: func() []ServedResult { return []ServedResult{latest, latest} }}))
 	})
@@ -105,8 +106,9 @@ func TestGaugesOfPoliciesLatchesAndDrains(t *testing.T) {
 	series := scrape()
 	assert.Subset(t, series, map[string]float64{
 		"host_objective_seconds echo.k.example.com": 10, "host_reply_limit_seconds echo.k.example.com": 2, "objective_missed_hosts": 1,
+		"objective_seconds": 30,
 	})
-	for _, absent := range []string{"objective_seconds", "latched a echo.k.example.com", "last_resort echo.k.example.com"} {
+	for _, absent := range []string{"latched a echo.k.example.com", "last_resort echo.k.example.com"} {
 		assert.NotContains(t, series, absent)
 	}
 

@@ -2,67 +2,99 @@ package model
 
 import (
 	"slices"
+	"time"
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
 
-// Checker makes probes' requests.
-type Checker interface {
-	// Start and Stop are called in pairs for each site that needs a request.
-	Start(api.ProbeRequest, health.CheckPlan)
-	Stop(api.ProbeRequest, health.CheckPlan)
-	Result(api.ProbeRequest) health.Check
+// CheckOrder starts or stops the attempts of one request. Each start is followed by one stop with the same plan.
+type CheckOrder struct {
+	Request api.ProbeRequest
+	Plan    health.CheckPlan
+	Stop    bool
 }
 
-// noChecker is for a model that only reads what name servers have published.
-type noChecker struct{}
+// check is what this server keeps of one probe.
+type check struct {
+	host    *host
+	cluster *cluster
+	probe   *api.Probe
+	id      api.ID
+	// gateway is nil while `verify` allows no attempts.
+	gateway *gatewayCheck
 
-func (noChecker) Start(api.ProbeRequest, health.CheckPlan) {}
-func (noChecker) Stop(api.ProbeRequest, health.CheckPlan)  {}
-func (noChecker) Result(api.ProbeRequest) health.Check     { return health.Check{} }
-
-// plannedCheck is a direct check that a host needs.
-type plannedCheck struct {
-	probe *api.Probe
-	plan  health.CheckPlan
+	tally  health.Tally
+	memory health.Memory
+	// plan is zero while no requests are made.
+	plan health.CheckPlan
+	// position is the check's index among those in Model.attempted.
+	position int
+	// isClose is set while the check is this server's to make, and to publish.
+	isClose bool
+	// standing is that of the last reading, and isRead is set from the first.
+	standing api.Standing
+	isRead   bool
+	// published is what the last result had to say.
+	published api.Finding
 }
 
-// requestOf leaves out of a mere connect all but its gateway, so that hosts share it.
-func requestOf(probe *api.Probe) api.ProbeRequest {
-	if probe.Request.ConnectOnly {
-		return api.ProbeRequest{Address: probe.Request.Address, Port: probe.Request.Port, ConnectOnly: true}
-	}
-	return probe.Request
+type checkKey struct {
+	cluster *cluster
+	probe   kube.Key
+	request api.ProbeRequest
 }
 
-func (c plannedCheck) sameAs(other plannedCheck) bool {
-	return c.plan == other.plan && c.probe.Request == other.probe.Request
+func keyOf(c *cluster, probe *api.Probe) checkKey {
+	return checkKey{c, probe.Key, probe.Request}
 }
 
-// SetVerify changes when direct checks are made, as when a server finds that it may not publish them.
-func (m *Model) SetVerify(verify policy.Verify) {
-	if m.config.Policy.Verify != verify {
-		m.config.Policy.Verify = verify
-		m.markAllChanged()
-	}
+// TakeCheckOrders returns the orders since the last call, oldest first.
+func (m *Model) TakeCheckOrders() []CheckOrder {
+	orders := m.orders
+	m.orders = nil
+	return orders
 }
 
-// Policy returns the policy that is in force.
-func (m *Model) Policy() policy.Policy { return m.config.Policy }
-
-// CheckChanged tells the model that the Checker has a new result.
-func (m *Model) CheckChanged(request api.ProbeRequest) { m.markCheckedBy(request.ID()) }
-
-func (m *Model) markCheckedBy(id api.CheckID) { m.checkedHosts.addHostsTo(m.toObserve, id) }
-
-// AwaitsChecks reports whether a direct check that is quick, and will be acted on, has yet to give its first verdict.
-func (m *Model) AwaitsChecks() bool {
+// Close orders all checks to stop.
+func (m *Model) Close() {
 	for _, h := range m.hosts {
-		for _, check := range h.checks {
-			quick := m.rulesOf(h.governance.policy).Within > 0 || check.plan.Pace == policy.FastPace
-			if quick && !check.plan.Spare && m.config.Checker.Result(requestOf(check.probe)).Verdict == api.Unknown {
+		for _, c := range h.checks {
+			m.dropCheck(c)
+		}
+	}
+}
+
+// Record counts an attempt.
+func (m *Model) Record(attempt health.Attempt, now time.Time) {
+	if m.isolation.explains(attempt) {
+		return
+	}
+	if g := m.gateways[attempt.Request]; g != nil {
+		m.recordConnect(g, attempt, now)
+	}
+	for _, c := range m.attempted[attempt.Request] {
+		before, timer := c.tally.Finding(), c.tally.Next()
+		c.tally.Record(attempt, c.gateway.tally.HasPassed(), m.rulesOf(c.host.governance.policy), now)
+		if c.tally.Finding() != before || !c.tally.Next().Equal(timer) {
+			m.toObserve.add(c.host)
+		}
+	}
+}
+
+// AwaitsChecks reports whether a first decision now could drop a live site, or bring back a dead one, for want of an attempt.
+func (m *Model) AwaitsChecks() bool {
+	for _, g := range m.gateways {
+		if g.tally.IsUndecided() {
+			return true
+		}
+	}
+	for _, checks := range m.attempted {
+		for _, c := range checks {
+			if c.isClose && c.tally.IsUndecided() && !m.isKnownWithoutUs(c) {
 				return true
 			}
 		}
@@ -70,67 +102,176 @@ func (m *Model) AwaitsChecks() bool {
 	return false
 }
 
-// Close stops the direct checks.
-func (m *Model) Close() {
-	for _, h := range m.hosts {
-		m.setChecks(h, nil)
+// updateChecks gives each of a host's probes a check, with the tally that it had.
+func (m *Model) updateChecks(h *host, now time.Time) {
+	old := make(map[checkKey]*check, len(h.checks))
+	for _, c := range h.checks {
+		old[keyOf(c.cluster, c.probe)] = c
 	}
-}
-
-// updateChecks runs the direct checks that a host's sites need, and no others.
-func (m *Model) updateChecks(h *host) {
-	var checks []plannedCheck
-	for _, s := range h.sites {
-		s.directlyChecked = m.checksSitesIn(s.cluster) && len(s.probes) > 0
-		if !s.directlyChecked {
-			continue
-		}
-		for _, probe := range s.probes {
-			checks = append(checks, plannedCheck{probe: probe, plan: m.planFor(h, s.cluster, probe)})
-		}
-	}
-	m.setChecks(h, checks)
-}
-
-// needsOurChecks reports whether the cluster is out of sight or soon may be, so that our own verdicts have to be ready.
-func (c *cluster) needsOurChecks() bool { return c.inDoubt || c.sight.Failing() }
-
-func (m *Model) checksSitesIn(c *cluster) bool {
-	switch m.config.Policy.Verify {
-	case policy.CrossCheck, policy.VerifyAlways:
-		return true
-	case policy.VerifyLost:
-		return c.needsOurChecks()
-	default:
-		return false
-	}
-}
-
-func (m *Model) planFor(h *host, c *cluster, probe *api.Probe) health.CheckPlan {
+	previous := h.checks
+	h.checks = nil
 	rules := m.rulesOf(h.governance.policy)
-	// While a peer's own name servers speak for it, our check only has to be ready for when they stop.
-	peerSpeaks := rules.Verify == policy.CrossCheck && !c.local && !c.needsOurChecks() && c.speaksFor(probe)
-	return health.CheckPlan{
-		Pace:  rules.PaceFor(probe.Interval, probe.FailureThreshold, c.needsOurChecks()),
-		Spare: peerSpeaks,
+	for _, s := range h.sites {
+		first := len(h.checks)
+		for _, probe := range s.probes {
+			key := keyOf(s.cluster, probe)
+			c := old[key]
+			delete(old, key)
+			if c == nil {
+				c = &check{host: h, cluster: s.cluster, id: probe.Request.ID(h.name)}
+			}
+			c.probe = probe
+			m.followGatewayAndProbe(c, s.health.InSight, rules, now)
+			h.checks = append(h.checks, c)
+		}
+		s.checks = h.checks[first:]
+		s.directlyChecked = slices.ContainsFunc(s.checks, func(c *check) bool { return c.gateway != nil })
 	}
+	m.planChecks(h)
+	// The new ones have been started first, so that a gateway which both have keeps its tally.
+	for _, c := range previous {
+		if old[keyOf(c.cluster, c.probe)] == c {
+			m.dropCheck(c)
+			h.rememberIfOut(c)
+		}
+	}
+	h.handOverOutAddresses(rules, now)
+	m.indexChecks(h, previous)
 }
 
-// setChecks starts the new checks before it stops the old, so that one which is in both keeps its history.
-func (m *Model) setChecks(h *host, checks []plannedCheck) {
-	old := h.checks
-	h.checks = checks
-	if slices.EqualFunc(old, checks, plannedCheck.sameAs) {
+func (m *Model) indexChecks(h *host, previous []*check) {
+	if slices.Equal(previous, h.checks) {
 		return
 	}
-	for _, check := range old {
-		m.checkedHosts.remove(check.probe.Request.ID(), h)
+	for _, c := range previous {
+		m.checkedHosts.remove(c.id, h)
+		m.checkedHosts.remove(c.probe.Request.GatewayID(), h)
 	}
-	for _, check := range checks {
-		m.config.Checker.Start(requestOf(check.probe), check.plan)
-		m.checkedHosts.add(check.probe.Request.ID(), h)
+	for _, c := range h.checks {
+		m.checkedHosts.add(c.id, h)
+		m.checkedHosts.add(c.probe.Request.GatewayID(), h)
 	}
-	for _, check := range old {
-		m.config.Checker.Stop(requestOf(check.probe), check.plan)
+}
+
+func (m *Model) dropCheck(c *check) {
+	m.setPlan(c, health.CheckPlan{})
+	m.leaveGateway(c)
+}
+
+func (m *Model) followGatewayAndProbe(c *check, inSight bool, rules policy.Policy, now time.Time) {
+	c.tally.Advance(now)
+	if !m.mayAttempt(c) {
+		m.dropCheck(c)
+		c.tally.FollowProbe(c.probe, inSight, false, rules, now)
+		return
 	}
+	m.joinGateway(c, rules, now)
+	gateway := c.gateway.tally.Finding()
+	c.tally.FollowGateway(gateway, rules, now)
+	mayConnect := gateway.Opinion > api.CannotConnect || c.gateway.tally.IsUndecided()
+	c.tally.FollowProbe(c.probe, inSight, mayConnect, rules, now)
+}
+
+// mayAttempt applies `verify`.
+func (m *Model) mayAttempt(c *check) bool {
+	switch {
+	case m.config.DecidesOnce, m.config.Policy.Verify == policy.VerifyOff:
+		return false
+	case m.config.Policy.Verify == policy.VerifyLost:
+		// What our checks have taken out, only they can bring back.
+		return c.cluster.sight.Failing() || c.tally.HasVerdict() || c.memory.WasOut
+	}
+	return true
+}
+
+// planChecks makes the requests that are this server's to make: all in its own cluster,
+// and elsewhere only those of which home has no steady pass, or may be about to lose it.
+func (m *Model) planChecks(h *host) {
+	rules := m.rulesOf(h.governance.policy)
+	pace := rules.Objective().Pace
+	// With so short an interval, a Lease is not renewed often enough to show in time that home has gone.
+	cannotWait := pace.Interval < policy.ShortestRenewal
+	allAreOut := !slices.ContainsFunc(h.checks, func(c *check) bool { return c.standing != api.Out })
+	for _, c := range h.checks {
+		home, isPrompt := c.cluster.findingOn(c.id, api.Finding{})
+		isSecure := home.Opinion == api.Passes && !home.Shaky && isPrompt && c.standing == ""
+		c.isClose = c.cluster.local || !isSecure || cannotWait
+
+		var plan health.CheckPlan
+		switch {
+		case c.gateway == nil:
+		case c.probe.Request.ConnectOnly:
+			plan.Pace = pace
+		case c.isClose && !c.gateway.isDown():
+			plan = health.CheckPlan{
+				Pace:    pace,
+				Spare:   !c.cluster.local && isPrompt,
+				Hurried: c.tally.IsInRun() && !rules.HasRise,
+				Patient: allAreOut,
+			}
+		}
+		if plan == (health.CheckPlan{}) && c.plan != plan && (c.gateway == nil || !c.gateway.isDown()) {
+			c.tally.Interrupt()
+		}
+		m.setPlan(c, plan)
+	}
+}
+
+// setPlan starts the new plan before it stops the old, so that the request keeps its place in the schedule.
+func (m *Model) setPlan(c *check, plan health.CheckPlan) {
+	var none health.CheckPlan
+	old, request := c.plan, c.probe.Request
+	if plan == old {
+		return
+	}
+	c.plan = plan
+	if request.ConnectOnly {
+		// It shares its gateway's connects.
+		request = request.Connect()
+	} else {
+		m.order(request, old, plan)
+	}
+	switch {
+	case old == none:
+		c.position = len(m.attempted[request])
+		m.attempted[request] = append(m.attempted[request], c)
+	case plan == none:
+		// Thousands of hosts may share a gateway's connects, so the last takes the free place.
+		checks := m.attempted[request]
+		last := len(checks) - 1
+		checks[c.position], checks[last].position = checks[last], c.position
+		if m.attempted[request] = slices.Delete(checks, last, last+1); last == 0 {
+			delete(m.attempted, request)
+		}
+	}
+}
+
+func (m *Model) order(request api.ProbeRequest, old, plan health.CheckPlan) {
+	var none health.CheckPlan
+	if plan != old && plan != none {
+		m.orders = append(m.orders, CheckOrder{Request: request, Plan: plan})
+	}
+	if plan != old && old != none {
+		m.orders = append(m.orders, CheckOrder{Request: request, Plan: old, Stop: true})
+	}
+}
+
+// describeChecks returns result.Host.Checks, and notes whether they have news.
+func (m *Model) describeChecks(h *host) []result.Check {
+	described := make([]result.Check, len(h.checks))
+	for i, c := range h.checks {
+		var finding api.Finding
+		if c.isClose {
+			finding = c.tally.Finding()
+			finding.Standing = c.standing
+		}
+		// A first pass, or the end of our part in a healthy address, can wait for the next renewal.
+		// A start with many hosts would otherwise write without pause.
+		if finding != c.published && (!finding.IsRoutine() || !c.published.IsRoutine()) {
+			m.results.NoteNews()
+		}
+		c.published = finding
+		described[i] = result.Check{ID: c.id, Finding: finding, Listed: c.isClose, Tally: c.tally}
+	}
+	return described
 }

@@ -9,7 +9,6 @@ import (
 	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
@@ -18,40 +17,41 @@ type round struct {
 	now    time.Time
 	hosts  hostSet
 	scopes map[*scope]struct{}
-	// operatorSets remembers decide.OperatorSet for the scopes that have no decision yet.
-	operatorSets map[*scope][]string
 }
 
 // Decide brings the decisions up to date, and says what changed since the last call.
 func (m *Model) Decide(now time.Time) (result.Decisions, result.Changes) {
-	m.updateDrains(now)
-	m.Observe()
-	for h, recheck := range m.delayed {
-		if !now.Before(recheck) {
-			m.toJudge.add(h)
-		}
+	if m.isAlone(now) {
+		return m.results.Build()
 	}
-	r := &round{now: now, hosts: m.toJudge.takeAll(), scopes: map[*scope]struct{}{}, operatorSets: map[*scope][]string{}}
+	m.updateDrains(now)
+	m.markHostsWithDueTimers(now)
+	m.Observe(now)
+	// Observing finds the gateways, and what is known of those bears on their hosts in turn.
+	m.resumeGateways(now)
+	m.updateBlindness()
+	m.Observe(now)
+	r := &round{now: now, hosts: m.toJudge.takeAll(), scopes: map[*scope]struct{}{}}
 	for h := range r.hosts {
 		m.updateScopesOf(r, h)
+		m.readAddresses(h, now)
 	}
 	m.judgeHosts(r)
-	m.addScopesWithChangedLatches(r)
+	m.addScopesToDecide(r)
 	m.decideScopes(r)
 	for h := range r.hosts {
+		m.setTimer(h, now)
 		m.storeHost(h, now)
 	}
 	m.inherited = nil
+	m.decided = true
 	return m.results.Build()
 }
 
-// NextDeadline returns when Decide must run though nothing has changed, or zero.
-func (m *Model) NextDeadline() time.Time {
-	next := m.drains.changesAt
-	for _, recheck := range m.delayed {
-		next = deadline.Earliest(next, recheck)
-	}
-	return next
+// HasWork reports whether attempts, verdicts or time have given Decide anything to do.
+func (m *Model) HasWork(now time.Time) bool {
+	next := m.NextDeadline()
+	return len(m.toObserve)+len(m.toDecide) > 0 || m.gatewaysChanged || (!next.IsZero() && !now.Before(next))
 }
 
 // updateScopesOf moves a host into the scopes that its sites have now, and has the round decide both old and new ones.
@@ -105,8 +105,8 @@ func (m *Model) scopeNamed(name string) *scope {
 	return s
 }
 
-// addScopesWithChangedLatches has the round decide them. A latch of a scope that no cluster has waits for it.
-func (m *Model) addScopesWithChangedLatches(r *round) {
+// addScopesToDecide has the round decide them. A latch of a scope that no cluster has waits for it.
+func (m *Model) addScopesToDecide(r *round) {
 	if len(m.toDecide) == 0 {
 		return
 	}

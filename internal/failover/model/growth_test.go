@@ -1,16 +1,19 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/failover/check/checktest"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/zone"
@@ -28,8 +31,9 @@ type pipeline struct {
 	zone *zone.Zone
 }
 
-func newPipeline() *pipeline {
-	p := &pipeline{server: newServer(policy.Policy{Verify: policy.VerifyOff}, "a", "b")}
+func newPipeline(verify policy.Verify) *pipeline {
+	// With `rise 0s` an address returns at once, so each failover does the same work.
+	p := &pipeline{server: newServer(policy.Policy{Verify: verify, HasRise: true}, "a", "b")}
 	p.zone = zone.New(zone.Config{Origin: origin}, zone.NewSerial(), func(zone.Problem) {})
 	return p
 }
@@ -79,6 +83,8 @@ type shape struct {
 	add  func(p *pipeline, n int)
 	// hasFirstHost is set if the shape adds nthHost(0) with addHost.
 	hasFirstHost bool
+	// verify is `off` unless it is set.
+	verify policy.Verify
 }
 
 var shapes = []shape{
@@ -118,9 +124,8 @@ var shapes = []shape{
 		}
 		p.publish("echo", echo, endpoints...)
 	}},
-	{name: "owners in a lost peer", most: admit.MaxOwners, add: func(p *pipeline, n int) {
+	{name: "owners in a lost peer", verify: policy.VerifyLost, most: admit.MaxOwners, add: func(p *pipeline, n int) {
 		p.SetSight("b", OutOfSight, false)
-		p.SetVerify(policy.VerifyLost)
 		var endpoints []api.Endpoint
 		for i := range n {
 			const form = "heritage=external-dns,external-dns/owner=o%d,external-dns/group=b,external-dns/targets=%s"
@@ -144,6 +149,17 @@ var shapes = []shape{
 			p.addHost(nthHost(i))
 			p.put("b", record("b", "*."+nthHost(i), nthAddress(1)))
 			p.commit()
+		}
+	}},
+	{name: "checked hosts of a gateway that fails and returns", verify: policy.VerifyAlways, most: 1000, hasFirstHost: true, add: func(p *pipeline, n int) {
+		for i := range n {
+			p.addHost(nthHost(i))
+			p.commit()
+		}
+		p.checker.Set(nthAddress(0), checktest.Passes)
+		for _, behaviour := range []checktest.Behaviour{checktest.Passes, checktest.Unreachable, checktest.Passes} {
+			p.checker.Set(nthAddress(1), behaviour)
+			p.wait(20 * time.Second)
 		}
 	}},
 	{name: "hosts that add a text at one name", most: admit.MaxDefinitions, hasFirstHost: true, add: func(p *pipeline, n int) {
@@ -170,7 +186,7 @@ var shapes = []shape{
 }
 
 func (s shape) load(n int) *pipeline {
-	p := newPipeline()
+	p := newPipeline(cmp.Or(s.verify, policy.VerifyOff))
 	s.add(p, n)
 	p.commit()
 	return p
@@ -242,7 +258,7 @@ func BenchmarkGrowth(b *testing.B) {
 
 func TestALargeScopeFollowsEachOfItsHosts(t *testing.T) {
 	const hosts = 3 * hostsPerPart
-	s := newServer(policy.Policy{Verify: policy.VerifyOff}, "a", "b")
+	s := newServer(policy.Policy{Verify: policy.VerifyOff, HasRise: true}, "a", "b")
 	inCloud := func(cluster string, i int) *api.Record {
 		r := record(cluster, nthHost(i), cluster)
 		r.Delegated, r.ZoneDomain = false, cloudZone

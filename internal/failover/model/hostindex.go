@@ -30,6 +30,12 @@ func (x hostIndex[K]) add(key K, h *host) { x.entries.Set(hostEntry[K]{key, h.na
 
 func (x hostIndex[K]) remove(key K, h *host) { x.entries.Delete(hostEntry[K]{key, h.name, h}) }
 
+// first returns the lowest key with one of its hosts, or a nil host.
+func (x hostIndex[K]) first() (K, *host) {
+	entry, _ := x.entries.Min()
+	return entry.key, entry.host
+}
+
 // addHostsTo adds a key's hosts to a set.
 func (x hostIndex[K]) addHostsTo(set hostSet, key K) {
 	x.entries.Ascend(hostEntry[K]{key: key}, func(entry hostEntry[K]) bool {

@@ -1,21 +1,26 @@
 package model
 
 import (
+	"slices"
+
 	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
 
 // Inherit carries on from the decisions that were made before a reload: their
-// running `fall` and `rise` times, rebuilt source records, owners and active sets. Call
+// tallies, running `fall` times, rebuilt source records, owners and active sets. Call
 // it just before the first Decide.
 func (m *Model) Inherit(old result.Decisions) {
 	m.inherited = &old
+	m.inheritGateways(old)
 	for name, h := range m.hosts {
 		h.decided = old.Host(name)
 		if h.decided != nil {
 			h.publishedSources = m.publishedSourcesIn(h.decided)
+			m.inheritChecks(h)
 			m.RememberOwners(name, h.decided.OwnerNamespaces)
 			m.toObserve.add(h)
 		}
@@ -43,4 +48,44 @@ func (m *Model) inheritedDecision(scopeName string) *decide.Decision {
 		return old.Decision
 	}
 	return nil
+}
+
+// inheritChecks gives a host's checks their tallies and their memory from before a reload.
+func (m *Model) inheritChecks(h *host) {
+	type key struct {
+		cluster string
+		id      api.ID
+	}
+	checks := make(map[key]*check, len(h.checks))
+	for _, c := range h.checks {
+		checks[key{c.cluster.name, c.id}] = c
+	}
+	old := h.decided.Checks
+	for _, site := range h.decided.Sites {
+		for _, reading := range site.Readings {
+			if c := checks[key{site.Cluster, old[0].ID}]; c != nil {
+				c.tally, c.memory, c.standing, c.isRead = old[0].Tally, reading.Memory, reading.Standing(), true
+				// An opinion that nothing renews would stand for ever.
+				if !m.mayAttempt(c) || (c.plan == (health.CheckPlan{}) && !c.tally.HasVerdict()) {
+					c.tally.Interrupt()
+				}
+			}
+			old = old[1:]
+		}
+	}
+}
+
+func (m *Model) inheritGateways(old result.Decisions) {
+	tallies := map[api.ID]health.Tally{}
+	for g := range old.Gateways() {
+		tallies[g.ID] = g.Tally
+	}
+	m.unresumed = slices.DeleteFunc(m.unresumed, func(g *gatewayCheck) bool {
+		tally, found := tallies[g.id]
+		if found && len(g.users) > 0 {
+			g.tally = tally
+			m.storeGateway(g)
+		}
+		return found
+	})
 }

@@ -2,11 +2,8 @@ package model
 
 import (
 	"slices"
-	"time"
 
-	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/health"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 )
 
 // checkCounts sums up the sites of one cluster that direct checks cover.
@@ -19,11 +16,17 @@ func (c checkCounts) summary() checkSummary {
 	return checkSummary{anySite: c.sites > 0, anyHealthy: c.healthy > 0}
 }
 
-// add counts a judged site or, with n = -1, takes it out again.
-func (c *checkCounts) add(s *site, n int) {
-	c.sites += n
-	if s.health.Healthy {
-		c.healthy += n
+// countedSite is what one site has added to its cluster's checkCounts.
+type countedSite struct {
+	cluster *cluster
+	passes  bool
+}
+
+// add counts the site or, with n = -1, takes it out again.
+func (s countedSite) add(n int) {
+	s.cluster.checks.sites += n
+	if s.passes {
+		s.cluster.checks.healthy += n
 	}
 }
 
@@ -35,7 +38,7 @@ func (m *Model) judgeHosts(r *round) {
 		before[c] = c.checks.summary()
 	}
 	for h := range r.hosts {
-		m.judgeCheckedSites(r, h)
+		m.judgeCheckedSites(h)
 	}
 	for c, was := range before {
 		if c.sight.Failing() && c.checks.summary() != was {
@@ -43,21 +46,21 @@ func (m *Model) judgeHosts(r *round) {
 		}
 	}
 	for h := range r.hosts {
-		m.judgeOtherSites(r, h)
-		m.planRecheck(h)
+		m.judgeOtherSites(h)
 	}
 }
 
-func (m *Model) judgeCheckedSites(r *round, h *host) {
+func (m *Model) judgeCheckedSites(h *host) {
 	for _, s := range h.countedSites {
-		s.cluster.checks.add(s, -1)
+		s.add(-1)
 	}
 	h.countedSites = nil
 	for _, s := range h.sites {
 		if s.showsClusterHealth() {
-			m.judge(r, h, s)
-			s.cluster.checks.add(s, 1)
-			h.countedSites = append(h.countedSites, s)
+			m.judge(h, s)
+			counted := countedSite{cluster: s.cluster, passes: s.health.Level >= health.Returning}
+			counted.add(1)
+			h.countedSites = append(h.countedSites, counted)
 		}
 	}
 }
@@ -72,37 +75,20 @@ func (m *Model) addHostsWithUncheckedSites(r *round, c *cluster) {
 	}
 }
 
-func (m *Model) judgeOtherSites(r *round, h *host) {
+func (m *Model) judgeOtherSites(h *host) {
 	for _, s := range h.sites {
 		if !s.showsClusterHealth() {
-			m.judge(r, h, s)
+			m.judge(h, s)
 		}
 	}
 }
 
-func (m *Model) planRecheck(h *host) {
-	var recheck time.Time
-	for _, s := range h.sites {
-		recheck = deadline.Earliest(recheck, s.health.Recheck)
-	}
-	if recheck.IsZero() {
-		delete(m.delayed, h)
-	} else {
-		m.delayed[h] = recheck
-	}
-}
-
-func (m *Model) judge(r *round, h *host, s *site) {
+func (m *Model) judge(h *host, s *site) {
 	seen := s.health.Observation
 	seen.Gone = s.isGone()
 	seen = m.config.KnownHealth.apply(s.scope, seen)
-	rules := m.rulesOf(h.governance.policy)
-	if m.config.IgnoreRise {
-		rules.Rise = 0
-	}
-	// Only `rise` asks whether the group is serving, and finding out can cost a walk of the scope.
-	serving := rules.Rise > 0 && m.isServing(r, m.scopes[s.scope], seen.Group)
-	s.health = health.Judge(seen, rules, h.previousHealth(s.cluster.name), serving, r.now)
+	previous := h.previousHealth(s.cluster.name)
+	s.health = health.Judge(seen, m.rulesOf(h.governance.policy), previous != nil && previous.Healthy())
 }
 
 // previousHealth returns the last judgement of the host's site in a cluster, or nil.
@@ -133,22 +119,3 @@ func (s *site) isGone() bool {
 
 // showsClusterHealth reports whether we make the site's health check ourselves.
 func (s *site) showsClusterHealth() bool { return s.directlyChecked && s.health.Checked }
-
-// isServing also goes by the latch, because a server that has only just seen a group has not had it in its own set.
-func (m *Model) isServing(r *round, s *scope, group string) bool {
-	return m.isLatchedOnto(s, group) || slices.Contains(r.servingIn(s), group)
-}
-
-// servingIn returns the groups that take a scope's traffic: by our last
-// decision or, before the first, by what the operators last read.
-func (r *round) servingIn(s *scope) []string {
-	if s.decision != nil {
-		return s.decision.Active
-	}
-	groups, known := r.operatorSets[s]
-	if !known {
-		groups = decide.OperatorSet(s.sites())
-		r.operatorSets[s] = groups
-	}
-	return groups
-}

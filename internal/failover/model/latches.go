@@ -66,15 +66,6 @@ func (m *Model) awaitsCluster() bool {
 	return false
 }
 
-// isLatchedOnto reports whether a scope's latch gives a group the traffic.
-func (m *Model) isLatchedOnto(s *scope, group string) bool {
-	latch := m.storedLatch(s.name)
-	if s.decision != nil {
-		latch = policy.Winner(s.decision.Latch, latch)
-	}
-	return latch.InForce() && slices.Contains(latch.Serving, group)
-}
-
 // latchingOf says what part this server has in the latch of some scopes. p may be nil.
 func (m *Model) latchingOf(scopes []*scope, p *result.Policy) decide.Latching {
 	if p == nil {

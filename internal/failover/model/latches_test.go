@@ -40,7 +40,7 @@ func failedOver(t *testing.T) *server {
 	assert.Equal(t, "a", s.active(echo))
 	s.site("a", echo, api.Failing)
 	assert.Equal(t, "b", s.active(echo))
-	s.site("a", echo, api.Passing)
+	s.repair("a", echo)
 	assert.Equal(t, "b", s.active(echo))
 	return s
 }
@@ -57,7 +57,7 @@ func TestALatchHoldsUntilAPromotion(t *testing.T) {
 	s.SetRecord("b", record("b", echo).Key, nil)
 	assert.Equal(t, "b", s.active(echo), "the standby loses its record")
 	assert.Equal(t, []string{probe(echo, "b", api.Passing).Request.Address}, s.latest.Host(echo).LastResort)
-	s.site("b", echo, api.Passing)
+	s.repair("b", echo)
 
 	s.SetPolicy("a", manualPolicy().Key, nil)
 	s.SetPolicy("b", manualPolicy().Key, nil)
@@ -101,7 +101,7 @@ func TestAFirstRollOutDoesNotLatch(t *testing.T) {
 	for _, cluster := range []string{"c", "b", "a"} {
 		s.site(cluster, echo, api.Failing)
 		s.decide()
-		s.site(cluster, echo, api.Passing)
+		s.repair(cluster, echo)
 		assert.Equal(t, cluster, s.active(echo))
 		assert.Empty(t, s.latch(echo).Out)
 	}
@@ -115,6 +115,8 @@ func TestANewHostDoesNotMoveThoseThatItGoesWith(t *testing.T) {
 	assert.Equal(t, []string{"a", "b"}, []string{s.active(shop), s.active(shopAPI)}, "only b has an address for it")
 	for _, verdict := range []api.Verdict{api.Unknown, api.Failing, api.Passing} {
 		s.site("a", shopAPI, verdict)
+		assert.Equal(t, []string{"a", "a"}, []string{s.active(shop), s.active(shopAPI)})
+		s.settle()
 		assert.Equal(t, []string{"a", "a"}, []string{s.active(shop), s.active(shopAPI)})
 	}
 	s.site("a", shopAPI, api.Failing)
@@ -140,7 +142,7 @@ func TestAForcedPromotionHoldsUntilTheGroupIsHealthy(t *testing.T) {
 	s.site("a", echo, api.Failing)
 	s.promote(echo, "a", true)
 	assert.Equal(t, "a", s.active(echo))
-	s.site("a", echo, api.Passing)
+	s.repair("a", echo)
 	assert.False(t, s.latch(echo).Forced)
 	s.site("a", echo, api.Failing)
 	assert.Equal(t, "b", s.active(echo))
@@ -240,9 +242,9 @@ func TestABroaderPolicyDoesNotTakeOverAForcedLatch(t *testing.T) {
 	s.SetPolicy("a", manualPolicy().Key, nil)
 	s.SetPolicy("b", manualPolicy().Key, nil)
 	s.putPolicy(newPolicy("broad", policy.Spec{}, "*.k.example.com."), "a")
-	s.site("b", echo, api.Passing)
+	s.repair("b", echo)
 	assert.False(t, s.latch(echo).Forced)
-	s.site("a", echo, api.Passing)
+	s.repair("a", echo)
 	assert.Equal(t, "b", s.active(echo))
 }
 
@@ -264,6 +266,6 @@ func TestALatchHoldsInATierThatWasSplit(t *testing.T) {
 	assert.Equal(t, "b", s.active(echo))
 	s.site("b", echo, api.Failing)
 	assert.Equal(t, "c", s.active(echo))
-	s.site("b", echo, api.Passing)
+	s.repair("b", echo)
 	assert.Equal(t, "c", s.active(echo))
 }

@@ -35,7 +35,7 @@ func TestRandomHistoriesWithPolicies(t *testing.T) {
 			} else {
 				sim.fault()
 			}
-			sim.step()
+			sim.step(time.Duration(sim.random.IntN(16000)) * time.Millisecond)
 		}
 		sim.settle()
 		if len(sim.waiting) > 0 {
@@ -52,7 +52,7 @@ func newLatchSimulation(t *testing.T, seed uint64) *latchSimulation {
 		spec.Priority = append(spec.Priority, policy.Tier{c.name})
 	}
 	sim.policy = newPolicy("all", spec, slices.Clone(sim.hosts())...)
-	sim.step()
+	sim.step(0)
 	return sim
 }
 
@@ -90,17 +90,16 @@ func (sim *latchSimulation) promote(group string) {
 	sim.waiting = nil
 }
 
-// step lets each server decide once, and store its latches. It reports whether any was stored.
-func (sim *latchSimulation) step() (wrote bool) {
-	sim.now = sim.now.Add(1500 * time.Millisecond)
+// step lets each server decide for d, and store its latches. It reports whether any was stored.
+func (sim *latchSimulation) step(d time.Duration) (wrote bool) {
+	sim.now = sim.now.Add(d)
 	for _, home := range sim.clusters {
 		s := home.server
 		for _, c := range sim.clusters {
 			s.learn(c)
 			sim.showRules(s, c)
 		}
-		s.now = sim.now
-		s.decide()
+		s.wait(sim.now.Sub(s.now))
 		sim.verifyRules(s)
 		for _, host := range sim.hosts() {
 			at, latch := storedAt{home.name, host}, s.latest.Scope(host).Decision.Latch
@@ -151,15 +150,17 @@ func (sim *latchSimulation) settle() {
 	sim.applied = true
 	for _, home := range sim.clusters {
 		for _, c := range sim.clusters {
-			home.server.setSight(c, InSight, sim.now)
+			home.server.sight[c] = InSight
 		}
 	}
-	// `fall` and `rise` take a few steps.
-	const steps = 12
-	for range steps {
-		sim.step()
+	// A verdict or a run of passes has to end, and then each latch takes a step to reach the other servers.
+	for _, d := range []time.Duration{0, time.Second, policy.LongestRun + time.Minute} {
+		sim.step(d)
 	}
-	sim.require(!sim.step(), "all", "the servers go on writing latches")
+	for range 2 * len(sim.clusters) {
+		sim.step(time.Second)
+	}
+	sim.require(!sim.step(time.Minute), "all", "the servers go on writing latches")
 
 	agreed := sim.clusters[0].server.latest.Scope(sim.hosts()[0]).Decision.Latch
 	for _, latch := range sim.stored {

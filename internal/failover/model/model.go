@@ -2,8 +2,8 @@
 // scopes, and applies packages health and decide to whatever a change touched.
 // It does no I/O, reads no clock and is not safe for concurrent use.
 //
-// A changed host goes through three steps: it is observed (observe.go), its
-// sites are judged (judge.go), and its scopes are decided (decide.go).
+// A changed host goes through four steps: it is observed (observe.go), its addresses are
+// read (readings.go), its sites are judged (judge.go), and its scopes are decided (decide.go).
 package model
 
 import (
@@ -40,12 +40,10 @@ type Config struct {
 	LocalCluster string
 	Policy       policy.Policy
 	Allow        admit.Allow
-	// Checker is nil for a model that makes no direct check.
-	Checker Checker
 	// KnownHealth is nil on a name server.
 	KnownHealth KnownHealth
-	// IgnoreRise is for a model that decides only once, in which a FailoverPolicy's `rise` would never run out.
-	IgnoreRise bool
+	// DecidesOnce is for a model with no past and no future: it makes no checks, and waits for neither `fall` nor `rise`.
+	DecidesOnce bool
 }
 
 // Model is the state of all clusters and the decisions made from it.
@@ -64,14 +62,26 @@ type Model struct {
 
 	toObserve hostSet
 	toJudge   hostSet
-	// toDecide names the scopes whose latches have changed.
+	// toDecide names the scopes whose latches have changed, or for which another server has another set.
 	toDecide map[string]struct{}
-	// delayed has the hosts in which `fall` or `rise` is running, and when that runs out.
-	delayed map[*host]time.Time
-	// checkedHosts has, for each direct check, the hosts that need it.
-	checkedHosts hostIndex[api.CheckID]
-	// hostsWithOwnFindings has the hosts for which one of our cross-checks has not passed.
-	hostsWithOwnFindings hostSet
+	// timers has the hosts that have to be read again at some time, by how long that is after epoch.
+	timers hostIndex[time.Duration]
+	epoch  time.Time
+	// checkedHosts has the hosts that each check and each gateway bears on.
+	checkedHosts hostIndex[api.ID]
+	// attempted has the checks that count the attempts of each request, and gateways the check of each connect.
+	attempted map[api.ProbeRequest][]*check
+	gateways  map[api.ProbeRequest]*gatewayCheck
+	orders    []CheckOrder
+	// unresumed has the gateways that are new since the last decision.
+	unresumed []*gatewayCheck
+	// gatewaysChanged is set if a finding on a gateway has changed since the last decision.
+	gatewaysChanged bool
+	isolation       isolation
+	// remembering has the scopes whose decisions rest on memory.
+	remembering scopeSet
+	// decided is set from the first decision on.
+	decided bool
 	// standInHosts has the hosts whose stand-ins, or whose groups, depend on other hosts' objects,
 	// each with its keys in hostsAtGateway.
 	standInHosts         map[*host][]gatewayKey
@@ -90,8 +100,6 @@ type cluster struct {
 	name  string
 	local bool
 	sight Sight
-	// inDoubt is set while one of its watches may be missing changes. That alone loses no sight.
-	inDoubt bool
 	// synced is true once the cluster has synced, even if it is lost later.
 	synced bool
 
@@ -117,7 +125,7 @@ type cluster struct {
 	latchScopes    map[kube.Key]string
 	refusedObjects map[objectName][]result.Problem
 
-	// verdicts are those that stand, sorted by Lease. Our own are not among them.
+	// verdicts are sorted by Lease.
 	verdicts []publisher
 	// refusedVerdicts has the problem of each Lease that cannot be read.
 	refusedVerdicts map[string][]result.Problem
@@ -148,9 +156,14 @@ type host struct {
 	// decided is the host as the last decision left it, or nil.
 	decided *result.Host
 	// countedSites are those that are in their clusters' checkCounts.
-	countedSites []*site
+	countedSites []countedSite
 	scopes       []membership
-	checks       []plannedCheck
+	// checks has those of all the sites, in order.
+	checks []*check
+	// outAddresses has those that were out when their probes went, until a new probe takes over or the address goes too.
+	outAddresses []outAddress
+	// timer is its key in Model.timers, or zero.
+	timer time.Duration
 }
 
 type hostSet map[*host]struct{}
@@ -172,9 +185,6 @@ type inCluster[T any] struct {
 
 // New returns a model with no clusters.
 func New(config Config) *Model {
-	if config.Checker == nil {
-		config.Checker = noChecker{}
-	}
 	return &Model{
 		config:    config,
 		clusters:  map[string]*cluster{},
@@ -189,14 +199,16 @@ func New(config Config) *Model {
 			byEntry: map[policyEntry][]*result.Policy{},
 			changed: map[kube.Key]struct{}{},
 		},
-		toJudge:              hostSet{},
-		delayed:              map[*host]time.Time{},
-		hostsWithOwnFindings: hostSet{},
-		standInHosts:         map[*host][]gatewayKey{},
-		checkedHosts:         newHostIndex[api.CheckID](),
-		hostsAtGateway:       newHostIndex[gatewayKey](),
-		hostProblems:         map[*host][]result.Problem{},
-		problemHolders:       map[result.Problem]int{},
+		toJudge:        hostSet{},
+		timers:         newHostIndex[time.Duration](),
+		attempted:      map[api.ProbeRequest][]*check{},
+		gateways:       map[api.ProbeRequest]*gatewayCheck{},
+		remembering:    scopeSet{},
+		standInHosts:   map[*host][]gatewayKey{},
+		checkedHosts:   newHostIndex[api.ID](),
+		hostsAtGateway: newHostIndex[gatewayKey](),
+		hostProblems:   map[*host][]result.Problem{},
+		problemHolders: map[result.Problem]int{},
 	}
 }
 

@@ -61,6 +61,9 @@ func TestWhichProbesCount(t *testing.T) {
 
 func TestAHostLeavesNothingBehind(t *testing.T) {
 	s := twoHealthy(policy.VerifyAlways)
+	s.check("b", checktest.Hangs)
+	s.site("a", echo, api.Failing)
+	s.decide()
 	s.RemoveCluster("b")
 	s.SetRecord("a", kube.Key{Name: echo}, nil)
 	s.SetProbe("a", probe(echo, "a", 0).Key, nil)
@@ -70,6 +73,8 @@ func TestAHostLeavesNothingBehind(t *testing.T) {
 	assert.Nil(t, s.latest.Scope(echo))
 	assert.Nil(t, outcome.Scopes[0].After)
 	assert.Zero(t, len(s.hosts)+len(s.scopes)+s.checkedHosts.entries.Len()+s.hostsAtGateway.entries.Len()+s.checker.Running()+len(s.clusters["a"].probesOf)+s.clusters["a"].checks.sites)
+	assert.Zero(t, len(s.attempted)+len(s.gateways)+len(s.remembering)+s.timers.entries.Len())
+	assert.Empty(t, slices.Collect(s.latest.Gateways()))
 }
 
 func TestAChangeTouchesOneHost(t *testing.T) {
@@ -98,11 +103,11 @@ func TestOutOfSight(t *testing.T) {
 
 	s.SetSight("b", InGrace, true)
 	assert.Equal(t, "a b, a b", both())
-	s.check("b", api.Failing)
-	assert.Equal(t, "a b, a b", both(), "within grace the last state stands")
 	s.SetSight("b", OutOfSight, true)
+	assert.Equal(t, "a b, a b", both(), "the last state stands until the checks say otherwise")
+	s.check("b", checktest.Hangs)
 	assert.Equal(t, "a, a", both(), "unchecked sites go with the last checked one")
-	s.check("b", api.Passing)
+	s.check("b", checktest.Passes)
 	assert.Equal(t, "a b, a b", both())
 
 	s.SetSight("b", InSight, true)
@@ -123,17 +128,20 @@ func TestAConnectNeverRevivesAFalseProbe(t *testing.T) {
 	p.Request.ConnectOnly = true
 	s.put("b", nil, p)
 	s.SetSight("b", OutOfSight, true)
-	s.check("b", api.Passing)
+	s.check("b", checktest.Passes)
 	assert.Equal(t, "a", s.active(echo))
 }
 
 func TestVerifyAlwaysNeedsBoth(t *testing.T) {
 	s := twoHealthy(policy.VerifyAlways)
-	s.check("b", api.Failing)
+	s.check("b", checktest.Hangs)
 	assert.Equal(t, "a", s.active(echo))
-	s.check("b", api.Passing)
+	s.check("b", checktest.Passes)
+	assert.Equal(t, "a b", s.active(echo))
 	s.site("b", echo, api.Failing)
 	assert.Equal(t, "a", s.active(echo))
+	s.settle()
+	assert.Equal(t, "a", s.active(echo), "passes do not outweigh a probe that gets failing replies")
 }
 
 func TestAPeerThatWasNeverSeen(t *testing.T) {
@@ -150,14 +158,14 @@ func TestAPeerThatWasNeverSeen(t *testing.T) {
 	s.put("a", authoritative)
 	assert.Equal(t, "a", s.active(echo))
 	assert.True(t, s.AwaitsChecks())
-	assert.Equal(t, 1, s.checker.Running(), "IPv6 is not checked where the operator does not probe it")
+	assert.Len(t, s.gateways, 1, "IPv6 is not checked where the operator does not probe it")
 
-	s.check("192.0.2.2", api.Passing)
+	s.check("192.0.2.2", checktest.Passes)
 	assert.Equal(t, "a west", s.active(echo))
-	s.check("192.0.2.2", api.Failing)
+	s.check("192.0.2.2", checktest.Hangs)
 	s.SetRecord("a", authoritative.Key, nil)
 	assert.Equal(t, "a", s.active(echo))
-	s.check("192.0.2.2", api.Passing)
+	s.check("192.0.2.2", checktest.Passes)
 	assert.Equal(t, "a west", s.active(echo), "its address is remembered after the operator has deleted it")
 }
 
@@ -172,6 +180,7 @@ func TestAReloadKeepsRunningTimes(t *testing.T) {
 	}
 	old.decide()
 
+	young.Observe(young.now)
 	young.Inherit(old.latest)
 	young.now = young.now.Add(59 * time.Second)
 	assert.Equal(t, "a b", young.active(echo))
@@ -217,7 +226,7 @@ func TestLagIsTimedFromTheSetThatTheOperatorHasNotRead(t *testing.T) {
 	assert.True(t, s.latest.Host(echo).OperatorLags())
 	read("b")
 	assert.Equal(t, failedAt, laggingSince(), "the lag goes on while the set is the same")
-	s.site("b", echo, api.Passing)
+	s.repair("b", echo)
 	assert.True(t, laggingSince().After(failedAt), "a new set starts it again")
 	read("a", "b")
 	assert.Zero(t, laggingSince())
@@ -242,7 +251,7 @@ func TestAProblemIsNewOnceAndEndsWithItsCause(t *testing.T) {
 
 func TestAnUncheckedHostGetsAConnectWhereAPortIsKnown(t *testing.T) {
 	const wildcard, bare = "*.apps.k.example.com.", "bare.k.example.com."
-	s := newServer(policy.Policy{Verify: policy.CrossCheck}, "a", "b")
+	s := newServer(policy.Policy{Verify: policy.VerifyAlways}, "a", "b")
 	for _, cluster := range []string{"a", "b"} {
 		withPort := record(cluster, wildcard, cluster)
 		withPort.Addresses = []string{"2001:db8::1", cluster}
@@ -257,30 +266,67 @@ func TestAnUncheckedHostGetsAConnectWhereAPortIsKnown(t *testing.T) {
 	assert.Len(t, s.checker.Plans(api.ProbeRequest{Address: "b", Port: 8443, ConnectOnly: true}), 1)
 	assert.Equal(t, 2, s.checker.Running(), "IPv6 is not checked beside IPv4")
 
-	s.checker.Set("b", checktest.Unreachable)
+	s.check("b", checktest.Passes)
+	s.check("b", checktest.Unreachable)
 	assert.Equal(t, "a, a b", both(), "no port is known for the bare host")
+	s.check("b", checktest.Passes)
 	s.site("b", echo, api.Passing)
+	s.settle()
+	s.check("b", checktest.Unreachable)
 	assert.Equal(t, "a, a", both(), "another host's probe shows the port")
-	s.checker.Set("b", checktest.Passes)
+	s.check("b", checktest.Passes)
 	assert.Equal(t, "a b, a b", both())
 }
 
-func TestThePaceOfACheckFollowsItsCluster(t *testing.T) {
-	s := twoHealthy(policy.CrossCheck)
-	plan := func(cluster string) health.CheckPlan {
+func TestAPeersHostIsCheckedOnlyWhileItsHomeHasNoSteadyPass(t *testing.T) {
+	s := twoHealthy(policy.VerifyAlways)
+	request := probe(echo, "b", 0).Request
+	plans := func(request api.ProbeRequest) []health.CheckPlan {
 		s.decide()
-		plans := s.checker.Plans(probe(echo, cluster, 0).Request)
-		require.Len(t, plans, 1)
-		return plans[0]
+		return s.checker.Plans(request)
 	}
-	probesPace := policy.Pace{Interval: 30 * time.Second, Failures: 3, ConnectLimit: 3 * time.Second, ReplyLimit: 10 * time.Second}
-	assert.Equal(t, health.CheckPlan{Pace: probesPace}, plan("a"))
-	assert.Equal(t, health.CheckPlan{Pace: probesPace}, plan("b"), "no name server speaks for b")
-	s.SetVerdicts("b", "ns2", new(api.Verdicts))
-	assert.Equal(t, health.CheckPlan{Pace: probesPace, Spare: true}, plan("b"))
+	homeFinds := func(opinion api.Opinion, freshness Freshness) {
+		findings := api.NewListing([]api.Finding{{Opinion: opinion}}, [][]byte{request.ID(echo).AppendTo(nil)})
+		s.SetVerdicts("b", "ns2", &api.Verdicts{Findings: findings}, freshness)
+	}
+	usual := []health.CheckPlan{{Pace: policy.Policy{}.Objective().Pace}}
+	assert.Equal(t, usual, plans(request), "no name server speaks for b")
+
+	homeFinds(api.Passes, Prompt)
+	assert.Empty(t, plans(request))
+	assert.Equal(t, usual, plans(request.Connect()), "only outside can tell whether clients get there")
+	assert.Equal(t, usual, plans(probe(echo, "a", 0).Request))
+
+	homeFinds(api.Passes, Overdue)
+	assert.Equal(t, usual, plans(request))
+	homeFinds(api.Passes, Prompt)
 	s.SetSight("b", InGrace, true)
-	assert.Equal(t, health.CheckPlan{Pace: policy.FastPace}, plan("b"))
-	assert.Equal(t, health.CheckPlan{Pace: probesPace}, plan("a"))
+	assert.Equal(t, usual, plans(request))
+
+	s.SetSight("b", InSight, true)
+	for _, opinion := range []api.Opinion{api.Fails, api.Recovers} {
+		homeFinds(opinion, Prompt)
+		assert.Equal(t, []health.CheckPlan{{Pace: usual[0].Pace, Spare: true}}, plans(request), "home decides, so the budget may drop these")
+	}
+}
+
+// A probe with secret headers is checked by a connect, which passes however the application fails.
+func TestASiteWithAFalseProbeIsNoAlternativeToOneThatIsLostFromOutside(t *testing.T) {
+	s := newServer(policy.Policy{Verify: policy.VerifyAlways}, "a", "b")
+	failing := probe(echo, "a", api.Failing)
+	failing.Request = failing.Request.Connect()
+	s.put("a", record("a", echo, "a"), failing)
+	s.site("b", echo, api.Passing)
+	passes := api.NewListing([]api.Finding{{Opinion: api.Passes}}, [][]byte{
+		failing.Request.GatewayID().AppendTo(probe(echo, "b", 0).Request.ID(echo).AppendTo(nil)),
+	})
+	s.SetVerdicts("b", "ns2", &api.Verdicts{Findings: passes}, Prompt)
+	s.check("a", checktest.Passes)
+	s.check("b", checktest.Passes)
+	require.Equal(t, "b", s.active(echo))
+
+	s.check("b", checktest.Unreachable)
+	assert.Equal(t, "b", s.active(echo), "only the path between the clusters may be cut, and a is known to fail")
 }
 
 func TestAnAddressMayFailSoonUntilItsVerdict(t *testing.T) {
@@ -290,8 +336,9 @@ func TestAnAddressMayFailSoonUntilItsVerdict(t *testing.T) {
 		p.Counting = counting
 		s.put("b", record("b", echo, "b"), p)
 		s.decide()
-		return steering.For(s.latest.Host(echo)).Sources[0].Addresses[0].MayFailSoon
+		return steering.For(s.latest.Host(echo)).Sources[1].Addresses[0].MayFailSoon
 	}
+	s.site("a", echo, api.Passing)
 	assert.False(t, mayFailSoon(api.Passing, false))
 	assert.True(t, mayFailSoon(api.Passing, true))
 	assert.True(t, mayFailSoon(api.Failing, false), "fall is running")

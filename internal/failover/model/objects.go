@@ -41,7 +41,7 @@ func (m *Model) RemoveCluster(name string) {
 		m.SetRecord(name, key, nil)
 	}
 	for lease := range c.refusedVerdicts {
-		m.SetVerdicts(name, lease, nil)
+		m.reportRefusedVerdicts(c, lease, nil)
 	}
 	for object := range c.refusedObjects {
 		m.reportRefused(c, object, "")
@@ -62,16 +62,6 @@ func (m *Model) SetSight(name string, sight Sight, synced bool) {
 	c.synced = synced
 	m.markRulesChangedIn(c)
 	m.markAllChanged()
-}
-
-// SetInDoubt records whether any of a cluster's watches may be missing changes.
-func (m *Model) SetInDoubt(name string, inDoubt bool) {
-	c := m.clusters[name]
-	neededChecks := c.needsOurChecks()
-	c.inDoubt = inDoubt
-	if c.needsOurChecks() != neededChecks {
-		m.markAllChanged()
-	}
 }
 
 // SetRecord stores a record or, given nil, deletes it.

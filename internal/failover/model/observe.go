@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/health"
@@ -21,6 +22,8 @@ type site struct {
 	probes  []*api.Probe
 	// fromPublished marks a site that was rebuilt from the authoritative record.
 	fromPublished bool
+	// checks has one for each of probes.
+	checks []*check
 	// directlyChecked marks a site whose probes' requests we make ourselves.
 	directlyChecked bool
 
@@ -45,7 +48,7 @@ type siteCollector struct {
 // Observe works out the sites of the hosts that changed, and starts and stops
 // direct checks for them. It decides nothing, so it may run before all clusters
 // have synced.
-func (m *Model) Observe() {
+func (m *Model) Observe(now time.Time) {
 	for _, c := range m.clusters {
 		c.sortProbesOfChangedOwners()
 	}
@@ -77,11 +80,8 @@ func (m *Model) Observe() {
 		for _, s := range h.sites {
 			collector.applyProbeLimit(s)
 		}
-		m.updateChecks(h)
-		for _, s := range h.sites {
-			m.readProbes(&collector, s)
-		}
-		m.noteOwnFindings(h)
+		m.updateChecks(h, now)
+		collector.reportOnlyFromOutside(m)
 		m.setHostProblems(h, collector.problems)
 		m.toJudge.add(h)
 	}

@@ -37,6 +37,7 @@ func (m *Model) describeHost(h *host, now time.Time) *result.Host {
 		LastResort:      m.scopes[h.sites[0].scope].lastResortOf(h),
 		LatchedOut:      m.scopes[h.sites[0].scope].decision.LatchedOut(),
 		OwnerNamespaces: h.owners,
+		Checks:          m.describeChecks(h),
 	}
 	if p := h.governance.policy; p != nil {
 		described.Policy = p.Object
@@ -47,6 +48,7 @@ func (m *Model) describeHost(h *host, now time.Time) *result.Host {
 			Site:          s.health,
 			Scope:         s.scope,
 			Active:        m.scopes[s.scope].decision.Active,
+			Kept:          m.scopes[s.scope].decision.Keeps(s.health),
 			Sources:       make([]result.Source, len(s.sources)),
 			FromPublished: s.fromPublished,
 		}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"example.com/coredns-activegroups/internal/failover/health"
-	"example.com/coredns-activegroups/internal/kube/api"
 )
 
 // GroupInScope names a group's sites in one scope.
@@ -27,7 +26,7 @@ func (k KnownHealth) apply(scope string, seen health.Observation) health.Observa
 	seen.Checked = seen.Checked && len(seen.Readings) > 0
 	seen.Readings = slices.Clone(seen.Readings)
 	for i := range seen.Readings {
-		seen.Readings[i].Verdict = api.Passing
+		seen.Readings[i].Level, seen.Readings[i].Shaky = health.Up, false
 	}
 	return seen
 }

@@ -92,7 +92,7 @@ func TestAnAnnotationBeatsAPolicyWhichBeatsTheCorefile(t *testing.T) {
 	assert.EqualValues(t, 3, s.latest.Host(echo).MaxTTL)
 	s.site("b", echo, api.Failing)
 	assert.Equal(t, "a", s.active(echo), "`fall: 0s` replaces the Corefile's")
-	s.site("b", echo, api.Passing)
+	s.repair("b", echo)
 
 	annotated := record("b", echo, "b")
 	annotated.Priority = aThenB
@@ -150,6 +150,7 @@ func TestHostsGoTogether(t *testing.T) {
 	assert.Contains(t, s.group(shop, "a").Reason, "for api.shop.k.example.com, which goes together with this host: probe a")
 
 	s.site("b", shop, api.Failing)
+	s.settle()
 	assert.Equal(t, []string{"b", "b"}, []string{s.active(shop), s.active(shopAPI)}, "the last set stands for all")
 	assert.Equal(t, []string{"192.0.2.99"}, s.latest.Host(shop).LastResort)
 	assert.Empty(t, s.latest.Host(shopAPI).LastResort, "it works where it is")

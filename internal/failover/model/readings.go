@@ -1,52 +1,130 @@
 package model
 
 import (
+	"time"
+
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
-// readProbes gives a site the verdict on each of its probes.
-func (m *Model) readProbes(sc *siteCollector, s *site) {
-	s.health.Readings = make([]health.Reading, len(s.probes))
-	for i, probe := range s.probes {
-		evidence := m.evidenceOn(sc.host, s, probe)
-		s.health.Readings[i] = health.Read(probe, evidence)
-		if s.health.Readings[i].OnlyFromOutside {
-			sc.reportOnlyFromOutside(s, probe, evidence.Check)
+// readAddresses applies the rule to each address of a host.
+func (m *Model) readAddresses(h *host, now time.Time) {
+	rules := m.rulesOf(h.governance.policy)
+	testimonies := make([]health.Testimony, len(h.checks))
+	// An address that is reached cannot be the one that has been lost, so any one is an alternative to all others.
+	var anyIsReached, anyWorks, severalAreLost bool
+	var lostIn *cluster
+	for i, c := range h.checks {
+		if !c.isRead {
+			m.recall(c, rules, now)
+		}
+		testimonies[i] = m.testimonyOn(c)
+		switch said := testimonies[i]; {
+		case said.Gateway.Opinion == api.CannotConnect:
+			severalAreLost = severalAreLost || (lostIn != nil && lostIn != c.cluster)
+			lostIn = c.cluster
+		case said.Gateway.Opinion > api.CannotConnect:
+			anyIsReached, anyWorks = true, anyWorks || !said.RowFor(c.probe, c.memory).Level.IsDown()
 		}
 	}
+	for _, s := range h.sites {
+		// An earlier result may hold the site.
+		s.health = &health.Site{Observation: s.health.Observation}
+		s.health.Readings = make([]health.Reading, len(s.checks))
+		for i, c := range s.checks {
+			said := testimonies[0]
+			testimonies = testimonies[1:]
+			// The path may only be cut, so an address that works at home does not leave for one that fails.
+			said.Alternative = said.Alternative && (anyWorks || (anyIsReached && !c.memory.IsIn))
+			said.AllAreLost = severalAreLost && !anyIsReached
+			if c.gateway != nil {
+				said.GatewayLead = max(rules.Objective().Confirmation()-c.gateway.plan.Confirmation(), 0)
+			}
+			s.health.Readings[i] = c.read(said, rules, now)
+			// Under `verify lost`, the reading itself may start or end the need for attempts.
+			if m.mayAttempt(c) != (c.gateway != nil) {
+				m.toObserve.add(h)
+			}
+		}
+	}
+	m.planChecks(h)
 }
 
-func (m *Model) evidenceOn(h *host, s *site, probe *api.Probe) health.Evidence {
-	c, rules := s.cluster, m.rulesOf(h.governance.policy)
-	evidence := health.Evidence{Verify: rules.Verify, Local: c.local, InSight: s.health.InSight}
-	if s.directlyChecked {
-		evidence.Check = m.config.Checker.Result(requestOf(probe))
+func (c *check) read(said health.Testimony, rules policy.Policy, now time.Time) health.Reading {
+	reading := health.Read(c.probe, said, c.memory, rules, now)
+	c.memory, c.standing, c.isRead = reading.Memory, reading.Standing(), true
+	// If the servers that have found a failure go, ours must not end it with one pass.
+	switch {
+	case said.Own.Opinion != api.NoOpinion:
+	case c.memory.WasOut && reading.Level.IsDown():
+		c.tally.Recall(api.Out, rules, now)
+	case !c.memory.WasOut:
+		c.tally.Forget()
 	}
-	if rules.Verify != policy.CrossCheck {
-		return evidence
-	}
-	evidence.Published = c.findingsOn(probe)
-	evidence.PublishedInDoubt = rules.Within > 0 && c.sight.Failing()
-	evidence.ReachedFromOutside = m.othersReach(c, probe.Request) || (!c.local && evidence.Check.Connects)
-	if c.local {
-		evidence.FailsOutside = m.failureOutside(probe.Request)
-	}
-	if previous := h.previousHealth(c.name); previous != nil {
-		evidence.PreviouslyAgreed = previous.AgreedOn(probe.Key)
-	}
-	return evidence
+	return reading
 }
 
-// reportOnlyFromOutside words the problem of a whole gateway alike for all its hosts, so that it is reported once.
-func (sc *siteCollector) reportOnlyFromOutside(s *site, probe *api.Probe, check health.Check) {
-	subject := probe.Request.Gateway()
-	if check.Fault != health.NoConnection {
-		subject += " for " + dnsutil.Display(sc.host.name)
+// testimonyOn gathers what this server and all others say of an address. Alternative is set as far as the witnesses go.
+func (m *Model) testimonyOn(c *check) health.Testimony {
+	said := health.Testimony{Own: c.tally.Finding(), InSight: c.cluster.sight != OutOfSight}
+	var ownAtHome api.Finding
+	if c.cluster.local {
+		ownAtHome = said.Own
+	} else {
+		said.Outside = said.Own
 	}
-	sc.report(result.OnlyFromOutside, s.cluster,
-		"our direct check of %s %s, but the cluster's own name servers find no failure, so it stays", subject, check.Failure)
+	home, isPrompt := c.cluster.findingOn(c.id, ownAtHome)
+	said.Home, said.HomeIsLate = home, !isPrompt
+
+	gatewayID := c.gatewayID()
+	addConnects := func(finding api.Finding, isDoubtful bool) {
+		said.Gateway = health.Best(said.Gateway, finding)
+		said.Alternative = said.Alternative || (finding.Opinion == api.CannotConnect && !isDoubtful)
+	}
+	if c.gateway != nil && !c.cluster.local {
+		addConnects(c.gateway.published, m.isolation.blind)
+	}
+	said.Silent = c.gateway != nil && c.cluster.sight == OutOfSight && c.gateway.isDown() && !m.reachesNothing()
+	var lastWord publisher
+	for _, other := range m.clusters {
+		for _, p := range other.verdicts {
+			finding, isListed := p.findingOn(c.id)
+			connects, _ := p.Findings.Get(gatewayID)
+			said.OutElsewhere = said.OutElsewhere || (p.stands() && finding.Standing != "")
+			said.InElsewhere = said.InElsewhere || (p.freshness == Prompt && isListed && finding.Standing == "" && finding.Opinion == api.NoOpinion && !finding.Shaky)
+			switch {
+			case other == c.cluster:
+			case p.stands():
+				said.Outside = health.Best(said.Outside, finding)
+				addConnects(connects, p.Blind || p.freshness == Overdue)
+			case connects.Opinion != api.NoOpinion && p.isNewerThan(lastWord):
+				lastWord = p
+				said.GatewayWasLost = connects.Opinion == api.CannotConnect
+			}
+		}
+	}
+	said.GatewayWasLost = said.GatewayWasLost && said.Gateway.Opinion == api.NoOpinion
+	return said
+}
+
+func (c *check) gatewayID() api.ID {
+	if c.gateway != nil {
+		return c.gateway.id
+	}
+	return c.probe.Request.GatewayID()
+}
+
+// reportOnlyFromOutside words the problem of a gateway alike for all its hosts, so that it is reported once.
+func (sc *siteCollector) reportOnlyFromOutside(m *Model) {
+	for _, c := range sc.host.checks {
+		if c.cluster.local || c.gateway == nil || c.gateway.published.Opinion != api.CannotConnect || c.gateway.published.Shaky {
+			continue
+		}
+		if said := m.testimonyOn(c); said.Home.Opinion == api.Passes && c.memory.IsIn {
+			sc.report(result.OnlyFromOutside, c.cluster, "our direct check of %s %s, but the cluster's own name servers find no failure, so it stays",
+				c.probe.Request.Gateway(), c.gateway.published.Failure)
+		}
+	}
 }

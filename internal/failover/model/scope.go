@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"time"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/kube/api"
 )
 
 // hostsPerPart balances reading one part's hosts against reading every part's few sites, for a scope of 10,000 hosts.
@@ -28,7 +30,12 @@ type scope struct {
 	// onlyData is set if none of the scope's records has an address.
 	onlyData bool
 	// names has the hosts that have a site, or is nil if it has to be made again. Results share it, so it is only appended to.
-	names []string
+	names    []string
+	cachedID api.ID
+	// movedAt is when the active set last changed.
+	movedAt time.Time
+	// otherSets has what other servers have in force, from a renewal of their Leases until the next decision.
+	otherSets [][]string
 }
 
 type scopePart struct {
@@ -109,15 +116,6 @@ func (s *scope) hostNames() []string {
 	return slices.Clip(s.names)
 }
 
-// sites returns all the scope's sites, judged or not.
-func (s *scope) sites() []*health.Site {
-	var sites []*health.Site
-	for _, part := range s.parts {
-		sites = append(sites, part.sitesIn(s.name)...)
-	}
-	return sites
-}
-
 // decisiveSites returns enough of the scope's sites to decide it. They must all have been judged.
 func (s *scope) decisiveSites() []*health.Site {
 	// Most scopes have one host, and keep nothing.
@@ -170,7 +168,7 @@ func (p *scopePart) dataSitesIn(scope string) []*health.Site {
 			c, record := found.cluster, found.object
 			if record.Scope() == scope {
 				seen := health.Observation{Cluster: c.name, Host: h.name, Group: cmp.Or(record.Group, c.name), InSight: c.sight != OutOfSight}
-				sites = append(sites, &health.Site{Observation: seen, Healthy: true, Reason: "its record has no address"})
+				sites = append(sites, &health.Site{Observation: seen, Level: health.Up, Reason: "its record has no address"})
 			}
 		}
 	}

@@ -32,13 +32,13 @@ func TestAHostWithNoProbeLeavesAGatewayThatNoProbeConnectsTo(t *testing.T) {
 	assert.Equal(t, "a b", fail(shop, false), "a 503 moves no neighbour")
 	assert.Equal(t, "a b", fail(echo, true), "one probe still connects")
 	assert.Equal(t, "a", fail(shop, true))
-	s.site("b", shop, api.Passing)
+	s.repair("b", shop)
 	assert.Equal(t, "a b", s.active(wildcard[2:]))
 }
 
 func TestARecordThatStopsTheOperatorIsCheckedAndServed(t *testing.T) {
 	const dual = "dual.k.example.com."
-	s := newServer(policy.Policy{Verify: policy.CrossCheck}, "a", "b")
+	s := newServer(policy.Policy{Verify: policy.VerifyAlways}, "a", "b")
 	for i, cluster := range []string{"a", "b"} {
 		const form = `{"metadata":{"name":"dual"},"spec":{"rootHost":%[1]q,"delegate":true,"healthCheck":{"path":"/health"},
 			"endpoints":[{"dnsName":%[1]q,"recordType":"A","targets":["2001:db8::%[2]d","192.0.2.%[2]d"]}]}}`
@@ -55,7 +55,8 @@ func TestARecordThatStopsTheOperatorIsCheckedAndServed(t *testing.T) {
 	s.put("b", other)
 	assert.Equal(t, "a west", s.active(dual), "the group is that of the cluster's other records")
 
-	s.checker.Set("192.0.2.2", checktest.Unreachable)
+	s.check("192.0.2.2", checktest.Passes)
+	s.check("192.0.2.2", checktest.Unreachable)
 	assert.Equal(t, "a", s.active(dual))
 	failed := steering.Of(s.latest, dual).Sources[1]
 	assert.False(t, failed.Active)

@@ -110,7 +110,7 @@ func standInFor(record *api.Record, address string, neighbours *gateway) *api.Pr
 	standIn.Request.Address = address
 	standIn.Verdict = api.Passing
 	if neighbours != nil && neighbours.down {
-		standIn.Verdict = api.Failing
+		standIn.Verdict, standIn.CannotConnect = api.Failing, true
 		standIn.Failure = "cannot connect for any other host"
 	}
 	return standIn

@@ -11,7 +11,6 @@ import (
 	"example.com/coredns-activegroups/internal/kube"
 )
 
-// scopeSet is the scopes that one policy with `together` governs.
 type scopeSet map[*scope]struct{}
 
 // decideScopes decides the round's scopes: each on its own, or with all those that go together with it.
@@ -64,6 +63,7 @@ func (m *Model) readScope(r *round, s *scope) (exists bool) {
 	s.decisive = sites
 	if len(sites) == 0 {
 		delete(m.scopes, s.name)
+		delete(m.remembering, s)
 		m.results.DeleteScope(s.name, r.now)
 	}
 	return len(sites) > 0
@@ -89,6 +89,7 @@ func (m *Model) decideUnit(r *round, scopes []*scope) {
 			Sites:       s.decisive,
 			Hosts:       s.hostsThatGoTogether(),
 			Previous:    s.decision,
+			OtherSets:   m.takeOtherSets(s),
 			StoredLatch: m.storedLatch(s.name),
 		})
 	}
@@ -133,10 +134,12 @@ func (m *Model) storeScope(r *round, s *scope, decision *decide.Decision) {
 		decision = before
 	}
 	s.decision = decision
+	m.noteSet(s, before, r.now)
 	if decision.Latch != nil {
 		delete(m.rememberedLatches, s.name)
 	}
-	if !decision.SameAnswers(before) {
+	// The hosts' timers include the end of a wait.
+	if !decision.SameAnswers(before) || !decision.WaitEnds.Equal(before.WaitEnds) {
 		for h := range s.hostsWithSites() {
 			r.hosts.add(h)
 		}

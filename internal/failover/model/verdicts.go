@@ -5,57 +5,79 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
 
-// publisher is a name server whose verdicts stand.
+// Freshness is how far a Lease's verdicts can be relied on.
+type Freshness uint8
+
+// The degrees of freshness.
+const (
+	// Forgotten verdicts are too old for anything.
+	Forgotten Freshness = iota
+	// Expired verdicts are no evidence. They are only what a server last knew.
+	Expired
+	// Own verdicts are those that this server published before a restart, and that would otherwise stand. They are no evidence either.
+	Own
+	// Overdue verdicts stand, but their server may have gone.
+	Overdue
+	// Erratic verdicts are renewed, but a recent renewal was overdue.
+	Erratic
+	Prompt
+)
+
+// publisher is one name server's Lease.
 type publisher struct {
-	lease    string
-	verdicts *api.Verdicts
+	lease string
+	*api.Verdicts
+	freshness Freshness
 }
 
-// SetVerdicts stores what one name server of a cluster has published. Given nil
-// it forgets them, as when they have expired.
-func (m *Model) SetVerdicts(clusterName, lease string, verdicts *api.Verdicts) {
+func (p publisher) stands() bool { return p.freshness >= Overdue }
+
+func (p publisher) findingOn(id api.ID) (finding api.Finding, isListed bool) {
+	finding, isListed = p.Findings.Get(id)
+	// A server that has gone would never say that its wait is over.
+	finding.Waits = finding.Waits && p.freshness > Overdue
+	return finding, isListed
+}
+
+func (p publisher) isNewerThan(other publisher) bool {
+	return other.Verdicts == nil || p.Renewed.After(other.Renewed)
+}
+
+// SetVerdicts stores what one name server of a cluster has published. Given nil it forgets them.
+func (m *Model) SetVerdicts(clusterName, lease string, verdicts *api.Verdicts, freshness Freshness) {
 	c := m.clusters[clusterName]
-	m.reportRefusedVerdicts(c, lease, verdicts)
-	if verdicts != nil && verdicts.Refusal != "" {
+	if freshness == Forgotten {
 		verdicts = nil
 	}
-
-	hadVerdicts := len(c.verdicts) > 0
-	old := c.replaceVerdicts(lease, verdicts)
-	switch {
-	case old == nil && verdicts == nil:
-	case hadVerdicts != (len(c.verdicts) > 0) || !slices.Equal(namespacesOf(old), namespacesOf(verdicts)):
-		m.markAllChanged()
-	case old == nil || verdicts == nil || !slices.Equal(old.Reaches, verdicts.Reaches):
-		// One more or one fewer pass, or a gateway that is reached, can change what any finding adds up to.
-		m.markFindingsIn(old)
-		m.markAllFindings()
-	default:
-		m.markDifferences(old, verdicts)
-		m.markDifferences(verdicts, old)
+	if freshness == Expired {
+		m.reportRefusedVerdicts(c, lease, nil)
+	} else {
+		m.reportRefusedVerdicts(c, lease, verdicts)
 	}
+	next := publisher{lease: lease, Verdicts: verdicts, freshness: freshness}
+	old := c.replaceVerdicts(next)
+	isSame := old.Verdicts != nil && verdicts != nil && old.freshness == freshness && old.Blind == verdicts.Blind
+	if isSame && api.SameFindings(old.Findings, verdicts.Findings) {
+		return
+	}
+	m.markDifferences(c, old, next)
+	m.markDifferences(c, next, old)
 }
 
-func namespacesOf(verdicts *api.Verdicts) []string {
-	if verdicts == nil {
-		return nil
-	}
-	return verdicts.Namespaces
-}
-
-// replaceVerdicts keeps the publishers sorted, so that every server words a failure alike. It returns the old verdicts.
-func (c *cluster) replaceVerdicts(lease string, verdicts *api.Verdicts) (old *api.Verdicts) {
-	i, found := slices.BinarySearchFunc(c.verdicts, lease, func(p publisher, lease string) int { return cmp.Compare(p.lease, lease) })
+// replaceVerdicts keeps the publishers sorted. It returns the one that is replaced, which has no verdicts if there was none.
+func (c *cluster) replaceVerdicts(next publisher) (old publisher) {
+	i, found := slices.BinarySearchFunc(c.verdicts, next.lease, func(p publisher, lease string) int { return cmp.Compare(p.lease, lease) })
 	if found {
-		old = c.verdicts[i].verdicts
+		old = c.verdicts[i]
 		c.verdicts = slices.Delete(c.verdicts, i, i+1)
 	}
-	if verdicts != nil {
-		c.verdicts = slices.Insert(c.verdicts, i, publisher{lease: lease, verdicts: verdicts})
+	if next.Verdicts != nil {
+		c.verdicts = slices.Insert(c.verdicts, i, next)
 	}
 	return old
 }
@@ -75,96 +97,47 @@ func (m *Model) reportRefusedVerdicts(c *cluster, lease string, verdicts *api.Ve
 	}
 }
 
-// markDifferences marks the hosts that have a finding in one set of verdicts, and not the same in the other.
-func (m *Model) markDifferences(one, other *api.Verdicts) {
-	for id, finding := range one.Findings {
-		if other.Findings[id] != finding {
-			m.markCheckedBy(id)
-		}
-	}
-}
-
-func (m *Model) markFindingsIn(verdicts *api.Verdicts) {
-	if verdicts == nil {
+// markDifferences marks the hosts of which one version of a Lease says something that neither the other
+// version nor another of the cluster's Leases does. So a replica that comes or goes costs no walk of all hosts.
+func (m *Model) markDifferences(c *cluster, one, other publisher) {
+	if one.Verdicts == nil {
 		return
 	}
-	for id := range verdicts.Findings {
-		m.markCheckedBy(id)
-	}
-}
-
-// markAllFindings marks every host for which a published check, or one of ours, has not passed.
-func (m *Model) markAllFindings() {
-	for _, c := range m.clusters {
-		for _, p := range c.verdicts {
-			m.markFindingsIn(p.verdicts)
-		}
-	}
-	for h := range m.hostsWithOwnFindings {
-		m.toObserve.add(h)
-	}
-}
-
-// noteOwnFindings remembers whether one of our cross-checks of a host has not passed.
-func (m *Model) noteOwnFindings(h *host) {
-	delete(m.hostsWithOwnFindings, h)
-	for _, s := range h.sites {
-		for _, reading := range s.health.Readings {
-			if reading.Own.State != api.Passed {
-				m.hostsWithOwnFindings.add(h)
+	for id := range one.Findings.IDs() {
+		finding, _ := one.Findings.Get(id)
+		saysTheSame := func(p publisher, leastFresh Freshness) bool {
+			if p.Verdicts == nil || p.freshness < leastFresh || p.Blind != one.Blind {
+				return false
 			}
+			theirs, listed := p.Findings.Get(id)
+			return listed && theirs == finding
+		}
+		isCovered := func(p publisher) bool { return p.lease != one.lease && saysTheSame(p, Prompt) }
+		if !saysTheSame(other, one.freshness) && !slices.ContainsFunc(c.verdicts, isCovered) {
+			m.checkedHosts.addHostsTo(m.toObserve, id)
 		}
 	}
 }
 
-// speaksFor reports whether one of the cluster's name servers checks a probe, and has verdicts that stand.
-func (c *cluster) speaksFor(probe *api.Probe) bool {
-	return slices.ContainsFunc(c.verdicts, func(p publisher) bool { return p.verdicts.Covers(probe.Key.Namespace) })
-}
-
-// findingsOn returns what each of the cluster's name servers that checks a probe has found.
-func (c *cluster) findingsOn(probe *api.Probe) []api.Finding {
-	var findings []api.Finding
+// findingOn returns the best of what the cluster's name servers find with a check, and whether one with that opinion
+// can be expected to go on saying so. own is this server's finding, if it is one of them.
+func (c *cluster) findingOn(id api.ID, own api.Finding) (best api.Finding, isPrompt bool) {
+	current, overdue := own, api.Finding{}
 	for _, p := range c.verdicts {
-		if p.verdicts.Covers(probe.Key.Namespace) {
-			findings = append(findings, p.findingOn(probe.Request))
-		}
-	}
-	return findings
-}
-
-func (p publisher) findingOn(request api.ProbeRequest) api.Finding {
-	// Most of the time all checks pass, and there is no need to work out the ID.
-	if len(p.verdicts.Findings) == 0 {
-		return api.Finding{State: api.Passed}
-	}
-	return p.verdicts.Findings[request.ID()]
-}
-
-// failureOutside returns a failure of a local request that a peer's name server has published, if there is one.
-func (m *Model) failureOutside(request api.ProbeRequest) api.Finding {
-	for _, c := range m.clusters {
-		for _, p := range c.verdicts {
-			if finding := p.findingOn(request); !c.local && finding.Fails() {
-				return finding
+		finding, _ := p.findingOn(id)
+		switch p.freshness {
+		case Prompt, Erratic:
+			if finding.Opinion >= current.Opinion {
+				isPrompt = p.freshness == Prompt || (isPrompt && finding.Opinion == current.Opinion)
 			}
+			current = health.Best(current, finding)
+		case Overdue:
+			overdue = health.Best(overdue, finding)
 		}
 	}
-	return api.Finding{}
-}
-
-// othersReach reports whether a name server outside a cluster has published that it connects to a request's gateway.
-func (m *Model) othersReach(home *cluster, request api.ProbeRequest) bool {
-	gateway := request.Gateway()
-	for _, c := range m.clusters {
-		if c == home {
-			continue
-		}
-		for _, p := range c.verdicts {
-			if _, found := slices.BinarySearch(p.verdicts.Reaches, gateway); found {
-				return true
-			}
-		}
+	// The last pass of a server that may have gone does not outweigh the replies that another gets now.
+	if current.Opinion > api.CannotConnect {
+		return current, c.local || (isPrompt && !c.sight.Failing())
 	}
-	return false
+	return health.Best(current, overdue), false
 }

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"context"
 	"strings"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kube/kubetest"
+	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 )
 
 const echo = "echo.k.example.com."
@@ -26,8 +26,7 @@ type server struct {
 // newServer runs in the first of clusters, and has all in sight.
 func newServer(rules policy.Policy, clusters ...string) *server {
 	s := &server{checker: checktest.New(), now: time.Unix(1e9, 0)}
-	s.Model = New(Config{LocalCluster: clusters[0], Policy: rules, Checker: s.checker})
-	s.checker.Listen(context.Background(), s.CheckChanged)
+	s.Model = New(Config{LocalCluster: clusters[0], Policy: rules})
 	for _, name := range clusters {
 		s.AddCluster(name)
 		s.SetSight(name, InSight, true)
@@ -54,13 +53,57 @@ func (s *server) site(cluster, host string, verdict api.Verdict) {
 	s.put(cluster, record(cluster, host, cluster), probe(host, cluster, verdict))
 }
 
-func (s *server) check(address string, verdict api.Verdict) {
-	s.checker.Set(address, checktest.ResultFor(verdict))
+// check changes how an address behaves, and lets that take its full effect.
+func (s *server) check(address string, behaviour checktest.Behaviour) {
+	s.checker.Set(address, behaviour)
+	s.settle()
+}
+
+// settle waits for longer than any verdict or first run of passes takes.
+func (s *server) settle() { s.wait(time.Minute) }
+
+// wait lets time pass as the engine would: the model decides only when it has work.
+func (s *server) wait(d time.Duration) {
+	end := s.now.Add(d)
+	s.decide()
+	for {
+		next := deadline.Earliest(s.NextDeadline(), s.checker.Next())
+		if next.IsZero() || next.After(end) {
+			s.now = end
+			return
+		}
+		if next.After(s.now) {
+			s.now = next
+		}
+		for _, attempt := range s.checker.Attempts(s.now) {
+			s.Record(attempt, s.now)
+		}
+		if s.HasWork(s.now) {
+			s.decide()
+		}
+	}
+}
+
+// repair makes a site's probe true, and waits until the site has returned.
+func (s *server) repair(cluster, host string) {
+	s.site(cluster, host, api.Passing)
+	s.settle()
+}
+
+func (s *server) followOrders() {
+	for _, order := range s.TakeCheckOrders() {
+		if order.Stop {
+			s.checker.Stop(order.Request, order.Plan)
+		} else {
+			s.checker.Start(order.Request, order.Plan)
+		}
+	}
 }
 
 func (s *server) decide() result.Changes {
 	decisions, changes := s.Decide(s.now)
 	s.latest = decisions
+	s.followOrders()
 	for _, problem := range changes.NewProblems {
 		s.reported = append(s.reported, problem.String())
 	}

@@ -5,6 +5,7 @@ package objective
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/health"
@@ -47,10 +48,12 @@ type Speed struct {
 // Total returns the whole time of a worst case that is bounded.
 func (w WorstCase) Total() time.Duration { return w.Detection + w.Fall + w.Cached }
 
-// Misses says why the worst case is over an objective, or returns "".
-func (w WorstCase) Misses(within time.Duration) string {
+// Misses says why the worst case is over the objective of some rules, or returns "".
+// A host that nothing bounds misses only an objective that is written: its owner may have chosen so, as with `verify off`.
+func (w WorstCase) Misses(rules policy.Policy) string {
+	within := rules.Objective().Within
 	switch {
-	case within == 0:
+	case w.Unbounded != "" && rules.Within == 0:
 		return ""
 	case w.Unbounded != "":
 		return w.Unbounded
@@ -59,7 +62,7 @@ func (w WorstCase) Misses(within time.Duration) string {
 	case w.Speed.IgnoredPolicy != "":
 		return fmt.Sprintf("a failover can take %s, because a name server that checks it does not follow FailoverPolicy %s",
 			w.Total(), w.Speed.IgnoredPolicy)
-	case w.Speed.Rules.Within != within:
+	case w.Speed.Rules.Objective().Within != within:
 		return fmt.Sprintf("a failover can take %s, because a name server that checks it has another `within`, or none", w.Total())
 	case w.Speed.Spacing > 1:
 		return fmt.Sprintf("a failover can take %s, because there are too many checks and each is made %.1f times less often", w.Total(), w.Speed.Spacing)
@@ -81,15 +84,12 @@ func Of(latest *result.Result, host *result.Host, serving Serving) WorstCase {
 		}
 		cluster, _ := latest.Cluster(site.Cluster)
 		ttl := lowestCap(addressTTL(site), serving.MaxTTL, host.MaxTTL)
-		for _, reading := range site.Readings {
-			for _, speed := range speedsIn(cluster) {
-				next := ofCheck(reading, rules, speedFor(latest, host, speed), ttl)
-				if next.Total() > worst.Total() {
-					worst = next
-				}
+		for _, speed := range speedsIn(cluster) {
+			if next := ofCheck(rules, speedFor(latest, host, speed), ttl); next.Total() > worst.Total() {
+				worst = next
 			}
-			connectOnly = connectOnly || reading.Probe.Request.ConnectOnly
 		}
+		connectOnly = connectOnly || slices.ContainsFunc(site.Readings, func(r health.Reading) bool { return r.Probe.Request.ConnectOnly })
 	}
 	worst.ConnectOnly = connectOnly
 	return worst
@@ -124,7 +124,7 @@ func speedFor(latest *result.Result, host *result.Host, server api.CheckSpeed) S
 
 func whyUnbounded(site result.Site, rules policy.Policy) string {
 	switch {
-	case rules.Verify != policy.CrossCheck && rules.Verify != policy.VerifyAlways:
+	case rules.Verify == policy.VerifyLost || rules.Verify == policy.VerifyOff:
 		return "nothing but the operator's probes checks it, and they never notice an application that hangs"
 	case len(site.Readings) == 0:
 		return "it has no probe in cluster " + site.Cluster + ", and no connect stands in for one"
@@ -133,10 +133,9 @@ func whyUnbounded(site result.Site, rules policy.Policy) string {
 		if site.Checked && reading.Probe.Request.ConnectOnly {
 			return "its probe in cluster " + site.Cluster + " needs secret headers, so a direct check only connects and would not notice a hang"
 		}
-		checksAreTurnedAway := reading.Agreed.State == api.Unsure && reading.Agreed.Failure != ""
-		if checksAreTurnedAway && reading.Verdict == api.Passing {
+		if reading.TurnedAway != "" && reading.Level == health.Up {
 			return fmt.Sprintf("its probe in cluster %s passes, but the direct check of %s %s, so a hang would not be noticed",
-				site.Cluster, dnsutil.Display(reading.Probe.Request.Address), reading.Agreed.Failure)
+				site.Cluster, dnsutil.Display(reading.Probe.Request.Address), reading.TurnedAway)
 		}
 	}
 	return ""
@@ -145,11 +144,11 @@ func whyUnbounded(site result.Site, rules policy.Policy) string {
 // ofCheck takes a hang, which is the slowest failure to find. Two answers can be
 // the last to expire: one with the full TTL from just before the first failed
 // attempt ended, and one with the short TTL from just before the verdict.
-func ofCheck(reading health.Reading, rules policy.Policy, speed Speed, ttl uint32) WorstCase {
-	pace := speed.Rules.PaceFor(reading.Probe.Interval, reading.Probe.FailureThreshold, false)
+func ofCheck(rules policy.Policy, speed Speed, ttl uint32) WorstCase {
+	pace := speed.Rules.Objective().Pace
 	detection := pace.Detection(speed.Spacing) + policy.PublishTime
 	pace.Failures = 1
-	firstFailure := pace.Detection(speed.Spacing) + policy.PublishTime
+	firstFailure := pace.Detection(speed.Spacing) - policy.Margin + policy.PublishTime
 
 	verdict := detection + rules.Fall
 	lastExpiry := max(firstFailure+seconds(ttl), verdict+seconds(min(ttl, policy.FailingTTL))) + policy.CacheRounding
@@ -209,12 +208,9 @@ type Miss struct {
 func Missed(latest *result.Result, serving ServingFunc) []Miss {
 	var missed []Miss
 	for host := range latest.Hosts() {
-		within := latest.RulesFor(host).Within
-		if within == 0 {
-			continue
-		}
-		if why := Of(latest, host, serving(host.Name)).Misses(within); why != "" {
-			missed = append(missed, Miss{Host: host.Name, Why: why, Within: within})
+		rules := latest.RulesFor(host)
+		if why := Of(latest, host, serving(host.Name)).Misses(rules); why != "" {
+			missed = append(missed, Miss{Host: host.Name, Why: why, Within: rules.Objective().Within})
 		}
 	}
 	return missed

@@ -19,8 +19,8 @@ const echo = "echo.k.example.com."
 // The host has the reference settings: a probe every 30 s, a threshold of 2 and a TTL of 60 s.
 func TestWorstCases(t *testing.T) {
 	const ms = time.Millisecond
-	crossCheck := func(within, fall time.Duration) policy.Policy {
-		return policy.Policy{Verify: policy.CrossCheck, Within: within * time.Second, Fall: fall * time.Second}
+	checked := func(within, fall time.Duration) policy.Policy {
+		return policy.Policy{Verify: policy.VerifyAlways, Within: within * time.Second, Fall: fall * time.Second}
 	}
 	steered := Serving{Steered: true}
 	for name, tc := range map[string]struct {
@@ -30,24 +30,24 @@ func TestWorstCases(t *testing.T) {
 		total   time.Duration
 		misses  string
 	}{
-		"the default":             {rules: crossCheck(0, 0), serving: steered, total: 102500 * ms},
-		"verify always":           {rules: policy.Policy{Verify: policy.VerifyAlways}, serving: steered, total: 72500 * ms},
-		"verify always, max_ttl":  {rules: policy.Policy{Verify: policy.VerifyAlways}, serving: Serving{true, 3}, total: 15500 * ms},
-		"within 5s":               {rules: crossCheck(5, 0), serving: steered, total: 5000 * ms},
-		"within 10s":              {rules: crossCheck(10, 0), serving: steered, total: 8250 * ms},
-		"a fall that fits":        {rules: crossCheck(10, 5), serving: steered, total: 10000 * ms},
-		"a fall that does not":    {rules: crossCheck(10, 6), serving: steered, total: 11000 * ms, misses: "`fall` takes 6s"},
-		"a little over budget":    {rules: crossCheck(10, 0), serving: steered, speeds: []api.CheckSpeed{{Within: 10 * time.Second, Spacing: 1.5}}, total: 9750 * ms},
-		"far over budget":         {rules: crossCheck(10, 0), serving: steered, speeds: []api.CheckSpeed{{Within: 10 * time.Second, Spacing: 2}}, total: 11500 * ms, misses: "2.0 times less often"},
-		"a server without within": {rules: crossCheck(10, 0), serving: steered, speeds: []api.CheckSpeed{{Spacing: 1}}, total: 102500 * ms, misses: "another `within`"},
-		"no zone follows":         {rules: crossCheck(10, 0), misses: "wait for the operator"},
-		"only the probes, a hang": {rules: policy.Policy{Verify: policy.VerifyLost, Within: 10 * time.Second}, serving: steered, misses: "hangs"},
+		"the default":                {rules: checked(0, 0), serving: steered, total: 21950 * ms},
+		"max_ttl":                    {rules: checked(0, 0), serving: Serving{true, 3}, total: 21950 * ms},
+		"within 5s":                  {rules: checked(5, 0), serving: steered, total: 5000 * ms},
+		"within 10s":                 {rules: checked(10, 0), serving: steered, total: 8050 * ms},
+		"a fall that fits":           {rules: checked(10, 5), serving: steered, total: 10000 * ms},
+		"a fall that does not":       {rules: checked(10, 6), serving: steered, total: 11000 * ms, misses: "`fall` takes 6s"},
+		"a little over budget":       {rules: checked(10, 0), serving: steered, speeds: []api.CheckSpeed{{Within: 10 * time.Second, Spacing: 1.5}}, total: 9550 * ms},
+		"far over budget":            {rules: checked(10, 0), serving: steered, speeds: []api.CheckSpeed{{Within: 10 * time.Second, Spacing: 2}}, total: 11100 * ms, misses: "2.0 times less often"},
+		"a server without within":    {rules: checked(10, 0), serving: steered, speeds: []api.CheckSpeed{{Spacing: 1}}, total: 21950 * ms, misses: "another `within`"},
+		"no zone follows":            {rules: checked(10, 0), misses: "wait for the operator"},
+		"only the probes, by choice": {rules: policy.Policy{Verify: policy.VerifyOff}, serving: steered},
+		"only the probes, a hang":    {rules: policy.Policy{Verify: policy.VerifyLost, Within: 10 * time.Second}, serving: steered, misses: "hangs"},
 	} {
 		m := model.New(model.Config{LocalCluster: "a", Policy: tc.rules})
 		m.AddCluster("a")
 		m.SetSight("a", model.InSight, true)
 		modeltest.Server{Model: m}.SetSite("a", echo, api.Passing)
-		decisions, _ := m.Decide(time.Time{})
+		decisions, _ := m.Decide(time.Unix(1e9, 0))
 		latest := &result.Result{Decisions: decisions, Policy: tc.rules, Clusters: []result.Cluster{{Name: "a", CheckSpeeds: tc.speeds}}}
 
 		assert.Equal(t, tc.total, Of(latest, latest.Host(echo), tc.serving).Total(), name)
@@ -71,19 +71,18 @@ func TestAPolicysObjective(t *testing.T) {
 		total  time.Duration
 		misses string
 	}{
-		"our own checks":               {speed: api.CheckSpeed{Own: true, Spacing: 1}, total: 8250 * time.Millisecond},
-		"a server that follows it":     {speed: api.CheckSpeed{Policies: follows, Spacing: 1}, total: 8250 * time.Millisecond},
+		"our own checks":               {speed: api.CheckSpeed{Own: true, Spacing: 1}, total: 8050 * time.Millisecond},
+		"a server that follows it":     {speed: api.CheckSpeed{Policies: follows, Spacing: 1}, total: 8050 * time.Millisecond},
 		"with its fall":                {speed: api.CheckSpeed{Policies: follows, Spacing: 1}, fall: &fall, total: within},
-		"a server that is fast anyway": {speed: api.CheckSpeed{Within: within, Spacing: 1}, total: 8250 * time.Millisecond},
-		"a server that does not":       {speed: api.CheckSpeed{Spacing: 1}, total: 102500 * time.Millisecond, misses: "does not follow FailoverPolicy"},
+		"a server that is fast anyway": {speed: api.CheckSpeed{Within: within, Spacing: 1}, total: 8050 * time.Millisecond},
+		"a server that does not":       {speed: api.CheckSpeed{Spacing: 1}, total: 21950 * time.Millisecond, misses: "does not follow FailoverPolicy"},
 	} {
-		s := modeltest.NewServer()
-		s.SetVerify(policy.CrossCheck)
+		s := modeltest.NewServerWith(policy.Policy{Verify: policy.VerifyAlways})
 		s.Govern("fast", policy.Spec{Hosts: policy.Hosts{echo}, Within: within, Fall: tc.fall})
 		s.SetSite("a", echo, api.Passing)
 		s.SetSite("a", "other."+echo, api.Passing)
 		latest := s.Update().Result
-		latest.Policy = s.Policy()
+		latest.Policy = policy.Policy{Verify: policy.VerifyAlways}
 		latest.Clusters[0].CheckSpeeds = []api.CheckSpeed{tc.speed}
 
 		assert.Equal(t, tc.total, Of(latest, latest.Host(echo), Serving{Steered: true}).Total(), name)

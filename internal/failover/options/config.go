@@ -46,7 +46,7 @@ func Defaults() Config {
 	return Config{
 		TTL:    10,
 		Grace:  5 * time.Second,
-		Policy: policy.Policy{Require: policy.RequireAll, Verify: policy.CrossCheck},
+		Policy: policy.Policy{Require: policy.RequireMost, Verify: policy.VerifyAlways},
 		Nudge:  true,
 		Writes: true,
 	}

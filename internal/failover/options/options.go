@@ -60,6 +60,7 @@ func Parse(tokens *caddyfile.Dispenser) (*ActiveGroups, error) {
 	}
 	a.Warnings = a.warningsOn(stanza)
 	a.Writes = a.Nudge || a.Steer
+	a.Policy.HasRise = slices.ContainsFunc(stanza.Options, func(line corefile.Line) bool { return line.Name == "rise" })
 	// Skipping our own name lets one Corefile serve every cluster.
 	a.Peers = slices.DeleteFunc(a.Peers, func(peer Peer) bool { return peer.Name == a.LocalCluster })
 	if len(a.Peers) > admit.MaxPeers {
@@ -78,7 +79,7 @@ func (a *ActiveGroups) options() map[string]corefile.Option {
 		"namespaces":     {Usage: "NAMESPACE...", Min: 1, Max: corefile.Many, Repeatable: true, Set: a.addNamespaces},
 		"allow":          {Usage: "NAME NAMESPACE...", Min: 2, Max: corefile.Many, Repeatable: true, Set: a.addAllow},
 		"ttl":            corefile.Seconds(&a.TTL, 0),
-		"require":        corefile.OneOf(&a.Policy.Require, policy.RequireAll, policy.RequireAny),
+		"require":        corefile.OneOf(&a.Policy.Require, policy.RequireAll, policy.RequireMost, policy.RequireAny),
 		"grace":          corefile.Duration(&a.Grace),
 		"verify":         corefile.OneOf(&a.Policy.Verify, policy.VerifyLost, policy.VerifyAlways, policy.VerifyOff),
 		"within":         corefile.Single("DURATION", a.setWithin),

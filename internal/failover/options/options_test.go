@@ -56,7 +56,8 @@ func TestEveryOption(t *testing.T) {
 		TTL:            5,
 		Grace:          2 * time.Second,
 		Policy: policy.Policy{
-			Require: policy.RequireAny, Verify: policy.VerifyAlways, Within: 10 * time.Second, Fall: time.Second, Rise: time.Minute,
+			Require: policy.RequireAny, Verify: policy.VerifyAlways, Within: 10 * time.Second, Fall: time.Second,
+			Rise: time.Minute, HasRise: true,
 			Priority: []policy.Tier{{"demo-01", "demo-02"}, {"demo-03"}}, Drain: []string{"demo-04", "demo-05"},
 		},
 	}
@@ -82,9 +83,25 @@ func TestDefaults(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, Config{
 		LocalCluster: "demo-01", Namespaces: []string{"a", "b"}, TTL: 10, Grace: 5 * time.Second,
-		Policy: policy.Policy{Verify: policy.CrossCheck, Require: policy.RequireAll}, Nudge: true, Writes: true,
+		Policy: policy.Policy{Verify: policy.VerifyAlways, Require: policy.RequireMost}, Nudge: true, Writes: true,
 	}, cfg.Config)
 	assert.True(t, cfg.Steer)
+}
+
+func TestEachValueOfRequire(t *testing.T) {
+	for word, want := range map[string]policy.Require{"all": policy.RequireAll, "most": policy.RequireMost, "any": policy.RequireAny} {
+		cfg, err := parseText("activegroups {\ncluster a\nrequire " + word + "\n}")
+		require.NoError(t, err)
+		assert.Equal(t, want, cfg.Policy.Require)
+	}
+}
+
+func TestAWrittenRiseOfZeroIsNotTheDefault(t *testing.T) {
+	written, err := parseText("activegroups {\ncluster a\nrise 0s\n}")
+	require.NoError(t, err)
+	assert.True(t, written.Policy.HasRise)
+	assert.Zero(t, written.Policy.Run(0))
+	assert.Positive(t, Defaults().Policy.Run(0))
 }
 
 func TestBadOptionsNameTheLineAndTheCause(t *testing.T) {
@@ -113,7 +130,7 @@ func TestBadOptionsNameTheLineAndTheCause(t *testing.T) {
 		"namespaces ,":                           "namespaces: it names no namespace",
 		"ttl 10s":                                `ttl: "10s" is not a whole number from 0 to 2147483647; expected ` + "`ttl SECONDS`",
 		"ttl -1":                                 `ttl: "-1" is not a whole number`,
-		"require most":                           `require: unknown value "most"; expected ` + "`require all|any`",
+		"require some":                           `require: unknown value "some"; expected ` + "`require all|most|any`",
 		"grace 5":                                `grace: "5" is not a duration of zero or more, such as 5s`,
 		"within 4s":                              `within: "4s" is not a duration from 5s to 24h`,
 		"within 10":                              `within: "10" is not a duration from 5s to 24h, such as 10s; expected ` + "`within DURATION`",

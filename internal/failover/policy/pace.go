@@ -2,25 +2,18 @@ package policy
 
 import "time"
 
-// Pace says how a direct check is run.
-type Pace struct {
-	// Interval is from the start of one attempt to the start of the next.
-	Interval time.Duration
-	// Failures is how many attempts must fail in a row.
-	Failures int
-	// ConnectLimit is for a bare connect to the gateway, and ReplyLimit for a whole request.
-	ConnectLimit, ReplyLimit time.Duration
-}
-
 const (
-	// OperatorConnectLimit is how long the operator's probes wait for a connection.
-	OperatorConnectLimit = 3 * time.Second
-	// LongestReplyLimit stands in for the operator's, which waits for ever.
-	LongestReplyLimit = 10 * time.Second
+	// DefaultWithin is the objective of a host that has no `within`, besides its `fall`.
+	DefaultWithin = 30 * time.Second
 	// ShortestWithin is the shortest objective that can be met.
 	ShortestWithin = 5 * time.Second
 	// LongestWithin is more than anyone means, so a longer one is taken for a slip in the unit.
 	LongestWithin = 24 * time.Hour
+
+	// OperatorConnectLimit is how long the operator's probes wait for a connection.
+	OperatorConnectLimit = 3 * time.Second
+	// LongestReplyLimit stands in for the operator's, which waits for ever.
+	LongestReplyLimit = 10 * time.Second
 
 	// FailingTTL caps the TTL of an address that may be about to fail, so that caches have emptied by the verdict.
 	FailingTTL uint32 = 1
@@ -28,52 +21,75 @@ const (
 	CacheRounding = time.Second
 	// PublishTime is allowed for a verdict to reach every name server.
 	PublishTime = 500 * time.Millisecond
+	// Margin is how long a verdict waits before it is acted on. Of two sites that fail together, one can have
+	// its second failure just as the other has its first, and the news of that has to come first.
+	Margin = 400 * time.Millisecond
+
+	// LongestRun bounds the run of passes that relapses lead to.
+	LongestRun = 3 * time.Minute
+	// RelapseTime is how soon after a return a failure counts as a relapse.
+	RelapseTime = 10 * time.Minute
+	// LongestMemory is how long a failure is remembered that no check can confirm or end any more.
+	LongestMemory = 10 * time.Minute
+	// ShortestRenewal keeps an idle server under one request a second, and leaves a renewal over a second to arrive in.
+	ShortestRenewal = 1450 * time.Millisecond
 
 	// fewestFailures keeps one lost packet from moving traffic.
-	fewestFailures   = 2
-	shortestInterval = 250 * time.Millisecond
+	fewestFailures = 2
+	// passesInARun is enough that an application which fails half its requests has next to no chance of it.
+	passesInARun            = 16
+	shortestHurriedInterval = 250 * time.Millisecond
 )
 
-// Detection returns the longest time from a failure to the verdict on it.
+// Pace says how a direct check is run.
+type Pace struct {
+	// Interval is from the start of one attempt to the start of the next.
+	Interval time.Duration
+	// Failures is how many failed attempts make a verdict.
+	Failures int
+	// ConnectLimit is for a bare connect to the gateway, and ReplyLimit for a whole request.
+	ConnectLimit, ReplyLimit time.Duration
+}
+
+// Detection returns the longest time from a failure until the verdict on it is acted on.
 // spacing is 1, or more where attempts are spaced out to stay within a budget.
 func (p Pace) Detection(spacing float64) time.Duration {
-	return time.Duration(float64(p.Failures)*float64(p.Interval)*spacing) + p.ReplyLimit
+	return time.Duration(float64(p.Failures)*float64(p.Interval)*spacing) + p.ReplyLimit + Margin
 }
 
-// FastPace is for `verify lost` and `verify always`, and for a cluster whose API is failing.
-var FastPace = Pace{Interval: time.Second, Failures: 3, ConnectLimit: time.Second, ReplyLimit: LongestReplyLimit}
+// Confirmation returns the shortest fault that makes a verdict.
+func (p Pace) Confirmation() time.Duration { return time.Duration(p.Failures-1) * p.Interval }
 
-// PaceFor returns the pace of the direct check for a probe with these settings. apiFailing is about the probe's cluster.
-func (p Policy) PaceFor(interval time.Duration, failureThreshold int, apiFailing bool) Pace {
-	if p.Within > 0 {
-		return p.Objective().Pace
-	}
-	if p.Verify != CrossCheck || apiFailing {
-		return FastPace
-	}
-	// This is the probe's own pace. The operator's verdict comes when failures exceed the threshold.
-	return Pace{
-		Interval:     max(interval, shortestInterval),
-		Failures:     max(failureThreshold+1, fewestFailures),
-		ConnectLimit: OperatorConnectLimit,
-		ReplyLimit:   LongestReplyLimit,
-	}
-}
+// Settling returns how long after one server has seen a shared fault end, all have seen it and said so.
+func (p Pace) Settling() time.Duration { return p.Interval + 2*PublishTime }
 
-// Objective is what follows from `within`.
+// HurriedInterval returns the interval during a run of passes.
+func (p Pace) HurriedInterval() time.Duration { return max(p.Interval/4, shortestHurriedInterval) }
+
+// PatientLimit returns how long a reply is waited for, to tell a slow application from one that hangs.
+func (p Pace) PatientLimit() time.Duration { return max(2*p.ReplyLimit, LongestReplyLimit) }
+
+// VerdictLifetime returns how long a published verdict stands unless it is renewed.
+// A name server can die together with the application, and its last pass must not outlast the objective.
+func (p Pace) VerdictLifetime() time.Duration { return min(p.Detection(1), 30*time.Second) }
+
+// Objective is a host's objective, and what follows from it.
 type Objective struct {
+	// Within is the longest that a client may keep getting a failed address.
+	Within time.Duration
 	Pace
 	// MaxTTL caps the TTLs of the hosts' answers.
 	MaxTTL uint32
 }
 
-// Objective divides `within` among the checks, `fall` and resolvers' caches. It is zero without `within`.
+// Objective divides `within` among the checks, `fall` and resolvers' caches.
 func (p Policy) Objective() Objective {
-	if p.Within == 0 {
-		return Objective{}
+	within := p.Within
+	if within == 0 {
+		within = DefaultWithin + p.Fall
 	}
 	// A `fall` that leaves too little is obeyed all the same, and the objective is reported as missed.
-	available := max(p.Within-p.Fall, ShortestWithin)
+	available := max(within-p.Fall, ShortestWithin)
 	ttl := (available * 3 / 10).Truncate(time.Second)
 	detection := available - ttl - CacheRounding - PublishTime
 
@@ -82,8 +98,9 @@ func (p Policy) Objective() Objective {
 		failures++
 	}
 	replyLimit := min((detection * 2 / 5).Truncate(500*time.Millisecond), LongestReplyLimit)
-	interval := ((detection - replyLimit) / time.Duration(failures)).Truncate(50 * time.Millisecond)
+	interval := ((detection - replyLimit - Margin) / time.Duration(failures)).Truncate(50 * time.Millisecond)
 	return Objective{
+		Within: within,
 		Pace: Pace{
 			Interval:     interval,
 			Failures:     failures,
@@ -94,12 +111,21 @@ func (p Policy) Objective() Objective {
 	}
 }
 
-// VerdictLifetime returns how long a published verdict stands unless it is renewed.
-func (p Policy) VerdictLifetime() time.Duration {
-	const longest = 30 * time.Second
-	if p.Within == 0 {
-		return longest
+// Run returns for how long an address that has failed must pass, before it counts as healthy again.
+func (p Policy) Run(relapses int) time.Duration {
+	if p.HasRise {
+		return p.Rise
 	}
-	// A name server can die together with the application. Its last verdict must not outlast the objective.
-	return min(p.Objective().Detection(1), longest)
+	first := passesInARun * p.Objective().HurriedInterval()
+	run := first
+	for range relapses {
+		run = min(2*run, max(first, LongestRun))
+	}
+	return run
+}
+
+// LongestWait returns how long a move waits for a place that has begun to fail too: until the verdict on that place must be in.
+func (p Policy) LongestWait() time.Duration {
+	pace := p.Objective().Pace
+	return pace.Detection(1) + p.Fall + pace.Settling()
 }

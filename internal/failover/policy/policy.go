@@ -11,12 +11,13 @@ import (
 type Policy struct {
 	Require Require
 	Verify  Verify
-	// Within is the longest that a client may keep getting a failed address, or zero for no objective.
+	// Within is the objective as it is written, or zero. Objective has the one in force.
 	Within time.Duration
-	// Fall is how long a passing probe must fail before it counts as failing.
+	// Fall is how long an address must stay failed before it leaves.
 	Fall time.Duration
-	// Rise is how long a failing probe must pass before it counts as passing.
-	Rise time.Duration
+	// Rise, if HasRise is set, replaces the run of passes after which it returns.
+	Rise    time.Duration
+	HasRise bool
 	// Priority has the best tier first.
 	Priority []Tier
 	// Drain has the groups to keep out of every scope.
@@ -27,26 +28,35 @@ type Policy struct {
 	LastResort       []string
 }
 
-// Require says how many of a site's probes must pass.
+// Require says how many of a site's addresses must be up.
 type Require string
 
 // The values of the `require` option.
 const (
-	RequireAll Require = "all"
-	RequireAny Require = "any"
+	RequireAll  Require = "all"
+	RequireMost Require = "most"
+	RequireAny  Require = "any"
 )
+
+// IsMet reports whether enough of a site's addresses are up.
+func (r Require) IsMet(up, addresses int) bool {
+	switch r {
+	case RequireAll:
+		return up == addresses
+	case RequireAny:
+		return up > 0
+	default:
+		return 2*up > addresses
+	}
+}
 
 // Verify says when a name server makes the probes' requests itself.
 type Verify string
 
-// CrossCheck is the default, which has no word in the Corefile. Each cluster's name
-// servers check its sites and publish their verdicts, and all name servers act on those.
-const CrossCheck Verify = "cross-check"
-
 // The values of the `verify` option.
 const (
-	VerifyLost   Verify = "lost"
 	VerifyAlways Verify = "always"
+	VerifyLost   Verify = "lost"
 	VerifyOff    Verify = "off"
 )
 

@@ -40,7 +40,7 @@ func (p Policy) With(spec *Spec) Policy {
 		p.Fall = *spec.Fall
 	}
 	if spec.Rise != nil {
-		p.Rise = *spec.Rise
+		p.Rise, p.HasRise = *spec.Rise, true
 	}
 	return p
 }

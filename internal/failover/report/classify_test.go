@@ -35,9 +35,13 @@ func TestTrafficThatReturnsDuringRiseIsNoFailure(t *testing.T) {
 
 		s.SetSite("a", shop, api.Passing)
 		returned := next()
-		assert.Equal(t, []string{"a"}, returned.After)
+		assert.Equal(t, []string{"a", "b"}, returned.After, "b stays until a is steady, because it may be about to pass too")
 		assert.Equal(t, KindOutageEnd, returned.Kind)
+		time.Sleep(policy.Policy{}.Objective().Settling())
+		steady := next()
+		assert.Equal(t, []string{"a"}, steady.After)
+		assert.Equal(t, KindRecovery, steady.Kind)
 		time.Sleep(time.Minute)
-		assert.Equal(t, KindRecovery, next().Kind)
+		assert.Equal(t, KindChange, next().Kind, "it has the traffic already")
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/objective"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/zone/dnsutil"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
@@ -111,13 +110,13 @@ func (d Describer) Host(host *result.Host) Host {
 
 func (d Describer) worstCase(host *result.Host) *WorstCase {
 	worst := objective.Of(d.Result, host, d.Serving(host.Name))
-	within := d.Result.RulesFor(host).Within
+	rules := d.Result.RulesFor(host)
 	return &WorstCase{
 		Seconds:       worst.Total().Seconds(),
 		Unbounded:     worst.Unbounded,
 		ConnectOnly:   worst.ConnectOnly,
-		WithinSeconds: within.Seconds(),
-		Missed:        worst.Misses(within),
+		WithinSeconds: rules.Objective().Within.Seconds(),
+		Missed:        worst.Misses(rules),
 	}
 }
 
@@ -176,13 +175,13 @@ func outlineGroup(group decide.Group, host *result.Host) Group {
 
 // servesAndWorks gives a new site the benefit of the doubt, so that a roll-out is not an outage.
 func servesAndWorks(site result.Site) bool {
-	works := site.Healthy || site.PassesNow() || site.AwaitsVerdict()
+	works := !site.Level.IsDown()
 	return works && slices.Contains(site.Active, site.Group)
 }
 
 func hasFailedAddress(site result.Site) bool {
 	for _, reading := range site.Readings {
-		if reading.Verdict == api.Failing && site.Down(reading.Probe.Request.Address) {
+		if reading.Level.IsDown() {
 			return true
 		}
 	}

@@ -28,6 +28,7 @@ func NewBuilder() *Builder {
 	options := btree.Options{NoLocks: true, Degree: treeDegree}
 	return &Builder{next: Decisions{
 		hosts:    btree.NewMap[string, *Host](treeDegree),
+		gateways: new(btree.Map[api.ID, Gateway]),
 		data:     new(btree.Map[string, []*api.Record]),
 		policies: new(btree.Map[string, *Policy]),
 		scopes:   btree.NewBTreeGOptions(scopeSortsBefore, options),
@@ -47,6 +48,21 @@ func (b *Builder) DeleteHost(name string) {
 		b.changes.Hosts = append(b.changes.Hosts, name)
 	}
 }
+
+// SetGateway stores a gateway.
+func (b *Builder) SetGateway(gateway Gateway) { b.next.gateways.Set(gateway.ID, gateway) }
+
+// DeleteGateway removes a gateway, if it is there.
+func (b *Builder) DeleteGateway(id api.ID) { b.next.gateways.Delete(id) }
+
+// SetBlind stores Decisions.Blind.
+func (b *Builder) SetBlind(blind bool) {
+	b.changes.News = b.changes.News || blind != b.next.Blind
+	b.next.Blind = blind
+}
+
+// NoteNews sets Changes.News.
+func (b *Builder) NoteNews() { b.changes.News = true }
 
 // SetDataRecords stores a root host's source records that have no address, in place of those that it had.
 func (b *Builder) SetDataRecords(host string, records []*api.Record) {
@@ -114,6 +130,8 @@ func (b *Builder) Build() (Decisions, Changes) {
 	decisions := Decisions{
 		SetsChangedAt: b.next.SetsChangedAt,
 		hosts:         b.next.hosts.Copy(),
+		gateways:      b.next.gateways.Copy(),
+		Blind:         b.next.Blind,
 		data:          b.next.data.Copy(),
 		Drains:        b.next.Drains,
 		policies:      b.next.policies.Copy(),

@@ -17,6 +17,8 @@ type Changes struct {
 	NewProblems []Problem
 	// Rules is set if a FailoverPolicy or a Drain has changed, or a Drain has started or ended.
 	Rules bool
+	// News is set if this server has found something that the others need to know at once.
+	News bool
 }
 
 // ScopeChange is a new decision on a scope.
@@ -62,6 +64,7 @@ func (c *Changes) size() int { return len(c.Hosts) + len(c.Scopes) + len(c.NewPr
 
 func (c *Changes) add(later Changes) {
 	c.Rules = c.Rules || later.Rules
+	c.News = c.News || later.News
 	c.Hosts = extend(c.Hosts, later.Hosts)
 	c.Scopes = extend(c.Scopes, later.Scopes)
 	c.NewProblems = extend(c.NewProblems, later.NewProblems)
@@ -111,7 +114,7 @@ func withoutRepeats[T comparable](values []T) []T {
 
 // everythingIn returns the changes that lead from nothing to decisions.
 func everythingIn(decisions Decisions) Changes {
-	changes := Changes{NewProblems: slices.Collect(decisions.Problems()), Rules: true}
+	changes := Changes{NewProblems: slices.Collect(decisions.Problems()), Rules: true, News: true}
 	for host := range decisions.Hosts() {
 		changes.Hosts = append(changes.Hosts, host.Name)
 	}

@@ -18,6 +18,10 @@ type Decisions struct {
 	// Drains has every cluster's, running or not, sorted by name and cluster.
 	Drains []Copy[*api.Drain]
 
+	// Blind is api.StoredVerdicts.Blind.
+	Blind bool
+
+	gateways *btree.Map[api.ID, Gateway]
 	hosts    *btree.Map[string, *Host]
 	data     *btree.Map[string, []*api.Record]
 	policies *btree.Map[string, *Policy]
@@ -35,6 +39,13 @@ func (d Decisions) Host(name string) *Host {
 func (d Decisions) Hosts() iter.Seq[*Host] {
 	return func(yield func(*Host) bool) {
 		d.hosts.Scan(func(_ string, host *Host) bool { return yield(host) })
+	}
+}
+
+// Gateways yields every gateway that this server connects to.
+func (d Decisions) Gateways() iter.Seq[Gateway] {
+	return func(yield func(Gateway) bool) {
+		d.gateways.Scan(func(_ api.ID, gateway Gateway) bool { return yield(gateway) })
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 )
@@ -21,6 +22,14 @@ type Scope struct {
 	Policy *api.Policy
 	// LocalLatch is the latch that the local cluster has stored, or nil. The decision's may be newer.
 	LocalLatch *api.Latch
+}
+
+// UnstoredLatch returns the decision's latch if it beats that of the local cluster, or else nil. s may be nil.
+func (s *Scope) UnstoredLatch() *policy.Latch {
+	if s == nil || (s.LocalLatch != nil && !s.Decision.Latch.Beats(&s.LocalLatch.Spec)) {
+		return nil
+	}
+	return s.Decision.Latch
 }
 
 // isMadeOfSameParts compares pointers only, so it is as quick for a scope of many hosts as for one.
@@ -51,6 +60,24 @@ type Host struct {
 	ZoneRecords []*api.Record
 	// OwnerNamespaces are those that the host belongs to, sorted. With none it takes records from any.
 	OwnerNamespaces []string
+	// Checks has this server's own view of each of the sites' readings, in their order.
+	Checks []Check
+}
+
+// Check is what this server has seen of one address of a host.
+type Check struct {
+	ID api.ID
+	// Finding is to be published if Listed is set. Of a site that its own cluster finds healthy, there is nothing to add.
+	Finding api.Finding
+	Listed  bool
+	// Tally is for a reload to carry on from.
+	Tally health.Tally
+}
+
+// Gateway is what this server's connects to one gateway have found.
+type Gateway struct {
+	ID    api.ID
+	Tally health.Tally
 }
 
 // Site is one root host in one cluster.
@@ -59,6 +86,8 @@ type Site struct {
 	Scope string
 	// Active is the scope's active set.
 	Active []string
+	// Kept is set if the site is to be answered like a healthy one, though it is not: see decide.Group.
+	Kept bool
 	// Sources is empty where the site has only probes.
 	Sources []Source
 	// FromPublished is set if the cluster has not been seen since start, so that

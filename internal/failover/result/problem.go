@@ -20,7 +20,7 @@ const (
 	OverQuota ProblemKind = "over-quota"
 	// RefusedPolicy is a FailoverPolicy, Drain or FailoverLatch that cannot be read.
 	RefusedPolicy ProblemKind = "refused-policy"
-	// OnlyFromOutside is a failure that we see in another cluster, and its own name servers do not.
+	// OnlyFromOutside is a gateway that we cannot connect to any more, and that stays in on other servers' word.
 	OnlyFromOutside ProblemKind = "only-from-outside"
 )
 

@@ -17,8 +17,10 @@ type Result struct {
 	LocalCluster string
 	// Clusters are sorted by name.
 	Clusters []Cluster
-	// Policy is the one in force. A server that may not publish its verdicts has `verify lost` in place of the default.
+	// Policy is the Corefile's.
 	Policy policy.Policy
+	// Publishes is set unless the Corefile or the API server keeps this server from publishing its verdicts.
+	Publishes bool
 	// OwnSpacing is how many times longer than planned this server's checks may take.
 	OwnSpacing float64
 	// Ready is false until the first decision. Until then there are no hosts or scopes.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"archive/zip"
+	"cmp"
 	"errors"
 	"hash/maphash"
 	"io"
@@ -15,6 +16,7 @@ import (
 
 	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
@@ -114,11 +116,7 @@ func decisionsIn(results []*result.Result) iter.Seq[storedDecision] {
 
 // unwrittenLatch returns a scope's latch if the local cluster does not have it, or else nil.
 func unwrittenLatch(scope *result.Scope) *v1alpha1.FailoverLatch {
-	var written *policy.Latch
-	if scope.LocalLatch != nil {
-		written = &scope.LocalLatch.Spec
-	}
-	if !scope.Decision.Latch.Beats(written) {
+	if scope.UnstoredLatch() == nil {
 		return nil
 	}
 	return api.LatchObject("", scope.Name, scope.Decision.Latch)
@@ -127,12 +125,36 @@ func unwrittenLatch(scope *result.Scope) *v1alpha1.FailoverLatch {
 func (s *summary) addCheckedVerdicts(host *result.Host) {
 	for _, site := range host.Sites {
 		for _, reading := range site.Readings {
-			// A connect that works does not overrule a false probe, so a failed one must not be stored as that.
-			if reading.Verdict != reading.Probe.Verdict && !reading.Probe.Request.ConnectOnly {
-				s.checked[probeID{site.Cluster, reading.Probe.Key}] = checkedVerdict{reading.Verdict, reading.Failure}
+			if checked, overrules := verdictOf(reading); overrules {
+				s.checked[probeID{site.Cluster, reading.Probe.Key}] = checked
 			}
 		}
 	}
+}
+
+// verdictOf returns what is stored in place of a probe's verdict, if that differs.
+func verdictOf(reading health.Reading) (checked checkedVerdict, overrules bool) {
+	checked.verdict = api.Passing
+	if reading.IsOut() {
+		checked = checkedVerdict{api.Failing, cmp.Or(reading.Failure, "had failed")}
+	}
+	// A connect that works does not overrule a false probe, so a failed one must not be stored as that.
+	canOverrule := reading.Level != health.Unknown && !reading.Probe.Request.ConnectOnly
+	return checked, canOverrule && checked.verdict != reading.Probe.Verdict
+}
+
+// ProbeToStore returns a probe as the file has it, given the reading of it.
+func ProbeToStore(reading health.Reading) *api.Probe {
+	if checked, overrules := verdictOf(reading); overrules {
+		return checked.applyTo(reading.Probe)
+	}
+	return reading.Probe
+}
+
+func (c checkedVerdict) applyTo(probe *api.Probe) *api.Probe {
+	amended := *probe
+	amended.Verdict, amended.Failure, amended.CannotConnect = c.verdict, c.failure, false
+	return &amended
 }
 
 func (s *summary) equal(other *summary) bool {

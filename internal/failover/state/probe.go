@@ -77,11 +77,7 @@ func withCheckedVerdict(cluster string, probe *api.Probe, decided *summary) *api
 	if !isOverruled {
 		return probe
 	}
-	amended := *probe
-	amended.Verdict = checked.verdict
-	amended.Failure = checked.failure
-	amended.CannotConnect = false
-	return &amended
+	return checked.applyTo(probe)
 }
 
 func restoreProbe(probe *api.Probe, notes storedNotes) {

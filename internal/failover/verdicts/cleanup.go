@@ -52,3 +52,13 @@ func deleteAbandonedLeases(ctx context.Context, local api.Connection, namespace 
 		}
 	}
 }
+
+// sleep waits for d, and reports whether ctx is still live.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -56,15 +56,19 @@ type leaseObject struct {
 	} `json:"spec"`
 }
 
-func encodeLease(name string, verdicts api.StoredVerdicts, now time.Time) ([]byte, error) {
-	text, err := json.Marshal(verdicts)
-	if err != nil {
+// EncodeLease returns the body of a write.
+func EncodeLease(name string, verdicts api.StoredVerdicts, now time.Time) ([]byte, error) {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	// An escape takes six bytes, and the annotation's size is limited.
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(verdicts); err != nil {
 		return nil, err
 	}
 	var lease leaseObject
 	lease.Metadata.Name = name
 	lease.Metadata.Labels = map[string]string{api.VerdictsLabel: "true"}
-	lease.Metadata.Annotations = map[string]string{api.VerdictsAnnotation: string(text)}
+	lease.Metadata.Annotations = map[string]string{api.VerdictsAnnotation: strings.TrimSpace(text.String())}
 	lease.Spec.Holder = name
 	lease.Spec.Seconds = int(math.Ceil(verdicts.LifetimeSeconds))
 	lease.Spec.Renewed = metav1.NewMicroTime(now)

@@ -1,8 +1,8 @@
 package verdicts
 
 import (
+	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -14,90 +14,165 @@ import (
 	names "k8s.io/apimachinery/pkg/util/validation"
 
 	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
 
-func findingsWith(checks ...checkFinding) *findings {
-	f := newFindings()
-	f.byHost["echo."] = hostFindings{checks: checks}
-	f.failingHosts["echo."] = struct{}{}
-	return &f
+var epoch = time.Unix(1e9, 0).UTC()
+
+func resultOf(b *result.Builder) *result.Result {
+	decisions, _ := b.Build()
+	rules := policy.Policy{Within: 5 * time.Second, Priority: []policy.Tier{{"a"}, {"b"}}}
+	return &result.Result{Decisions: decisions, LocalCluster: "a", Policy: rules, OwnSpacing: 1}
 }
 
-func lease(t *testing.T, f *findings) []byte {
+func localHost(name string, checks ...result.Check) *result.Host {
+	site := result.Site{Site: &health.Site{Observation: health.Observation{Cluster: "a"}}}
+	return &result.Host{Name: name, Sites: []result.Site{site}, Checks: checks}
+}
+
+func listed(id api.ID, finding api.Finding) result.Check {
+	return result.Check{ID: id, Finding: finding, Listed: true}
+}
+
+func setScope(b *result.Builder, name string, restsOnMemory bool, active ...string) {
+	b.SetScope(&result.Scope{Name: name, Decision: &decide.Decision{Active: active, RestsOnMemory: restsOnMemory}}, nil, epoch)
+}
+
+// publish returns a result's Lease as it is written, and as another server reads it.
+func publish(t *testing.T, latest *result.Result) (body []byte, read *api.Verdicts) {
 	t.Helper()
-	stored := api.StoredVerdicts{Version: api.VerdictsVersion, LifetimeSeconds: 2.5, Namespaces: []string{"apps"}, WithinSeconds: 5, Spacing: 1}
-	stored.Findings, stored.Reaches = f.stored()
-	body, err := encodeLease("ns1", stored, time.Unix(1e9, 0))
+	body, err := EncodeLease("ns1", Of(latest), epoch)
 	require.NoError(t, err)
-	return body
+	read, err = admit.Verdicts.Decode(body)
+	require.NoError(t, err)
+	require.Empty(t, read.Refusal)
+	return body, read
 }
 
-// versionOne is format version 1. Every later release has to read it, and to give a request the same ID.
-const versionOne = `{"metadata":{"name":"ns1","labels":{"activegroups/verdicts":"true"},"annotations":{"activegroups/verdicts":` +
-	`"{\"version\":1,\"lifetimeSeconds\":2.5,\"namespaces\":[\"apps\"],\"withinSeconds\":5,\"spacing\":1,` +
-	`\"findings\":[{\"state\":\"down\",\"failure\":\"returned 503\",\"checks\":\"HKRr6XzNK/M=\"}],\"reaches\":[\"198.51.100.1:443\"]}"}},` +
+// versionTwo is format version 2. Every later release that reads it has to give a request, a gateway and a scope the same IDs.
+const versionTwo = `{"metadata":{"name":"ns1","labels":{"activegroups/verdicts":"true"},"annotations":{"activegroups/verdicts":` +
+	`"{\"version\":2,\"lifetimeSeconds\":2.5,\"renewSeconds\":1.45,\"withinSeconds\":5,\"priority\":\"a b\",\"spacing\":1,` +
+	`\"findings\":[{\"opinion\":\"fails\",\"failure\":\"returned 503\",\"standing\":\"out\",\"shaky\":true,\"checks\":\"uWnsnnyG\"},` +
+	`{\"opinion\":\"passes\",\"checks\":\"9R6rYXh3\"}],\"sets\":[{\"groups\":[\"b\"],\"scopes\":\"Hu+oKk3p\"}]}"}},` +
 	`"spec":{"holderIdentity":"ns1","leaseDurationSeconds":3,"renewTime":"2001-09-09T01:46:40.000000Z"}}`
 
 func TestTheStoredFormat(t *testing.T) {
-	id := api.ProbeRequest{Address: "192.0.2.1", Port: 80, Hostname: "echo.k.example.com.", Path: "/health"}.ID()
-	down := api.Finding{State: api.Down, Failure: "returned 503"}
-	f := findingsWith(checkFinding{id, down})
-	f.reachedFor[gateway{"198.51.100.1", 443}] = 1
-	assert.JSONEq(t, versionOne, string(lease(t, f)))
+	const echo = "echo.k.example.com."
+	request := api.ProbeRequest{Address: "192.0.2.1", Port: 80, Hostname: echo, Path: "/health"}
+	fails := api.Finding{Opinion: api.Fails, Failure: "returned 503", Standing: api.Out, Shaky: true}
+	var connects health.Tally
+	connects.Record(health.Attempt{Started: epoch, Outcome: health.Passed}, false, policy.Policy{}, epoch)
+	b := result.NewBuilder()
+	b.SetHost(localHost(echo, listed(request.ID(echo), fails), result.Check{ID: 1, Finding: fails}))
+	b.SetGateway(result.Gateway{ID: request.GatewayID(), Tally: connects})
+	setScope(b, echo, true, "b")
+	setScope(b, "healthy."+echo, false, "a")
 
-	read, err := admit.Verdicts.Decode([]byte(versionOne))
-	require.NoError(t, err)
+	body, read := publish(t, resultOf(b))
+	assert.JSONEq(t, versionTwo, string(body))
 	assert.Equal(t, &api.Verdicts{
-		Renewed: time.Unix(1e9, 0).UTC(), Lifetime: 2500 * time.Millisecond,
-		Namespaces: []string{"apps"}, Speed: api.CheckSpeed{Within: 5 * time.Second, Spacing: 1},
-		Findings: map[api.CheckID]api.Finding{id: down}, Reaches: []string{"198.51.100.1:443"},
+		Renewed: epoch, Lifetime: 2500 * time.Millisecond, Renewal: 1450 * time.Millisecond,
+		Speed: api.CheckSpeed{Within: 5 * time.Second, Spacing: 1}, Priority: &[]policy.Tier{{"a"}, {"b"}},
+		Findings: api.NewListing([]api.Finding{fails, {Opinion: api.Passes}}, [][]byte{request.ID(echo).AppendTo(nil), request.GatewayID().AppendTo(nil)}),
+		Sets:     api.NewListing([][]string{{"b"}}, [][]byte{api.ScopeID(echo).AppendTo(nil)}),
 	}, read)
 }
 
-func TestVerdictsThatCannotBeUsedSayWhy(t *testing.T) {
-	for change, want := range map[[2]string]string{
-		{`version\":1`, `version\":2`}:           "format version 2",
-		{`version\":1`, `version\":\"x\"`}:       "is missing or is not valid",
-		{`Seconds\":2.5`, `Seconds\":1e300`}:     "lifetime",
-		{`checks\":\"`, `checks\":\"AAAA`}:       "cut short",
-		{`"annotations"`, `"other annotations"`}: "is missing or is not valid",
-	} {
-		read, err := admit.Verdicts.Decode([]byte(strings.Replace(versionOne, change[0], change[1], 1)))
-		require.NoError(t, err)
-		assert.Contains(t, read.Refusal, want)
-		assert.Empty(t, read.Findings)
+// everyFinding returns all that can differ but for the wording.
+func everyFinding(failure string) (all []api.Finding) {
+	for opinion := api.NoOpinion; opinion <= api.Passes; opinion++ {
+		for _, standing := range []api.Standing{"", api.Out, api.Returning} {
+			for flags := range 8 {
+				all = append(all, api.Finding{
+					Opinion: opinion, Failure: failure, Standing: standing, Shaky: flags&1 != 0, Waits: flags&2 != 0, Outdates: flags&4 != 0,
+				})
+			}
+		}
+	}
+	return all
+}
+
+func TestEveryFindingIsReadAsItWasWritten(t *testing.T) {
+	var checks []result.Check
+	for _, finding := range everyFinding("") {
+		checks = append(checks, listed(api.ScopeID(fmt.Sprint(finding)), finding))
+	}
+	b := result.NewBuilder()
+	b.SetHost(localHost("echo.", checks...))
+	b.SetBlind(true)
+
+	_, read := publish(t, resultOf(b))
+	assert.True(t, read.Blind)
+	assert.Equal(t, len(checks), read.Findings.Len())
+	for _, check := range checks {
+		finding, isListed := read.Findings.Get(check.ID)
+		assert.True(t, isListed)
+		assert.Equal(t, check.Finding, finding)
 	}
 }
 
-func TestAnUnknownStateMovesNothingAndTextStaysOnItsLine(t *testing.T) {
-	read, err := admit.Verdicts.Decode([]byte(strings.NewReplacer("down", "newer", "returned 503", `a\\nb`).Replace(versionOne)))
-	require.NoError(t, err)
-	assert.Equal(t, []api.Finding{{State: api.Unsure, Failure: "a b"}}, slices.Collect(maps.Values(read.Findings)))
+func TestALeaseIsAsFreshAsItsQuickestHostNeeds(t *testing.T) {
+	host := localHost("echo.")
+	host.Policy = &api.Policy{Key: kube.Key{Namespace: "team", Name: "fast"}, Spec: policy.Spec{Within: 5 * time.Second}}
+	b := result.NewBuilder()
+	b.SetHost(host)
+	latest := resultOf(b)
+	latest.Policy.Within = 0
+
+	_, read := publish(t, latest)
+	assert.Equal(t, 2500*time.Millisecond, read.Lifetime)
+	assert.Equal(t, map[string]time.Duration{"team/fast": 5 * time.Second}, read.Speed.Policies)
+}
+
+// largestResult has more IDs, wordings, sets and policies than a Lease may list. Its failures have the odd IDs.
+func largestResult(letter string, kinds []api.Finding) *result.Result {
+	const failures = admit.MaxListedIDs - 1000
+	var checks []result.Check
+	for i := range api.ID(failures) {
+		finding := kinds[int(i)%len(kinds)]
+		if finding.Failure != "" {
+			finding.Failure = fmt.Sprint(i, strings.Repeat(letter, 300))
+		}
+		checks = append(checks, listed(2*i, api.Finding{Opinion: api.Passes}), listed(2*i+1, finding))
+	}
+	b := result.NewBuilder()
+	b.SetHost(localHost("echo.", checks...))
+	for i := range 2000 {
+		host := localHost(fmt.Sprintf("h%d.", i))
+		host.Policy = &api.Policy{Key: kube.Key{Namespace: "team", Name: host.Name}, Spec: policy.Spec{Within: policy.LongestWithin - time.Millisecond}}
+		b.SetHost(host)
+		setScope(b, host.Name, true, "a", "b", "c", fmt.Sprint("g", i))
+	}
+	return resultOf(b)
 }
 
 func TestTheLargestLeaseCanBeWrittenAndHasTheFailures(t *testing.T) {
-	var checks []checkFinding
-	for i := range 2 * admit.MaxFindings {
-		finding := api.Finding{State: api.Unsure}
-		if i%2 == 1 {
-			finding = api.Finding{State: api.Down, Failure: fmt.Sprintf("%250d", i)}
-		}
-		checks = append(checks, checkFinding{api.CheckID(i), finding})
-	}
-	f := findingsWith(checks...)
-	for i := range 2 * admit.MaxReachedGateways {
-		f.reachedFor[gateway{fmt.Sprintf("%0250d", i), 443}] = 1
-	}
-	body := lease(t, f)
-	assert.Less(t, len(body)+admit.MaxListedPolicyBytes, validation.TotalAnnotationSizeLimitB)
+	fails := []api.Finding{{Opinion: api.Fails, Standing: api.Out, Failure: "x"}}
+	for name, latest := range map[string]*result.Result{
+		"plain wordings":               largestResult("x", fails),
+		"wordings that JSON lengthens": largestResult("<", fails),
+		"every kind of finding":        largestResult("x", slices.Concat(everyFinding("x"), everyFinding("")[1:144])),
+	} {
+		t.Run(name, func(t *testing.T) {
+			body, read := publish(t, latest)
+			var lease leaseObject
+			require.NoError(t, json.Unmarshal(body, &lease))
+			size := len(lease.Metadata.Annotations[api.VerdictsAnnotation])
+			require.NoError(t, validation.ValidateAnnotationsSize(lease.Metadata.Annotations), "%d bytes", size)
 
-	read, err := admit.Verdicts.Decode(body)
-	require.NoError(t, err)
-	require.Len(t, read.Findings, admit.MaxFindings)
-	for _, finding := range read.Findings {
-		require.Equal(t, api.Down, finding.State)
+			assert.NotEmpty(t, read.Speed.Policies)
+			assert.Positive(t, read.Sets.Len())
+			for _, check := range latest.Host("echo.").Checks {
+				if finding, _ := read.Findings.Get(check.ID); !check.Finding.IsRoutine() {
+					require.Equal(t, check.Finding.Opinion, finding.Opinion, "passes are left out first")
+				}
+			}
+		})
 	}
 }
 
@@ -111,7 +186,7 @@ func TestEachServerHasALeaseOfItsOwn(t *testing.T) {
 }
 
 func TestAPublishedFailureIsEscaped(t *testing.T) {
-	stored := groupByFinding([]checkFinding{{Finding: api.Finding{State: api.Down, Failure: "a\nb\xff"}}})
+	stored := groupByFinding([]listedFinding{{Finding: api.Finding{Opinion: api.Fails, Failure: "a\nb\xff"}}})
 	require.Len(t, stored, 1)
 	assert.Equal(t, `a\nb\xff`, stored[0].Failure)
 }

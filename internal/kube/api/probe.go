@@ -1,8 +1,6 @@
 package api
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
 	"net"
 	"strconv"
 	"time"
@@ -68,21 +66,9 @@ func (r ProbeRequest) Gateway() string {
 	return net.JoinHostPort(dnsutil.Display(r.Address), strconv.Itoa(r.Port))
 }
 
-// CheckID names a request in published verdicts. Every name server works out the same one.
-type CheckID uint64
-
-// ID returns the request's name in published verdicts. It is part of their stored format.
-func (r ProbeRequest) ID() CheckID {
-	text := r.Gateway()
-	if !r.ConnectOnly {
-		scheme := "http"
-		if r.HTTPS {
-			scheme = "https"
-		}
-		text += " " + scheme + "://" + dnsutil.Display(r.Hostname) + r.Path
-	}
-	sum := sha256.Sum256([]byte(text))
-	return CheckID(binary.BigEndian.Uint64(sum[:]))
+// Connect returns the request that only connects to the same gateway.
+func (r ProbeRequest) Connect() ProbeRequest {
+	return ProbeRequest{Address: r.Address, Port: r.Port, ConnectOnly: true}
 }
 
 // Equal implements kube.Object.

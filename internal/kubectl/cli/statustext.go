@@ -141,7 +141,7 @@ func (r statusResult) sources() []string {
 	case len(had) > 0:
 		lines = append(lines, "This is the full view of the name servers: "+strings.Join(had, ", ")+".")
 	case slices.ContainsFunc(r.Hosts, func(host hostStatus) bool { return host.Basis == fleet.FromTXT }):
-		lines = append(lines, "The active sets are those of the name servers' TXT. The reasons come from the probes.")
+		lines = append(lines, "The active sets are those of the name servers' TXT. The reasons come from the probes and the published verdicts.")
 	default:
 		lines = append(lines, "No name server has said what it decided. This is only what the probes call for.")
 	}

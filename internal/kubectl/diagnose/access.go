@@ -13,7 +13,6 @@ import (
 
 	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/failover/history"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/peering"
@@ -44,7 +43,7 @@ func neededPermissions(settings fleet.Settings, serverNamespace string) (peer, s
 			serverOnly = append(serverOnly, patch)
 		}
 	}
-	if settings.Policy.Verify == policy.CrossCheck && settings.Writes {
+	if settings.Writes {
 		const group = "coordination.k8s.io"
 		peer = append(peer, listAndWatch(serverNamespace, group, "leases")...)
 		for _, verb := range []string{"create", "patch", "delete"} {

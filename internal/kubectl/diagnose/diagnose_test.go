@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
@@ -36,9 +37,17 @@ func onlyFinding(t *testing.T, result Result, kind string) Finding {
 func TestHealthyClustersHaveNoFindings(t *testing.T) {
 	result := check(t, twoSites(t, true))
 	assert.Empty(t, result.Findings)
-	assert.Contains(t, result.WorstCase.Unbounded, "hangs", "no name server publishes verdicts")
+	assert.Empty(t, result.WorstCase.Unbounded, "name servers that publish no verdicts still check")
+}
+
+func TestWithoutChecksTheWorstCaseIsThatOfTheProbes(t *testing.T) {
+	f := twoSites(t, true)
+	f.Settings.Policy.Verify = policy.VerifyLost
+	result := check(t, f)
+	assert.Empty(t, result.Findings)
+	assert.Contains(t, result.WorstCase.Unbounded, "hangs")
 	result.WorstCase.Unbounded = ""
-	assert.Equal(t, &FailoverTime{Host: fleettest.Host, Seconds: 74, ProbeSeconds: 14, TTLSeconds: 60}, result.WorstCase)
+	assert.Equal(t, &FailoverTime{Host: fleettest.Host, Seconds: 23, ProbeSeconds: 14, TTLSeconds: 9}, result.WorstCase)
 }
 
 // withVerdicts gives each cluster a name server whose checks all pass.
@@ -53,19 +62,19 @@ func withVerdicts(f *fleet.Fleet, within time.Duration) *fleet.Fleet {
 
 func TestTheWorstCaseIsThatOfAHang(t *testing.T) {
 	result := check(t, withVerdicts(twoSites(t, true), 0))
-	assert.Equal(t, &FailoverTime{Host: fleettest.Host, Seconds: 75.5, ProbeSeconds: 18.5, TTLSeconds: 57}, result.WorstCase)
-	assert.Nil(t, result.Objective)
+	assert.Equal(t, &FailoverTime{Host: fleettest.Host, Seconds: 21.95, ProbeSeconds: 19.95, TTLSeconds: 2}, result.WorstCase)
+	assert.Equal(t, &Objective{WithinSeconds: 30, IntervalSeconds: 3.85, ReplyLimitSeconds: 7.5, Failures: 3, MaxTTLSeconds: 9}, result.Objective)
 }
 
 func TestAnObjectiveThatIsMissed(t *testing.T) {
 	f := withVerdicts(twoSites(t, true), 5*time.Second)
 	result := check(t, f)
 	assert.Empty(t, result.Findings)
-	assert.Equal(t, &Objective{WithinSeconds: 5, IntervalSeconds: 0.75, ReplyLimitSeconds: 1, Failures: 2, MaxTTLSeconds: 1}, result.Objective)
+	assert.Equal(t, &Objective{WithinSeconds: 5, IntervalSeconds: 0.55, ReplyLimitSeconds: 1, Failures: 2, MaxTTLSeconds: 1}, result.Objective)
 	assert.InDelta(t, 5, result.WorstCase.Seconds, 0)
 
 	f.Find("west").Verdicts["ns"].Speed.Spacing = 3
-	assert.Contains(t, onlyFinding(t, check(t, f), "objective-missed").Problem, "can take 8s, because there are too many checks")
+	assert.Contains(t, onlyFinding(t, check(t, f), "objective-missed").Problem, "can take 7.2s, because there are too many checks")
 }
 
 func TestAClusterThatPublishesNoVerdicts(t *testing.T) {
@@ -77,7 +86,8 @@ func TestAClusterThatPublishesNoVerdicts(t *testing.T) {
 func TestAPublishedVerdictCountsAsItDoesOnTheServers(t *testing.T) {
 	f := withVerdicts(twoSites(t, true), 0)
 	west := f.Find("west")
-	west.Verdicts["ns"].Findings = map[api.CheckID]api.Finding{west.Probes[0].Request.ID(): {State: api.Down, Failure: "got no reply"}}
+	id := west.Probes[0].Request.ID(fleettest.Host + ".")
+	west.Verdicts["ns"].Findings = api.NewListing([]api.Finding{{Opinion: api.Fails, Failure: "got no reply"}}, [][]byte{id.AppendTo(nil)})
 	onlyFinding(t, check(t, f, fleet.Answer{TXT: "version=1;groups=east"}), "unhealthy")
 }
 

@@ -39,7 +39,7 @@ type Objective struct {
 // checkVerdicts finds the name servers that should publish verdicts, and do not.
 func (c *checker) checkVerdicts() {
 	settings := c.Fleet.Settings
-	if settings.Policy.Verify != policy.CrossCheck || !settings.Writes {
+	if !settings.Writes {
 		return
 	}
 	for _, cluster := range c.Fleet.Reachable() {
@@ -50,7 +50,7 @@ func (c *checker) checkVerdicts() {
 			c.add(Finding{
 				Check:   "no-verdicts",
 				Cluster: cluster.Name,
-				Problem: "No name server here publishes verdicts, so an application that hangs may not fail over",
+				Problem: "No name server here publishes verdicts, so each has to check every host itself, and they may disagree",
 				Fix:     "See that the name servers run and have this release's roles. Their log says why they do not publish.",
 			})
 		}
@@ -59,7 +59,7 @@ func (c *checker) checkVerdicts() {
 
 // checkObjective works out the worst case, and finds the hosts that miss `within`.
 func (c *checker) checkObjective() {
-	rules := c.Fleet.Policy()
+	rules := c.Fleet.Settings.Policy
 	latest := &result.Result{Decisions: c.Decisions, Policy: rules}
 	for _, cluster := range c.Fleet.Reachable() {
 		latest.Clusters = append(latest.Clusters, result.Cluster{Name: cluster.Name, CheckSpeeds: cluster.CheckSpeeds()})
@@ -72,9 +72,9 @@ func (c *checker) checkObjective() {
 		serving := objective.Serving{Steered: c.Fleet.Settings.Steer, MaxTTL: c.servedTTL(i)}
 		worst := objective.Of(latest, host.Host, serving)
 		hostRules := latest.RulesFor(host.Host)
-		if why := worst.Misses(hostRules.Within); why != "" {
+		if why := worst.Misses(hostRules); why != "" {
 			missing = append(missing, dnsutil.Display(host.Name))
-			first = cmp.Or(first, objective.Miss{Why: why, Within: hostRules.Within})
+			first = cmp.Or(first, objective.Miss{Why: why, Within: hostRules.Objective().Within})
 		}
 		c.keepWorst(failoverTime(host.Host, worst, hostRules, serving))
 	}
@@ -85,15 +85,13 @@ func (c *checker) checkObjective() {
 			Fix:     "Mend the cause, or state a longer objective.",
 		})
 	}
-	if rules.Within > 0 {
-		derived := rules.Objective()
-		c.Objective = &Objective{
-			WithinSeconds:     rules.Within.Seconds(),
-			IntervalSeconds:   derived.Interval.Seconds(),
-			ReplyLimitSeconds: derived.ReplyLimit.Seconds(),
-			Failures:          derived.Failures,
-			MaxTTLSeconds:     derived.MaxTTL,
-		}
+	derived := rules.Objective()
+	c.Objective = &Objective{
+		WithinSeconds:     derived.Within.Seconds(),
+		IntervalSeconds:   derived.Interval.Seconds(),
+		ReplyLimitSeconds: derived.ReplyLimit.Seconds(),
+		Failures:          derived.Failures,
+		MaxTTLSeconds:     derived.MaxTTL,
 	}
 }
 

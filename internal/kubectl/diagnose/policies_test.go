@@ -26,11 +26,15 @@ func loadWith(t *testing.T, prepare func(name string, server *fleettest.API)) *f
 func TestSlipsInCorefiles(t *testing.T) {
 	findings := func(east, west string) Result {
 		lines := map[string]string{"east": east, "west": west}
-		return check(t, loadWith(t, func(name string, server *fleettest.API) {
+		f := loadWith(t, func(name string, server *fleettest.API) {
 			corefile := fmt.Sprintf("example.com {\nactivegroups {\ncluster %s\nverify lost\n%s\n}\n}", name, lines[name])
 			server.Reply("/api/v1/namespaces/kuadrant-coredns/configmaps/kuadrant-coredns",
 				fmt.Sprintf(`{"data":{"Corefile":%q}}`, corefile))
-		}))
+		})
+		for _, cluster := range f.Clusters {
+			cluster.Verdicts["ns"] = &api.Verdicts{Speed: api.CheckSpeed{Spacing: 1}}
+		}
+		return check(t, f)
 	}
 	onlyFinding(t, findings("priority east west", "priority west east"), "priority-conflict")
 	assert.Equal(t, "west", onlyFinding(t, findings("", "peers west=A,east=B"), "corefile-slip").Cluster)

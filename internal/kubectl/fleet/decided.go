@@ -119,16 +119,14 @@ func (d *Decided) addContradictions(served map[string]Served, known model.KnownH
 // decideAlone runs the name servers' model once. With no history to go by, it applies
 // neither `fall` nor `rise`, and it knows only the direct checks that they have published.
 func (f *Fleet) decideAlone(known model.KnownHealth) *Decided {
-	rules := f.Policy()
-	rules.Fall = 0
-	m := model.New(model.Config{Policy: rules, Allow: f.Settings.Allow, KnownHealth: known, IgnoreRise: true})
+	m := model.New(model.Config{Policy: f.Settings.Policy, Allow: f.Settings.Allow, KnownHealth: known, DecidesOnce: true})
 	for _, c := range f.Reachable() {
 		m.AddCluster(c.Name)
 		m.SetSight(c.Name, model.InSight, true)
 		f.addObjects(m, c)
 		f.addRules(m, c)
 		for lease, verdicts := range c.Verdicts {
-			m.SetVerdicts(c.Name, lease, verdicts)
+			m.SetVerdicts(c.Name, lease, verdicts, model.Prompt)
 		}
 	}
 	return decideWith(m)

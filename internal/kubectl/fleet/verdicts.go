@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/admit"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
@@ -24,7 +23,7 @@ func (c *Cluster) readVerdicts(ctx context.Context, namespace string) error {
 		}
 		// The namespace may have other Leases, such as that of the Infoblox writer.
 		isVerdicts := header.Metadata.Labels[api.VerdictsLabel] == "true"
-		if isVerdicts && time.Since(verdicts.Renewed) < verdicts.Lifetime+clockAllowance {
+		if isVerdicts && verdicts.Lifetime > 0 && time.Since(verdicts.Renewed) < verdicts.Lifetime+clockAllowance {
 			c.Verdicts[header.Metadata.Name] = verdicts
 		}
 		return nil
@@ -40,21 +39,4 @@ func (c *Cluster) CheckSpeeds() []api.CheckSpeed {
 		}
 	}
 	return speeds
-}
-
-// Policy returns the policy that the name servers have in force, as far as can be
-// told. Servers that publish no verdicts decide as with `verify lost`.
-func (f *Fleet) Policy() policy.Policy {
-	rules := f.Settings.Policy
-	if rules.Verify != policy.CrossCheck {
-		return rules
-	}
-	for _, c := range f.Reachable() {
-		mayPublish := len(c.Verdicts) > 0 || c.VerdictsErr != nil
-		if f.Settings.Writes && mayPublish {
-			return rules
-		}
-	}
-	rules.Verify = policy.VerifyLost
-	return rules
 }

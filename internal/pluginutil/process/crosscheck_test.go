@@ -14,7 +14,6 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/check/checktest"
 	"example.com/coredns-activegroups/internal/failover/engine"
-	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/objective"
 	"example.com/coredns-activegroups/internal/failover/options"
 	"example.com/coredns-activegroups/internal/failover/policy"
@@ -22,7 +21,10 @@ import (
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kube/kubetest"
+	"example.com/coredns-activegroups/internal/pluginutil/logging/logtest"
 )
+
+// These tests are of the real loops and their wiring. What a fleet decides is tested in test/sim.
 
 // fleet is name servers in clusters a and b, each a process of its own. a is the primary, and every probe stays true.
 type fleet struct {
@@ -56,8 +58,10 @@ func newFleet(t *testing.T, within time.Duration) *fleet {
 	return f
 }
 
-// start starts a server in a cluster. Its check of the primary has a result from the start.
-func (f *fleet) start(cluster, name string, primary health.Check) nameServer {
+func (f *fleet) pace() policy.Pace { return f.config.Policy.Objective().Pace }
+
+// start starts a server in a cluster. primary is how its attempts at the primary end.
+func (f *fleet) start(cluster, name string, primary checktest.Behaviour) nameServer {
 	checker := checktest.New()
 	checker.Set(addressA, primary)
 	checker.Set(addressB, checktest.Passes)
@@ -99,189 +103,77 @@ func TestEveryServerFollowsTheHomeClustersVerdict(t *testing.T) {
 		assert.Equal(t, "a a", activeAfter(long, home, other))
 
 		home.checker.Set(addressA, checktest.Hangs)
-		assert.Equal(t, "b b", activeAfter(soon, home, other))
+		assert.Equal(t, "b b", activeAfter(f.pace().Detection(1)+soon, home, other))
 		assert.Equal(t, "direct check of 192.0.2.1 got no reply", other.Results.Latest().Scope(echo).Decision.Groups[0].Reason)
 		assert.Equal(t, "b b", activeAfter(long, home, other))
 		home.checker.Set(addressA, checktest.Passes)
-		assert.Equal(t, "a a", activeAfter(soon, home, other))
+		assert.Equal(t, "b b", activeAfter(f.config.Policy.Run(0)-1, home, other))
+		assert.Equal(t, "a a", activeAfter(f.pace().Interval+f.pace().Settling()+soon, home, other))
 	})
 }
 
-func TestAFailureSeenOnlyFromOutsideIsReportedAndNotActedOn(t *testing.T) {
-	inBothModes(t, func(t *testing.T, f *fleet) {
-		home, other := f.start("a", "ns1", checktest.Passes), f.start("b", "ns2", checktest.Passes)
-		activeAfter(soon)
-		cut := checktest.Unreachable
-		cut.Lasting = true
-		other.checker.Set(addressA, cut)
-		assert.Equal(t, "a a", activeAfter(long, home, other))
-		assert.Empty(t, other.history.NewestFirst())
-		problems := slices.Collect(other.Results.Latest().Problems())
-		require.Len(t, problems, 1)
-		assert.Equal(t, result.OnlyFromOutside, problems[0].Kind)
-	})
-}
-
-func TestOneReplicaWithABrokenNetworkTakesNothingOut(t *testing.T) {
-	inBothModes(t, func(t *testing.T, f *fleet) {
-		first, second := f.start("a", "ns1", checktest.Passes), f.start("a", "ns1b", checktest.Passes)
-		other := f.start("b", "ns2", checktest.Passes)
-		activeAfter(soon)
-		first.checker.Set(addressA, checktest.Hangs)
-		assert.Equal(t, "a a a", activeAfter(long, first, second, other))
-		assert.Empty(t, first.history.NewestFirst())
-
-		// The replica that passed dies, and its verdict expires.
-		second.stop()
-		assert.Equal(t, "b b", activeAfter(f.config.Policy.VerdictLifetime(), first, other))
-	})
-}
-
-func TestAFirewallInFrontOfTheHomeServersTakesNothingOut(t *testing.T) {
-	inBothModes(t, func(t *testing.T, f *fleet) {
-		home := f.start("a", "ns1", checktest.NeverReached)
-		assert.Equal(t, "a", activeAfter(long, home), "it has never connected")
-
-		other := f.start("b", "ns2", checktest.Passes)
-		activeAfter(soon)
-		home.checker.Set(addressA, checktest.Unreachable)
-		assert.Equal(t, "a a", activeAfter(long, home, other), "another cluster's server still connects")
-		worst := objective.Of(other.Results.Latest(), other.Results.Latest().Host(echo), objective.Serving{Steered: true})
-		assert.Contains(t, worst.Unbounded, "could not connect", "a hang would go unnoticed")
-		other.checker.Set(addressA, checktest.Unreachable)
-		assert.Equal(t, "b b", activeAfter(soon, home, other))
-	})
-}
-
-func TestARejectedCheckTakesNothingOut(t *testing.T) {
-	inBothModes(t, func(t *testing.T, f *fleet) {
-		limited := checktest.Hangs
-		limited.Fault, limited.Failure = health.RateLimited, "returned 429"
-		home, other := f.start("a", "ns1", limited), f.start("b", "ns2", limited)
-		assert.Equal(t, "a a", activeAfter(long, home, other))
-		worst := objective.Of(other.Results.Latest(), other.Results.Latest().Host(echo), objective.Serving{Steered: true})
-		assert.Contains(t, worst.Unbounded, "returned 429", "every server knows that a hang would go unnoticed")
-		f.clusters["a"].Fail("refused")
-		assert.Equal(t, "a a", activeAfter(long, home, other), "nor when the probes are out of sight")
-	})
-}
-
-func TestAClusterThatComesBackBeforeItsApplicationStaysOut(t *testing.T) {
-	inBothModes(t, func(t *testing.T, f *fleet) {
-		other := f.start("b", "ns2", checktest.Unreachable)
-		require.Equal(t, "b", activeAfter(long, other))
-		home := f.start("a", "ns1", health.Check{})
-		assert.Equal(t, "b b", activeAfter(long, home, other))
-		home.checker.Set(addressA, checktest.NeverReached)
-		assert.Equal(t, "b b", activeAfter(long, home, other))
-		assert.Empty(t, other.history.NewestFirst())
-		home.checker.Set(addressA, checktest.Passes)
-		assert.Equal(t, "a a", activeAfter(soon, home, other))
-	})
-}
-
-func TestAServerForOtherNamespacesHasNoSay(t *testing.T) {
-	inBothModes(t, func(t *testing.T, f *fleet) {
-		home, other := f.start("a", "ns1", checktest.Hangs), f.start("b", "ns2", checktest.Passes)
-		f.config.Namespaces = []string{"other-team"}
-		f.start("a", "other-team", checktest.Passes)
-		assert.Equal(t, "b b", activeAfter(long, home, other))
-	})
-}
-
-func TestWithoutAFreshVerdictEachServerChecksForItself(t *testing.T) {
+func TestWhatIsNotActedOnIsReportedByAPeer(t *testing.T) {
 	inBothModes(t, func(t *testing.T, f *fleet) {
 		home, other := f.start("a", "ns1", checktest.Passes), f.start("b", "ns2", checktest.Passes)
 		activeAfter(long)
-		// The nodes die with the name server and the operator. The API lives on.
-		home.stop()
+		// With no other site to go to, the primary stays.
+		home.checker.Set(addressB, checktest.Hangs)
+		other.checker.Set(addressB, checktest.Hangs)
+		activeAfter(long)
 		other.checker.Set(addressA, checktest.Unreachable)
-		assert.Equal(t, "a", activeAfter(0, other))
-		assert.Equal(t, "b", activeAfter(f.config.Policy.VerdictLifetime(), other))
+		assert.Equal(t, "a a", activeAfter(long, home, other))
+		problems := slices.Collect(other.Results.Latest().Problems())
+		require.Len(t, problems, 1)
+		assert.Equal(t, result.OnlyFromOutside, problems[0].Kind)
+
+		home.checker.Set(addressA, checktest.TurnsAway)
+		other.checker.Set(addressA, checktest.TurnsAway)
+		assert.Equal(t, "a a", activeAfter(long, home, other))
+		worst := objective.Of(other.Results.Latest(), other.Results.Latest().Host(echo), objective.Serving{Steered: true})
+		assert.Contains(t, worst.Unbounded, "returned 429", "every server knows that a hang would go unnoticed")
 	})
 }
 
-func TestOnlyAnObjectiveActsBeforeGrace(t *testing.T) {
+func TestAServerWhoseLeaseIsRefusedSaysSoOnceAndStillActs(t *testing.T) {
 	inBothModes(t, func(t *testing.T, f *fleet) {
-		f.start("a", "ns1", checktest.Passes)
+		logged := logtest.Capture(t)
+		f.clusters["a"].RefuseWrites(&kube.StatusError{Code: http.StatusForbidden})
+		home, other := f.start("a", "ns1", checktest.Passes), f.start("b", "ns2", checktest.Passes)
+		activeAfter(soon)
+		home.checker.Set(addressA, checktest.Hangs)
+		assert.Equal(t, "b a", activeAfter(long, home, other))
+		assert.False(t, home.Results.Latest().Publishes)
+		assert.Equal(t, 1, strings.Count(logged.String(), "This server publishes no verdicts, because a role is missing"))
+
+		f.clusters["a"].RefuseWrites(nil)
+		assert.Equal(t, "b b", activeAfter(10*time.Second, home, other), "it joins in once it may")
+		assert.True(t, home.Results.Latest().Publishes)
+		assert.Equal(t, 1, strings.Count(logged.String(), "This server publishes its verdicts"))
+	})
+}
+
+func TestAServerThatMayNotReadVerdictsSaysSoOnceAndStillActs(t *testing.T) {
+	inBothModes(t, func(t *testing.T, f *fleet) {
+		logged := logtest.Capture(t)
+		f.clusters["a"].Verdicts = kubetest.Feed[*api.Verdicts]{}
+		f.clusters["a"].Verdicts.Refuse()
 		other := f.start("b", "ns2", checktest.Passes)
 		activeAfter(soon)
-		f.clusters["a"].Fail("refused")
-		other.checker.Set(addressA, checktest.Unreachable)
-		want := "a"
-		if f.config.Policy.Within > 0 {
-			want = "b"
-		}
-		assert.Equal(t, want, activeAfter(0, other))
-		assert.Equal(t, "b", activeAfter(f.config.Grace, other))
-	})
-}
-
-func TestARestartDoesNotBringBackADeadGateway(t *testing.T) {
-	inBothModes(t, func(t *testing.T, f *fleet) {
-		home, other := f.start("a", "ns1", checktest.Unreachable), f.start("b", "ns2", checktest.Unreachable)
-		require.Equal(t, "b b", activeAfter(soon, home, other))
-
-		home.stop()
-		activeAfter(time.Minute)
-		home = f.start("a", "ns1", health.Check{})
-		assert.Equal(t, "b b", activeAfter(long, home, other))
-		home.checker.Set(addressA, checktest.NeverReached)
-		assert.Equal(t, "b b", activeAfter(long, home, other))
-
-		// A new pod has another name, and takes the word of the one that it replaces.
-		replacement := f.start("a", "ns1-new", checktest.NeverReached)
-		home.stop()
-		assert.Equal(t, "b b", activeAfter(long, replacement, other))
-		assert.Empty(t, home.history.NewestFirst())
-		assert.Empty(t, replacement.history.NewestFirst())
-
-		replacement.checker.Set(addressA, checktest.Passes)
-		assert.Equal(t, "a a", activeAfter(soon, replacement, other))
-	})
-}
-
-func TestAServerThatNeverReachedADeadGatewayKeepsItOutWhenItsVerdictExpires(t *testing.T) {
-	inBothModes(t, func(t *testing.T, f *fleet) {
-		home := f.start("a", "ns1", checktest.Unreachable)
-		require.Equal(t, "b", activeAfter(soon, home))
-		other := f.start("b", "ns2", checktest.NeverReached)
-		require.Equal(t, "b", activeAfter(soon, other))
-
-		home.stop()
+		other.checker.Set(addressA, checktest.Hangs)
 		assert.Equal(t, "b", activeAfter(long, other))
-		other.checker.Set(addressA, checktest.Passes)
-		assert.Equal(t, "a", activeAfter(soon, other))
+		assert.Equal(t, 1, strings.Count(logged.String(), "Cannot read the verdicts of cluster a"))
 	})
 }
 
-func TestAServerThatMayNotPublishGoesByTheProbes(t *testing.T) {
-	for name, forbid := range map[string]func(*fleet){
-		"no permission to read": func(f *fleet) {
-			f.clusters["a"].Verdicts = kubetest.Feed[*api.Verdicts]{}
-			f.clusters["a"].Verdicts.Refuse()
-		},
-		"no permission to write": func(f *fleet) { f.clusters["a"].RefuseWrites(&kube.StatusError{Code: http.StatusForbidden}) },
-		"steer and nudge off":    func(f *fleet) { f.config.Writes = false },
-	} {
-		t.Run(name, func(t *testing.T) {
-			inBothModes(t, func(t *testing.T, f *fleet) {
-				forbid(f)
-				home := f.start("a", "ns1", checktest.Passes)
-				activeAfter(soon)
-				home.checker.Set(addressA, checktest.Hangs)
-				assert.Equal(t, "a", activeAfter(long, home))
-				assert.Zero(t, home.checker.Running())
-				assert.Empty(t, f.clusters["a"].Writes())
-
-				if f.config.Writes {
-					f.clusters["a"].Recover()
-					f.clusters["a"].RefuseWrites(nil)
-					assert.Equal(t, "b", activeAfter(long, home), "it joins in once it may")
-				}
-			})
-		})
-	}
+func TestAServerWithSteerAndNudgeOffWritesNothingAndStillActs(t *testing.T) {
+	inBothModes(t, func(t *testing.T, f *fleet) {
+		f.config.Writes = false
+		home := f.start("a", "ns1", checktest.Passes)
+		activeAfter(soon)
+		home.checker.Set(addressA, checktest.Hangs)
+		assert.Equal(t, "b", activeAfter(long, home))
+		assert.Empty(t, f.clusters["a"].Writes())
+	})
 }
 
 func TestASteadyServerWritesOnlyToStayFreshAndCleansUp(t *testing.T) {
@@ -291,13 +183,14 @@ func TestASteadyServerWritesOnlyToStayFreshAndCleansUp(t *testing.T) {
 		activeAfter(soon)
 		gone.stop()
 		before := len(f.clusters["a"].Writes())
-		activeAfter(100 * f.config.Policy.VerdictLifetime())
+		const steady = 10 * time.Minute
+		activeAfter(steady)
 		activeAfter(0)
 
 		writes := f.clusters["a"].Writes()[before:]
 		renewals := slices.DeleteFunc(slices.Clone(writes), func(r kube.Request) bool { return r.Method != http.MethodPatch })
-		want := map[time.Duration]int{0: 306, 5 * time.Second: 172}[f.config.Policy.Within]
-		assert.InDelta(t, want, len(renewals), 1, "one every 9.8 s by default, and every 1.45 s with `within 5s`")
+		interval := map[time.Duration]time.Duration{0: 3800 * time.Millisecond, 5 * time.Second: 1450 * time.Millisecond}[f.config.Policy.Within]
+		assert.InDelta(t, float64(steady/interval), len(renewals), 1, "one every %s", interval)
 		assert.Empty(t, f.clusters["b"].Writes(), "nothing is written to a peer")
 
 		activeAfter(20 * time.Minute)
@@ -311,8 +204,10 @@ func TestAWrongClockNeitherEndsNorLengthensAVerdict(t *testing.T) {
 	for _, skew := range []time.Duration{-time.Hour, time.Hour} {
 		synctest.Test(t, func(t *testing.T) {
 			f := newFleet(t, 0)
+			// So the address returns as soon as the verdict ends.
+			f.config.Policy.HasRise = true
 			other := f.start("b", "ns2", checktest.Passes)
-			down := map[api.CheckID]api.Finding{kubetest.Probe(echo, addressA, 0).Request.ID(): {State: api.Down}}
+			down := api.NewListing([]api.Finding{{Opinion: api.Fails}}, [][]byte{kubetest.Probe(echo, addressA, 0).Request.ID(echo).AppendTo(nil)})
 			for range 2 {
 				activeAfter(time.Second)
 				f.clusters["a"].Verdicts.Set(kube.Key{Name: "ns1"}, &api.Verdicts{Renewed: time.Now().Add(skew), Lifetime: time.Minute, Findings: down})

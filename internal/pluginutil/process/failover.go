@@ -18,7 +18,6 @@ import (
 	"example.com/coredns-activegroups/internal/failover/nudge"
 	"example.com/coredns-activegroups/internal/failover/objective"
 	"example.com/coredns-activegroups/internal/failover/options"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/policystatus"
 	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/failover/result"
@@ -68,7 +67,8 @@ func (p *Parts) Failover(ctx context.Context, config options.Config, zones []str
 
 // startFailover starts the consumers of changes before the engine, so that after a reload each sees how the first decision differs from the last.
 func (p *Parts) startFailover(ctx context.Context, config options.Config, lease kube.Key, predecessor *Failover) *Failover {
-	inputs := engine.Inputs{Connect: p.connect, Checker: p.checkers.Acquire(ctx, struct{}{}, p.newChecker), OwnLease: lease}
+	inputs := engine.Inputs{Connect: p.connect, Checker: p.checkers.Acquire(ctx, struct{}{}, p.newChecker)}
+	inputs.OwnLease = lease
 	var oldHistory *historystore.Store
 	if predecessor != nil {
 		inputs.Predecessor = predecessor.Results
@@ -106,16 +106,8 @@ func (p *Parts) startFailover(ctx context.Context, config options.Config, lease 
 	go changelog.WatchObjective(ctx, results, config.Policy, serving)
 
 	running := engine.Start(ctx, config, inputs, results)
-	if config.Policy.Verify == policy.CrossCheck && config.Writes {
-		verdicts.Follow(ctx, results, verdicts.Config{
-			Local:      local,
-			Lease:      lease,
-			Namespaces: config.Namespaces,
-			Within:     config.Policy.Within,
-			Priority:   config.Policy.Priority,
-			Lifetime:   config.Policy.VerdictLifetime(),
-			Refused:    running.SetPublishRefusal,
-		})
+	if config.Writes {
+		verdicts.Follow(ctx, results, verdicts.Config{Local: local, Lease: lease, Refused: running.SetPublishRefusal})
 	}
 	return &Failover{Results: results, localCluster: config.LocalCluster, history: history, slips: slipWatcher, connect: inputs.Connect}
 }

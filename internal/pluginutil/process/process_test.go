@@ -91,7 +91,9 @@ func TestAFailoverReachesEveryConsumer(t *testing.T) {
 		w.clusters["a"].Records.Set(record.Key, record)
 		block := w.load(t)
 		assert.Equal(t, addressA+" "+addressB, block.addressesAfter(time.Hour))
-		assert.Empty(t, w.clusters["a"].Writes())
+		for _, write := range w.clusters["a"].Writes() {
+			require.Contains(t, write.Path, "/leases/", "a steady server only renews its Lease")
+		}
 
 		w.clusters.SetSite("b", echo, addressB, api.Failing)
 		assert.Equal(t, addressA, block.addressesAfter(0))
@@ -128,7 +130,7 @@ func TestAReloadThatChangesNothingKeepsEverythingRunning(t *testing.T) {
 func TestAReloadWithNewOptionsHandsOver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
-		w.config.Policy.Rise = time.Minute
+		w.config.Policy.Rise, w.config.Policy.HasRise = time.Minute, true
 		old := w.load(t)
 		require.Equal(t, addressA+" "+addressB, old.addressesAfter(time.Minute))
 		w.clusters.SetSite("b", echo, addressB, api.Failing)

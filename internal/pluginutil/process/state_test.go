@@ -21,6 +21,8 @@ const (
 	bothAddresses = addressA + " " + addressB
 	// mostBehind is how far the file may lag.
 	mostBehind = 10 * time.Second
+	// settled is enough for a verdict of the checks, or for a run of passes.
+	settled = 30 * time.Second
 )
 
 // storingWorld is a world with `state`, and with direct checks that send nothing.
@@ -33,7 +35,7 @@ func newStoringWorld(t *testing.T) *storingWorld {
 	w := &storingWorld{world: newWorld()}
 	w.config.StateDirectory = t.TempDir()
 	w.config.ServedZones = []string{origin}
-	w.config.Policy.Verify = policy.CrossCheck
+	w.config.Policy.Verify = policy.VerifyAlways
 	w.newProcess()
 	w.checker.Set(addressA, checktest.Passes)
 	w.checker.Set(addressB, checktest.Passes)
@@ -72,11 +74,14 @@ func TestAStartWithoutTheAPIGoesOnFailingOver(t *testing.T) {
 		assert.Less(t, time.Since(started), w.config.Grace, "though no check has a verdict")
 		assert.Equal(t, bothAddresses, block.addressesAfter(0))
 		assert.Equal(t, map[string]bool{"a": true, "b": false}, w.Keepers()[0].InUse())
-		assert.Equal(t, policy.CrossCheck, block.Results.Latest().Policy.Verify)
+		assert.Equal(t, policy.VerifyAlways, block.Results.Latest().Policy.Verify)
 
-		w.checker.Set(addressA, checktest.NeverReached)
-		assert.Equal(t, addressB, block.addressesAfter(0))
+		w.passChecks()
+		block.addressesAfter(0)
+		w.checker.Set(addressA, checktest.Unreachable)
+		assert.Equal(t, addressB, block.addressesAfter(settled))
 		w.checker.Set(addressA, checktest.Passes)
+		assert.Equal(t, bothAddresses, block.addressesAfter(settled))
 		w.clusters.SetSite("b", echo, addressB, api.Failing)
 		assert.Equal(t, addressA, block.addressesAfter(0), "a peer from a file counts as usual")
 
@@ -117,7 +122,7 @@ func TestAStandbyFromASecretIsCheckedAtItsStoredAddress(t *testing.T) {
 		assert.Empty(t, w.clusters["b"].Kubeconfig())
 		w.checker.Set(addressA, checktest.Hangs)
 		w.checker.Set(addressB, checktest.Passes)
-		assert.Equal(t, addressB, block.addressesAfter(0))
+		assert.Equal(t, addressB, block.addressesAfter(settled))
 
 		w.clusters["a"].Secrets.Set(secret, &api.Secret{Kubeconfig: []byte("token")})
 		w.clusters["a"].Recover()
@@ -130,12 +135,14 @@ func TestAnApplicationThatHangsStaysOutAcrossARestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newStoringWorld(t)
 		w.checker.Set(addressA, checktest.Hangs)
-		w.kill(w.load(t), "a")
-
 		block := w.load(t)
+		require.Equal(t, addressB, block.addressesAfter(settled))
+		w.kill(block, "a")
+
+		block = w.load(t)
 		assert.Equal(t, addressB, block.addressesAfter(0))
 		w.checker.Set(addressA, checktest.Passes)
-		assert.Equal(t, bothAddresses, block.addressesAfter(0))
+		assert.Equal(t, bothAddresses, block.addressesAfter(settled))
 	})
 }
 

@@ -42,6 +42,7 @@ func TestALatchThatNoClusterHasSurvivesARestart(t *testing.T) {
 				w.passChecks()
 				block = w.load(t)
 				assert.Equal(t, addressB, block.addressesAfter(0))
+				assert.Equal(t, addressB, block.addressesAfter(settled))
 				assert.Equal(t, []string{"a"}, block.Results.Latest().Scope(echo).Decision.Latch.Out)
 				assert.NotNil(t, block.Results.Latest().Scope(echo).Policy)
 			})

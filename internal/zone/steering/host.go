@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube/api"
 )
@@ -32,7 +33,7 @@ type Source struct {
 	Active bool
 	// Latched is true if the site's group waits for a promotion. It is then not Active, even if its operator has no group.
 	Latched bool
-	// Healthy is true if the record's site is.
+	// Healthy is true if the record's site is, or keeps its traffic all the same.
 	Healthy   bool
 	Addresses []Address
 	// Endpoints is empty unless the record is delegated and accepted.
@@ -42,9 +43,9 @@ type Source struct {
 // Address is an IP address or a gateway's host name.
 type Address struct {
 	Value string
-	// Down is true if its own probe counts as false or, for IPv6, if all those of its gateway's IPv4 addresses do.
+	// Down is true if it is out and a better one can be answered or, for IPv6, if all its gateway's IPv4 addresses are.
 	Down bool
-	// MayFailSoon is true while it is failing, but does not count as false yet.
+	// MayFailSoon is true while it is answered though it is failing, or has only just stopped.
 	MayFailSoon bool
 }
 
@@ -69,15 +70,25 @@ func For(decided *result.Host) *Host {
 		LastResort: decided.LastResort,
 		MaxTTL:     decided.MaxTTL,
 	}
+	var active health.Offer
+	for _, site := range decided.Sites {
+		if slices.Contains(site.Active, site.Group) {
+			active = active.With(site.Site)
+		}
+	}
 	for site, record := range decided.Sources() {
+		rivals := active
+		if site.Kept {
+			rivals = health.Offer{}.With(site.Site)
+		}
 		active := record.IgnoresGroups() || slices.Contains(site.Active, site.Group)
 		latched := slices.Contains(decided.LatchedOut, site.Group)
 		host.Sources = append(host.Sources, Source{
 			OwnerID:   record.OwnerID,
 			Active:    active && !latched,
 			Latched:   latched,
-			Healthy:   site.Healthy,
-			Addresses: addressesOf(record.Record, site),
+			Healthy:   site.Healthy() || site.Kept,
+			Addresses: addressesOf(record.Record, site, rivals),
 			Endpoints: endpointsToMerge(record.Record),
 		})
 	}
@@ -93,10 +104,16 @@ func endpointsToMerge(record *api.Record) api.Endpoints {
 
 // addressesOf returns a record's addresses. A record is for one gateway, and nothing
 // checks the IPv6 side of a dual-stack one, so that leaves with the checked side.
-func addressesOf(record *api.Record, site result.Site) []Address {
+func addressesOf(record *api.Record, site result.Site, rivals health.Offer) []Address {
 	addresses := make([]Address, len(record.Addresses))
 	for i, value := range record.Addresses {
-		addresses[i] = Address{Value: value, Down: site.Down(value), MayFailSoon: site.MayFailSoon(value)}
+		judged := site.Address(value)
+		addresses[i] = Address{Value: value, Down: rivals.Displaces(judged)}
+		// The addresses of a site that has kept its traffic end their runs one by one, and the first must not get it all.
+		if judged.Level == health.Returning && !judged.Shaky && site.Kept {
+			addresses[i].Down = false
+		}
+		addresses[i].MayFailSoon = !addresses[i].Down && (judged.MayFailSoon || judged.Level.IsDown())
 	}
 	if !slices.ContainsFunc(record.Addresses, api.IsIPv6) {
 		return addresses

@@ -123,7 +123,7 @@ func TestADecidedHost(t *testing.T) {
 		record := &api.Record{OwnerID: "id-" + group, Group: group, Delegated: true, Accepted: accepted}
 		admit.SetEndpoints(record, []api.Endpoint{endpoint(echo, "A", address)})
 		return result.Site{
-			Site:    &health.Site{Observation: health.Observation{Group: group}, Healthy: true},
+			Site:    &health.Site{Observation: health.Observation{Group: group}, Level: health.Up},
 			Active:  []string{"a"},
 			Sources: []result.Source{{Record: record}},
 		}

@@ -2,127 +2,203 @@
 package checktest
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 )
 
-// Checker gives each running check the result that was set for its address.
-type Checker struct {
-	mu        sync.Mutex
-	plans     map[api.ProbeRequest][]health.CheckPlan
-	results   map[string]health.Check
-	spacing   float64
-	listeners []func(api.ProbeRequest)
+// Behaviour is how the attempts at an address end. With the zero value they never do.
+type Behaviour struct {
+	Connect, Request health.Outcome
+	Failure          string
 }
 
-// The results of a check that has passed before.
+// The behaviours. Each attempt ends as it starts, even one that stands for a hang.
 var (
-	Passes      = health.Check{Verdict: api.Passing, HasPassed: true, HasConnected: true, Connects: true}
-	Hangs       = health.Check{Verdict: api.Failing, Fault: health.ServerError, Failure: "got no reply", HasPassed: true, HasConnected: true, Connects: true}
-	Unreachable = health.Check{Verdict: api.Failing, Fault: health.NoConnection, Failure: "could not connect", HasPassed: true, HasConnected: true}
+	Passes      = Behaviour{Connect: health.Passed, Request: health.Passed}
+	Hangs       = Behaviour{Connect: health.Passed, Request: health.Failed, Failure: "got no reply"}
+	TurnsAway   = Behaviour{Connect: health.Passed, Request: health.TurnedAway, Failure: "returned 429"}
+	Unreachable = Behaviour{Connect: health.NoConnection, Request: health.NoConnection, Failure: "could not connect"}
 )
 
-// NeverReached is the result of a check that has been blocked from the start.
-var NeverReached = health.Check{Verdict: api.Failing, Fault: health.NoConnection, Failure: "could not connect"}
+// Checker makes each running check's attempts at its plan's pace. A test with a
+// clock of its own takes them from Attempts, and one under synctest from Listen.
+type Checker struct {
+	wake chan struct{}
 
-// New returns a checker that has no results.
-func New() *Checker {
-	return &Checker{plans: map[api.ProbeRequest][]health.CheckPlan{}, results: map[string]health.Check{}, spacing: 1}
+	mu         sync.Mutex
+	targets    map[api.ProbeRequest]*target
+	started    int
+	behaviours map[string]Behaviour
+	listeners  map[*func(health.Attempt)]struct{}
 }
 
-// Set gives an address a result.
-func (c *Checker) Set(address string, result health.Check) {
+type target struct {
+	request api.ProbeRequest
+	plans   []health.CheckPlan
+	// order keeps attempts that are due together in the same order on every run.
+	order     int
+	lastStart time.Time
+}
+
+func (t *target) due() (due time.Time) {
+	for _, plan := range t.plans {
+		interval := plan.Interval
+		if plan.Hurried {
+			interval = plan.HurriedInterval()
+		}
+		due = deadline.Earliest(due, t.lastStart.Add(interval))
+	}
+	return due
+}
+
+// New returns a checker whose attempts never end.
+func New() *Checker {
+	return &Checker{
+		wake:       make(chan struct{}, 1),
+		targets:    map[api.ProbeRequest]*target{},
+		behaviours: map[string]Behaviour{},
+		listeners:  map[*func(health.Attempt)]struct{}{},
+	}
+}
+
+// Set says how an address behaves from its next attempt on.
+func (c *Checker) Set(address string, behaviour Behaviour) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.results[address] == result {
-		return
+	c.behaviours[address] = behaviour
+	c.wakeListener()
+}
+
+func (c *Checker) wakeListener() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
 	}
-	c.results[address] = result
-	for request := range c.plans {
-		if request.Address != address {
+}
+
+// Attempts makes those that are due.
+func (c *Checker) Attempts(now time.Time) []health.Attempt {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var attempts []health.Attempt
+	for _, t := range slices.SortedFunc(maps.Values(c.targets), func(a, b *target) int { return cmp.Compare(a.order, b.order) }) {
+		behaviour := c.behaviours[t.request.Address]
+		if behaviour == (Behaviour{}) || t.due().After(now) {
 			continue
 		}
-		for _, changed := range c.listeners {
-			changed(request)
+		t.lastStart = now
+		attempt := health.Attempt{Request: t.request, Started: now, Outcome: behaviour.Request}
+		if t.request.ConnectOnly {
+			attempt.Outcome = behaviour.Connect
+		}
+		if attempt.Outcome != health.Passed {
+			attempt.Failure = behaviour.Failure
+		}
+		attempts = append(attempts, attempt)
+	}
+	return attempts
+}
+
+// Next returns when an attempt is due, which may be in the past, or zero.
+func (c *Checker) Next() (next time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, t := range c.targets {
+		if c.behaviours[t.request.Address] != (Behaviour{}) {
+			next = deadline.Earliest(next, t.due())
 		}
 	}
+	return next
 }
 
-// ResultFor returns Passes, Hangs or no result.
-func ResultFor(verdict api.Verdict) health.Check {
-	switch verdict {
-	case api.Passing:
-		return Passes
-	case api.Failing:
-		return Hangs
-	default:
-		return health.Check{}
-	}
-}
-
-// Running counts the checks that have been started and not stopped.
+// Running counts the requests and connects that have been started and not stopped.
 func (c *Checker) Running() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return len(c.plans)
+	return len(c.targets)
 }
 
 // Plans returns how a request is being checked.
 func (c *Checker) Plans(request api.ProbeRequest) []health.CheckPlan {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Clone(c.plans[request])
-}
-
-// SetSpacing sets what Spacing returns.
-func (c *Checker) SetSpacing(spacing float64) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.spacing = spacing
+	if t := c.targets[request]; t != nil {
+		return slices.Clone(t.plans)
+	}
+	return nil
 }
 
 // Spacing implements engine.Checker.
-func (c *Checker) Spacing() float64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.spacing
-}
+func (c *Checker) Spacing() float64 { return 1 }
 
 // Listen implements engine.Checker.
-func (c *Checker) Listen(_ context.Context, changed func(api.ProbeRequest)) {
+func (c *Checker) Listen(ctx context.Context, ended func(health.Attempt)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.listeners = append(c.listeners, changed)
+	c.listeners[&ended] = struct{}{}
+	go func() {
+		c.run(ctx)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.listeners, &ended)
+		// During a reload there are two, and the other has to take over the timer.
+		c.wakeListener()
+	}()
 }
 
-// Start implements model.Checker.
+func (c *Checker) run(ctx context.Context) {
+	for {
+		var due <-chan time.Time
+		if next := c.Next(); !next.IsZero() {
+			due = time.After(time.Until(next))
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-c.wake:
+		case <-due:
+			c.announce(c.Attempts(time.Now()))
+		}
+	}
+}
+
+func (c *Checker) announce(attempts []health.Attempt) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, attempt := range attempts {
+		for ended := range c.listeners {
+			(*ended)(attempt)
+		}
+	}
+}
+
+// Start implements engine.Checker.
 func (c *Checker) Start(request api.ProbeRequest, plan health.CheckPlan) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.plans[request] = append(c.plans[request], plan)
+	if c.targets[request] == nil {
+		c.started++
+		c.targets[request] = &target{request: request, order: c.started}
+	}
+	c.targets[request].plans = append(c.targets[request].plans, plan)
+	c.wakeListener()
 }
 
-// Stop implements model.Checker. It panics unless Start was called with the same plan.
+// Stop implements engine.Checker. It panics unless Start was called with the same plan.
 func (c *Checker) Stop(request api.ProbeRequest, plan health.CheckPlan) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	i := slices.Index(c.plans[request], plan)
-	c.plans[request] = slices.Delete(c.plans[request], i, i+1)
-	if len(c.plans[request]) == 0 {
-		delete(c.plans, request)
+	t := c.targets[request]
+	i := slices.Index(t.plans, plan)
+	if t.plans = slices.Delete(t.plans, i, i+1); len(t.plans) == 0 {
+		delete(c.targets, request)
 	}
-}
-
-// Result implements model.Checker.
-func (c *Checker) Result(request api.ProbeRequest) health.Check {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.plans[request]) == 0 {
-		return health.Check{}
-	}
-	return c.results[request.Address]
 }

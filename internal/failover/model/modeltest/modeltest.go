@@ -15,9 +15,13 @@ import (
 // Server decides for the local cluster a and its peer b. Both are in sight.
 type Server struct{ *model.Model }
 
-// NewServer returns a server whose clusters are empty.
-func NewServer() Server {
-	m := model.New(model.Config{LocalCluster: "a", Policy: policy.Policy{Verify: policy.VerifyOff}})
+// NewServer returns a server whose clusters are empty. It goes by the probes, and has
+// `rise 0s`, so that a test need not wait for a site to return.
+func NewServer() Server { return NewServerWith(policy.Policy{Verify: policy.VerifyOff, HasRise: true}) }
+
+// NewServerWith is NewServer with the rules of a Corefile.
+func NewServerWith(rules policy.Policy) Server {
+	m := model.New(model.Config{LocalCluster: "a", Policy: rules})
 	for _, name := range []string{"a", "b"} {
 		m.AddCluster(name)
 		m.SetSight(name, model.InSight, true)

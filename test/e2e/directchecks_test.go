@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -17,20 +18,20 @@ import (
 )
 
 const (
-	crossCheckingMetric   = "coredns_activegroups_cross_checking"
-	passedChecksMetric    = `coredns_activegroups_direct_checks_total{result="passed"}`
-	failedChecksMetric    = `coredns_activegroups_direct_checks_total{result="failed"}`
-	onlyFromOutsideMetric = `coredns_activegroups_problems{kind="only-from-outside"}`
+	crossCheckingMetric = "coredns_activegroups_cross_checking"
+	passedChecksMetric  = `coredns_activegroups_direct_checks_total{result="passed"}`
+	failedChecksMetric  = `coredns_activegroups_direct_checks_total{result="failed"}`
 )
 
 // publishedVerdicts is the stored format, spelled out so that a change to it shows.
 type publishedVerdicts struct {
 	Version  int
-	Findings []struct{ State, Failure string }
-	Reaches  []string
+	Findings []publishedFinding
 
 	LifetimeSeconds float64
 }
+
+type publishedFinding struct{ Opinion, Failure string }
 
 // verdictsIn returns what each Lease in a cluster holds.
 func verdictsIn(e *env, c *lab.Cluster) (all []publishedVerdicts) {
@@ -102,7 +103,7 @@ func byClient(toServers, toOperator int) http.HandlerFunc {
 	}
 }
 
-func TestCrossChecksByDefault(t *testing.T) {
+func TestDirectChecksByDefault(t *testing.T) {
 	t.Parallel()
 	e := labtest.Start(t, lab.Options{})
 	ns1, ns2, echo := e.One.Server, e.Two.Server, labtest.Host("echo")
@@ -116,8 +117,8 @@ func TestCrossChecksByDefault(t *testing.T) {
 		traffic := e.Traffic(e.Servers(), echo.Name)
 		traffic.Restart(ns2)
 		traffic.Restart(ns1)
-		// It takes two failures for a server to have a verdict of its own again.
-		untilMetricGrows(e, ns2, failedChecksMetric, 2)
+		// It takes three failures for a server to have a verdict of its own again.
+		untilMetricGrows(e, ns2, failedChecksMetric, 3)
 		traffic.StopUnmoved(e.One)
 
 		e.Two.App.Recover(echo.Name)
@@ -131,7 +132,7 @@ func TestCrossChecksByDefault(t *testing.T) {
 			untilMetricGrows(e, s, failedChecksMetric, 4)
 		}
 		e.Until(func() error {
-			if got := fmt.Sprint(verdictsIn(e, e.Two)[0].Findings); got != "[{unsure returned 429}]" {
+			if got := verdictsIn(e, e.Two)[0].Findings; !slices.Contains(got, publishedFinding{"none", "returned 429"}) {
 				return fmt.Errorf("the published findings are %s", got)
 			}
 			return nil
@@ -147,7 +148,7 @@ func TestCrossChecksByDefault(t *testing.T) {
 			c.App.Slow(echo.Name, time.Second)
 			defer c.App.Recover(echo.Name)
 		}
-		untilMetricGrows(e, ns2, passedChecksMetric, 8)
+		untilMetricGrows(e, ns2, passedChecksMetric, 3)
 		before, steady := transitionsOn(e), e.Traffic(only(ns1), echo.Name)
 
 		e.Must(ns2.Signal(syscall.SIGSTOP))
@@ -155,36 +156,27 @@ func TestCrossChecksByDefault(t *testing.T) {
 		e.Must(ns2.Signal(syscall.SIGCONT))
 
 		woken := e.Traffic(only(ns2), echo.Name)
-		untilMetricGrows(e, ns2, passedChecksMetric, 16)
+		untilMetricGrows(e, ns2, passedChecksMetric, 9)
 		e.UntilSight(ns2, e.One, true)
 		woken.StopUnmoved(e.Both...)
 		steady.StopUnmoved(e.Both...)
 		assert.Equal(e.T, before, transitionsOn(e))
 	})
 
-	e.Run("a standby that alone cannot reach the primary is not promoted", func(e *env) {
-		e.Reconfigure(lab.Corefile{ActiveGroups: "priority demo-01 demo-02"})
-		e.UntilSettled(echo.Name, e.One)
-		untilMetricGrows(e, ns2, passedChecksMetric, 8)
-		assertCutPromotesNothing(e, echo, lab.Refusing)
-		e.Reconfigure(lab.Corefile{})
-		e.UntilSettled(echo.Name, e.Both...)
-	})
-
 	e.Run("an address has a TTL of 1 while its probe counts failures", func(e *env) {
 		patient := labtest.Host("patient")
 		patient.FailureThreshold = 10000
 		e.Healthy(patient)
-		untilAddressTTL(e, patient.Name, e.Two, 60)
+		untilAddressTTL(e, patient.Name, e.Two, 9)
 
 		e.Two.App.Handle(patient.Name, byClient(http.StatusOK, http.StatusServiceUnavailable))
 		untilAddressTTL(e, patient.Name, e.Two, 1)
-		untilAddressTTL(e, patient.Name, e.One, 60)
+		untilAddressTTL(e, patient.Name, e.One, 9)
 		e.Two.App.Recover(patient.Name)
-		untilAddressTTL(e, patient.Name, e.Two, 60)
+		untilAddressTTL(e, patient.Name, e.Two, 9)
 	})
 
-	e.Run("without the roles for Leases, a server says so once and goes by the probes", testWithoutLeaseRoles)
+	e.Run("without the roles for Leases, a server says so once and acts on its own checks", testWithoutLeaseRoles)
 
 	e.Run("a failing application leaves though its operator is dead", func(e *env) {
 		e.Two.Operator.Kill()
@@ -194,23 +186,6 @@ func TestCrossChecksByDefault(t *testing.T) {
 		e.Two.App.Recover(echo.Name)
 		e.UntilServed(echo.Name, e.Both...)
 	})
-}
-
-// assertCutPromotesNothing breaks only the path from the second cluster's server to the first cluster's gateway.
-func assertCutPromotesNothing(e *env, h lab.Host, cut lab.LinkState) {
-	e.T.Helper()
-	standby := e.Two.Server
-	e.UntilMetric(standby, onlyFromOutsideMetric, 0)
-	before, steady := transitionsOn(e), e.Traffic(e.Servers(), h.Name)
-
-	e.One.App.SetPath(standby, cut)
-	timed(e, "cut to reported", func() { e.UntilMetric(standby, onlyFromOutsideMetric, 1) })
-	steady.StopUnmoved(e.One)
-	assert.Equal(e.T, before, transitionsOn(e))
-	e.UntilLogged(standby, "the cluster's own name servers find no failure")
-
-	e.One.App.SetPath(standby, lab.Open)
-	e.UntilMetric(standby, onlyFromOutsideMetric, 0)
 }
 
 // testWithoutLeaseRoles is an upgrade that changes only the image.
@@ -229,13 +204,8 @@ func testWithoutLeaseRoles(e *env) {
 	for _, s := range e.Servers() {
 		e.Must(s.Start(e.T.Context()))
 	}
-	steady := e.Traffic(e.Servers(), echo.Name)
-	// A cross-check would take the address out for this.
+	// The probe stays true, so only the servers' own checks can take the address out.
 	e.Two.App.Handle(echo.Name, byClient(http.StatusServiceUnavailable, http.StatusOK))
-	untilHeartbeats(e, 3)
-	steady.StopUnmoved(e.Both...)
-
-	e.Two.App.Fail(echo.Name)
 	e.UntilServed(echo.Name, e.One)
 	e.Two.App.Recover(echo.Name)
 	e.UntilServed(echo.Name, e.Both...)

@@ -1,0 +1,204 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/pluginutil/inbox"
+	"example.com/coredns-activegroups/internal/pluginutil/logging"
+)
+
+var log = logging.New("activegroups")
+
+// Checker makes the attempts of direct checks.
+type Checker interface {
+	// Start and Stop are called in pairs.
+	Start(api.ProbeRequest, health.CheckPlan)
+	Stop(api.ProbeRequest, health.CheckPlan)
+	// Listen calls ended, which must not block, for each attempt until ctx ends.
+	Listen(ctx context.Context, ended func(health.Attempt))
+	// Spacing returns how many times longer than planned the checks may take.
+	Spacing() float64
+}
+
+// Inputs is all that an engine takes from outside.
+type Inputs struct {
+	Origins
+	Connect api.Connector
+	Checker Checker
+}
+
+// loop belongs to its goroutine. Others reach it only through the inbox.
+type loop struct {
+	config    options.Config
+	namespace string
+	connect   api.Connector
+	checker   Checker
+	results   *result.Feed
+	inbox     *inbox.Inbox[queued]
+
+	state   *State
+	peers   map[string]*watches
+	spacing float64
+}
+
+// watches is those on one cluster.
+type watches struct {
+	api.Connection
+	watchOwners func()
+	stop        context.CancelFunc
+	isStopped   bool
+}
+
+// queued is an event, and the watches that it came from, if any.
+type queued struct {
+	Event
+	from *watches
+}
+
+// Handle is the way into a running engine. Any goroutine may use it.
+type Handle struct{ inbox *inbox.Inbox[queued] }
+
+// SetPublishRefusal passes on a PublishRefusal.
+func (h Handle) SetPublishRefusal(why string) { h.inbox.Put(queued{Event: PublishRefusal(why)}) }
+
+// Start decides until ctx ends, and publishes to results. The last result stays
+// there afterwards, because queries still come during a shutdown.
+func Start(ctx context.Context, config options.Config, inputs Inputs, results *result.Feed) Handle {
+	l := &loop{
+		config:    config,
+		namespace: inputs.OwnLease.Namespace,
+		connect:   inputs.Connect,
+		checker:   inputs.Checker,
+		results:   results,
+		inbox:     inbox.New[queued](),
+		state:     NewState(config, inputs.Origins, time.Now()),
+		peers:     map[string]*watches{},
+		spacing:   1,
+	}
+	l.checker.Listen(ctx, func(attempt health.Attempt) { l.inbox.Put(queued{Event: Attempted(attempt)}) })
+	l.step(ctx)
+	if len(config.PeerSecrets.Namespaces) > 0 {
+		l.peers[config.LocalCluster].WatchSecrets(ctx, config.PeerSecrets, func(update kube.Update[*api.Secret]) {
+			l.inbox.Put(queued{Event: Secrets(update)})
+		})
+	}
+	go l.run(ctx)
+	return Handle{l.inbox}
+}
+
+func (l *loop) run(ctx context.Context) {
+	defer func() { l.order(l.state.Close()) }()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.inbox.Ready():
+		case <-timer.C:
+		}
+		if next := l.step(ctx); next.IsZero() {
+			timer.Stop()
+		} else {
+			timer.Reset(time.Until(next))
+		}
+	}
+}
+
+// step runs the step on all that has happened, and carries out what it says. It returns Output.Next.
+func (l *loop) step(ctx context.Context) time.Time {
+	var events []Event
+	for _, item := range l.inbox.Take() {
+		if item.from == nil || !item.from.isStopped {
+			events = append(events, item.Event)
+		}
+	}
+	out := l.state.Step(events, time.Now())
+
+	for _, line := range out.Log {
+		if line.IsWarning {
+			log.Warning(line.Text)
+		} else {
+			log.Info(line.Text)
+		}
+	}
+	for _, name := range out.Unwatch {
+		l.peers[name].stop()
+		l.peers[name].isStopped = true
+		delete(l.peers, name)
+	}
+	for _, peer := range out.Watch {
+		l.watch(ctx, peer)
+	}
+	for _, name := range out.WatchOwners {
+		l.peers[name].watchOwners()
+	}
+	if out.Result != nil {
+		for i, cluster := range out.Result.Clusters {
+			out.Result.Clusters[i].Client = l.peers[cluster.Name].Connection
+		}
+		l.results.Publish(out.Result, out.Changes)
+	}
+	l.order(out.Checks)
+	return out.Next
+}
+
+func (l *loop) order(orders []model.CheckOrder) {
+	for _, order := range orders {
+		if order.Stop {
+			l.checker.Stop(order.Request, order.Plan)
+		} else {
+			l.checker.Start(order.Request, order.Plan)
+		}
+	}
+	if spacing := l.checker.Spacing(); spacing != l.spacing {
+		l.spacing = spacing
+		l.inbox.Put(queued{Event: Spacing(spacing)})
+	}
+}
+
+func (l *loop) watch(ctx context.Context, peer Peer) {
+	if w := l.peers[peer.Name]; w != nil {
+		// The watches go on, so a renewed token leaves the peer in sight.
+		w.SetKubeconfig(peer.Kubeconfig)
+		return
+	}
+	watched := kube.Selection{Namespaces: l.config.Namespaces}
+	records := kube.Selection{Namespaces: l.config.Namespaces, Zones: l.config.ServedZones}
+	if peer.Origin != result.Local {
+		peer.Credentials.RequireTLS = !l.config.InsecurePeers
+		// A peer's authoritative records are large, and only its own name server uses them.
+		records.Labels = api.AuthoritativeLabel + "!=true"
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	w := &watches{Connection: l.connect(ctx, peer.Credentials), stop: stop}
+	l.peers[peer.Name] = w
+	w.LimitBackoff(ctx, l.config.Grace)
+	if peer.Origin == result.FromSecret {
+		w.SetKubeconfig(peer.Kubeconfig)
+	}
+	w.WatchRecords(ctx, records, toInbox(l, w, peer.Name, Records))
+	w.WatchProbes(ctx, watched, toInbox(l, w, peer.Name, Probes))
+	w.WatchVerdicts(ctx, api.VerdictsIn(l.namespace), toInbox(l, w, peer.Name, Verdicts))
+	w.WatchDrains(ctx, kube.Selection{}, toInbox(l, w, peer.Name, Drains))
+	w.WatchLatches(ctx, kube.Selection{Namespaces: []string{l.namespace}}, toInbox(l, w, peer.Name, Latches))
+	w.WatchPolicies(ctx, watched, toInbox(l, w, peer.Name, Policies))
+	w.watchOwners = func() {
+		// It names no zone, so none of the records' endpoints are kept.
+		owners := kube.Selection{Namespaces: l.config.Namespaces, Labels: api.AuthoritativeLabel + "=true," + api.ZoneLabel}
+		w.WatchRecords(ctx, owners, toInbox(l, w, peer.Name, Owners))
+	}
+}
+
+// toInbox returns a function that passes a watch's updates to the loop.
+func toInbox[T any](l *loop, from *watches, cluster string, event func(string, kube.Update[T]) Event) func(kube.Update[T]) {
+	return func(update kube.Update[T]) { l.inbox.Put(queued{Event: event(cluster, update), from: from}) }
+}

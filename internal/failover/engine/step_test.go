@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/internal/failover/check/checktest"
+	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/kube/kubetest"
+)
+
+// stepper carries out a state's orders as the loop would, with no goroutine and no clock.
+type stepper struct {
+	*State
+	t       *testing.T
+	now     time.Time
+	checker *checktest.Checker
+	// kubeconfigs has the clusters that are watched, and connects counts the connections made to each.
+	kubeconfigs map[string]string
+	connects    map[string]int
+}
+
+// newStepper returns a server in cluster a, which takes its peers from Secrets and has none yet.
+func newStepper(t *testing.T) *stepper {
+	w := newWorld()
+	w.usePeerSecrets()
+	s := &stepper{t: t, now: time.Unix(1e9, 0), checker: w.checker, kubeconfigs: map[string]string{}, connects: map[string]int{}}
+	s.State = NewState(w.config, Origins{}, s.now)
+	s.step()
+	s.step(append(listsOf("a"), Secrets(synced[*api.Secret]()))...)
+	s.now = s.now.Add(checksTimeout)
+	require.True(t, s.step().Result.Ready)
+	return s
+}
+
+func (s *stepper) step(events ...Event) Output {
+	out := s.Step(events, s.now)
+	for _, name := range out.Unwatch {
+		require.Contains(s.t, s.kubeconfigs, name)
+		delete(s.kubeconfigs, name)
+	}
+	for _, peer := range out.Watch {
+		if _, isWatched := s.kubeconfigs[peer.Name]; !isWatched {
+			require.NotZero(s.t, peer.Credentials)
+			s.connects[peer.Name]++
+		}
+		s.kubeconfigs[peer.Name] = string(peer.Kubeconfig)
+	}
+	s.order(out.Checks)
+	return out
+}
+
+func (s *stepper) order(orders []model.CheckOrder) {
+	for _, order := range orders {
+		if order.Stop {
+			s.checker.Stop(order.Request, order.Plan)
+		} else {
+			s.checker.Start(order.Request, order.Plan)
+		}
+	}
+}
+
+func synced[T any](changes ...kube.Change[T]) kube.Update[T] {
+	return kube.Update[T]{Health: kube.Health{Synced: true}, Changes: changes}
+}
+
+// listsOf returns the first update of each watch on a cluster that has echo.
+func listsOf(cluster string) []Event {
+	record, probe := kubetest.Record(cluster, echo, cluster), kubetest.Probe(echo, cluster, api.Passing)
+	return []Event{
+		Records(cluster, synced(kube.Change[*api.Record]{Key: record.Key, Object: record})),
+		Probes(cluster, synced(kube.Change[*api.Probe]{Key: probe.Key, Object: probe})),
+		Policies(cluster, synced[*api.Policy]()), Drains(cluster, synced[*api.Drain]()),
+		Latches(cluster, synced[*api.Latch]()), Verdicts(cluster, synced[*api.Verdicts]()),
+	}
+}
+
+func secretOfB(secret *api.Secret) Event {
+	return Secrets(synced(kube.Change[*api.Secret]{Key: kube.Key{Namespace: "dns", Name: "b"}, Object: secret}))
+}
+
+func setB(kubeconfig string) Event { return secretOfB(&api.Secret{Kubeconfig: []byte(kubeconfig)}) }
+
+func TestASecretThatIsRemovedAndMadeAgainInOneStep(t *testing.T) {
+	remove := secretOfB(nil)
+	for name, batch := range map[string][]Event{
+		"once":          {remove, setB("last")},
+		"twice":         {remove, setB("second"), remove, setB("last")},
+		"renewed":       {setB("second"), remove, setB("third"), setB("last")},
+		"with old news": append([]Event{remove, setB("last")}, listsOf("b")...),
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStepper(t)
+			s.step(setB("first"))
+			require.Equal(t, []string{"a", "b"}, s.step(listsOf("b")...).Result.Scope(echo).Decision.Active)
+
+			out := s.step(batch...)
+			assert.Equal(t, []string{"b"}, out.Unwatch)
+			assert.Equal(t, 2, s.connects["b"])
+			assert.Equal(t, "last", s.kubeconfigs["b"])
+			assert.Equal(t, []string{"a"}, out.Result.Scope(echo).Decision.Active, "what the old watches said has gone with them")
+			assert.Equal(t, checksOfASite, s.checker.Running())
+
+			assert.Equal(t, []string{"a", "b"}, s.step(listsOf("b")...).Result.Scope(echo).Decision.Active)
+			assert.Equal(t, 2*checksOfASite, s.checker.Running())
+			s.order(s.Close())
+			assert.Zero(t, s.checker.Running())
+		})
+	}
+}
+
+func TestASecretThatComesAndGoesInOneStepIsNeverConnectedTo(t *testing.T) {
+	s := newStepper(t)
+	out := s.step(setB("first"), setB("renewed"), secretOfB(nil))
+	assert.Empty(t, out.Watch)
+	assert.Empty(t, out.Unwatch)
+	assert.Len(t, out.Result.Clusters, 1)
+}
+
+func TestAnAttemptThatIsNoNewsMakesNoResult(t *testing.T) {
+	s := newStepper(t)
+	attempt := func() Output {
+		s.now = s.now.Add(time.Minute)
+		var events []Event
+		for _, attempt := range s.checker.Attempts(s.now) {
+			events = append(events, Attempted(attempt))
+		}
+		require.Len(t, events, checksOfASite)
+		return s.step(events...)
+	}
+	assert.NotNil(t, attempt().Result)
+	assert.Zero(t, attempt())
+}

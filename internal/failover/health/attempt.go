@@ -1,0 +1,45 @@
+package health
+
+import (
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+// CheckPlan says how a direct check is to be run.
+type CheckPlan struct {
+	policy.Pace
+	// Spare marks a check that is not acted on at present. It gets only what the others leave of the budget.
+	Spare bool
+	// Hurried asks for the pace's HurriedInterval, as far as the budget allows.
+	Hurried bool
+	// Patient asks that one request at a time is waited for past the reply limit, up to the pace's PatientLimit.
+	Patient bool
+}
+
+// Attempt is one request, or one connect, that has ended.
+type Attempt struct {
+	Request api.ProbeRequest
+	Started time.Time
+	Outcome Outcome
+	// Failure completes the sentence "direct check of 192.0.2.1 ...".
+	Failure string
+}
+
+// Outcome is how an attempt ended.
+type Outcome uint8
+
+// The outcomes, in order of how much a failure says about the application.
+const (
+	Passed Outcome = iota + 1
+	// TurnedAway may be meant only for us, as a 403 may, or be our own doing.
+	TurnedAway
+	NoConnection
+	// Broken is a connection that was reset, or failed in TLS.
+	Broken
+	// Failed is any other reply that the operator counts as a failure, or none within the reply limit.
+	Failed
+	// PassedLate follows the Failed of a patient request that has passed after all.
+	PassedLate
+)

@@ -1,0 +1,133 @@
+package model
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+// gatewayCheck is the bare connects to one address and port. Every server makes them, once for all the hosts there.
+type gatewayCheck struct {
+	request api.ProbeRequest
+	id      api.ID
+	cluster *cluster
+	tally   health.Tally
+	plan    health.CheckPlan
+	// users has the timing of each check behind the gateway, and timings counts the checks that have each.
+	users   map[*check]timing
+	timings map[timing]int
+	// rules are those of the most pressing host. Each host adds its own `fall`.
+	rules policy.Policy
+	// published is the finding in the last result.
+	published api.Finding
+}
+
+// timing is all of a host's rules that a tally goes by.
+type timing struct {
+	within, fall, rise time.Duration
+	hasRise            bool
+}
+
+func (t timing) rules() policy.Policy {
+	return policy.Policy{Within: t.within, Fall: t.fall, Rise: t.rise, HasRise: t.hasRise}
+}
+
+func (g *gatewayCheck) mostPressingRules() policy.Policy {
+	return slices.MinFunc(slices.Collect(maps.Keys(g.timings)), func(a, b timing) int {
+		one, other := a.rules(), b.rules()
+		return cmp.Or(cmp.Compare(one.Objective().Interval, other.Objective().Interval), cmp.Compare(one.Run(0), other.Run(0)),
+			cmp.Compare(one.Run(1), other.Run(1)), cmp.Compare(a.within-a.fall, b.within-b.fall))
+	}).rules()
+}
+
+// isDown reports whether requests would only fail to connect as well.
+func (g *gatewayCheck) isDown() bool {
+	return g.tally.Finding().Opinion == api.CannotConnect || (g.tally.IsTurnedAway() && !g.tally.HasPassed())
+}
+
+// joinGateway gives a check its gateway, brought up to date.
+func (m *Model) joinGateway(c *check, rules policy.Policy, now time.Time) {
+	if c.gateway == nil {
+		request := c.probe.Request.Connect()
+		if m.gateways[request] == nil {
+			m.gateways[request] = &gatewayCheck{
+				request: request, id: request.GatewayID(), cluster: c.cluster, users: map[*check]timing{}, timings: map[timing]int{},
+			}
+			m.unresumed = append(m.unresumed, m.gateways[request])
+		}
+		c.gateway = m.gateways[request]
+	}
+	g := c.gateway
+	wanted := timing{rules.Within, rules.Fall, rules.Rise, rules.HasRise}
+	if old, isUser := g.users[c]; !isUser || old != wanted {
+		g.removeUser(c)
+		g.users[c] = wanted
+		g.timings[wanted]++
+		m.planConnects(g)
+	}
+	if next := g.tally.Next(); !next.IsZero() && !now.Before(next) {
+		g.tally.Advance(now)
+		m.storeGateway(g)
+	}
+}
+
+func (g *gatewayCheck) removeUser(c *check) {
+	if old, isUser := g.users[c]; isUser {
+		delete(g.users, c)
+		if g.timings[old]--; g.timings[old] == 0 {
+			delete(g.timings, old)
+		}
+	}
+}
+
+func (m *Model) leaveGateway(c *check) {
+	g := c.gateway
+	if g == nil {
+		return
+	}
+	c.gateway = nil
+	c.tally.Interrupt()
+	g.removeUser(c)
+	m.planConnects(g)
+	if len(g.users) == 0 {
+		delete(m.gateways, g.request)
+		m.results.DeleteGateway(g.id)
+		m.gatewaysChanged = true
+	}
+}
+
+func (m *Model) planConnects(g *gatewayCheck) {
+	var plan health.CheckPlan
+	if len(g.users) > 0 {
+		g.rules = g.mostPressingRules()
+		plan = health.CheckPlan{Pace: g.rules.Objective().Pace, Hurried: g.tally.IsInRun() && !g.rules.HasRise}
+	}
+	m.order(g.request, g.plan, plan)
+	g.plan = plan
+}
+
+func (m *Model) recordConnect(g *gatewayCheck, attempt health.Attempt, now time.Time) {
+	timer := g.tally.Next()
+	g.tally.Record(attempt, false, g.rules, now)
+	if g.tally.Finding() != g.published || !g.tally.Next().Equal(timer) {
+		m.storeGateway(g)
+		m.checkedHosts.addHostsTo(m.toObserve, g.id)
+	}
+}
+
+// storeGateway puts a changed tally into the result.
+func (m *Model) storeGateway(g *gatewayCheck) {
+	if finding := g.tally.Finding(); finding != g.published {
+		g.published = finding
+		m.results.NoteNews()
+	}
+	m.results.SetGateway(result.Gateway{ID: g.id, Tally: g.tally})
+	m.planConnects(g)
+	m.gatewaysChanged = true
+}
