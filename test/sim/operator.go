@@ -1,0 +1,176 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+// The DNS Operator, as far as the name servers see it.
+
+const (
+	operatorConnectLimit = 3 * time.Second
+	reconcileInterval    = time.Second
+	operatorLag          = 3 * time.Second
+	recordTTL            = 60
+)
+
+// operatorProbe is the operator's memory of one probe.
+type operatorProbe struct {
+	status         api.Probe
+	failures, luck int
+	// written is what the cluster's API has.
+	written *api.Probe
+}
+
+func (w *world) operatorRuns(c *cluster) bool {
+	return !w.isDead(c) && w.how(Operator, c, "") != "dead"
+}
+
+func (w *world) startOperator(c *cluster) {
+	for _, h := range w.hosts {
+		w.writeRecords(c, h)
+	}
+	for _, t := range w.targets {
+		if t.cluster != c {
+			continue
+		}
+		t.probe.status = api.Probe{
+			Key: kube.Key{Namespace: namespace, Name: t.host.label + "-" + t.address}, UID: t.host.label + t.address, Owner: t.host.label,
+			Request:  api.ProbeRequest{Address: t.address, Hostname: t.host.name, Path: "/health", Port: 80},
+			Interval: w.script.ProbeInterval, FailureThreshold: w.script.ProbeThreshold, Verdict: api.Passing,
+		}
+		w.writeProbe(t)
+		w.after(w.between(0, w.script.ProbeInterval), func() { w.runProbe(t) })
+	}
+	w.reconcile(c)
+}
+
+// runProbe makes one request. It has no limit on the reply, so a hang holds it up, and changes nothing.
+func (w *world) runProbe(t *target) {
+	ended := w.connection(t.cluster, t)
+	if ended == passes {
+		ended = w.application(t, &t.probe.luck)
+	}
+	if ended == hangs || !w.operatorRuns(t.cluster) {
+		w.after(w.between(time.Second, 2*time.Second), func() { w.runProbe(t) })
+		return
+	}
+	took := w.between(time.Millisecond, 10*time.Millisecond)
+	if ended == dropped {
+		took = operatorConnectLimit
+	}
+	w.after(took, func() {
+		t.probe.count(ended)
+		w.writeProbe(t)
+		w.after(w.script.ProbeInterval, func() { w.runProbe(t) })
+	})
+}
+
+func (p *operatorProbe) count(ended reply) {
+	status := &p.status
+	if ended == passes || ended == slow {
+		p.failures = 0
+		status.Verdict, status.Failure, status.CannotConnect, status.Counting = api.Passing, "", false, false
+		return
+	}
+	p.failures++
+	if status.Verdict != api.Failing && p.failures <= status.FailureThreshold {
+		status.Counting = true
+		return
+	}
+	status.Verdict, status.Failure, status.CannotConnect, status.Counting = api.Failing, "failed", !ended.connects(), false
+}
+
+func (w *world) writeProbe(t *target) {
+	p := &t.probe
+	isFirst := p.written == nil
+	if !isFirst && (*p.written == p.status || !w.operatorRuns(t.cluster) || !w.apiWorks(t.cluster)) {
+		return
+	}
+	p.written = new(p.status)
+	changes := objects{probes: one(p.status.Key, p.written)}
+	if !isFirst && w.how(Operator, t.cluster, "") == "lags" {
+		written := p.written
+		w.after(operatorLag, func() {
+			if p.written == written {
+				w.writeWhenPossible(t.cluster, changes)
+			}
+		})
+		return
+	}
+	w.write(t.cluster, changes)
+}
+
+// reconcile reads the TXT from one of the cluster's name servers, as the operator does when it is nudged.
+func (w *world) reconcile(c *cluster) {
+	wait := reconcileInterval
+	if w.how(Operator, c, "") == "lags" {
+		wait += operatorLag
+	}
+	w.after(wait, func() { w.reconcile(c) })
+
+	i := slices.IndexFunc(c.replicas, (*replica).isReady)
+	if i < 0 || !w.operatorRuns(c) || !w.apiWorks(c) {
+		return
+	}
+	for _, h := range w.hosts {
+		scope := c.replicas[i].process.latest.Scope(h.name)
+		if scope != nil && !slices.Equal(scope.Decision.Active, c.publishedSets[h.index]) {
+			c.publishedSets[h.index] = scope.Decision.Active
+			w.writeRecords(c, h)
+		}
+	}
+}
+
+// writeRecords writes a host's source record, and the authoritative record with the active groups' addresses.
+func (w *world) writeRecords(c *cluster, h *host) {
+	active := c.publishedSets[h.index]
+	source := &api.Record{
+		Key: kube.Key{Namespace: namespace, Name: h.label}, UID: c.name + h.label, RootHost: h.name, Group: c.name, OwnerID: c.name,
+		ZoneDomain: h.name, ActiveGroups: active, HasHealthCheck: true, Delegated: true, Accepted: true,
+	}
+	admit.SetEndpoints(source, []api.Endpoint{addressEndpoint(h, h.addressesIn(c.name))})
+	changes := objects{records: one(source.Key, source)}
+	if len(active) > 0 {
+		merged := authoritativeRecord(c, h, active)
+		changes.records = append(changes.records, kube.Change[*api.Record]{Key: merged.Key, Object: merged})
+	}
+	w.write(c, changes)
+}
+
+func authoritativeRecord(c *cluster, h *host, active []string) *api.Record {
+	var addresses []string
+	ownership := api.Endpoint{Name: "kuadrant-owners-" + h.name, Type: "TXT"}
+	for _, group := range active {
+		for _, address := range h.addressesIn(group) {
+			addresses = append(addresses, address)
+			ownership.Targets = append(ownership.Targets,
+				fmt.Sprintf("heritage=external-dns,external-dns/group=%s,external-dns/owner=%[1]s,external-dns/targets=%s", group, address))
+		}
+	}
+	record := &api.Record{
+		Key: kube.Key{Namespace: namespace, Name: "authoritative-" + h.label}, UID: "authoritative" + c.name + h.label,
+		RootHost: h.name, Zone: origin, Authoritative: true,
+	}
+	admit.SetEndpoints(record, []api.Endpoint{addressEndpoint(h, addresses), ownership})
+	return record
+}
+
+func addressEndpoint(h *host, addresses []string) api.Endpoint {
+	return api.Endpoint{Name: h.name, Type: "A", TTL: recordTTL, Targets: addresses}
+}
+
+func (h *host) addressesIn(cluster string) []string {
+	var addresses []string
+	for _, t := range h.targets {
+		if t.cluster.name == cluster {
+			addresses = append(addresses, t.address)
+		}
+	}
+	return addresses
+}

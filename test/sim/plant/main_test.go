@@ -1,0 +1,14 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestEveryFaultStillFitsTheSource(t *testing.T) {
+	for _, f := range faults {
+		_, _, err := f.plantedIn("../../..")
+		assert.NoError(t, err, f.name)
+	}
+}

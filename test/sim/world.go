@@ -1,0 +1,237 @@
+package sim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/coredns/caddy/caddyfile"
+
+	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/kube/api"
+)
+
+const (
+	origin    = "k.example.com."
+	namespace = "api-gateway"
+	// defaultObjective is what a Corefile with no `within` promises.
+	defaultObjective = 30 * time.Second
+)
+
+// world is one history as it runs.
+type world struct {
+	clock
+	script Script
+	// config is every server's, but for the names of its cluster and its peers.
+	config    options.Config
+	objective time.Duration
+
+	clusters []*cluster
+	replicas []*replica
+	hosts    []*host
+	// targets has every host at every address.
+	targets []*target
+	// faults are the script's events that are in force.
+	faults []*Event
+
+	referee referee
+	// trace, if set, is told of all that happens.
+	trace func(line string)
+}
+
+type cluster struct {
+	name     string
+	index    int
+	replicas []*replica
+	store    objects
+	// unwritten has the changes that wait for the API to work.
+	unwritten []objects
+	// links are the watches on the cluster's API.
+	links []*link
+	// publishedSets has, by host, what the operator last read from the TXT.
+	publishedSets [][]string
+}
+
+type host struct {
+	label, name string
+	index       int
+	targets     []*target
+}
+
+// target is one host at one gateway address.
+type target struct {
+	host    *host
+	cluster *cluster
+	// number counts the cluster's addresses from 1.
+	number  string
+	address string
+	// index is the target's place in world.targets.
+	index int
+	probe operatorProbe
+}
+
+func (t *target) String() string { return t.cluster.name + "/" + t.number }
+
+// Run plays a script. It returns the first broken promise or expectation, as a *Violation. trace may be nil.
+func Run(script Script, trace func(line string)) error {
+	w, err := newWorld(script, trace)
+	if err != nil {
+		return err
+	}
+	w.start()
+	for !w.referee.done {
+		w.runNextTask()
+	}
+	if w.referee.violation != nil {
+		return w.referee.violation
+	}
+	return nil
+}
+
+func newWorld(script Script, trace func(string)) (*world, error) {
+	stanza := "activegroups {\ncluster a\n" + strings.Join(script.Corefile, "\n") + "\n}\n"
+	parsed, err := options.Parse(new(caddyfile.NewDispenser("Corefile", strings.NewReader(stanza))))
+	if err != nil {
+		return nil, err
+	}
+	w := &world{script: script, config: parsed.Config, objective: defaultObjective, trace: trace}
+	w.random = rand.New(rand.NewPCG(script.Seed, 0))
+	if parsed.Policy.Within > 0 {
+		w.objective = parsed.Policy.Within
+	}
+	for i, label := range script.Hosts {
+		w.hosts = append(w.hosts, &host{label: label, name: label + "." + origin, index: i})
+	}
+	for i := range script.Replicas {
+		w.addCluster(i)
+	}
+	return w, nil
+}
+
+func (w *world) addCluster(index int) {
+	c := &cluster{name: clusterName(index), index: index, publishedSets: make([][]string, len(w.hosts))}
+	w.clusters = append(w.clusters, c)
+	addresses := 1
+	if index < len(w.script.Addresses) {
+		addresses = w.script.Addresses[index]
+	}
+	for _, h := range w.hosts {
+		for n := 1; n <= addresses; n++ {
+			t := &target{host: h, cluster: c, number: strconv.Itoa(n), index: len(w.targets)}
+			t.address = fmt.Sprintf("192.0.2.%d%d", index+1, n)
+			h.targets = append(h.targets, t)
+			w.targets = append(w.targets, t)
+		}
+	}
+	for n := range w.script.Replicas[index] {
+		r := &replica{world: w, name: replicaName(index, n), cluster: c, index: len(w.replicas)}
+		c.replicas = append(c.replicas, r)
+		w.replicas = append(w.replicas, r)
+	}
+}
+
+func (w *world) start() {
+	for i := range w.script.Events {
+		event := &w.script.Events[i]
+		w.at(event.At, w.noteChange)
+		w.at(event.At, func() { w.begin(event) })
+		if event.For > 0 {
+			w.at(event.At+event.For, w.noteChange)
+		}
+	}
+	w.faults = w.faultsInForce()
+	for _, c := range w.clusters {
+		w.installPolicy(c)
+		w.startOperator(c)
+	}
+	for _, r := range w.replicas {
+		r.skew = w.between(-maxSkew, maxSkew)
+		w.after(w.between(0, 2*time.Second), r.followFaults)
+	}
+	w.referee.start(w)
+}
+
+func (w *world) installPolicy(c *cluster) {
+	if !w.script.Manual && !w.script.Together {
+		return
+	}
+	spec := policy.Spec{Hosts: policy.Hosts{"*." + origin}, Manual: w.script.Manual, Together: w.script.Together}
+	object := &api.Policy{Key: kube.Key{Namespace: namespace, Name: "all"}, Spec: spec}
+	w.write(c, objects{policies: one(object.Key, object)})
+}
+
+func (w *world) faultsInForce() []*Event {
+	var faults []*Event
+	for i := range w.script.Events {
+		event := &w.script.Events[i]
+		if event.isActiveAt(w.now) && event.Kind != Expect && event.Kind != Promote {
+			faults = append(faults, event)
+		}
+	}
+	return faults
+}
+
+// noteChange lets every part feel the faults that have begun or ended.
+func (w *world) noteChange() {
+	faults := w.faultsInForce()
+	if slices.Equal(faults, w.faults) {
+		return
+	}
+	w.faults = faults
+	w.tell("in force: %v", faults)
+	w.referee.noteChange()
+	for _, c := range w.clusters {
+		w.retryWrites(c)
+	}
+	for _, r := range w.replicas {
+		r.followFaults()
+	}
+}
+
+// begin carries out what a person does.
+func (w *world) begin(event *Event) {
+	switch event.Kind {
+	case Drain:
+		drain := &api.Drain{Name: event.String(), Group: event.Target}
+		w.writeEverywhere(objects{drains: one(kube.Key{Name: drain.Name}, drain)})
+		if event.For > 0 {
+			w.after(event.For, func() { w.writeEverywhere(objects{drains: one[*api.Drain](kube.Key{Name: drain.Name}, nil)}) })
+		}
+	case Promote:
+		w.promote(event.Target)
+	}
+}
+
+// promote writes the latches that the command line would.
+func (w *world) promote(group string) {
+	w.referee.noteChange()
+	var counter int64
+	for _, c := range w.clusters {
+		for _, latch := range c.store.latches {
+			counter = max(counter, latch.Object.Spec.Counter)
+		}
+	}
+	tiers := w.config.Policy.Priority
+	tier := policy.TierOf(tiers, group)
+	for _, h := range w.hosts {
+		latch := &api.Latch{Key: kube.Key{Name: h.name}, Scope: h.name, Spec: policy.Latch{
+			Counter: counter + 1, Serving: []string{group}, Tier: tier, Out: policy.GroupsBefore(tiers, tier), Policy: namespace + "/all",
+		}}
+		for _, c := range w.clusters {
+			if w.apiWorks(c) {
+				w.write(c, objects{latches: one(latch.Key, latch)})
+			}
+		}
+	}
+}
+
+func (w *world) tell(format string, args ...any) {
+	if w.trace != nil {
+		w.trace(fmt.Sprintf("%8.3fs ", w.now.Seconds()) + fmt.Sprintf(format, args...))
+	}
+}
