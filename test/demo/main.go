@@ -1,4 +1,4 @@
-// Command demo shows two failovers in the lab or, with -keep, leaves the lab running.
+// Command demo shows three failovers in the lab or, with -keep, leaves the lab running.
 package main
 
 import (
@@ -41,8 +41,8 @@ func main() {
 }
 
 func run(ctx context.Context, keep bool) error {
-	corefile := lab.Corefile{ActiveGroups: objective, Status: true}
-	l, err := lab.Start(ctx, lab.Options{Progress: os.Stdout, Corefile: corefile})
+	corefile := lab.Corefile{ActiveGroups: objective, Status: true, DefaultRise: true}
+	l, err := lab.Start(ctx, lab.Options{Progress: os.Stdout, Corefile: corefile, Routes: !keep})
 	if err != nil {
 		return err
 	}
@@ -54,6 +54,9 @@ func run(ctx context.Context, keep bool) error {
 	}
 	if err == nil {
 		err = showFailovers(ctx, l)
+	}
+	if err == nil {
+		err = showDeadLoadBalancer(ctx, l)
 	}
 	if err != nil && l.Crashed() == nil {
 		return fmt.Errorf("%w\n%s", err, l.Logs("ns", "operator"))
