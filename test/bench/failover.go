@@ -138,6 +138,8 @@ func (t *turn) measureLatency(ctx context.Context, s *server) error {
 	if err != nil {
 		return err
 	}
+	profiled := make(chan error, 1)
+	go func() { profiled <- s.profile("profile?seconds=5", "latency.prof") }()
 	var answers, watches series
 	for range 200 {
 		host := rand.IntN(t.fleet.hosts)
@@ -158,7 +160,7 @@ func (t *turn) measureLatency(ctx context.Context, s *server) error {
 	t.latency.p50.add(answers.median(), watches.median())
 	t.latency.p99.add(answers.quantile(0.99), watches.quantile(0.99))
 	progress("From a probe write: %.1f ms to the answers, and %.1f ms to the bare watch", answers.median(), watches.median())
-	return nil
+	return <-profiled
 }
 
 func (r *report) addLatencies(turns []*turn) {
