@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -301,20 +300,8 @@ func latchPathOf(h lab.Host) string {
 // untilLatchesStored waits until both hosts' latches, in some clusters, name one group as serving and others as out.
 func untilLatchesStored(e *env, in []*lab.Cluster, serving *lab.Cluster, out ...*lab.Cluster) {
 	e.T.Helper()
-	isNamed := func(group string, c *lab.Cluster) bool { return group == c.Name }
-	for _, c := range in {
-		for _, h := range ledgerHosts {
-			e.Until(func() error {
-				var latch v1alpha1.FailoverLatch
-				if err := c.Call(http.MethodGet, latchPathOf(h), nil, &latch); err != nil {
-					return err
-				}
-				if !slices.Equal(latch.Spec.Serving, []string{serving.Name}) || !slices.EqualFunc(latch.Spec.Out, out, isNamed) {
-					return fmt.Errorf("%s: the latch is %+v", c.Name, latch.Spec)
-				}
-				return nil
-			})
-		}
+	for _, h := range ledgerHosts {
+		e.Until(func() error { return latchedTo(in, h, serving, out...) })
 	}
 }
 

@@ -57,7 +57,7 @@ func testNodeReboot(e *env) {
 	untilAnswered(append(slices.Clone(addresses), e.Two.Gateway))
 	preferPrimary(e, manualFailback, h)
 	untilAnswered(addresses)
-	e.Until(func() error { return latchedTo(e, h, e.One) })
+	e.Until(func() error { return latchedTo(e.Both, h, e.One) })
 
 	traffic := e.Traffic(e.Servers(), h.Name)
 	rebooting.Stop()
@@ -67,7 +67,7 @@ func testNodeReboot(e *env) {
 	e.Must(rebooting.Start())
 	timed(e, "repair to answered on both servers", func() { untilAnswered(addresses) })
 	assert.Equal(e.T, labtest.Seen{Texts: []string{lab.GroupsText(e.One)}, Addresses: addresses}, traffic.Stop())
-	e.Must(latchedTo(e, h, e.One))
+	e.Must(latchedTo(e.Both, h, e.One))
 }
 
 // A server that forgot how long the standby has passed would rank it no higher than a primary that has just failed.
@@ -100,13 +100,13 @@ func testRestartDuringRise(e *env) {
 	preferPrimary(e, longRise, automatic)
 	preferPrimary(e, longRise+", "+manualFailback, manual)
 	e.UntilSettled(automatic.Name, e.One)
-	e.Until(func() error { return latchedTo(e, manual, e.One) })
+	e.Until(func() error { return latchedTo(e.Both, manual, e.One) })
 	sh := newShell(e)
 
 	e.One.App.Fail(automatic.Name)
 	e.One.App.Fail(manual.Name)
 	e.UntilSettled(automatic.Name, e.Two)
-	e.Until(func() error { return latchedTo(e, manual, e.Two, e.One) })
+	e.Until(func() error { return latchedTo(e.Both, manual, e.Two, e.One) })
 	// The manual host recovers first, so it has passed for `rise` by the time that the other has.
 	countPasses(e, e.One, manual).untilMore(2)
 	seen := followMoves(e, e.Servers(), automatic)
@@ -125,7 +125,7 @@ func testRestartDuringRise(e *env) {
 	sh.ag(0, "promote --wait=false demo-01 "+manual.Name)
 	passes.untilMore(checksToSettle / 2)
 	isPromoted := e.OnAll(func(s *lab.Server) error { return s.Serves(manual.Name, e.One) })
-	e.Must(errors.Join(disagreement, latchedTo(e, manual, e.One), isPromoted()))
+	e.Must(errors.Join(disagreement, latchedTo(e.Both, manual, e.One), isPromoted()))
 	seen.assertWere(alone(e.Two), alone(e.One))
 }
 
@@ -144,7 +144,7 @@ func testSharedFault(e *env) {
 	}
 	preferPrimary(e, manualFailback, hosts...)
 	for _, h := range hosts {
-		e.Until(func() error { return latchedTo(e, h, e.One) })
+		e.Until(func() error { return latchedTo(e.Both, h, e.One) })
 		e.UntilServed(h.Name, e.One)
 	}
 	countPasses(e, e.One, hosts[0]).untilMore(2)
@@ -159,7 +159,7 @@ func testSharedFault(e *env) {
 	}
 	countPasses(e, e.One, hosts[0]).untilMore(checksToSettle)
 
-	moved := slices.DeleteFunc(slices.Clone(hosts), func(h lab.Host) bool { return latchedTo(e, h, e.One) == nil })
+	moved := slices.DeleteFunc(slices.Clone(hosts), func(h lab.Host) bool { return latchedTo(e.Both, h, e.One) == nil })
 	assert.Empty(e.T, namesOfHosts(moved), "%d of %d latches have changed", len(moved), len(hosts))
 	traffic.StopUnmoved(e.One)
 }
@@ -179,10 +179,10 @@ func namesOfHosts(hosts []lab.Host) (names []string) {
 	return names
 }
 
-// latchedTo returns nil if a host's latch, in both clusters, names one group as serving and just these others as out.
-func latchedTo(e *env, h lab.Host, serving *lab.Cluster, out ...*lab.Cluster) error {
+// latchedTo returns nil if a host's latch, in some clusters, names one group as serving and just these others as out.
+func latchedTo(in []*lab.Cluster, h lab.Host, serving *lab.Cluster, out ...*lab.Cluster) error {
 	isNamed := func(group string, c *lab.Cluster) bool { return group == c.Name }
-	for _, c := range e.Both {
+	for _, c := range in {
 		var latch v1alpha1.FailoverLatch
 		if err := c.Call(http.MethodGet, latchPathOf(h), nil, &latch); err != nil {
 			return err
