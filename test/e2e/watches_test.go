@@ -75,6 +75,8 @@ func TestLongWatches(t *testing.T) {
 	})
 
 	e.Run("a change is found though its watch has stalled", func(e *env) {
+		// The peer's name server would bring the news in its verdicts, long before the stall is found.
+		e.Two.Server.Kill()
 		untilAllWatchesRun(e)
 		logged := len(ns1.Log())
 		proxy.StallRunning(lab.WatchesOf("dnshealthcheckprobes"))
