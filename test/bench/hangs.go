@@ -50,7 +50,7 @@ func hangs(ctx context.Context, results *report) error {
 		if err := s.Start(ctx); err != nil {
 			return err
 		}
-		h.servers = append(h.servers, &server{s, f})
+		h.servers = append(h.servers, &server{Server: s, fleet: f})
 	}
 	if err := h.untilHealthy(ctx); err != nil {
 		return err

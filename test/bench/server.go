@@ -77,9 +77,6 @@ func (b *build) has(plugin string) bool {
 	return regexp.MustCompile(`(?m)\b` + plugin + `$`).MatchString(b.plugins)
 }
 
-// isOurs tells the binary of this checkout from a peer, which may lack its Corefile options.
-func (b *build) isOurs() bool { return b.path == lab.Bin("coredns") }
-
 // line returns a Corefile line if the binary has its plugin.
 func (b *build) line(plugin, text string) string {
 	if !b.has(plugin) {
@@ -91,6 +88,8 @@ func (b *build) line(plugin, text string) string {
 type server struct {
 	*lab.Server
 	fleet *fleet
+	// isPeer is set for a server of the build that -peer names.
+	isPeer bool
 }
 
 var serversStarted int
@@ -105,18 +104,16 @@ func (b *build) start(f *fleet, stanzas func(*lab.Server) string) (*server, erro
 	s.Corefile.Whole = fmt.Sprintf("%s:%s {\n%s%s%s\n}\n", lab.Zone, s.Port(), b.line("bind", "bind 127.0.0.1"), b.line("pprof", "pprof "+s.PprofAddress), stanzas(s))
 	s.Command = append([]string{"taskset", "--cpu-list", serverCore, b.path}, s.Command[1:]...)
 	s.Env = []string{"WATCH_NAMESPACES=" + f.namespace}
-	return &server{s, f}, s.Launch()
+	return &server{Server: s, fleet: f, isPeer: b.path != lab.Bin("coredns")}, s.Launch()
 }
 
 // serve starts a server for a fleet, and waits until it answers for the last host.
-// Ours stores its state and serves the status page, as in deploy/base.
+// It stores its state and serves the status page, as in deploy/base.
 func (b *build) serve(ctx context.Context, f *fleet) (*server, error) {
 	s, err := b.start(f, func(s *lab.Server) string {
 		s.Corefile.ActiveGroups += b.options
-		if b.isOurs() {
-			s.Corefile.Status = true
-			s.Corefile.ActiveGroups += "state " + f.stateDirectoryOf(s) + "\n"
-		}
+		s.Corefile.Status = true
+		s.Corefile.ActiveGroups += "state " + f.stateDirectoryOf(s) + "\n"
 		return b.line("activegroups", s.ActiveGroups()) + s.Kuadrant()
 	})
 	if err != nil {
@@ -198,6 +195,9 @@ func (s *server) profile(endpoint, file string) error {
 	data, err := lab.Get("http://" + s.PprofAddress + "/debug/pprof/" + endpoint)
 	if err != nil {
 		return err
+	}
+	if s.isPeer {
+		file = "peer-" + file
 	}
 	return os.WriteFile(filepath.Join(*profiles, file), []byte(data), 0o644)
 }

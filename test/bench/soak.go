@@ -24,7 +24,7 @@ func soak(ctx context.Context, duration time.Duration) error {
 	if err := cmp.Or(err, seed(ctx, f)); err != nil {
 		return err
 	}
-	s := &server{l.Clusters[0].Server, f}
+	s := &server{Server: l.Clusters[0].Server, fleet: f}
 	if err := s.Start(ctx); err != nil {
 		return err
 	}

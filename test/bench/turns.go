@@ -53,9 +53,6 @@ func (t *turn) take(ctx context.Context, steps []step) error {
 			return fmt.Errorf("%s: %w\n%s", t.build.path, err, s.Tail())
 		}
 	}
-	if !t.build.isOurs() {
-		return nil
-	}
 	return s.profile("heap?gc=1", "heap-"+t.fleet.namespace+".prof")
 }
 
