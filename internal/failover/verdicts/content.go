@@ -40,13 +40,15 @@ func Of(latest *result.Result) api.StoredVerdicts {
 	if priority := policy.FormatPriority(latest.Policy.Priority); len(priority) <= maxPriorityBytes {
 		stored.Priority = &priority
 	}
-	// What is left out reads as no opinion, and the other servers then make that check themselves. So passes go first.
-	notable, passes := findingsIn(latest)
-	room := admit.MaxListedIDs
-	notable = notable[:min(len(notable), room)]
-	room -= len(notable)
-	stored.Sets, room = setsIn(latest, room)
-	stored.Findings = groupByFinding(append(notable, passes[:min(len(passes), room)]...))
+	// What is left out reads as no opinion, and the other servers then make that check themselves. So passes are added last.
+	list := findingList{indexOf: map[api.Finding]int{}, room: admit.MaxListedIDs}
+	routine := list.addNotable(latest)
+	stored.Sets, list.room = setsIn(latest, list.room)
+	for _, check := range routine {
+		list.add(check.ID, check.Finding)
+	}
+	slices.SortStableFunc(list.groups, func(a, b api.StoredFinding) int { return cmp.Compare(a.Opinion, b.Opinion) })
+	stored.Findings = list.groups
 	return stored
 }
 
@@ -62,6 +64,9 @@ func renewalInterval(pace policy.Pace) time.Duration {
 // pacesIn returns the quickest pace of any host, because one Lease speaks for them all, and StoredVerdicts.Policies.
 func pacesIn(latest *result.Result) (quickest policy.Pace, policies map[string]float64) {
 	quickest = latest.Policy.Objective().Pace
+	if !anyPolicySetsPace(latest) {
+		return quickest, nil
+	}
 	local := map[string]float64{}
 	for host := range latest.Hosts() {
 		if host.Policy == nil || !host.Policy.Spec.SetsPace() {
@@ -84,49 +89,59 @@ func pacesIn(latest *result.Result) (quickest policy.Pace, policies map[string]f
 	return quickest, local
 }
 
-type listedFinding struct {
-	id api.ID
-	api.Finding
+// anyPolicySetsPace spares most servers a walk of all their hosts at each write.
+func anyPolicySetsPace(latest *result.Result) bool {
+	for p := range latest.Policies() {
+		if p.Object.Spec.SetsPace() {
+			return true
+		}
+	}
+	return false
 }
 
-// findingsIn returns the findings on all gateways and on the checks that are this server's to make, with the plain passes apart.
-func findingsIn(latest *result.Result) (notable, passes []listedFinding) {
+// findingList groups IDs by their finding, for as long as there is room.
+type findingList struct {
+	groups  []api.StoredFinding
+	indexOf map[api.Finding]int
+	room    int
+}
+
+// addNotable adds the findings on all gateways and on the checks that are this server's to make, but returns the plain passes.
+func (l *findingList) addNotable(latest *result.Result) (routine []*result.Check) {
 	for gateway := range latest.Gateways() {
-		notable = append(notable, listedFinding{gateway.ID, gateway.Tally.Finding()})
+		l.add(gateway.ID, gateway.Tally.Finding())
 	}
 	for host := range latest.Hosts() {
-		for _, check := range host.Checks {
-			switch {
+		for i := range host.Checks {
+			switch check := &host.Checks[i]; {
 			case !check.Listed:
 			case check.Finding.IsRoutine():
-				passes = append(passes, listedFinding{check.ID, check.Finding})
+				routine = append(routine, check)
 			default:
-				notable = append(notable, listedFinding{check.ID, check.Finding})
+				l.add(check.ID, check.Finding)
 			}
 		}
 	}
-	return notable, passes
+	return routine
 }
 
-func groupByFinding(findings []listedFinding) []api.StoredFinding {
-	var groups []api.StoredFinding
-	indexOf := map[api.Finding]int{}
-	for _, listed := range findings {
-		finding := listed.Finding
-		if _, known := indexOf[finding]; !known && len(groups) >= maxWordings && finding.Failure != "" {
-			finding.Failure = "failed"
-		}
-		i, known := indexOf[finding]
-		if !known {
-			i, indexOf[finding] = len(groups), len(groups)
-			// Escapes make the text longer, and readers keep only this much.
-			finding.Failure = fmt.Sprintf("%.250s", escape.Text(finding.Failure))
-			groups = append(groups, api.StoredFinding{OpinionName: finding.Opinion.String(), Finding: finding})
-		}
-		groups[i].Checks = listed.id.AppendTo(groups[i].Checks)
+func (l *findingList) add(id api.ID, finding api.Finding) {
+	if l.room == 0 {
+		return
 	}
-	slices.SortStableFunc(groups, func(a, b api.StoredFinding) int { return cmp.Compare(a.Opinion, b.Opinion) })
-	return groups
+	l.room--
+	i, known := l.indexOf[finding]
+	if !known && len(l.groups) >= maxWordings && finding.Failure != "" {
+		finding.Failure = "failed"
+		i, known = l.indexOf[finding]
+	}
+	if !known {
+		i, l.indexOf[finding] = len(l.groups), len(l.groups)
+		// Escapes make the text longer, and readers keep only this much.
+		finding.Failure = fmt.Sprintf("%.250s", escape.Text(finding.Failure))
+		l.groups = append(l.groups, api.StoredFinding{OpinionName: finding.Opinion.String(), Finding: finding})
+	}
+	l.groups[i].Checks = id.AppendTo(l.groups[i].Checks)
 }
 
 // setsIn returns the active sets that rest on memory, for as many scopes as there is room, and the room that is left.

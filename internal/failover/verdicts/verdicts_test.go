@@ -35,6 +35,12 @@ func localHost(name string, checks ...result.Check) *result.Host {
 	return &result.Host{Name: name, Sites: []result.Site{site}, Checks: checks}
 }
 
+// setGoverned stores a host and its policy.
+func setGoverned(b *result.Builder, host *result.Host) {
+	b.SetHost(host)
+	b.SetPolicy(host.Policy.Key, &result.Policy{Copy: result.Copy[*api.Policy]{Object: host.Policy}})
+}
+
 func listed(id api.ID, finding api.Finding) result.Check {
 	return result.Check{ID: id, Finding: finding, Listed: true}
 }
@@ -120,7 +126,7 @@ func TestALeaseIsAsFreshAsItsQuickestHostNeeds(t *testing.T) {
 	host := localHost("echo.")
 	host.Policy = &api.Policy{Key: kube.Key{Namespace: "team", Name: "fast"}, Spec: policy.Spec{Within: 5 * time.Second}}
 	b := result.NewBuilder()
-	b.SetHost(host)
+	setGoverned(b, host)
 	latest := resultOf(b)
 	latest.Policy.Within = 0
 
@@ -145,7 +151,7 @@ func largestResult(letter string, kinds []api.Finding) *result.Result {
 	for i := range 2000 {
 		host := localHost(fmt.Sprintf("h%d.", i))
 		host.Policy = &api.Policy{Key: kube.Key{Namespace: "team", Name: host.Name}, Spec: policy.Spec{Within: policy.LongestWithin - time.Millisecond}}
-		b.SetHost(host)
+		setGoverned(b, host)
 		setScope(b, host.Name, true, "a", "b", "c", fmt.Sprint("g", i))
 	}
 	return resultOf(b)
@@ -186,7 +192,8 @@ func TestEachServerHasALeaseOfItsOwn(t *testing.T) {
 }
 
 func TestAPublishedFailureIsEscaped(t *testing.T) {
-	stored := groupByFinding([]listedFinding{{Finding: api.Finding{Opinion: api.Fails, Failure: "a\nb\xff"}}})
-	require.Len(t, stored, 1)
-	assert.Equal(t, `a\nb\xff`, stored[0].Failure)
+	list := findingList{indexOf: map[api.Finding]int{}, room: 1}
+	list.add(1, api.Finding{Opinion: api.Fails, Failure: "a\nb\xff"})
+	require.Len(t, list.groups, 1)
+	assert.Equal(t, `a\nb\xff`, list.groups[0].Failure)
 }
