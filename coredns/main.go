@@ -10,8 +10,8 @@ import (
 	"github.com/coredns/coredns/coremain"
 
 	"example.com/coredns-activegroups/internal/buildversion"
-	"example.com/coredns-activegroups/internal/pluginutil/dnslimit"
-	"example.com/coredns-activegroups/internal/pluginutil/querystack"
+	"example.com/coredns-activegroups/internal/querystack"
+	"example.com/coredns-activegroups/internal/tcplimit"
 )
 
 //go:generate go run ../build/plugins ../plugin.cfg zplugins.go
@@ -30,7 +30,7 @@ func main() {
 	if err := dnsserver.SetDirectives(directives); err != nil {
 		log.Fatal(err)
 	}
-	dnslimit.Install(directives[len(directives)-1])
+	tcplimit.Install(directives[len(directives)-1])
 	querystack.Install()
 	coremain.Run()
 }

@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // FailoverPolicy says how some hosts fail over between groups of clusters. It governs only the
 // DNSRecords of its own namespace. Put the same one into every cluster.
@@ -59,25 +63,25 @@ type FailoverPolicySpec struct {
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('5s') && duration(self) <= duration('24h')`,message="must be a duration from 5s to 24h, such as 10s"
 	// +optional
-	Within string `json:"within,omitempty"`
+	Within Duration `json:"within,omitempty"`
 
 	// Require says how many of a host's addresses in a cluster must be up: all, more than half, or any one.
 	// +kubebuilder:validation:Enum=all;most;any
 	// +optional
-	Require string `json:"require,omitempty"`
+	Require Require `json:"require,omitempty"`
 
 	// Fall is how long an address must stay failed before it leaves, from 0s to 24h.
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) <= duration('24h')`,message="must be a duration from 0s to 24h, such as 5s"
 	// +optional
-	Fall string `json:"fall,omitempty"`
+	Fall Duration `json:"fall,omitempty"`
 
 	// Rise is how long an address that has failed must pass before it returns, from 0s to 24h.
 	// It replaces the run of passes, which lengthens with each relapse.
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) <= duration('24h')`,message="must be a duration from 0s to 24h, such as 5s"
 	// +optional
-	Rise string `json:"rise,omitempty"`
+	Rise Duration `json:"rise,omitempty"`
 
 	// LastResort is what to answer when no group may serve: IP addresses, or one host name.
 	// +kubebuilder:validation:MaxItems=16
@@ -94,6 +98,28 @@ type FailoverPolicySpec struct {
 // +kubebuilder:validation:items:MaxLength=63
 // +kubebuilder:validation:items:XValidation:rule=`self.matches(r'^[^;&,=\x22\x27\pC\pZ\p{Pi}\p{Pf}]+$')`,message="must be one group name, with no space, quote, comma, semicolon, & or ="
 type Tier []string
+
+// Duration is a time such as 10s, or empty if it is not set.
+type Duration string
+
+// Value returns zero for a duration that is not set, or not valid.
+func (d Duration) Value() time.Duration {
+	if d == "" {
+		return 0
+	}
+	value, _ := time.ParseDuration(string(d))
+	return value
+}
+
+// Require says how many of a site's addresses must be up.
+type Require string
+
+// The values of Require.
+const (
+	RequireAll  Require = "all"
+	RequireMost Require = "most"
+	RequireAny  Require = "any"
+)
 
 // Failback says whether traffic returns to an earlier tier by itself.
 //

@@ -25,33 +25,30 @@ var allowed = []string{
 	module + "internal/kubectl/views",
 
 	// The pure model, with which it decides as the servers do.
-	module + "internal/failover/admit",
+	module + "internal/object",
 	module + "internal/failover/decide",
 	module + "internal/failover/health",
 	module + "internal/failover/model",
-	module + "internal/failover/objective",
+	module + "internal/view/objective",
 	module + "internal/failover/policy",
 	module + "internal/failover/result",
-	module + "internal/failover/slips",
-	module + "internal/pluginutil/deadline",
-	module + "internal/pluginutil/near",
-	module + "internal/zone/dnsutil",
-	module + "internal/zone/rdata",
+	module + "internal/view/slips",
+	module + "internal/deadline",
+	module + "internal/wording",
+	module + "internal/dnsutil",
+	module + "internal/object/rdata",
 	module + "internal/zone/steering",
 
 	// The formats that it shares with the servers.
-	module + "internal/failover/history",
-	module + "internal/failover/options",
-	module + "internal/failover/report",
+	module + "internal/publish/history",
+	module + "internal/config",
+	module + "internal/view/report",
 	module + "api/v1alpha1",
 	module + "internal/infoblox/proposal",
-	module + "internal/pluginutil/corefile",
-	module + "internal/pluginutil/escape",
 	"github.com/coredns/caddy/caddyfile",
 
 	// The Kubernetes client.
 	module + "internal/kube",
-	module + "internal/kube/api",
 }
 
 func mayBeServerCode(path string) bool {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
-	"example.com/coredns-activegroups/internal/zone/rdata"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/object/rdata"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
@@ -118,5 +118,5 @@ func (a *answer) checkSize() error {
 	if len(a.targets) > 1 && a.rrtype == dns.TypeDNAME {
 		return errors.New("it would be a second DNAME")
 	}
-	return admit.CheckAnswerSize(len(a.targets), a.size)
+	return object.CheckAnswerSize(len(a.targets), a.size)
 }

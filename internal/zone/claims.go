@@ -5,9 +5,8 @@ import (
 	"hash/maphash"
 	"slices"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // claims knows which hosts define each name.
@@ -36,7 +35,7 @@ func (c *claims) idOf(name string) nameID { return nameID(maphash.String(c.seed,
 // definedBy returns the names that a host defines, sorted. Those of its inactive sources count too, so a failover changes none.
 func (c *claims) definedBy(h *host, origin string) []nameID {
 	var names []nameID
-	add := func(endpoints api.Endpoints, within string) {
+	add := func(endpoints object.Endpoints, within string) {
 		for e := range endpoints.WithoutTargets() {
 			if e.Refusal == "" && dnsutil.Within(e.Name, origin) && dnsutil.Within(e.Name, within) {
 				names = append(names, c.idOf(e.Name))
@@ -47,7 +46,7 @@ func (c *claims) definedBy(h *host, origin string) []nameID {
 		add(record.Endpoints, origin)
 	}
 	for _, source := range h.sourcesToMerge(true) {
-		add(source.Endpoints, api.BaseName(h.name))
+		add(source.Endpoints, object.BaseName(h.name))
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -114,7 +113,7 @@ func (c *claims) fewHostsOf(name nameID) (hosts []*host) {
 }
 
 func (c *claims) isCrowded(name nameID) bool {
-	return len(c.shared[name]) > admit.MaxHostsBuiltTogether
+	return len(c.shared[name]) > object.MaxHostsBuiltTogether
 }
 
 // linkedTo returns a host and all that shared names link it to, in name order, so that every server
@@ -131,7 +130,7 @@ func (c *claims) linkedTo(h *host, tooLinked map[*host]bool) (hosts []*host, ok 
 					continue
 				}
 				hosts = append(hosts, other)
-				if tooLinked[other] || len(hosts) > admit.MaxHostsBuiltTogether {
+				if tooLinked[other] || len(hosts) > object.MaxHostsBuiltTogether {
 					return hosts, false
 				}
 			}

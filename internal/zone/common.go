@@ -8,9 +8,9 @@ import (
 	"github.com/miekg/dns"
 	"github.com/tidwall/btree"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // commonName is a name that is built apart from the hosts that define it: see claims. Each
@@ -101,10 +101,10 @@ func (c *commonName) build(config *Config) *linker {
 	c.firstRefused = ""
 	var definitions, targets int
 	c.definitions.Scan(func(text string, d *definition) bool {
-		if definitions == admit.MaxDefinitions || targets >= admit.MaxRecordTargets {
+		if definitions == object.MaxDefinitions || targets >= object.MaxRecordTargets {
 			c.firstRefused = text
 			m.report(kube.Key{}, "some endpoints of %q are skipped: its hosts are over the limit of %d different definitions or %d targets",
-				dnsutil.Display(c.name), admit.MaxDefinitions, admit.MaxRecordTargets)
+				dnsutil.Display(c.name), object.MaxDefinitions, object.MaxRecordTargets)
 			return false
 		}
 		definitions++

@@ -10,11 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
-const crowd = 2 * admit.MaxHostsBuiltTogether
+const crowd = 2 * object.MaxHostsBuiltTogether
 
 func nthHost(i int) string { return fmt.Sprint("h", i) }
 
@@ -42,7 +41,7 @@ func TestACommonNameHasWhatAllItsHostsDefine(t *testing.T) {
 	assert.Equal(t, []string{"@ 60 NS ns1", "@ 60 NS ns.example.net."}, short(z.ask("@", dns.TypeNS).Answer))
 
 	untouched := z.names.Get(full("h3"))
-	z.steer("h0", steered("a", []api.Endpoint{ep("h0", "CNAME", "shared")}, true, true))
+	z.steer("h0", steered("a", []object.Endpoint{ep("h0", "CNAME", "shared")}, true, true))
 	z.put("h1", "h1")
 	assert.Same(t, untouched, z.names.Get(full("h3")))
 	assert.ElementsMatch(t, slices.Delete(addresses, 1, 2), ends(z.ask("h3", dns.TypeA)))
@@ -63,10 +62,10 @@ func TestEveryReplicaRefusesTheSameDefinitions(t *testing.T) {
 	var answers [][]string
 	for seed := range uint64(2) {
 		z := newZone(Config{})
-		for n, i := range rand.New(rand.NewPCG(seed, 0)).Perm(admit.MaxDefinitions + 50) {
+		for n, i := range rand.New(rand.NewPCG(seed, 0)).Perm(object.MaxDefinitions + 50) {
 			record := admitted(nthHost(i), nthHost(i), ep("shared", "TXT", fmt.Sprint(i)))
 			z.SetRecord(record.Key, record)
-			if n >= admit.MaxDefinitions {
+			if n >= object.MaxDefinitions {
 				z.Commit()
 			}
 		}
@@ -74,18 +73,18 @@ func TestEveryReplicaRefusesTheSameDefinitions(t *testing.T) {
 		assert.Contains(t, z.problems[0], "over the limit of 1000 different definitions")
 		answers = append(answers, short(z.ask("shared", dns.TypeTXT).Answer))
 	}
-	assert.Len(t, answers[0], admit.MaxDefinitions)
+	assert.Len(t, answers[0], object.MaxDefinitions)
 	assert.Equal(t, answers[0], answers[1])
 }
 
 func TestAHostsRecordsAndAlternativesPastTheLimitsAreRefused(t *testing.T) {
 	z := newZone(Config{})
-	var alternatives []api.Endpoint
-	for i := range admit.MaxHostRecords + 1 {
+	var alternatives []object.Endpoint
+	for i := range object.MaxHostRecords + 1 {
 		record := admitted(fmt.Sprintf("%04d", i), "many", ep(nthHost(i), "A", "192.0.2.1"))
 		z.SetRecord(record.Key, record)
 	}
-	for i := range admit.MaxAlternatives + 1 {
+	for i := range object.MaxAlternatives + 1 {
 		alternatives = append(alternatives, weighted("1", ep("echo", "CNAME", nthHost(i)+".example.net.")))
 	}
 	z.put("echo", "echo", alternatives...)
@@ -99,8 +98,8 @@ func TestAHostsRecordsAndAlternativesPastTheLimitsAreRefused(t *testing.T) {
 
 func TestRecordsThatAllowRefusesDoNotPushOutTheOwners(t *testing.T) {
 	z := newZone(Config{})
-	allow := admit.Allow{full("echo"): {"ns"}}
-	for i := range admit.MaxHostRecords {
+	allow := object.Allow{full("echo"): {"ns"}}
+	for i := range object.MaxHostRecords {
 		record := admitted(fmt.Sprint(i), "echo", ep("echo", "A", "192.0.2.66"))
 		record.Key.Namespace = "earlier"
 		z.SetRecord(record.Key, allow.Record(record))
@@ -111,14 +110,14 @@ func TestRecordsThatAllowRefusesDoNotPushOutTheOwners(t *testing.T) {
 
 // However hosts came to share names and to part, the zone is the one that a new replica builds.
 func TestSharingDoesNotDependOnHistory(t *testing.T) {
-	const hosts = 3 * admit.MaxHostsBuiltTogether
+	const hosts = 3 * object.MaxHostsBuiltTogether
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		names := []int{2, 4, hosts / 2, hosts}[seed%4]
-		z, records := newZone(Config{}), map[string]*api.Record{}
+		z, records := newZone(Config{}), map[string]*object.Record{}
 		for step := range 200 {
 			host := nthHost(random.IntN(hosts))
-			var endpoints []api.Endpoint
+			var endpoints []object.Endpoint
 			for range random.IntN(3) {
 				shared := fmt.Sprint("s", random.IntN(names))
 				endpoints = append(endpoints, ep(host, "CNAME", shared), ep(shared, "A", fmt.Sprint("192.0.2.", random.IntN(4))))

@@ -10,13 +10,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 func TestAnUnknownRegionIsTheLastChoice(t *testing.T) {
 	a, b := site("echo", "a", "GEO-NA", "192.0.2.1"), site("echo", "b", "US-EAST1", "192.0.2.2")
-	b = slices.DeleteFunc(b, func(e api.Endpoint) bool { return e.Routing.Geo == "*" })
+	b = slices.DeleteFunc(b, func(e object.Endpoint) bool { return e.Routing.Geo == "*" })
 	z := newZone(Config{})
 	z.steer("echo", steered("a", a, true, true), steered("b", b, true, true))
 	z.put("record", "echo", slices.Concat(a, b)...)
@@ -41,8 +40,8 @@ func TestATXTAtTheHostDoesNotReopenTheGap(t *testing.T) {
 }
 
 func TestADeadEndOfAnyLengthIsAvoided(t *testing.T) {
-	chain := func(region, name, address string) []api.Endpoint {
-		return []api.Endpoint{
+	chain := func(region, name, address string) []object.Endpoint {
+		return []object.Endpoint{
 			inRegion(region, ep("echo", "CNAME", "to-"+name)), weighted("1", ep("to-"+name, "CNAME", name)), ep(name, "A", address),
 		}
 	}
@@ -83,12 +82,12 @@ func TestTheApexIsFlattenedThroughOtherRecords(t *testing.T) {
 }
 
 func TestEndpointsOfOneNameShareTheLimitOnTargets(t *testing.T) {
-	var endpoints []api.Endpoint
-	for i := range admit.MaxTargets + 1 {
+	var endpoints []object.Endpoint
+	for i := range object.MaxTargets + 1 {
 		endpoints = append(endpoints, ep("echo", "AAAA", fmt.Sprintf("2001:db8::%x", i+1)))
 	}
 	z := zoneWith(endpoints...)
-	assert.Len(t, z.ask("echo", dns.TypeAAAA).Answer, admit.MaxTargets)
+	assert.Len(t, z.ask("echo", dns.TypeAAAA).Answer, object.MaxTargets)
 	require.Len(t, z.problems, 1)
 	assert.Contains(t, z.problems[0], "over the limit of 1000 targets")
 }
@@ -109,11 +108,11 @@ func TestAnAddressThatTheOperatorLeftBehindIsWithheld(t *testing.T) {
 }
 
 func TestNoAnswerOutgrowsAReply(t *testing.T) {
-	services := make([]string, admit.MaxTargets)
+	services := make([]string, object.MaxTargets)
 	for i := range services {
 		services[i] = fmt.Sprintf("1 1 %d %s.example.net", i, strings.Repeat("x", 60))
 	}
-	text := func(letter string) api.Endpoint { return ep("text", "TXT", strings.Repeat(letter, 30000)) }
+	text := func(letter string) object.Endpoint { return ep("text", "TXT", strings.Repeat(letter, 30000)) }
 	z := zoneWith(text("a"), text("b"), text("c"), ep("_sip._udp", "SRV", services...))
 
 	assert.Len(t, z.ask("text", dns.TypeTXT).Answer, 1)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/dnsutil"
 )
 
 // A DNAME redirects all the names below its own (RFC 6672). No name may exist

@@ -8,10 +8,10 @@ import (
 
 	"github.com/miekg/dns"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
-	"example.com/coredns-activegroups/internal/zone/rdata"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/object/rdata"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
@@ -30,7 +30,7 @@ type endpoint struct {
 	// record is the DNSRecord that had it first, or the zero key if that was a source.
 	record kube.Key
 	// place is where that record has it. It is the zero value for a stand-in, which is never a TXT.
-	place   api.Place
+	place   object.Place
 	name    string
 	rrtype  uint16
 	ttl     uint32
@@ -53,7 +53,7 @@ type target struct {
 }
 
 // checkServable returns why a zone cannot serve an endpoint, or nil.
-func checkServable(e api.Endpoint, origin string) error {
+func checkServable(e object.Endpoint, origin string) error {
 	// Text that is no name at all has a refusal that says so.
 	if !dnsutil.Within(e.Name, origin) && dnsutil.CheckName(e.Name) == nil {
 		return fmt.Errorf("the name is outside the zone %s", origin)
@@ -72,7 +72,7 @@ func checkServable(e api.Endpoint, origin string) error {
 
 // newEndpoints builds the records of an endpoint, or says why the zone cannot serve it.
 // It returns two endpoints for an A endpoint that has addresses of both families.
-func newEndpoints(e api.Endpoint, origin string) ([]*endpoint, error) {
+func newEndpoints(e object.Endpoint, origin string) ([]*endpoint, error) {
 	if err := checkServable(e, origin); err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func newEndpoints(e api.Endpoint, origin string) ([]*endpoint, error) {
 }
 
 // targetValue returns the value of the target that gave an endpoint's i'th record.
-func targetValue(e api.Endpoint, i int, rr dns.RR) string {
+func targetValue(e object.Endpoint, i int, rr dns.RR) string {
 	switch {
 	case rdata.MakesOneRecord(e.Name, e.Type):
 		return strings.Join(e.Targets, "\x00")

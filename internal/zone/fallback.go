@@ -3,7 +3,7 @@ package zone
 import (
 	"slices"
 
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 

@@ -18,7 +18,7 @@ import (
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 func randomName(random *rand.Rand) string {
@@ -30,14 +30,14 @@ func randomName(random *rand.Rand) string {
 }
 
 // randomZone returns valid endpoints, one for each name.
-func randomZone(random *rand.Rand) []api.Endpoint {
-	var endpoints []api.Endpoint
+func randomZone(random *rand.Rand) []object.Endpoint {
+	var endpoints []object.Endpoint
 	for i := range 1 + random.IntN(12) {
 		name, kind := randomName(random), random.IntN(12)
 		if kind > 0 && random.IntN(5) == 0 {
 			name = "*" + name[1:]
 		}
-		if slices.ContainsFunc(endpoints, func(e api.Endpoint) bool { return e.Name == full(name) }) {
+		if slices.ContainsFunc(endpoints, func(e object.Endpoint) bool { return e.Name == full(name) }) {
 			continue
 		}
 		switch {
@@ -57,7 +57,7 @@ func randomZone(random *rand.Rand) []api.Endpoint {
 }
 
 // fileServer returns a way to ask CoreDNS's file plugin about the same endpoints.
-func fileServer(t *testing.T, soa *dns.SOA, endpoints []api.Endpoint) func(name string, qtype uint16) *dns.Msg {
+func fileServer(t *testing.T, soa *dns.SOA, endpoints []object.Endpoint) func(name string, qtype uint16) *dns.Msg {
 	lines := []string{soa.String(), apex + " 60 NS ns1." + apex}
 	for _, e := range endpoints {
 		for _, target := range e.Targets {
@@ -122,15 +122,15 @@ func compareWithTheFilePlugin(t *testing.T) {
 const same = "the same"
 
 // compare returns same, a difference that docs/differences.md lists, or "".
-func compare(endpoints []api.Endpoint, name string, ours Result, theirs *dns.Msg) string {
+func compare(endpoints []object.Endpoint, name string, ours Result, theirs *dns.Msg) string {
 	for _, rr := range ours.Answer {
 		if alias, ok := rr.(*dns.CNAME); ok {
 			name = alias.Target
 		}
 	}
-	isEmptyNonTerminal := !slices.ContainsFunc(endpoints, func(e api.Endpoint) bool { return e.Name == name }) &&
-		slices.ContainsFunc(endpoints, func(e api.Endpoint) bool { return dns.IsSubDomain(name, e.Name) })
-	hasWildcard := slices.ContainsFunc(endpoints, func(e api.Endpoint) bool { return e.Name[0] == '*' && dns.IsSubDomain(e.Name[2:], name) })
+	isEmptyNonTerminal := !slices.ContainsFunc(endpoints, func(e object.Endpoint) bool { return e.Name == name }) &&
+		slices.ContainsFunc(endpoints, func(e object.Endpoint) bool { return dns.IsSubDomain(name, e.Name) })
+	hasWildcard := slices.ContainsFunc(endpoints, func(e object.Endpoint) bool { return e.Name[0] == '*' && dns.IsSubDomain(e.Name[2:], name) })
 	noData := len(ours.Ns) > 0 && ours.Rcode == dns.RcodeSuccess && ours.Ns[0].Header().Rrtype == dns.TypeSOA
 	sameAnswer := sorted(ours.Answer) == sorted(theirs.Answer) && ours.Rcode == theirs.Rcode && ours.Referral != theirs.Authoritative
 	repeats := len(slices.Compact(slices.Sorted(slices.Values(short(theirs.Answer))))) < len(theirs.Answer)

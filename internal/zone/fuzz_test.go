@@ -12,9 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // FuzzEndpoint takes one endpoint from JSON to the wire. If it is admitted and in
@@ -41,7 +40,7 @@ func FuzzEndpoint(f *testing.F) {
 			"dnsName":%[1]s,"recordType":%s,"targets":[%s],
 			"providerSpecific":[{"name":"weight","value":%s},{"name":"geo-code","value":%s}],"recordTTL":%d}]}}`
 		text := fmt.Appendf(nil, form, quote(name), quote(rrtype), quote(target), quote(weight), quote(geo), ttl)
-		record, err := admit.Records.Decode(text)
+		record, err := object.Records.Decode(text)
 		require.NoError(t, err)
 		e := record.Endpoints.Unpack()[0]
 
@@ -84,7 +83,7 @@ func throughTCP(t *testing.T, records []dns.RR) []dns.RR {
 	return reply.Answer
 }
 
-func assertServed(t *testing.T, z *testZone, e api.Endpoint) {
+func assertServed(t *testing.T, z *testZone, e object.Endpoint) {
 	t.Helper()
 	for _, problem := range z.problems {
 		assert.NotContains(t, problem, "is skipped")
@@ -135,7 +134,7 @@ func assertHasTarget(t *testing.T, rr dns.RR, target string) {
 		for i, number := range fields[:last] {
 			assert.Equal(t, strings.TrimLeft(number, "0"), strings.TrimLeft(dns.Field(rr, i+1), "0"))
 		}
-		assert.Equal(t, api.CanonicalAddress(fields[last]), dns.Field(rr, last+1))
+		assert.Equal(t, object.CanonicalAddress(fields[last]), dns.Field(rr, last+1))
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
@@ -31,9 +31,9 @@ func TestABadTargetTakesNoGoodOneWithIt(t *testing.T) {
 }
 
 func TestAHostFailsOverBetweenAnAddressAndAName(t *testing.T) {
-	address := []api.Endpoint{ep("echo", "A", "192.0.2.1")}
-	name := []api.Endpoint{ep("echo", "CNAME", "lb.example.net.")}
-	for _, published := range [][]api.Endpoint{address, name} {
+	address := []object.Endpoint{ep("echo", "A", "192.0.2.1")}
+	name := []object.Endpoint{ep("echo", "CNAME", "lb.example.net.")}
+	for _, published := range [][]object.Endpoint{address, name} {
 		z := zoneWith(published...)
 		z.steer("echo", steered("a", address, false, false, "192.0.2.1"), steered("b", name, true, true))
 		assert.Equal(t, []string{"echo 60 CNAME lb.example.net."}, short(z.ask("echo", dns.TypeA).Answer))
@@ -48,9 +48,9 @@ func TestAHostFailsOverBetweenAnAddressAndAName(t *testing.T) {
 }
 
 func TestATieBetweenAnAddressAndANameDoesNotDependOnTheOrderOfSources(t *testing.T) {
-	name := steered("b", []api.Endpoint{ep("echo", "CNAME", "lb.example.net.")}, true, true)
+	name := steered("b", []object.Endpoint{ep("echo", "CNAME", "lb.example.net.")}, true, true)
 	for address, want := range map[string]string{"192.0.2.1": "192.0.2.1", "2001:db8::1": "lb.example.net."} {
-		other := steered("a", []api.Endpoint{ep("echo", "A", address)}, true, true)
+		other := steered("a", []object.Endpoint{ep("echo", "A", address)}, true, true)
 		for _, sources := range [][]steering.Source{{name, other}, {other, name}} {
 			z := zoneWith()
 			z.steer("echo", sources...)
@@ -69,7 +69,7 @@ func TestADelegationHasItsDSAndTheApexHasNone(t *testing.T) {
 }
 
 func TestAWildcardLeavesTheAuthoritativeRecordOfItsBaseName(t *testing.T) {
-	for name, sites := range map[string][2][]api.Endpoint{
+	for name, sites := range map[string][2][]object.Endpoint{
 		"simple":        {{ep("*.apps", "A", "192.0.2.1")}, {ep("*.apps", "A", "192.0.2.2")}},
 		"load-balanced": {site("*.apps", "a", "GEO-NA", "192.0.2.1"), site("*.apps", "b", "GEO-NA", "192.0.2.2")},
 	} {

@@ -9,9 +9,8 @@ import (
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 const apex = "k.example.com."
@@ -27,22 +26,22 @@ func full(name string) string {
 	return name + "." + apex
 }
 
-func ep(name, rrtype string, targets ...string) api.Endpoint {
+func ep(name, rrtype string, targets ...string) object.Endpoint {
 	if rrtype == "CNAME" || rrtype == "NS" {
 		for i := range targets {
 			targets[i] = full(targets[i])
 		}
 	}
-	return api.Endpoint{Name: full(name), Type: rrtype, TTL: 60, Targets: targets}
+	return object.Endpoint{Name: full(name), Type: rrtype, TTL: 60, Targets: targets}
 }
 
-func weighted(weight string, e api.Endpoint) api.Endpoint {
-	e.Routing = api.Routing{Weight: weight, SetID: e.Targets[0]}
+func weighted(weight string, e object.Endpoint) object.Endpoint {
+	e.Routing = object.Routing{Weight: weight, SetID: e.Targets[0]}
 	return e
 }
 
-func inRegion(geo string, e api.Endpoint) api.Endpoint {
-	e.Routing = api.Routing{Geo: geo, SetID: geo}
+func inRegion(geo string, e object.Endpoint) object.Endpoint {
+	e.Routing = object.Routing{Geo: geo, SetID: geo}
 	return e
 }
 
@@ -58,20 +57,20 @@ func newZone(config Config) *testZone {
 	return z
 }
 
-func zoneWith(endpoints ...api.Endpoint) *testZone {
+func zoneWith(endpoints ...object.Endpoint) *testZone {
 	z := newZone(Config{})
 	z.put("record", "echo", endpoints...)
 	return z
 }
 
-func admitted(name, rootHost string, endpoints ...api.Endpoint) *api.Record {
-	record := &api.Record{Key: kube.Key{Namespace: "ns", Name: name}, RootHost: full(rootHost)}
-	admit.SetEndpoints(record, endpoints)
+func admitted(name, rootHost string, endpoints ...object.Endpoint) *object.Record {
+	record := &object.Record{Key: kube.Key{Namespace: "ns", Name: name}, RootHost: full(rootHost)}
+	object.SetEndpoints(record, endpoints)
 	return record
 }
 
 // put stores a record or, with no endpoints, deletes it.
-func (z *testZone) put(name, rootHost string, endpoints ...api.Endpoint) {
+func (z *testZone) put(name, rootHost string, endpoints ...object.Endpoint) {
 	record := admitted(name, rootHost, endpoints...)
 	if len(endpoints) == 0 {
 		z.SetRecord(record.Key, nil)
@@ -134,13 +133,13 @@ func (z *testZone) sample(name string, qtype uint16, client Location) []string {
 }
 
 // captured reads records that the real operator wrote, one to a line.
-func captured(t testing.TB, file string) []*api.Record {
+func captured(t testing.TB, file string) []*object.Record {
 	t.Helper()
 	data, err := os.ReadFile("../../test/testdata/" + file)
 	require.NoError(t, err)
-	var records []*api.Record
+	var records []*object.Record
 	for line := range strings.Lines(string(data)) {
-		record, err := admit.Records.Decode([]byte(line))
+		record, err := object.Records.Decode([]byte(line))
 		require.NoError(t, err)
 		records = append(records, record)
 	}

@@ -8,18 +8,18 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/kube/kubetest"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/object/objecttest"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 const sorryAddress = "192.0.2.99"
 
 // fail steers a host whose one active source has failed.
-func (z *testZone) fail(host string, endpoints []api.Endpoint, lastResort ...string) {
+func (z *testZone) fail(host string, endpoints []object.Endpoint, lastResort ...string) {
 	source := steered("a", endpoints, true, false)
 	for i := range source.Addresses {
 		source.Addresses[i].Down = true
@@ -42,15 +42,15 @@ func TestEveryNameOfTheChainLeadsToTheLastResort(t *testing.T) {
 	chain := []string{"klb.echo", "geo-na.klb.echo", "a.klb.echo"}
 	for shape, tc := range map[string]struct {
 		host      string
-		endpoints []api.Endpoint
+		endpoints []object.Endpoint
 		others    []string
 	}{
 		"load-balanced":         {"echo", site("echo", "a", "GEO-NA", "192.0.2.1"), chain},
 		"a wildcard":            {"*.echo", site("*.echo", "a", "GEO-NA", "192.0.2.1"), chain},
 		"a gateway's host name": {"echo", site("echo", "a", "GEO-NA", "lb.example.net."), chain[:2]},
-		"simple":                {"echo", []api.Endpoint{ep("echo", "A", "192.0.2.1")}, nil},
-		"a hand-made chain":     {"echo", []api.Endpoint{ep("echo", "CNAME", "x.echo"), ep("x.echo", "A", "192.0.2.1")}, []string{"x.echo"}},
-		"a failed gateway":      {"echo", []api.Endpoint{ep("echo", "A", "192.0.2.1", sorryAddress)}, nil},
+		"simple":                {"echo", []object.Endpoint{ep("echo", "A", "192.0.2.1")}, nil},
+		"a hand-made chain":     {"echo", []object.Endpoint{ep("echo", "CNAME", "x.echo"), ep("x.echo", "A", "192.0.2.1")}, []string{"x.echo"}},
+		"a failed gateway":      {"echo", []object.Endpoint{ep("echo", "A", "192.0.2.1", sorryAddress)}, nil},
 	} {
 		for _, lastResort := range []string{sorryAddress, "sorry.example.net."} {
 			t.Run(shape+" to "+lastResort, func(t *testing.T) {
@@ -78,7 +78,7 @@ func TestEveryNameOfTheChainLeadsToTheLastResort(t *testing.T) {
 }
 
 func TestALastResortAtTheApex(t *testing.T) {
-	endpoints := []api.Endpoint{ep("@", "CNAME", "klb"), ep("klb", "A", "192.0.2.1")}
+	endpoints := []object.Endpoint{ep("@", "CNAME", "klb"), ep("klb", "A", "192.0.2.1")}
 	for _, lastResort := range []string{sorryAddress, full("sorry")} {
 		z := newZone(Config{})
 		z.put("sorry", "sorry", ep("sorry", "A", sorryAddress))
@@ -158,15 +158,15 @@ func TestALatchedGroupIsAnsweredOnlyIfNothingElseExists(t *testing.T) {
 	latched.Latched = true
 	failed := steered("new", serving, true, false, "192.0.2.2")
 	unaccepted := failed
-	unaccepted.Endpoints = api.Endpoints{}
+	unaccepted.Endpoints = object.Endpoints{}
 	deadEnd := steered("new", serving[:2], true, false)
-	ownedBy := func(labels string) []api.Endpoint {
-		return []api.Endpoint{ep("owner.echo", "TXT", `"heritage=external-dns,`+labels+`"`)}
+	ownedBy := func(labels string) []object.Endpoint {
+		return []object.Endpoint{ep("owner.echo", "TXT", `"heritage=external-dns,`+labels+`"`)}
 	}
 	type sources = []steering.Source
 	for name, tc := range map[string]struct {
 		sources   sources
-		ownership []api.Endpoint
+		ownership []object.Endpoint
 		want      string
 	}{
 		"the serving group has failed": {sources: sources{latched, failed}, want: "192.0.2.2"},
@@ -205,8 +205,8 @@ func TestALatchHoldsWhenTheServingGroupLosesItsRecord(t *testing.T) {
 	echo := full("echo")
 	s := modeltest.NewServer()
 	z := zoneWith()
-	setSite := func(cluster, address, group string, verdict api.Verdict) {
-		record, probe := kubetest.Record(cluster, echo, address), kubetest.Probe(echo, address, verdict)
+	setSite := func(cluster, address, group string, verdict object.Verdict) {
+		record, probe := objecttest.Record(cluster, echo, address), objecttest.Probe(echo, address, verdict)
 		record.Group = group
 		s.SetRecord(cluster, record.Key, record)
 		s.SetProbe(cluster, probe.Key, probe)
@@ -216,17 +216,17 @@ func TestALatchHoldsWhenTheServingGroupLosesItsRecord(t *testing.T) {
 		z.Commit()
 		return z.sample("echo", dns.TypeA, america)
 	}
-	s.Govern("db", policy.Spec{Hosts: policy.Hosts{echo}, Priority: []policy.Tier{{"a"}, {"b"}}, Manual: true})
-	setSite("a", "192.0.2.1", "", api.Passing)
-	setSite("b", "192.0.2.2", "b", api.Passing)
+	s.Govern("db", object.PolicySpec{Hosts: object.Hosts{echo}, Priority: []object.Tier{{"a"}, {"b"}}, Failback: v1alpha1.FailbackManual})
+	setSite("a", "192.0.2.1", "", object.Passing)
+	setSite("b", "192.0.2.2", "b", object.Passing)
 	require.Contains(t, answered(), "192.0.2.1")
-	setSite("a", "192.0.2.1", "", api.Failing)
+	setSite("a", "192.0.2.1", "", object.Failing)
 	require.Equal(t, []string{"192.0.2.2"}, answered())
-	setSite("a", "192.0.2.1", "", api.Passing)
+	setSite("a", "192.0.2.1", "", object.Passing)
 	assert.Equal(t, []string{"192.0.2.2"}, answered())
 
 	s.SetRecord("b", kube.Key{Name: echo}, nil)
-	s.SetProbe("b", kubetest.Probe(echo, "192.0.2.2", api.Passing).Key, nil)
+	s.SetProbe("b", objecttest.Probe(echo, "192.0.2.2", object.Passing).Key, nil)
 	assert.Equal(t, []string{"192.0.2.2"}, answered())
 	assert.Equal(t, []string{"192.0.2.1"}, steering.Withheld(s.Update().Host(echo)))
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // lazyTXT is a name whose only data is one short text. The operator's ownership
@@ -16,7 +16,7 @@ import (
 // no node of their own until a query needs one.
 type lazyTXT struct {
 	// place is that of an endpoint whose first target is the text.
-	place api.Place
+	place object.Place
 	ttl   uint32
 }
 

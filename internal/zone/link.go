@@ -7,8 +7,8 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
@@ -120,10 +120,10 @@ func (l *linker) follow(e *endpoint, t target) destination {
 
 	l.linkName(next)
 	// Only the first name over the limit is reported, not every name that leads to it.
-	if next.chainLength == admit.MaxChain {
-		l.report(e.record, "the chain from %q is over the limit of %d CNAMEs", dnsutil.Display(e.name), admit.MaxChain)
+	if next.chainLength == object.MaxChain {
+		l.report(e.record, "the chain from %q is over the limit of %d CNAMEs", dnsutil.Display(e.name), object.MaxChain)
 	}
-	if next.chainLength >= admit.MaxChain {
+	if next.chainLength >= object.MaxChain {
 		return destination{rank: noAddress, next: next.node, chainLength: next.chainLength + 1}
 	}
 	if next.isCommon {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
@@ -84,7 +84,7 @@ func (z *Zone) Lookup(name string, qtype uint16, locator Locator) Result {
 	q := query{zone: z, qtype: qtype, family: familyOf(qtype), locator: locator}
 	var n *node
 	for cnames := 0; ; cnames++ {
-		if cnames > admit.MaxChain {
+		if cnames > object.MaxChain {
 			return Result{Rcode: dns.RcodeServerFailure}
 		}
 		if q.refer(name) {

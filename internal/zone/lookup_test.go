@@ -14,9 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 func TestAnswers(t *testing.T) {
@@ -103,7 +102,7 @@ func TestACNAMEAtTheApexIsFlattened(t *testing.T) {
 func TestABadEndpointHarmsNoOtherAndIsReportedOnce(t *testing.T) {
 	timeless := ep("bad", "A", "192.0.2.1")
 	timeless.TTL = -1
-	for want, bad := range map[string]api.Endpoint{
+	for want, bad := range map[string]object.Endpoint{
 		"it has no target":                    ep("bad", "CNAME"),
 		`"192.0.2" is not an IPv4 address`:    ep("bad", "A", "192.0.2"),
 		`"192.0.2.1" is not an IPv6 address`:  ep("bad", "AAAA", "192.0.2.1"),
@@ -140,15 +139,15 @@ func TestABadEndpointHarmsNoOtherAndIsReportedOnce(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	chain := []api.Endpoint{ep("hop0", "A", "192.0.2.1")}
-	for i := 1; i < admit.MaxEndpoints; i++ {
+	chain := []object.Endpoint{ep("hop0", "A", "192.0.2.1")}
+	for i := 1; i < object.MaxEndpoints; i++ {
 		chain = append(chain, ep("hop"+strconv.Itoa(i), "CNAME", "hop"+strconv.Itoa(i-1)))
 	}
 	z := zoneWith(chain...)
-	assert.Len(t, z.ask("hop16", dns.TypeA).Answer, admit.MaxChain+1)
+	assert.Len(t, z.ask("hop16", dns.TypeA).Answer, object.MaxChain+1)
 	assert.Equal(t, dns.RcodeServerFailure, z.ask("hop17", dns.TypeA).Rcode)
 
-	z.SetRecord(kube.Key{Namespace: "ns", Name: "big"}, &api.Record{Key: kube.Key{Namespace: "ns", Name: "big"}, RootHost: full("big"), Refusals: api.Refusals{Endpoints: "it has 6000 endpoints, and the limit is 5000"}})
+	z.SetRecord(kube.Key{Namespace: "ns", Name: "big"}, &object.Record{Key: kube.Key{Namespace: "ns", Name: "big"}, RootHost: full("big"), Refusals: object.Refusals{Endpoints: "it has 6000 endpoints, and the limit is 5000"}})
 	z.Commit()
 	assert.Equal(t, []string{
 		`DNSRecord ns/record: the chain from "hop17.k.example.com" is over the limit of 16 CNAMEs`,
@@ -198,7 +197,7 @@ func TestWorkDoesNotGrowWithTheZone(t *testing.T) {
 	t.Run("hosts that share a name", func(t *testing.T) { testWorkDoesNotGrow(t, ep("gateway", "A", "192.0.2.9")) })
 }
 
-func testWorkDoesNotGrow(t *testing.T, common ...api.Endpoint) {
+func testWorkDoesNotGrow(t *testing.T, common ...object.Endpoint) {
 	allocations := func(hosts int) (perHost, perChange float64) {
 		var z *testZone
 		start := testing.AllocsPerRun(1, func() {

@@ -7,10 +7,9 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
@@ -106,7 +105,7 @@ func (m *merger) addHost(h *host) {
 	records, firstPast := h.recordsWithinLimit()
 	if firstPast != nil {
 		m.report(firstPast.Key, "it and those after it are not served: %q is over the limit of %d records",
-			dnsutil.Display(h.name), admit.MaxHostRecords)
+			dnsutil.Display(h.name), object.MaxHostRecords)
 	}
 	ranking := h.usableSteering(m.config.Origin).Rank(records)
 	m.rankings[h] = ranking
@@ -141,7 +140,7 @@ func (m *merger) addHost(h *host) {
 	for _, source := range sources {
 		for place, e := range source.Endpoints.WithPlaces() {
 			// A source speaks only for its own root host, as the operator requires.
-			if dnsutil.Within(e.Name, api.BaseName(h.name)) {
+			if dnsutil.Within(e.Name, object.BaseName(h.name)) {
 				m.add(e, place, from)
 			}
 		}
@@ -163,7 +162,7 @@ func (m *merger) addStandIns(h *host) {
 		standIns = m.rankings[h].InPlaceOfLatched()
 	}
 	for _, standIn := range standIns {
-		admitted := api.Endpoint{Name: h.name, Type: standIn.Type(), TTL: steering.StandInTTL, Targets: []string{standIn.Value}}
+		admitted := object.Endpoint{Name: h.name, Type: standIn.Type(), TTL: steering.StandInTTL, Targets: []string{standIn.Value}}
 		endpoints, err := newEndpoints(admitted, m.config.Origin)
 		if err != nil {
 			m.report(kube.Key{}, "%q cannot be answered with %q: %v", dnsutil.Display(h.name), standIn.Value, err)
@@ -176,7 +175,7 @@ func (m *merger) addStandIns(h *host) {
 	}
 }
 
-func hasRouting(record *api.Record) bool {
+func hasRouting(record *object.Record) bool {
 	for e := range record.Endpoints.WithoutTargets() {
 		if e.Routing.Weight != "" || e.Routing.Geo != "" {
 			return true
@@ -186,7 +185,7 @@ func hasRouting(record *api.Record) bool {
 }
 
 // allEndpoints returns those of the host's published records and of all its sources, without their targets.
-func (h *host) allEndpoints() (endpoints []api.Endpoint) {
+func (h *host) allEndpoints() (endpoints []object.Endpoint) {
 	for _, record := range h.servedRecords() {
 		endpoints = slices.AppendSeq(endpoints, record.Endpoints.WithoutTargets())
 	}
@@ -220,7 +219,7 @@ func (h *host) sourcesToMerge(includeInactive bool) []steering.Source {
 	return append(active, inactive...)
 }
 
-func (m *merger) add(admitted api.Endpoint, place api.Place, from recordContext) {
+func (m *merger) add(admitted object.Endpoint, place object.Place, from recordContext) {
 	shownName := dnsutil.Display(admitted.Name)
 	endpoints, err := newEndpoints(admitted, m.config.Origin)
 	if err != nil {
@@ -260,8 +259,8 @@ func (m *merger) join(e *endpoint, isSource bool) {
 	switch {
 	case merged != nil:
 		err = merged.add(e, isSource)
-	case len(name.endpoints) == admit.MaxAlternatives:
-		err = fmt.Errorf("it is over the limit of %d alternatives", admit.MaxAlternatives)
+	case len(name.endpoints) == object.MaxAlternatives:
+		err = fmt.Errorf("it is over the limit of %d alternatives", object.MaxAlternatives)
 	default:
 		m.answers[key] = newAnswer(e)
 		name.endpoints = append(name.endpoints, e)

@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // preference orders a name's branches for one query; higher is better. It is the
@@ -81,9 +81,9 @@ func (q *query) routingPreference(b *branch) preference {
 }
 
 func geoPreference(geo string, client Location) preference {
-	continent, isContinent := strings.CutPrefix(geo, api.ContinentPrefix)
+	continent, isContinent := strings.CutPrefix(geo, object.ContinentPrefix)
 	switch {
-	case geo == api.AnyRegion:
+	case geo == object.AnyRegion:
 		return forAnyClient
 	case isContinent && continent == client.Continent:
 		return forClientContinent

@@ -5,8 +5,8 @@ import (
 
 	"github.com/miekg/dns"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 // rebuild is the work of one commit.

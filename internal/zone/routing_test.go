@@ -11,15 +11,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // site returns the endpoints of one cluster's source record for a load-balanced host.
-func site(host, cluster, geo string, addresses ...string) []api.Endpoint {
+func site(host, cluster, geo string, addresses ...string) []object.Endpoint {
 	balancer := "klb." + strings.TrimPrefix(host, "*.")
 	region, name := strings.ToLower(geo)+"."+balancer, cluster+"."+balancer
-	endpoints := []api.Endpoint{ep(host, "CNAME", balancer), inRegion(geo, ep(balancer, "CNAME", region))}
+	endpoints := []object.Endpoint{ep(host, "CNAME", balancer), inRegion(geo, ep(balancer, "CNAME", region))}
 	if strings.HasSuffix(addresses[0], ".") {
 		return append(endpoints, weighted("100", ep(region, "CNAME", addresses[0])))
 	}
@@ -36,7 +35,7 @@ func typeOf(address string) string {
 	return "A"
 }
 
-func twoRegions() []api.Endpoint {
+func twoRegions() []object.Endpoint {
 	return append(append(site("echo", "a", "GEO-NA", "192.0.2.1"), site("echo", "b", "GEO-EU", "192.0.2.2")...),
 		inRegion("*", ep("klb.echo", "CNAME", "geo-na.klb.echo")))
 }
@@ -57,7 +56,7 @@ func TestRegions(t *testing.T) {
 }
 
 func TestRoutingOnAddressesWildcardsAndCapitals(t *testing.T) {
-	record, err := admit.Records.Decode([]byte(`{"spec":{"rootHost":"K.example.com","endpoints":[
+	record, err := object.Records.Decode([]byte(`{"spec":{"rootHost":"K.example.com","endpoints":[
 		{"dnsName":"*.W.k.example.com","recordType":"A","targets":["192.0.2.1"],"providerSpecific":[{"name":"weight","value":"1"}]},
 		{"dnsName":"*.w.K.example.com","recordType":"A","targets":["192.0.2.2"],"providerSpecific":[{"name":"weight","value":"0"},{"name":"geo-code","value":"IE"}]},
 		{"dnsName":"GEO.k.example.com","recordType":"CNAME","targets":["X.W.k.example.com"],"providerSpecific":[{"name":"geo-code","value":"ie"}]},
@@ -79,7 +78,7 @@ func TestWeights(t *testing.T) {
 		{[]string{"0", "0"}, []float64{0.5, 0.5}},
 		{[]string{"18446744073709551615", "18446744073709551615"}, []float64{0.5, 0.5}},
 	} {
-		var endpoints []api.Endpoint
+		var endpoints []object.Endpoint
 		for i, weight := range tc.weights {
 			endpoints = append(endpoints, weighted(weight, ep("echo", "A", "192.0.2."+strconv.Itoa(i))))
 		}

@@ -3,7 +3,7 @@ package zone
 import (
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/dnsutil"
 )
 
 // These functions search the zone around a name: for what matches it, and what is above it.

@@ -10,14 +10,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
-func steered(owner string, endpoints []api.Endpoint, active, healthy bool, down ...string) steering.Source {
-	var record api.Record
-	admit.SetEndpoints(&record, endpoints)
+func steered(owner string, endpoints []object.Endpoint, active, healthy bool, down ...string) steering.Source {
+	var record object.Record
+	object.SetEndpoints(&record, endpoints)
 	s := steering.Source{OwnerID: owner, Active: active, Healthy: healthy, Endpoints: record.Endpoints}
 	for _, address := range record.Addresses {
 		s.Addresses = append(s.Addresses, steering.Address{Value: address, Down: slices.Contains(down, address)})
@@ -59,13 +58,13 @@ func TestTheOperatorsGapsAreBridged(t *testing.T) {
 
 func TestWithholding(t *testing.T) {
 	a, b := site("echo", "a", "GEO-NA", "192.0.2.1", "192.0.2.11"), site("echo", "b", "GEO-NA", "192.0.2.2")
-	owned := func(group string) api.Endpoint {
+	owned := func(group string) object.Endpoint {
 		return ep("owner.echo", "TXT", `"heritage=external-dns,external-dns/group=`+group+`,external-dns/owner=b,external-dns/targets=192.0.2.2"`)
 	}
 	type sources = []steering.Source
 	for name, tc := range map[string]struct {
 		sources   sources
-		ownership []api.Endpoint
+		ownership []object.Endpoint
 		want      []string
 	}{
 		"an inactive group":          {sources: sources{steered("a", a, false, true), steered("b", b, true, true)}, want: []string{"192.0.2.2"}},
@@ -74,10 +73,10 @@ func TestWithholding(t *testing.T) {
 		"the passing address stays":  {sources: sources{steered("a", a, true, false, "192.0.2.11"), steered("b", b, false, true)}, want: []string{"192.0.2.1"}},
 		"the active group, all down": {sources: sources{steered("a", a, false, false), steered("b", b, true, false, "192.0.2.2")}, want: []string{"192.0.2.2"}},
 		"nothing active":             {sources: sources{steered("a", a, false, false), steered("b", b, false, false)}, want: []string{"192.0.2.1", "192.0.2.11", "192.0.2.2"}},
-		"an unseen inactive owner":   {sources: sources{steered("a", a, true, true)}, ownership: []api.Endpoint{owned("b")}, want: []string{"192.0.2.1", "192.0.2.11"}},
-		"an unseen ungrouped owner":  {sources: sources{steered("a", a, true, true)}, ownership: []api.Endpoint{owned("")}, want: []string{"192.0.2.1", "192.0.2.11", "192.0.2.2"}},
+		"an unseen inactive owner":   {sources: sources{steered("a", a, true, true)}, ownership: []object.Endpoint{owned("b")}, want: []string{"192.0.2.1", "192.0.2.11"}},
+		"an unseen ungrouped owner":  {sources: sources{steered("a", a, true, true)}, ownership: []object.Endpoint{owned("")}, want: []string{"192.0.2.1", "192.0.2.11", "192.0.2.2"}},
 		"an address that was dropped": {
-			sources: sources{steered("b", site("echo", "b", "GEO-NA", "192.0.2.22"), true, true), steered("a", a, false, true)}, ownership: []api.Endpoint{owned("a")}, want: []string{"192.0.2.22"},
+			sources: sources{steered("b", site("echo", "b", "GEO-NA", "192.0.2.22"), true, true), steered("a", a, false, true)}, ownership: []object.Endpoint{owned("a")}, want: []string{"192.0.2.22"},
 		},
 		"an address with a healthy second owner": {sources: sources{steered("a", a, false, false), steered("c", a, true, true), steered("b", b, false, false)}, want: []string{"192.0.2.1", "192.0.2.11"}},
 	} {
@@ -113,7 +112,7 @@ func TestAWildcardSiblingRevivesNothing(t *testing.T) {
 
 func TestSteeringKeepsToTheHostAndYieldsInConflicts(t *testing.T) {
 	z := zoneWith(ep("echo", "A", "192.0.2.1"))
-	z.steer("echo", steered("b", []api.Endpoint{ep("echo", "CNAME", "lb.example.net."), ep("other", "A", "192.0.2.2")}, true, true))
+	z.steer("echo", steered("b", []object.Endpoint{ep("echo", "CNAME", "lb.example.net."), ep("other", "A", "192.0.2.2")}, true, true))
 	assert.Equal(t, []string{"192.0.2.1"}, z.sample("echo", dns.TypeA, america))
 	assert.Equal(t, dns.RcodeNameError, z.ask("other", dns.TypeA).Rcode)
 }
@@ -145,7 +144,7 @@ func TestAHostAlwaysHasAnAddress(t *testing.T) {
 		chance := func() bool { return random.IntN(2) == 0 }
 		simple, named := random.IntN(4) == 0, random.IntN(4) == 0
 
-		var authoritative []api.Endpoint
+		var authoritative []object.Endpoint
 		var sources []steering.Source
 		var live []string
 		for i := range 1 + random.IntN(4) {
@@ -160,7 +159,7 @@ func TestAHostAlwaysHasAnAddress(t *testing.T) {
 					endpoints = append(endpoints, ep("echo", typeOf(address), address))
 				}
 			}
-			authoritative = append(authoritative, slices.DeleteFunc(slices.Clone(endpoints), func(api.Endpoint) bool { return random.IntN(4) == 0 })...)
+			authoritative = append(authoritative, slices.DeleteFunc(slices.Clone(endpoints), func(object.Endpoint) bool { return random.IntN(4) == 0 })...)
 
 			s := steered(fmt.Sprint(i), endpoints, chance(), chance(), slices.DeleteFunc(slices.Clone(addresses), func(string) bool { return chance() })...)
 			for _, address := range s.Addresses {
@@ -188,8 +187,8 @@ func TestAHostAlwaysHasAnAddress(t *testing.T) {
 func TestTheDecisionShortensTTLs(t *testing.T) {
 	z := newZone(Config{})
 	sources := []steering.Source{
-		steered("a", []api.Endpoint{weighted("1", ep("echo", "CNAME", "a.echo")), ep("a.echo", "A", "192.0.2.1")}, true, true),
-		steered("b", []api.Endpoint{weighted("1", ep("echo", "CNAME", "b.echo")), ep("b.echo", "A", "192.0.2.2")}, true, true),
+		steered("a", []object.Endpoint{weighted("1", ep("echo", "CNAME", "a.echo")), ep("a.echo", "A", "192.0.2.1")}, true, true),
+		steered("b", []object.Endpoint{weighted("1", ep("echo", "CNAME", "b.echo")), ep("b.echo", "A", "192.0.2.2")}, true, true),
 	}
 	ttls := func(maxTTL uint32) (found []uint32) {
 		z.Steer(&steering.Host{Name: full("echo"), Active: []string{"a", "b"}, Sources: sources, MaxTTL: maxTTL})

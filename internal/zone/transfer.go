@@ -8,8 +8,8 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Records yields the zone as a secondary can hold it, except the SOA. A secondary cannot
@@ -89,7 +89,7 @@ func (s Snapshot) compareAliases(a, b *dns.CNAME) int {
 
 // hasOneAnswer reports whether no choice is made at a name, or anywhere along its chain.
 func (n *node) hasOneAnswer() bool {
-	for range admit.MaxChain + 1 {
+	for range object.MaxChain + 1 {
 		for i := 1; i < len(n.branches); i++ {
 			if n.branches[i].rrtype == n.branches[i-1].rrtype {
 				return false

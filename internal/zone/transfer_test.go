@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // transferredAt returns the transfer's records at one name.
@@ -30,7 +30,7 @@ func TestATransferGivesARoutedNameItsLiveAddresses(t *testing.T) {
 func TestATransferHasAtMostOneCNAMEAtAName(t *testing.T) {
 	brief := weighted("1", ep("both", "A", "192.0.2.2"))
 	brief.TTL = 5
-	z := zoneWith([]api.Endpoint{
+	z := zoneWith([]object.Endpoint{
 		weighted("1", ep("names", "CNAME", "z.example.net.")), weighted("1", ep("names", "CNAME", "a.example.net.")),
 		weighted("1", ep("mixed", "CNAME", "z.example.net.")), weighted("1", ep("mixed", "CNAME", "site")),
 		weighted("1", ep("six", "CNAME", "z.example.net.")), weighted("1", ep("six", "CNAME", "ipv6")), ep("ipv6", "A", "2001:db8::1"),

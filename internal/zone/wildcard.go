@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
@@ -40,6 +40,6 @@ func (m *merger) wildcardBelow(h *host) *wildcardDecision {
 
 // decides reports whether one of a host's published endpoints is the wildcard's. The two share
 // the names of their chains, which go by the host's own decision if it has addresses. w may be nil.
-func (w *wildcardDecision) decides(e api.Endpoint) bool {
+func (w *wildcardDecision) decides(e object.Endpoint) bool {
 	return w != nil && (e.Name == w.name || !w.hostHasAddresses)
 }

@@ -11,10 +11,9 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
@@ -47,7 +46,7 @@ type Zone struct {
 
 	mu      sync.Mutex
 	hosts   map[string]*host
-	records map[kube.Key]*api.Record
+	records map[kube.Key]*object.Record
 	changed map[*host]struct{}
 	claims  claims
 	// lastResortsInZone has the hosts whose last resort in force is a name in this zone.
@@ -103,7 +102,7 @@ func New(config Config, serial *Serial, report func(Problem)) *Zone {
 		report:      report,
 		names:       newIndex[*node](),
 		hosts:       map[string]*host{},
-		records:     map[kube.Key]*api.Record{},
+		records:     map[kube.Key]*object.Record{},
 		claims:      newClaims(),
 		commonNames: map[string]*commonName{},
 		changed:     map[*host]struct{}{},
@@ -115,22 +114,22 @@ func New(config Config, serial *Serial, report func(Problem)) *Zone {
 	z.apex.Store(emptyNode)
 	z.names.Set(config.Origin, emptyNode)
 	// The name servers are served like the record of a host with no name.
-	nameServers := new(api.Record)
-	admit.SetEndpoints(nameServers, config.apexEndpoints())
-	z.changed[&host{records: []*api.Record{nameServers}, isNameServers: true}] = struct{}{}
+	nameServers := new(object.Record)
+	object.SetEndpoints(nameServers, config.apexEndpoints())
+	z.changed[&host{records: []*object.Record{nameServers}, isNameServers: true}] = struct{}{}
 	z.rebuildChanged()
 	z.publish()
 	return z
 }
 
-func (c *Config) apexEndpoints() []api.Endpoint {
+func (c *Config) apexEndpoints() []object.Endpoint {
 	servers := c.NameServers
 	if len(servers) == 0 {
 		servers = []NameServer{{Name: dnsutil.Join("ns1", c.Origin)}}
 	}
-	var endpoints []api.Endpoint
+	var endpoints []object.Endpoint
 	add := func(name, rrtype, target string) {
-		endpoints = append(endpoints, api.Endpoint{Name: name, Type: rrtype, TTL: dnsutil.ApexTTL, Targets: []string{target}})
+		endpoints = append(endpoints, object.Endpoint{Name: name, Type: rrtype, TTL: dnsutil.ApexTTL, Targets: []string{target}})
 	}
 	for _, server := range servers {
 		add(c.Origin, "NS", server.Name)
@@ -152,7 +151,7 @@ func (c *Config) apexEndpoints() []api.Endpoint {
 func (z *Zone) Origin() string { return z.config.Origin }
 
 // SetRecord stores a record or, given nil, deletes it. Commit makes it show.
-func (z *Zone) SetRecord(key kube.Key, record *api.Record) {
+func (z *Zone) SetRecord(key kube.Key, record *object.Record) {
 	z.mu.Lock()
 	defer z.mu.Unlock()
 
@@ -176,7 +175,7 @@ func (z *Zone) SetRecord(key kube.Key, record *api.Record) {
 	}
 }
 
-func servedAlike(a, b *api.Record) bool {
+func servedAlike(a, b *object.Record) bool {
 	return a.RootHost == b.RootHost &&
 		a.Authoritative == b.Authoritative &&
 		a.Refusals.Endpoints == b.Refusals.Endpoints &&

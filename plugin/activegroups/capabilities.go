@@ -5,8 +5,8 @@ import (
 
 	"github.com/miekg/dns"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 // capabilities returns the record that says which kinds of rule this server reads in its own cluster.

@@ -8,10 +8,9 @@ import (
 	"github.com/coredns/coredns/plugin/cache"
 	"github.com/miekg/dns"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/failover/txt"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 type handler struct {
@@ -31,7 +30,7 @@ func (h *handler) Name() string { return pluginName }
 func (h *handler) ServeDNS(ctx context.Context, w dns.ResponseWriter, r *dns.Msg) (int, error) {
 	name := strings.ToLower(r.Question[0].Name)
 	qtype := r.Question[0].Qtype
-	if !strings.HasPrefix(name, api.ActiveGroupsPrefix) {
+	if !strings.HasPrefix(name, object.ActiveGroupsPrefix) {
 		return h.passOn(ctx, w, r)
 	}
 	zone := dnsutil.Closest(h.zones, name)
@@ -42,7 +41,7 @@ func (h *handler) ServeDNS(ctx context.Context, w dns.ResponseWriter, r *dns.Msg
 	if !latest.Ready {
 		return dns.RcodeServerFailure, nil
 	}
-	record := txt.Lookup(latest.Decisions, name, h.config.TTL)
+	record := result.TXTAt(latest.Decisions, name, h.config.TTL)
 	if record == nil {
 		return h.passOn(ctx, w, r)
 	}
@@ -79,7 +78,7 @@ func (b *block) soa(latest *result.Result, name, zone string) *dns.SOA {
 			return soa
 		}
 	}
-	return dnsutil.DefaultSOA(zone, txt.Serial(latest.Decisions))
+	return dnsutil.DefaultSOA(zone, result.TXTSerial(latest.Decisions))
 }
 
 // CacheBypassZones implements cache.ZoneBypasser. A cached answer would outlast a failover.

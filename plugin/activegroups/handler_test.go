@@ -14,7 +14,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 const record = "kuadrant-active-groups.echo.apps.k.example.com."
@@ -39,11 +39,11 @@ func TestTheTXTIsSERVFAILUntilTheFirstDecision(t *testing.T) {
 func TestAnswers(t *testing.T) {
 	h := newHandler(t)
 	s := modeltest.NewServer()
-	s.SetSite("a", "echo.apps.k.example.com.", api.Passing)
-	s.SetSite("a", "echo.example.net.", api.Passing)
+	s.SetSite("a", "echo.apps.k.example.com.", object.Passing)
+	s.SetSite("a", "echo.example.net.", object.Passing)
 	update := s.Update()
 	update.LocalCluster = "a"
-	update.Clusters = []result.Cluster{{Name: "a", Reads: []api.RuleKind{api.DrainsKind, api.PoliciesKind}}}
+	update.Clusters = []result.Cluster{{Name: "a", Reads: []object.RuleKind{object.DrainsKind, object.PoliciesKind}}}
 	h.results.Publish(update.Result, update.Changed)
 
 	txt := []dns.RR{test.TXT(record + ` 10 IN TXT "version=1;groups=a"`)}

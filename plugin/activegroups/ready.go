@@ -3,7 +3,7 @@ package activegroups
 import (
 	"github.com/coredns/coredns/plugin/ready"
 
-	"example.com/coredns-activegroups/internal/pluginutil/process"
+	"example.com/coredns-activegroups/internal/process"
 )
 
 var _ ready.Readiness = (*handler)(nil)

@@ -12,14 +12,12 @@ import (
 	"github.com/coredns/coredns/plugin"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"example.com/coredns-activegroups/internal/failover/metrics"
-	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/config"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/failover/state"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/pluginutil/corefile/origins"
-	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
-	"example.com/coredns-activegroups/internal/pluginutil/process"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/process"
+	"example.com/coredns-activegroups/internal/publish/snapshot"
+	"example.com/coredns-activegroups/internal/view/metrics"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
@@ -28,12 +26,12 @@ const pluginName = "activegroups"
 func init() {
 	plugin.Register(pluginName, setup)
 	prometheus.MustRegister(metrics.Collector{Results: process.Shared.LatestResults})
-	prometheus.MustRegister(state.Collector{Keepers: process.Shared.Keepers})
+	prometheus.MustRegister(snapshot.Collector{Keepers: process.Shared.Keepers})
 }
 
 // block is the plugin in one server block.
 type block struct {
-	config *options.ActiveGroups
+	config *config.ActiveGroups
 	zones  []string
 	// results is nil until the plugin has started.
 	results *result.Feed
@@ -52,12 +50,12 @@ func setup(c *caddy.Controller) error {
 
 	// A block may be for one host's TXT name alone. That host's records are needed all the same.
 	for _, zone := range b.zones {
-		origins.AddServed(c, strings.TrimPrefix(zone, api.ActiveGroupsPrefix))
+		process.AddServedZones(c, strings.TrimPrefix(zone, object.ActiveGroupsPrefix))
 	}
 
 	server := dnsserver.GetConfig(c)
-	process.Shared.Starts.Run(c, pluginName, b.config.Grace, func(ctx context.Context) ([]lifecycle.Work, error) {
-		b.config.ServedZones = origins.Served(c)
+	process.Shared.Starts.Run(c, pluginName, b.config.Grace, func(ctx context.Context) ([]process.Work, error) {
+		b.config.ServedZones = process.ServedZones(c)
 		return b.start(ctx, c.Context(), server)
 	})
 	server.AddPlugin(func(next plugin.Handler) plugin.Handler { return &handler{block: b, next: next} })
@@ -65,18 +63,18 @@ func setup(c *caddy.Controller) error {
 }
 
 func parse(c *caddy.Controller) (*block, error) {
-	config, err := options.Parse(&c.Dispenser)
+	config, err := config.ParseActiveGroups(&c.Dispenser)
 	if err != nil {
 		return nil, err
 	}
-	zones, err := origins.Of(config.Stanza, c.ServerBlockKeys)
+	zones, err := process.ZonesOf(config.Stanza, c.ServerBlockKeys)
 	if err != nil {
 		return nil, err
 	}
 	return &block{config: config, zones: zones}, nil
 }
 
-func (b *block) start(ctx context.Context, corefile caddy.Context, server *dnsserver.Config) ([]lifecycle.Work, error) {
+func (b *block) start(ctx context.Context, corefile caddy.Context, server *dnsserver.Config) ([]process.Work, error) {
 	for _, h := range server.Handlers() {
 		if authority, ok := h.(steering.Authority); ok {
 			b.authority = authority
@@ -90,5 +88,5 @@ func (b *block) start(ctx context.Context, corefile caddy.Context, server *dnsse
 			return nil, plugin.Error(pluginName, b.config.Stanza.Find("status").Errorf("%w", err))
 		}
 	}
-	return []lifecycle.Work{failover}, nil
+	return []process.Work{failover}, nil
 }

@@ -3,10 +3,9 @@ package activegroups
 import (
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/failover/txt"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
@@ -19,11 +18,11 @@ func (h *handler) Results() *result.Feed { return h.results }
 func (h *handler) Steers() bool { return h.config.Steer && h.results != nil }
 
 // Allow implements steering.Decider.
-func (h *handler) Allow() admit.Allow { return h.config.Allow }
+func (h *handler) Allow() object.Allow { return h.config.Allow }
 
 // TXT implements steering.Decider.
 func (h *handler) TXT(scope *result.Scope) *dns.TXT {
-	record := txt.Of(scope, h.config.TTL)
+	record := result.TXTOf(scope, h.config.TTL)
 	if dnsutil.Closest(h.zones, record.Hdr.Name) == "" {
 		return nil
 	}

@@ -13,8 +13,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/infoblox/dtc"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
-	"example.com/coredns-activegroups/internal/pluginutil/process"
+	"example.com/coredns-activegroups/internal/process"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
@@ -42,7 +41,7 @@ func setup(c *caddy.Controller) error {
 	}
 
 	server := dnsserver.GetConfig(c)
-	process.Shared.Starts.Run(c, pluginName, 0, func(ctx context.Context) ([]lifecycle.Work, error) {
+	process.Shared.Starts.Run(c, pluginName, 0, func(ctx context.Context) ([]process.Work, error) {
 		for _, h := range server.Handlers() {
 			if decider, ok := h.(steering.Decider); ok && decider.Results() != nil {
 				process.Shared.MirrorToInfoblox(ctx, config, decider.Results())

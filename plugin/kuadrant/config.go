@@ -11,15 +11,15 @@ import (
 	"github.com/coredns/coredns/plugin/pkg/fall"
 	"github.com/miekg/dns"
 
+	"example.com/coredns-activegroups/internal/config"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/pluginutil/corefile"
-	"example.com/coredns-activegroups/internal/pluginutil/corefile/origins"
+	"example.com/coredns-activegroups/internal/process"
 	"example.com/coredns-activegroups/internal/zone"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
-// config is one `kuadrant` stanza.
-type config struct {
+// settings is one `kuadrant` stanza.
+type settings struct {
 	zones       []string
 	credentials kube.Credentials
 	namespaces  []string
@@ -30,15 +30,15 @@ type config struct {
 	fallthroughZones []string
 
 	// credentialsLine is where a problem with the credentials is reported.
-	credentialsLine corefile.Line
+	credentialsLine config.Line
 }
 
-func parse(c *caddy.Controller) ([]*config, error) {
-	stanzas, err := corefile.Read(&c.Dispenser)
+func parse(c *caddy.Controller) ([]*settings, error) {
+	stanzas, err := config.ReadStanzas(&c.Dispenser)
 	if err != nil {
 		return nil, err
 	}
-	var configs []*config
+	var configs []*settings
 	for _, stanza := range stanzas {
 		cfg, err := parseStanza(stanza, c.ServerBlockKeys)
 		if err != nil {
@@ -53,9 +53,9 @@ func parse(c *caddy.Controller) ([]*config, error) {
 	return configs, nil
 }
 
-func parseStanza(stanza corefile.Stanza, serverBlock []string) (cfg *config, err error) {
-	cfg = &config{credentialsLine: stanza.Find("kubeconfig")}
-	cfg.zones, err = origins.Of(stanza, serverBlock)
+func parseStanza(stanza config.Stanza, serverBlock []string) (cfg *settings, err error) {
+	cfg = &settings{credentialsLine: stanza.Find("kubeconfig")}
+	cfg.zones, err = process.ZonesOf(stanza, serverBlock)
 	if err != nil {
 		return nil, err
 	}
@@ -63,22 +63,22 @@ func parseStanza(stanza corefile.Stanza, serverBlock []string) (cfg *config, err
 	if err != nil {
 		return nil, err
 	}
-	return cfg, stanza.Apply(map[string]corefile.Option{
-		"kubeconfig":  corefile.Kubeconfig(&cfg.credentials),
-		"rname":       corefile.Single("EMAIL", cfg.setMailbox),
-		"nameserver":  {Usage: "NAME [IP...]", Min: 1, Max: corefile.Many, Repeatable: true, Set: cfg.addNameServer},
-		"fallthrough": {Usage: "[ZONES...]", Max: corefile.Many, Set: cfg.setFallthrough},
-		"max_ttl":     corefile.Seconds(&cfg.maxTTL, 1),
+	return cfg, stanza.Apply(map[string]config.Option{
+		"kubeconfig":  config.Kubeconfig(&cfg.credentials),
+		"rname":       config.Single("EMAIL", cfg.setMailbox),
+		"nameserver":  {Usage: "NAME [IP...]", Min: 1, Max: config.Many, Repeatable: true, Set: cfg.addNameServer},
+		"fallthrough": {Usage: "[ZONES...]", Max: config.Many, Set: cfg.setFallthrough},
+		"max_ttl":     config.Seconds(&cfg.maxTTL, 1),
 	})
 }
 
-func (c *config) zoneConfig(origin string) zone.Config {
+func (c *settings) zoneConfig(origin string) zone.Config {
 	return zone.Config{Origin: origin, Mailbox: c.mailbox, NameServers: c.nameServers, MaxTTL: c.maxTTL}
 }
 
 // setMailbox takes an e-mail address, or the domain name that stands for one
 // (RFC 1035, 8).
-func (c *config) setMailbox(email string) error {
+func (c *settings) setMailbox(email string) error {
 	mailbox := dnsutil.Canonical(email)
 	if user, domain, isEmail := strings.Cut(mailbox, "@"); isEmail {
 		if err := dnsutil.CheckName(domain); err != nil {
@@ -93,9 +93,9 @@ func (c *config) setMailbox(email string) error {
 	return nil
 }
 
-func (c *config) setFallthrough(zones []string) error {
+func (c *settings) setFallthrough(zones []string) error {
 	for _, arg := range zones {
-		if !origins.IsZone(arg) {
+		if !process.IsZone(arg) {
 			return fmt.Errorf("%q is not a zone", arg)
 		}
 	}
@@ -105,7 +105,7 @@ func (c *config) setFallthrough(zones []string) error {
 	return nil
 }
 
-func (c *config) addNameServer(args []string) error {
+func (c *settings) addNameServer(args []string) error {
 	server := zone.NameServer{Name: dnsutil.Canonical(args[0])}
 	if _, err := netip.ParseAddr(args[0]); err == nil {
 		return errors.New("the name comes before the addresses")

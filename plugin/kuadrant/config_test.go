@@ -12,7 +12,7 @@ import (
 	"example.com/coredns-activegroups/internal/zone"
 )
 
-func parseText(text string) ([]*config, error) {
+func parseText(text string) ([]*settings, error) {
 	c := caddy.NewTestController("dns", text)
 	c.ServerBlockKeys = []string{"k.example.com.:53"}
 	return parse(c)

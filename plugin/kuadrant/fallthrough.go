@@ -6,8 +6,8 @@ import (
 	"github.com/coredns/coredns/plugin"
 	"github.com/miekg/dns"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/zone"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 // fallsThrough reports whether the next plugin may have the name that a result denies.

@@ -8,8 +8,8 @@ import (
 	"github.com/coredns/coredns/plugin/cache"
 	"github.com/miekg/dns"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/zone"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
 	"example.com/coredns-activegroups/internal/zone/steering"
 	"example.com/coredns-activegroups/internal/zone/store"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/coredns/coredns/request"
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone"
 )
 
@@ -75,7 +75,7 @@ func startOutsideChain(ctx context.Context, w dns.ResponseWriter, r *dns.Msg, ta
 
 // lookUp asks this server for a target, unless the chain has been there before or is too long.
 func (c *outsideChain) lookUp(ctx context.Context, state request.Request, target string) outsideAnswer {
-	if slices.Contains(c.targets, target) || len(c.targets) == admit.MaxChain {
+	if slices.Contains(c.targets, target) || len(c.targets) == object.MaxChain {
 		c.looped = true
 		return outsideAnswer{looped: true}
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/coredns/coredns/plugin/transfer"
 
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/dnsutil"
 )
 
 // secondary is one address in the transfer plugin's `to`.

@@ -13,12 +13,10 @@ import (
 	"github.com/miekg/dns"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/pluginutil/corefile/origins"
-	"example.com/coredns-activegroups/internal/pluginutil/lifecycle"
-	"example.com/coredns-activegroups/internal/pluginutil/logging"
-	"example.com/coredns-activegroups/internal/pluginutil/process"
+	"example.com/coredns-activegroups/internal/logging"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/process"
 	"example.com/coredns-activegroups/internal/zone/steering"
 	"example.com/coredns-activegroups/internal/zone/store"
 )
@@ -47,14 +45,14 @@ func setup(c *caddy.Controller) error {
 			b.fallthroughZones[origin] = cfg.fallthroughZones
 		}
 	}
-	origins.AddServed(c, b.origins...)
+	process.AddServedZones(c, b.origins...)
 	// This makes the server echo the client-subnet option. An echo in the plugin's own
 	// reply would be lost, because the minimal plugin drops the additional section.
 	edns.SetSupportedOption(dns.EDNS0SUBNET)
 
 	server := dnsserver.GetConfig(c)
-	process.Shared.Starts.Run(c, pluginName, 0, func(ctx context.Context) ([]lifecycle.Work, error) {
-		return b.start(ctx, configs, server, origins.Served(c)), nil
+	process.Shared.Starts.Run(c, pluginName, 0, func(ctx context.Context) ([]process.Work, error) {
+		return b.start(ctx, configs, server, process.ServedZones(c)), nil
 	})
 	server.Plugin = withTransferLimiter(server.Plugin)
 	server.AddPlugin(func(next plugin.Handler) plugin.Handler { return &handler{block: b, next: next} })
@@ -77,9 +75,9 @@ type block struct {
 }
 
 // start starts a store for each zone, or takes over the one that was running before a reload.
-func (b *block) start(ctx context.Context, configs []*config, server *dnsserver.Config, servedZones []string) []lifecycle.Work {
+func (b *block) start(ctx context.Context, configs []*settings, server *dnsserver.Config, servedZones []string) []process.Work {
 	var results *result.Feed
-	var allow admit.Allow
+	var allow object.Allow
 	steers := false
 	for _, h := range server.Handlers() {
 		if decider, ok := h.(steering.Decider); ok {
@@ -92,7 +90,7 @@ func (b *block) start(ctx context.Context, configs []*config, server *dnsserver.
 	b.signer, _ = server.Handler("dnssec").(signer)
 	xfr, _ := server.Handler("transfer").(*transfer.Transfer)
 
-	var work []lifecycle.Work
+	var work []process.Work
 	for _, cfg := range configs {
 		for _, origin := range cfg.zones {
 			s := process.Shared.Zone(ctx, store.Config{

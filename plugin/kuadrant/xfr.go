@@ -7,8 +7,8 @@ import (
 	"github.com/coredns/coredns/plugin/transfer"
 	"github.com/miekg/dns"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/zone"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 var _ transfer.Transferer = (*handler)(nil)

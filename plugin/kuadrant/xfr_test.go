@@ -19,8 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/failover/txt"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone"
 	"example.com/coredns-activegroups/internal/zone/steering"
 	"example.com/coredns-activegroups/internal/zone/store"
@@ -35,7 +34,7 @@ const (
 // answersEveryTXT is the part of a decider that a transfer uses.
 type answersEveryTXT struct{ steering.Decider }
 
-func (answersEveryTXT) TXT(scope *result.Scope) *dns.TXT { return txt.Of(scope, 10) }
+func (answersEveryTXT) TXT(scope *result.Scope) *dns.TXT { return result.TXTOf(scope, 10) }
 
 // newSteeredHandler returns a handler whose zone is ready after the server's first decision.
 func newSteeredHandler(t *testing.T) (*handler, *storetest.Server) {
@@ -93,9 +92,9 @@ func TestOnlyAReadyZoneOfOursIsTransferred(t *testing.T) {
 func TestATransferHasTheAnswersAndTheTXTBetweenTwoSOAs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h, server := newSteeredHandler(t)
-		const txtName = api.ActiveGroupsPrefix + echo
-		server.SetRecord(testZone, txtName, api.Endpoint{Name: txtName, Type: "TXT", TTL: 60, Targets: []string{"stale"}})
-		server.Decide(api.Failing, echo, "echo.example.net.")
+		const txtName = object.ActiveGroupsPrefix + echo
+		server.SetRecord(testZone, txtName, object.Endpoint{Name: txtName, Type: "TXT", TTL: 60, Targets: []string{"stale"}})
+		server.Decide(object.Failing, echo, "echo.example.net.")
 
 		records := readAll(startTransfer(t, h, 0))
 		last := len(records) - 1
@@ -112,7 +111,7 @@ func TestATransferHasTheAnswersAndTheTXTBetweenTwoSOAs(t *testing.T) {
 func TestAnIXFRGetsTheWholeZoneOnlyIfItIsBehind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h, server := newSteeredHandler(t)
-		server.Decide(api.Passing, echo)
+		server.Decide(object.Passing, echo)
 		whole := readAll(startTransfer(t, h, 0))
 		serial := whole[0].(*dns.SOA).Serial
 
@@ -132,13 +131,13 @@ func TestAStalledClientHoldsUpNothingAndGetsTheZoneOfItsSOA(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h, server := newSteeredHandler(t)
 		hosts := manyHosts()
-		server.Decide(api.Passing, hosts...)
+		server.Decide(object.Passing, hosts...)
 		before := readAll(startTransfer(t, h, 0))
 		require.Len(t, before, 3*len(hosts)+3)
 
 		stalled := startTransfer(t, h, 0)
 		firstChunk := <-stalled
-		server.Decide(api.Failing, hosts...)
+		server.Decide(object.Failing, hosts...)
 		time.Sleep(zone.UntilNextSerial())
 		after := readAll(startTransfer(t, h, 0))
 		assert.Len(t, after, 2*len(hosts)+3)
@@ -183,7 +182,7 @@ func TestAClientThatHangsUpLeavesNoGoroutine(t *testing.T) {
 	xfr := newTransferPlugin(t, "transfer "+testZone+" {\nto *\n}")
 	synctest.Test(t, func(t *testing.T) {
 		h, server := newSteeredHandler(t)
-		server.Decide(api.Passing, manyHosts()...)
+		server.Decide(object.Passing, manyHosts()...)
 		xfr.Transferers = []transfer.Transferer{h}
 
 		client := &hungUpClient{test.ResponseWriter{TCP: true}}

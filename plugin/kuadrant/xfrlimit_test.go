@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 func TestTransfersWaitForASlotAndOneClientCannotTakeAll(t *testing.T) {
@@ -57,7 +57,7 @@ func TestAnAbandonedTransferStopsAndFreesItsSlot(t *testing.T) {
 		for i := range 5000 {
 			hosts = append(hosts, fmt.Sprintf("host-%d.%s", i, testZone))
 		}
-		server.Decide(api.Passing, hosts...)
+		server.Decide(object.Passing, hosts...)
 		xfr.Transferers = []transfer.Transferer{h}
 		limiter := &transferLimiter{next: xfr, slots: newTransferSlots()}
 

@@ -22,7 +22,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	watchtools "k8s.io/client-go/tools/watch"
 
-	"example.com/coredns-activegroups/internal/failover/nudge"
+	"example.com/coredns-activegroups/internal/publish/nudge"
 	"example.com/coredns-activegroups/test/lab"
 )
 
@@ -207,7 +207,7 @@ func (s *server) setAll(ctx context.Context, healthy bool) (behind, took time.Du
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	f := s.fleet
-	objects := make([]object, f.hosts)
+	objects := make([]etcdEntry, f.hosts)
 	for i := range objects {
 		objects[i] = f.probeOf(f.clusters[1], i, healthy)
 	}

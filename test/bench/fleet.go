@@ -19,7 +19,7 @@ import (
 
 	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/test/lab"
 )
 
@@ -57,23 +57,23 @@ func template(file string) (string, error) {
 	return regexp.MustCompile(`"resourceVersion":"\d+",`).ReplaceAllString(string(data), ""), err
 }
 
-// object is a key and a value for etcd. With no value it is deleted.
-type object struct {
+// etcdEntry is a key and a value for etcd. With no value it is deleted.
+type etcdEntry struct {
 	Key   []byte `json:"key"`
 	Value []byte `json:"value,omitempty"`
 }
 
 // stamp makes a template into host i's object in a cluster.
-func (f *fleet) stamp(text, plural string, c *lab.Cluster, i int) object {
+func (f *fleet) stamp(text, plural string, c *lab.Cluster, i int) etcdEntry {
 	text = strings.NewReplacer("echo", label(i), `"authoritative-record-`, `"authoritative-record-`+label(i),
 		`"uid":"`, `"uid":"`+c.Name+label(i)).Replace(text)
 	at := strings.Index(text, `,"namespace":"api-gateway"`)
 	name := text[strings.LastIndex(text[:at-1], `"`)+1 : at-1]
 	text = strings.Replace(text, `"namespace":"api-gateway"`, `"namespace":"`+f.namespace+`"`, 1)
-	return object{[]byte("/" + c.Name + "/kuadrant.io/" + plural + "/" + f.namespace + "/" + name), []byte(text)}
+	return etcdEntry{[]byte("/" + c.Name + "/kuadrant.io/" + plural + "/" + f.namespace + "/" + name), []byte(text)}
 }
 
-func (f *fleet) probeOf(c *lab.Cluster, i int, healthy bool) object {
+func (f *fleet) probeOf(c *lab.Cluster, i int, healthy bool) etcdEntry {
 	text := strings.ReplaceAll(f.probe, f.clusters[0].Gateway, c.Gateway)
 	if !healthy {
 		text = strings.NewReplacer(`"healthy":true`, `"healthy":false,"consecutiveFailures":2,"reason":"Status code: 503"`, `"status":200`, `"status":503`).Replace(text)
@@ -158,8 +158,8 @@ func (f *fleet) withEveryPrimary(source string) (string, error) {
 
 // host returns all of a host's objects. A cluster needs the authoritative record only
 // if it runs a server, because servers do not read their peers'.
-func (f *fleet) host(i int, sources []string, authoritative string) []object {
-	var objects []object
+func (f *fleet) host(i int, sources []string, authoritative string) []etcdEntry {
+	var objects []etcdEntry
 	for n, c := range f.clusters {
 		if n == 0 || f.live {
 			objects = append(objects, f.stamp(authoritative, "dnsrecords", c, i))
@@ -194,7 +194,7 @@ func seed(ctx context.Context, fleets ...*fleet) error {
 				return err
 			}
 		}
-		var objects []object
+		var objects []etcdEntry
 		for i := range f.hosts {
 			objects = append(objects, f.host(i, sources, authoritative)...)
 		}
@@ -231,7 +231,7 @@ func (f *fleet) addPolicy() error {
 		Spec:       v1alpha1.FailoverPolicySpec{Hosts: []string{"*." + lab.Zone}, Priority: []v1alpha1.Tier{groups}},
 	}
 	for _, c := range f.clusters {
-		if err := c.Call(http.MethodPost, api.Policies.Path(kube.Key{Namespace: f.namespace}), policy, nil); err != nil {
+		if err := c.Call(http.MethodPost, object.Policies.Path(kube.Key{Namespace: f.namespace}), policy, nil); err != nil {
 			return err
 		}
 	}
@@ -244,7 +244,7 @@ func (f *fleet) path(plural string) string {
 
 // store writes objects, each as its own revision as an API server would, so that
 // a watch can resume between any two.
-func (f *fleet) store(ctx context.Context, objects []object) error {
+func (f *fleet) store(ctx context.Context, objects []etcdEntry) error {
 	const writers = 16
 	errs := make([]error, writers)
 	var wg sync.WaitGroup
@@ -262,7 +262,7 @@ func (f *fleet) store(ctx context.Context, objects []object) error {
 
 var etcdClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}
 
-func (f *fleet) write(ctx context.Context, o object) error {
+func (f *fleet) write(ctx context.Context, o etcdEntry) error {
 	verb := "put"
 	if o.Value == nil {
 		verb = "deleterange"

@@ -59,7 +59,7 @@ func (a *apiLab) seedTenClusterObjects(ctx context.Context, hosts int) (*fleet, 
 	if _, err := a.own.Kubectl(ctx, "", "create", "namespace", f.namespace); err != nil {
 		return nil, err
 	}
-	var objects []object
+	var objects []etcdEntry
 	for i := range hosts {
 		objects = append(objects, f.host(i, sources, authoritative)...)
 	}

@@ -31,7 +31,7 @@ func soak(ctx context.Context, duration time.Duration) error {
 
 	stop := s.traffic(ctx, f.hosts)
 	var heap, goroutines series
-	var passing []object
+	var passing []etcdEntry
 	changes := 0
 	for end, cycle := time.Now().Add(duration), 0; time.Now().Before(end); cycle++ {
 		// A host with a new name comes, the one before goes, and probes turn.

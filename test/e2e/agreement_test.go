@@ -15,7 +15,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"example.com/coredns-activegroups/internal/failover/report"
+	"example.com/coredns-activegroups/internal/view/report"
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/labtest"
 )

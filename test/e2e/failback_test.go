@@ -13,7 +13,7 @@ import (
 
 	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/labtest"
 )
@@ -25,7 +25,7 @@ var (
 	ledgerHosts = []lab.Host{ledgerDB, ledgerAPI}
 	ungoverned  = labtest.Host("web")
 
-	ledgerPath   = api.Policies.Path(kube.Key{Namespace: lab.Namespace, Name: "ledger"})
+	ledgerPath   = object.Policies.Path(kube.Key{Namespace: lab.Namespace, Name: "ledger"})
 	ledgerPolicy = fmt.Sprintf(`{apiVersion: activegroups.internal/v1alpha1, kind: FailoverPolicy,
   metadata: {name: ledger, namespace: %s},
   spec: {hosts: [%s, %s], together: true, failback: Manual, priority: [[demo-01], [demo-02]]}}`,
@@ -244,7 +244,7 @@ func testScheduledDrain(e *env) {
 }
 
 func testPriorityOutOfSight(e *env) {
-	e.Must(e.One.Annotate(ungoverned.RecordName(), api.PriorityAnnotation, "demo-01 demo-02"))
+	e.Must(e.One.Annotate(ungoverned.RecordName(), object.PriorityAnnotation, "demo-01 demo-02"))
 	e.UntilSettled(ungoverned.Name, e.One)
 	traffic := e.Traffic(e.Servers(), ungoverned.Name)
 	e.Two.Links[e.One.Name].Set(lab.Refusing)
@@ -294,7 +294,7 @@ func untilPrimaryWaits(e *env, servers []*lab.Server) {
 }
 
 func latchPathOf(h lab.Host) string {
-	return api.Latches.Path(kube.Key{Namespace: lab.ServerNamespace, Name: api.LatchName(h.Name + ".")})
+	return object.Latches.Path(kube.Key{Namespace: lab.ServerNamespace, Name: object.LatchName(h.Name + ".")})
 }
 
 // untilLatchesStored waits until both hosts' latches, in some clusters, name one group as serving and others as out.

@@ -10,22 +10,22 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/labtest"
 )
 
 // governHost gives every cluster a FailoverPolicy for one host, with one more field.
 func governHost(e *env, h lab.Host, field string, value any) {
-	object := map[string]any{
-		"apiVersion": api.OwnGroupVersion,
+	obj := map[string]any{
+		"apiVersion": object.OwnGroupVersion,
 		"kind":       "FailoverPolicy",
 		"metadata":   lab.Metadata{Name: h.RecordName()},
 		"spec":       map[string]any{"hosts": []string{h.Name}, field: value},
 	}
-	path := api.Policies.Prefix + "/namespaces/" + lab.Namespace + "/" + api.Policies.Plural
+	path := object.Policies.Prefix + "/namespaces/" + lab.Namespace + "/" + object.Policies.Plural
 	for _, c := range e.Both {
-		e.Must(c.Call(http.MethodPost, path, object, nil))
+		e.Must(c.Call(http.MethodPost, path, obj, nil))
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 const (
@@ -17,12 +17,12 @@ const (
 
 // objects is all that an API server holds, or one batch of changes to that.
 type objects struct {
-	records  []kube.Change[*api.Record]
-	probes   []kube.Change[*api.Probe]
-	verdicts []kube.Change[*api.Verdicts]
-	policies []kube.Change[*api.Policy]
-	drains   []kube.Change[*api.Drain]
-	latches  []kube.Change[*api.Latch]
+	records  []kube.Change[*object.Record]
+	probes   []kube.Change[*object.Probe]
+	verdicts []kube.Change[*object.Verdicts]
+	policies []kube.Change[*object.Policy]
+	drains   []kube.Change[*object.Drain]
+	latches  []kube.Change[*object.Latch]
 }
 
 func one[T any](key kube.Key, object T) []kube.Change[T] {

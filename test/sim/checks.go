@@ -6,12 +6,12 @@ import (
 	"example.com/coredns-activegroups/internal/failover/engine"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/model"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // scheduledCheck stands in for package check, with a budget that is never short.
 type scheduledCheck struct {
-	request api.ProbeRequest
+	request object.ProbeRequest
 	plan    health.CheckPlan
 	users   int
 	// due is when the next attempt is planned, or zero.

@@ -3,7 +3,7 @@ package sim
 import (
 	"slices"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // No rule can act on what nobody can find out, or see through evidence that is all false.
@@ -93,7 +93,7 @@ func (r *replica) isMisledAbout(t *target) bool {
 
 func (f *referee) noteFalseEvidence() {
 	for _, t := range f.targets {
-		if t.probe.written != nil && t.probe.written.Verdict == api.Failing {
+		if t.probe.written != nil && t.probe.written.Verdict == object.Failing {
 			f.probeFalseAt[t.index] = f.now
 		}
 	}

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // The DNS Operator, as far as the name servers see it.
@@ -21,10 +20,10 @@ const (
 
 // operatorProbe is the operator's memory of one probe.
 type operatorProbe struct {
-	status         api.Probe
+	status         object.Probe
 	failures, luck int
 	// written is what the cluster's API has.
-	written *api.Probe
+	written *object.Probe
 }
 
 func (w *world) operatorRuns(c *cluster) bool {
@@ -39,10 +38,10 @@ func (w *world) startOperator(c *cluster) {
 		if t.cluster != c {
 			continue
 		}
-		t.probe.status = api.Probe{
+		t.probe.status = object.Probe{
 			Key: kube.Key{Namespace: namespace, Name: t.host.label + "-" + t.address}, UID: t.host.label + t.address, Owner: t.host.label,
-			Request:  api.ProbeRequest{Address: t.address, Hostname: t.host.name, Path: "/health", Port: 80},
-			Interval: w.script.ProbeInterval, FailureThreshold: w.script.ProbeThreshold, Verdict: api.Passing,
+			Request:  object.ProbeRequest{Address: t.address, Hostname: t.host.name, Path: "/health", Port: 80},
+			Interval: w.script.ProbeInterval, FailureThreshold: w.script.ProbeThreshold, Verdict: object.Passing,
 		}
 		w.writeProbe(t)
 		w.after(w.between(0, w.script.ProbeInterval), func() { w.runProbe(t) })
@@ -75,15 +74,15 @@ func (p *operatorProbe) count(ended reply) {
 	status := &p.status
 	if ended == passes || ended == slow {
 		p.failures = 0
-		status.Verdict, status.Failure, status.CannotConnect, status.Counting = api.Passing, "", false, false
+		status.Verdict, status.Failure, status.CannotConnect, status.Counting = object.Passing, "", false, false
 		return
 	}
 	p.failures++
-	if status.Verdict != api.Failing && p.failures <= status.FailureThreshold {
+	if status.Verdict != object.Failing && p.failures <= status.FailureThreshold {
 		status.Counting = true
 		return
 	}
-	status.Verdict, status.Failure, status.CannotConnect, status.Counting = api.Failing, "failed", !ended.connects(), false
+	status.Verdict, status.Failure, status.CannotConnect, status.Counting = object.Failing, "failed", !ended.connects(), false
 }
 
 func (w *world) writeProbe(t *target) {
@@ -130,22 +129,22 @@ func (w *world) reconcile(c *cluster) {
 // writeRecords writes a host's source record, and the authoritative record with the active groups' addresses.
 func (w *world) writeRecords(c *cluster, h *host) {
 	active := c.publishedSets[h.index]
-	source := &api.Record{
+	source := &object.Record{
 		Key: kube.Key{Namespace: namespace, Name: h.label}, UID: c.name + h.label, RootHost: h.name, Group: c.name, OwnerID: c.name,
 		ZoneDomain: h.name, ActiveGroups: active, HasHealthCheck: true, Delegated: true, Accepted: true,
 	}
-	admit.SetEndpoints(source, []api.Endpoint{addressEndpoint(h, h.addressesIn(c.name))})
+	object.SetEndpoints(source, []object.Endpoint{addressEndpoint(h, h.addressesIn(c.name))})
 	changes := objects{records: one(source.Key, source)}
 	if len(active) > 0 {
 		merged := authoritativeRecord(c, h, active)
-		changes.records = append(changes.records, kube.Change[*api.Record]{Key: merged.Key, Object: merged})
+		changes.records = append(changes.records, kube.Change[*object.Record]{Key: merged.Key, Object: merged})
 	}
 	w.write(c, changes)
 }
 
-func authoritativeRecord(c *cluster, h *host, active []string) *api.Record {
+func authoritativeRecord(c *cluster, h *host, active []string) *object.Record {
 	var addresses []string
-	ownership := api.Endpoint{Name: "kuadrant-owners-" + h.name, Type: "TXT"}
+	ownership := object.Endpoint{Name: "kuadrant-owners-" + h.name, Type: "TXT"}
 	for _, group := range active {
 		for _, address := range h.addressesIn(group) {
 			addresses = append(addresses, address)
@@ -153,16 +152,16 @@ func authoritativeRecord(c *cluster, h *host, active []string) *api.Record {
 				fmt.Sprintf("heritage=external-dns,external-dns/group=%s,external-dns/owner=%[1]s,external-dns/targets=%s", group, address))
 		}
 	}
-	record := &api.Record{
+	record := &object.Record{
 		Key: kube.Key{Namespace: namespace, Name: "authoritative-" + h.label}, UID: "authoritative" + c.name + h.label,
 		RootHost: h.name, Zone: origin, Authoritative: true,
 	}
-	admit.SetEndpoints(record, []api.Endpoint{addressEndpoint(h, addresses), ownership})
+	object.SetEndpoints(record, []object.Endpoint{addressEndpoint(h, addresses), ownership})
 	return record
 }
 
-func addressEndpoint(h *host, addresses []string) api.Endpoint {
-	return api.Endpoint{Name: h.name, Type: "A", TTL: recordTTL, Targets: addresses}
+func addressEndpoint(h *host, addresses []string) object.Endpoint {
+	return object.Endpoint{Name: h.name, Type: "A", TTL: recordTTL, Targets: addresses}
 }
 
 func (h *host) addressesIn(cluster string) []string {

@@ -6,15 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/engine"
 	"example.com/coredns-activegroups/internal/failover/model"
-	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/failover/state"
-	"example.com/coredns-activegroups/internal/failover/verdicts"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/publish/snapshot"
+	"example.com/coredns-activegroups/internal/publish/verdicts"
 )
 
 // program stands in for the loops around the product's step. It has no rule of its own.
@@ -26,7 +25,7 @@ type program struct {
 	told map[string]kube.Health
 	// wakeAt is when a step is planned, or zero.
 	wakeAt time.Duration
-	checks map[api.ProbeRequest]*scheduledCheck
+	checks map[object.ProbeRequest]*scheduledCheck
 
 	schedule verdicts.Schedule
 	// writeAt is when a write of the Lease is planned, and writing is set during one.
@@ -34,15 +33,15 @@ type program struct {
 	writing bool
 	// encoded is the result that the last write had. A renewal of the same result is not encoded again.
 	encoded *result.Result
-	content api.StoredVerdicts
-	decoded *api.Verdicts
+	content object.StoredVerdicts
+	decoded *object.Verdicts
 
 	// traced has what the trace last said of each address.
 	traced map[string]string
 }
 
-func startProgram(r *replica, config options.Config, stored state.Decisions) *program {
-	p := &program{replica: r, running: true, told: map[string]kube.Health{}, checks: map[api.ProbeRequest]*scheduledCheck{}, traced: map[string]string{}}
+func startProgram(r *replica, config policy.Config, stored engine.Stored) *program {
+	p := &program{replica: r, running: true, told: map[string]kube.Health{}, checks: map[object.ProbeRequest]*scheduledCheck{}, traced: map[string]string{}}
 	p.state = engine.NewState(config, engine.Origins{OwnLease: r.lease(), Stored: stored}, r.time())
 	p.step()
 	return p
@@ -131,7 +130,7 @@ func (p *program) writeLease() {
 		p.encoded, p.content = latest, verdicts.Of(latest)
 		body, err := verdicts.EncodeLease(p.lease().Name, p.content, p.time())
 		if err == nil {
-			p.decoded, err = admit.Verdicts.Decode(body)
+			p.decoded, err = object.Leases.Decode(body)
 		}
 		if err != nil {
 			panic(err) // the product cannot read what it writes
@@ -187,12 +186,12 @@ func (p *program) traceReadings(changes result.Changes) {
 }
 
 // probeToStore returns a probe as the state file has it.
-func probeToStore(latest *result.Result, cluster string, probe *api.Probe) *api.Probe {
+func probeToStore(latest *result.Result, cluster string, probe *object.Probe) *object.Probe {
 	for host := range latest.Hosts() {
 		for _, site := range host.Sites {
 			for _, reading := range site.Readings {
 				if site.Cluster == cluster && reading.Probe.Key == probe.Key {
-					return state.ProbeToStore(reading)
+					return snapshot.ProbeToStore(reading)
 				}
 			}
 		}

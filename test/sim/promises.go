@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 const (
@@ -214,9 +215,9 @@ func (f *referee) checkLatches(h *host) {
 		if !r.isReady() {
 			continue
 		}
-		var latch *policy.Latch
+		var latch *object.LatchSpec
 		for _, l := range r.process.links {
-			latch = policy.Winner(latch, l.known.latchOf(h))
+			latch = object.WinningLatch(latch, l.known.latchOf(h))
 		}
 		for _, t := range h.targets {
 			if !f.answerOf(r, h).has(t) {

@@ -7,12 +7,11 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/failover/engine"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/failover/state"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
@@ -58,7 +57,7 @@ type process struct {
 type stateFile struct {
 	// objects is by cluster. It has nil for one that was never read.
 	objects   []*objects
-	decisions state.Decisions
+	decisions engine.Stored
 }
 
 func (r *replica) time() time.Time { return epoch.Add(r.now + r.skew) }
@@ -66,7 +65,7 @@ func (r *replica) time() time.Time { return epoch.Add(r.now + r.skew) }
 func (r *replica) isReady() bool { return r.process != nil && r.process.latest != nil }
 
 func (r *replica) lease() kube.Key {
-	return kube.Key{Namespace: api.DefaultServerNamespace, Name: fmt.Sprintf("%s-%d", r.name, r.pods)}
+	return kube.Key{Namespace: object.DefaultServerNamespace, Name: fmt.Sprintf("%s-%d", r.name, r.pods)}
 }
 
 // followFaults stops or starts the process, and breaks or mends its watches.
@@ -103,10 +102,10 @@ func (r *replica) startProcess() {
 		p.links = append(p.links, l)
 		c.links = append(c.links, l)
 		if c != r.cluster {
-			config.Peers = append(config.Peers, options.Peer{Name: c.name, Credentials: kube.Credentials{File: c.name}})
+			config.Peers = append(config.Peers, policy.Peer{Name: c.name, Credentials: kube.Credentials{File: c.name}})
 		}
 	}
-	var decisions state.Decisions
+	var decisions engine.Stored
 	if p.stored != nil {
 		decisions = p.stored.decisions
 	}
@@ -130,7 +129,7 @@ func (r *replica) stopProcess() {
 // store returns the state file that a process leaves.
 func (r *replica) store(p *process) *stateFile {
 	file := &stateFile{objects: make([]*objects, len(p.links))}
-	file.decisions = state.Decisions{ActiveSets: map[string][]string{}, Latches: map[string]*policy.Latch{}}
+	file.decisions = engine.Stored{ActiveSets: map[string][]string{}, Latches: map[string]*object.LatchSpec{}}
 	for scope := range p.latest.Scopes() {
 		file.decisions.ActiveSets[scope.Name] = scope.Decision.Active
 		if latch := scope.UnstoredLatch(); latch != nil {
@@ -202,16 +201,16 @@ func (r *replica) planLatch(h *host) {
 		}
 		latch := p.latest.Scope(h.name).UnstoredLatch()
 		if r.reachesAPI(r.cluster) && latch.Beats(r.cluster.store.latchOf(h)) {
-			object := &api.Latch{Key: kube.Key{Name: h.name}, Scope: h.name, Spec: *latch}
+			obj := &object.Latch{Key: kube.Key{Name: h.name}, Scope: h.name, Spec: *latch}
 			r.tell("%s stores a latch of %s onto %v, with %v out", r.name, h.label, latch.Serving, latch.Out)
-			r.write(r.cluster, objects{latches: one(object.Key, object)})
+			r.write(r.cluster, objects{latches: one(obj.Key, obj)})
 		}
 		r.planLatch(h)
 	})
 }
 
 // latchOf returns a host's latch, or nil.
-func (o *objects) latchOf(h *host) *policy.Latch {
+func (o *objects) latchOf(h *host) *object.LatchSpec {
 	for _, latch := range o.latches {
 		if latch.Object.Scope == h.name {
 			return &latch.Object.Spec
@@ -221,7 +220,7 @@ func (o *objects) latchOf(h *host) *policy.Latch {
 }
 
 // dial returns how one attempt ends. A connect goes no further than the gateway.
-func (r *replica) dial(request api.ProbeRequest) reply {
+func (r *replica) dial(request object.ProbeRequest) reply {
 	t := r.targets[slices.IndexFunc(r.targets, func(t *target) bool {
 		return t.address == request.Address && (request.ConnectOnly || t.host.name == request.Hostname)
 	})]

@@ -10,10 +10,11 @@ import (
 
 	"github.com/coredns/caddy/caddyfile"
 
-	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/api/v1alpha1"
+	"example.com/coredns-activegroups/internal/config"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 const (
@@ -28,7 +29,7 @@ type world struct {
 	clock
 	script Script
 	// config is every server's, but for the names of its cluster and its peers.
-	config    options.Config
+	config    policy.Config
 	objective time.Duration
 
 	clusters []*cluster
@@ -95,7 +96,7 @@ func Run(script Script, trace func(line string)) error {
 
 func newWorld(script Script, trace func(string)) (*world, error) {
 	stanza := "activegroups {\ncluster a\n" + strings.Join(script.Corefile, "\n") + "\n}\n"
-	parsed, err := options.Parse(new(caddyfile.NewDispenser("Corefile", strings.NewReader(stanza))))
+	parsed, err := config.ParseActiveGroups(new(caddyfile.NewDispenser("Corefile", strings.NewReader(stanza))))
 	if err != nil {
 		return nil, err
 	}
@@ -160,9 +161,12 @@ func (w *world) installPolicy(c *cluster) {
 	if !w.script.Manual && !w.script.Together {
 		return
 	}
-	spec := policy.Spec{Hosts: policy.Hosts{"*." + origin}, Manual: w.script.Manual, Together: w.script.Together}
-	object := &api.Policy{Key: kube.Key{Namespace: namespace, Name: "all"}, Spec: spec}
-	w.write(c, objects{policies: one(object.Key, object)})
+	spec := object.PolicySpec{Hosts: object.Hosts{"*." + origin}, Together: w.script.Together}
+	if w.script.Manual {
+		spec.Failback = v1alpha1.FailbackManual
+	}
+	obj := &object.Policy{Key: kube.Key{Namespace: namespace, Name: "all"}, Spec: spec}
+	w.write(c, objects{policies: one(obj.Key, obj)})
 }
 
 func (w *world) faultsInForce() []*Event {
@@ -197,10 +201,10 @@ func (w *world) noteChange() {
 func (w *world) begin(event *Event) {
 	switch event.Kind {
 	case Drain:
-		drain := &api.Drain{Name: event.String(), Group: event.Target}
+		drain := &object.Drain{Name: event.String(), Group: event.Target}
 		w.writeEverywhere(objects{drains: one(kube.Key{Name: drain.Name}, drain)})
 		if event.For > 0 {
-			w.after(event.For, func() { w.writeEverywhere(objects{drains: one[*api.Drain](kube.Key{Name: drain.Name}, nil)}) })
+			w.after(event.For, func() { w.writeEverywhere(objects{drains: one[*object.Drain](kube.Key{Name: drain.Name}, nil)}) })
 		}
 	case Promote:
 		w.promote(event.Target)
@@ -219,7 +223,7 @@ func (w *world) promote(group string) {
 	tiers := w.config.Policy.Priority
 	tier := policy.TierOf(tiers, group)
 	for _, h := range w.hosts {
-		latch := &api.Latch{Key: kube.Key{Name: h.name}, Scope: h.name, Spec: policy.Latch{
+		latch := &object.Latch{Key: kube.Key{Name: h.name}, Scope: h.name, Spec: object.LatchSpec{
 			Counter: counter + 1, Serving: []string{group}, Tier: tier, Out: policy.GroupsBefore(tiers, tier), Policy: namespace + "/all",
 		}}
 		for _, c := range w.clusters {

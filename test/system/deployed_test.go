@@ -18,10 +18,10 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"example.com/coredns-activegroups/internal/failover/history"
-	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/publish/history"
+	"example.com/coredns-activegroups/internal/view/report"
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/labtest"
 )
@@ -49,7 +49,7 @@ func deployBase(e *env) corev1.Pod {
 	peer, err := e.One.Credentials(e.Two, lab.PeerAccount, lab.LongLived)
 	e.Must(err)
 	e.Must(e.One.PutSecret(lab.Secret{
-		Metadata:   lab.Metadata{Namespace: lab.ServerNamespace, Name: e.Two.Name, Labels: map[string]string{api.PeerLabel: "true"}},
+		Metadata:   lab.Metadata{Namespace: lab.ServerNamespace, Name: e.Two.Name, Labels: map[string]string{object.PeerLabel: "true"}},
 		StringData: map[string]string{"kubeconfig": peer},
 	}))
 	e.Until(func() error {
@@ -178,7 +178,7 @@ func failOverAndFindWrites(e *env, c *container, host lab.Host) {
 	e.Two.App.Fail(host.Name)
 	// The first cluster's operator follows only if it is nudged.
 	e.UntilSettled(host.Name, e.One)
-	untilStored(e, lab.RecordsPath+"/"+host.RecordName(), api.NudgeAnnotation)
+	untilStored(e, lab.RecordsPath+"/"+host.RecordName(), object.NudgeAnnotation)
 	untilStored(e, "/api/v1/events?fieldSelector=reason=ActiveGroupsChanged,involvedObject.name="+host.RecordName(), "returned 503")
 	untilInHistory(e, host)
 
@@ -223,6 +223,6 @@ func putPolicyAndAwaitStatus(e *env, name string, host lab.Host) {
   spec: {hosts: [%s], failback: Manual, priority: [[demo-01], [demo-02]]}}`
 	_, err := e.One.Kubectl(e.T.Context(), "---\n"+fmt.Sprintf(policy, name, lab.Namespace, host.Name), "create", "-f", "-")
 	e.Must(err)
-	untilStored(e, api.Policies.Path(kube.Key{Namespace: lab.Namespace, Name: name}), `"conditions"`)
+	untilStored(e, object.Policies.Path(kube.Key{Namespace: lab.Namespace, Name: name}), `"conditions"`)
 	untilStored(e, "/apis/activegroups.internal/v1alpha1/failoverlatches", host.Name)
 }

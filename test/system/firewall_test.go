@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/labtest"
 	"example.com/coredns-activegroups/test/netns"
@@ -40,7 +40,7 @@ func TestDroppedPacketsWithin5s(t *testing.T) {
 
 	e.Run("a server that never reached its gateway takes nothing out", func(e *env) {
 		traffic := e.Traffic(e.Servers(), echo.Name)
-		untilLongFailing(e, ns2, api.NoOpinion)
+		untilLongFailing(e, ns2, object.NoOpinion)
 		e.Must(fromTheStart.Lift())
 		untilAllChecksPass(e, ns2)
 		traffic.StopUnmoved(e.Two)
@@ -50,7 +50,7 @@ func TestDroppedPacketsWithin5s(t *testing.T) {
 		traffic := e.Traffic(e.Servers(), echo.Name)
 		later, err := netns.DropFromGroup(firewalledGroup, e.Two.Gateway)
 		e.Must(err)
-		untilLongFailing(e, ns2, api.CannotConnect)
+		untilLongFailing(e, ns2, object.CannotConnect)
 		e.Must(later.Lift())
 		untilAllChecksPass(e, ns2)
 		traffic.StopUnmoved(e.Two)
@@ -88,10 +88,10 @@ func TestDroppedPacketsWithin5s(t *testing.T) {
 
 // untilLongFailing waits until a server has published that it cannot connect,
 // and has then failed often enough for two more verdicts.
-func untilLongFailing(e *env, s *lab.Server, opinion api.Opinion) {
+func untilLongFailing(e *env, s *lab.Server, opinion object.Opinion) {
 	e.Until(func() error {
 		findings, err := publishedFindings(s.Cluster)
-		cannotConnect := func(f api.StoredFinding) bool {
+		cannotConnect := func(f object.StoredFinding) bool {
 			return f.OpinionName == opinion.String() && strings.HasPrefix(f.Failure, "could not connect")
 		}
 		if err == nil && !slices.ContainsFunc(findings, cannotConnect) {
@@ -113,7 +113,7 @@ func untilLongFailing(e *env, s *lab.Server, opinion api.Opinion) {
 }
 
 func untilAllChecksPass(e *env, s *lab.Server) {
-	doesNotPass := func(f api.StoredFinding) bool { return f.OpinionName != api.Passes.String() }
+	doesNotPass := func(f object.StoredFinding) bool { return f.OpinionName != object.Passes.String() }
 	e.Until(func() error {
 		findings, err := publishedFindings(s.Cluster)
 		if err == nil && slices.ContainsFunc(findings, doesNotPass) {
@@ -124,7 +124,7 @@ func untilAllChecksPass(e *env, s *lab.Server) {
 }
 
 // publishedFindings reads the Lease of a cluster's one name server.
-func publishedFindings(c *lab.Cluster) ([]api.StoredFinding, error) {
+func publishedFindings(c *lab.Cluster) ([]object.StoredFinding, error) {
 	var leases struct {
 		Items []struct{ Metadata lab.Metadata }
 	}
@@ -135,7 +135,7 @@ func publishedFindings(c *lab.Cluster) ([]api.StoredFinding, error) {
 	if len(leases.Items) != 1 {
 		return nil, fmt.Errorf("%s has %d Leases, not one", c.Name, len(leases.Items))
 	}
-	var verdicts api.StoredVerdicts
-	err := json.Unmarshal([]byte(leases.Items[0].Metadata.Annotations[api.VerdictsAnnotation]), &verdicts)
+	var verdicts object.StoredVerdicts
+	err := json.Unmarshal([]byte(leases.Items[0].Metadata.Annotations[object.VerdictsAnnotation]), &verdicts)
 	return verdicts.Findings, err
 }

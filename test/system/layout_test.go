@@ -12,9 +12,9 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
-	"example.com/coredns-activegroups/internal/failover/report"
-	"example.com/coredns-activegroups/internal/failover/status"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/view/page"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // longHost has labels of the greatest length, with nowhere to break a line.
@@ -22,12 +22,12 @@ var longHost = strings.Repeat(strings.Repeat("w", 63)+".", 2) + "example.com"
 
 // viewOf decides on some hosts, of which the first has a long name. If broken, that one
 // fails everywhere, the next is drained, half of the rest fail in b, and b's API is dead.
-func viewOf(hosts int, broken bool) *status.View {
+func viewOf(hosts int, broken bool) *page.View {
 	s := modeltest.NewServer()
 	var failedOver []string
 	for i := range hosts {
 		name := fmt.Sprintf("app-%03d.example.com", i)
-		inA, inB := api.Passing, api.Passing
+		inA, inB := object.Passing, object.Passing
 		var drained []string
 		if i == 0 {
 			name = longHost
@@ -35,17 +35,17 @@ func viewOf(hosts int, broken bool) *status.View {
 		switch {
 		case !broken:
 		case i == 0:
-			inA, inB = api.Failing, api.Failing
+			inA, inB = object.Failing, object.Failing
 		case i == 1:
 			drained = []string{"a"}
 		case i%2 == 0:
-			inB = api.Failing
+			inB = object.Failing
 			failedOver = append(failedOver, name)
 		}
-		s.SetSite("a", name+".", inA, func(r *api.Record) { r.Drain = drained })
+		s.SetSite("a", name+".", inA, func(r *object.Record) { r.Drain = drained })
 		s.SetSite("b", name+".", inB)
 	}
-	view := &status.View{Describer: report.Describer{Result: s.Update().Result, Steers: true}}
+	view := &page.View{Describer: report.Describer{Result: s.Update().Result, Steers: true}}
 	if !broken {
 		return view
 	}
@@ -80,10 +80,10 @@ func colourOf(b *browser, selector string) string {
 // TestThePageInABrowser serves real decisions with the real handler. It needs no cluster, so it can have many hosts.
 func TestThePageInABrowser(t *testing.T) {
 	b := newBrowser(t)
-	var view atomic.Pointer[status.View]
-	serve := func(shown *status.View) *httptest.Server {
+	var view atomic.Pointer[page.View]
+	serve := func(shown *page.View) *httptest.Server {
 		view.Store(shown)
-		server := httptest.NewServer(status.Handler(func(status.Filter) status.View { return *view.Load() }))
+		server := httptest.NewServer(page.Handler(func(page.Filter) page.View { return *view.Load() }))
 		t.Cleanup(server.Close)
 		return server
 	}

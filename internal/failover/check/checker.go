@@ -10,7 +10,7 @@ import (
 	"unique"
 
 	"example.com/coredns-activegroups/internal/failover/health"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Checker runs the checks that are asked for, each once however often it is asked.
@@ -22,7 +22,7 @@ type Checker struct {
 	wake chan struct{}
 
 	mu        sync.Mutex
-	targets   map[api.ProbeRequest]*target
+	targets   map[object.ProbeRequest]*target
 	gateways  map[string]*gateway
 	schedule  schedule
 	budget    budget
@@ -39,7 +39,7 @@ func newChecker(ctx context.Context, network network, counted func(passed bool))
 		network:   network,
 		counted:   counted,
 		wake:      make(chan struct{}, 1),
-		targets:   map[api.ProbeRequest]*target{},
+		targets:   map[object.ProbeRequest]*target{},
 		gateways:  map[string]*gateway{},
 		listeners: map[*func(health.Attempt)]struct{}{},
 	}
@@ -62,7 +62,7 @@ func (c *Checker) Listen(ctx context.Context, ended func(health.Attempt)) {
 
 // Start has a request made, until Stop is called with the same plan as often.
 // Where several plans ask for one request, the most pressing sets the pace.
-func (c *Checker) Start(request api.ProbeRequest, plan health.CheckPlan) {
+func (c *Checker) Start(request object.ProbeRequest, plan health.CheckPlan) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 
@@ -79,7 +79,7 @@ func (c *Checker) Start(request api.ProbeRequest, plan health.CheckPlan) {
 }
 
 // Stop undoes one Start.
-func (c *Checker) Stop(request api.ProbeRequest, plan health.CheckPlan) {
+func (c *Checker) Stop(request object.ProbeRequest, plan health.CheckPlan) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 

@@ -19,7 +19,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // These tests run on synctest's clock, against a gateway in memory.
@@ -99,12 +99,12 @@ func (g *fakeGateway) addOpen(n int) {
 // testChecker keeps the attempts that its checker reports.
 type testChecker struct {
 	*Checker
-	attempts map[api.ProbeRequest][]health.Attempt
+	attempts map[object.ProbeRequest][]health.Attempt
 }
 
 func newTestChecker(t *testing.T) (*testChecker, *fakeGateway) {
 	g := new(fakeGateway)
-	c := &testChecker{newChecker(t.Context(), network{dial: g.dial}, func(bool) {}), map[api.ProbeRequest][]health.Attempt{}}
+	c := &testChecker{newChecker(t.Context(), network{dial: g.dial}, func(bool) {}), map[object.ProbeRequest][]health.Attempt{}}
 	c.Listen(t.Context(), func(attempt health.Attempt) {
 		c.attempts[attempt.Request] = append(c.attempts[attempt.Request], attempt)
 	})
@@ -112,7 +112,7 @@ func newTestChecker(t *testing.T) (*testChecker, *fakeGateway) {
 }
 
 // takeAttempts returns a request's attempts that have ended since the last call.
-func (c *testChecker) takeAttempts(request api.ProbeRequest) []health.Attempt {
+func (c *testChecker) takeAttempts(request object.ProbeRequest) []health.Attempt {
 	// The checker holds this while it reports.
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -121,7 +121,7 @@ func (c *testChecker) takeAttempts(request api.ProbeRequest) []health.Attempt {
 }
 
 // take is takeAttempts, but returns only how they have ended.
-func (c *testChecker) take(request api.ProbeRequest) (outcomes []health.Outcome) {
+func (c *testChecker) take(request object.ProbeRequest) (outcomes []health.Outcome) {
 	for _, attempt := range c.takeAttempts(request) {
 		outcomes = append(outcomes, attempt.Outcome)
 	}
@@ -141,10 +141,10 @@ func within(d time.Duration) health.CheckPlan {
 	return health.CheckPlan{Pace: policy.Policy{Within: d}.Objective().Pace}
 }
 
-func startHosts(c *testChecker, address string, n int, plan health.CheckPlan) []api.ProbeRequest {
-	requests := make([]api.ProbeRequest, n)
+func startHosts(c *testChecker, address string, n int, plan health.CheckPlan) []object.ProbeRequest {
+	requests := make([]object.ProbeRequest, n)
 	for i := range requests {
-		requests[i] = api.ProbeRequest{Address: address, Port: 80, Hostname: fmt.Sprintf("h%d.example.com.", i), Path: "/"}
+		requests[i] = object.ProbeRequest{Address: address, Port: 80, Hostname: fmt.Sprintf("h%d.example.com.", i), Path: "/"}
 		c.Start(requests[i], plan)
 	}
 	return requests
@@ -156,7 +156,7 @@ func after(d time.Duration) {
 }
 
 // countWithVerdict counts the requests that have failed often enough for one.
-func countWithVerdict(c *testChecker, plan health.CheckPlan, requests []api.ProbeRequest) (n int) {
+func countWithVerdict(c *testChecker, plan health.CheckPlan, requests []object.ProbeRequest) (n int) {
 	for _, request := range requests {
 		if count(c.take(request), health.Failed) >= plan.Failures {
 			n++
@@ -316,7 +316,7 @@ func TestAConnectOnlyCheckMakesNoRequest(t *testing.T) {
 		c, g := newTestChecker(t)
 		g.set(hanging)
 		plan := within(5 * time.Second)
-		request := api.ProbeRequest{Address: "192.0.2.1", Port: 80, ConnectOnly: true}
+		request := object.ProbeRequest{Address: "192.0.2.1", Port: 80, ConnectOnly: true}
 		c.Start(request, plan)
 		after(time.Minute)
 		assert.Equal(t, []health.Outcome{health.Passed}, slices.Compact(c.take(request)))

@@ -14,10 +14,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // UserAgent tells direct checks from other requests in a gateway's log.
@@ -74,7 +74,7 @@ func (n network) withConnectLimit(limit time.Duration) network {
 
 // attempt makes a request once, and waits no longer than limit. As for the
 // operator, a gateway with a name passes if any one of its addresses does.
-func (n network) attempt(ctx context.Context, request api.ProbeRequest, limit time.Duration) outcome {
+func (n network) attempt(ctx context.Context, request object.ProbeRequest, limit time.Duration) outcome {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 
@@ -107,7 +107,7 @@ func (n network) attempt(ctx context.Context, request api.ProbeRequest, limit ti
 	return strongest
 }
 
-func (n network) attemptAt(ctx context.Context, request api.ProbeRequest, ip netip.Addr, limit time.Duration) outcome {
+func (n network) attemptAt(ctx context.Context, request object.ProbeRequest, ip netip.Addr, limit time.Duration) outcome {
 	if !request.ConnectOnly {
 		return n.get(ctx, request, ip, limit)
 	}
@@ -121,7 +121,7 @@ func (n network) attemptAt(ctx context.Context, request api.ProbeRequest, ip net
 
 // get makes the operator's request at one address, and reads the reply as the
 // operator does. Both use net/http's rules for redirects, and read no body.
-func (n network) get(ctx context.Context, request api.ProbeRequest, ip netip.Addr, limit time.Duration) outcome {
+func (n network) get(ctx context.Context, request object.ProbeRequest, ip netip.Addr, limit time.Duration) outcome {
 	httpRequest, err := http.NewRequestWithContext(ctx, http.MethodGet, urlOf(request), nil)
 	if err != nil {
 		return outcome{Outcome: health.TurnedAway, failure: "has a host name or a path that is not valid"}
@@ -164,7 +164,7 @@ func limitRedirects(_ *http.Request, earlier []*http.Request) error {
 	return nil
 }
 
-func urlOf(request api.ProbeRequest) string {
+func urlOf(request object.ProbeRequest) string {
 	scheme := "http://"
 	if request.HTTPS {
 		scheme = "https://"

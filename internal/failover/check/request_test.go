@@ -19,12 +19,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/health"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
-func requestTo(server *httptest.Server, path string) api.ProbeRequest {
+func requestTo(server *httptest.Server, path string) object.ProbeRequest {
 	port := server.Listener.Addr().(*net.TCPAddr).Port
-	return api.ProbeRequest{Address: "127.0.0.1", Port: port, Hostname: "echo.example.com.", Path: path, HTTPS: server.TLS != nil}
+	return object.ProbeRequest{Address: "127.0.0.1", Port: port, Hostname: "echo.example.com.", Path: path, HTTPS: server.TLS != nil}
 }
 
 func application(w http.ResponseWriter, r *http.Request) {
@@ -113,7 +113,7 @@ func TestTheHostHeaderHasAPortOnlyIfTheProbeHas(t *testing.T) {
 	toServer := network{dial: func(ctx context.Context, _ string) (net.Conn, error) {
 		return realNetwork.dial(ctx, server.Listener.Addr().String())
 	}}
-	request := api.ProbeRequest{Address: "127.0.0.1", Port: 80, Hostname: "echo.example.com.", Path: "/host?is=echo.example.com:80"}
+	request := object.ProbeRequest{Address: "127.0.0.1", Port: 80, Hostname: "echo.example.com.", Path: "/host?is=echo.example.com:80"}
 	assert.Equal(t, outcome{Outcome: health.Passed}, toServer.attempt(t.Context(), request, time.Minute))
 	request.DefaultPort, request.Path = true, "/host?is=echo.example.com"
 	assert.Equal(t, outcome{Outcome: health.Passed}, toServer.attempt(t.Context(), request, time.Minute))

@@ -7,7 +7,7 @@ import (
 	"unique"
 
 	"example.com/coredns-activegroups/internal/failover/health"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // gateway is one address and port. Checker.mu guards it.
@@ -20,7 +20,7 @@ type gateway struct {
 
 // target is one request that is made again and again. Checker.mu guards it.
 type target struct {
-	request api.ProbeRequest
+	request object.ProbeRequest
 	gateway *gateway
 	users   []user
 	plan    health.CheckPlan

@@ -6,6 +6,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // candidate is a group, with what some of its sites add up to.
@@ -100,7 +101,7 @@ func isBetter(site, other *health.Site) bool {
 }
 
 // priorityOf returns the tiers in force: those of an annotation, or else of the rules.
-func priorityOf(sites []*health.Site, rules policy.Policy) []policy.Tier {
+func priorityOf(sites []*health.Site, rules policy.Policy) []object.Tier {
 	if annotated := firstStated(sites, hasPriority); annotated != nil {
 		return annotated.Priority
 	}

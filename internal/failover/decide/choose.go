@@ -7,6 +7,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Unit is the scopes that get one active set: a single scope, or all those of a policy with `together`.
@@ -16,6 +17,8 @@ type Unit struct {
 	Rules  policy.Policy
 	// Latching is this server's part in the scopes' latch.
 	Latching Latching
+	// apart is set for a scope that cannot go with the others of its policy.
+	apart bool
 }
 
 // Scope is what is known of one scope.
@@ -29,15 +32,15 @@ type Scope struct {
 	// OtherSets has other name servers' active sets, if those may differ.
 	OtherSets [][]string
 	// StoredLatch is the best that any cluster has, or nil.
-	StoredLatch *policy.Latch
+	StoredLatch *object.LatchSpec
 }
 
 // choice is the groups that are to serve a unit.
 type choice struct {
 	// all has every group of the unit, judged by all its hosts.
 	all, chosen []*candidate
-	tiers       []policy.Tier
-	latch       *policy.Latch
+	tiers       []object.Tier
+	latch       *object.LatchSpec
 	// whyLastResort is empty unless no group that may serve is healthy.
 	whyLastResort string
 	// level is that of the groups that are, or would be, chosen.
@@ -64,17 +67,19 @@ func (u Unit) Decide(now time.Time) []*Decision {
 	return decisions
 }
 
+func (u Unit) goesTogether() bool { return u.Rules.Spec().Together && !u.apart }
+
 // decideScope applies a unit's choice to one of its scopes.
 func (u Unit) decideScope(scope Scope, c choice, now time.Time) *Decision {
 	own := c.all
-	if u.Rules.Together {
+	if u.goesTogether() {
 		own = candidates(scope.Sites)
 	}
 	hasChosenGroup := slices.ContainsFunc(c.chosen, func(chosen *candidate) bool { return find(own, chosen.name) != nil })
-	if !hasChosenGroup && u.Rules.Together {
+	if !hasChosenGroup && u.goesTogether() {
 		// Its clients need an address, so it goes its own way until one of the chosen groups has it.
 		u.Scopes = []Scope{scope}
-		u.Rules.Together = false
+		u.apart = true
 		c = u.choose(c.latch, now)
 	}
 	decision := c.describe(own, scope.Previous, now)
@@ -90,11 +95,11 @@ func (u Unit) decideScope(scope Scope, c choice, now time.Time) *Decision {
 	return decision
 }
 
-func (u Unit) lastResortAddresses(c choice, latch *policy.Latch) []string {
-	if len(u.Rules.LastResort) == 0 && len(c.chosen) == 0 && latch != nil {
+func (u Unit) lastResortAddresses(c choice, latch *object.LatchSpec) []string {
+	if len(u.Rules.Spec().LastResort) == 0 && len(c.chosen) == 0 && latch != nil {
 		return latch.Addresses
 	}
-	return u.Rules.LastResort
+	return u.Rules.Spec().LastResort
 }
 
 func (u Unit) sites() []*health.Site {
@@ -108,10 +113,10 @@ func (u Unit) sites() []*health.Site {
 	return sites
 }
 
-func (u Unit) choose(latch *policy.Latch, now time.Time) choice {
+func (u Unit) choose(latch *object.LatchSpec, now time.Time) choice {
 	sites := u.sites()
 	c := choice{all: candidates(sites), tiers: priorityOf(sites, u.Rules), latch: latch}
-	if u.Rules.Together {
+	if u.goesTogether() {
 		u.judgeByEveryHost(c.all, latch)
 	}
 	drained := drainedGroups(sites, u.Rules)

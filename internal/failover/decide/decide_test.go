@@ -12,7 +12,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 var epoch = time.Unix(1e9, 0)
@@ -21,12 +21,12 @@ var epoch = time.Unix(1e9, 0)
 func seen(group, verdicts string, changes ...func(*health.Observation)) health.Observation {
 	o := health.Observation{Cluster: group, Host: "echo.", Group: group, Checked: true, InSight: true}
 	for i, letter := range verdicts {
-		probe := &api.Probe{Key: kube.Key{Name: strconv.Itoa(i)}, Request: api.ProbeRequest{Address: "192.0.2." + strconv.Itoa(i+1)}}
+		probe := &object.Probe{Key: kube.Key{Name: strconv.Itoa(i)}, Request: object.ProbeRequest{Address: "192.0.2." + strconv.Itoa(i+1)}}
 		switch letter {
 		case 't':
-			probe.Verdict = api.Passing
+			probe.Verdict = object.Passing
 		case 'f':
-			probe.Verdict, probe.Failure = api.Failing, "returned 503"
+			probe.Verdict, probe.Failure = object.Failing, "returned 503"
 		}
 		o.Readings = append(o.Readings, health.Read(probe, health.Testimony{}, health.Memory{}, policy.Policy{}, epoch))
 	}
@@ -52,7 +52,7 @@ func published(groups ...string) func(*health.Observation) {
 func drains(groups ...string) func(*health.Observation) {
 	return func(o *health.Observation) { o.Drain = groups }
 }
-func ranks(tiers ...policy.Tier) func(*health.Observation) {
+func ranks(tiers ...object.Tier) func(*health.Observation) {
 	return func(o *health.Observation) { o.Priority = tiers }
 }
 
@@ -76,20 +76,20 @@ func TestActiveSet(t *testing.T) {
 		"a lost cluster drains no other":   {sites: sites{seen("a", "t", lost, drains("b")), seen("b", "t")}, want: "a&&b"},
 		"all drained":                      {sites: sites{seen("a", "t", drains("a", "b")), seen("b", "t")}, want: "a&&b", ignored: true},
 		"the last healthy group, drained":  {sites: sites{seen("a", "t", drains("a")), seen("b", "f")}, want: "a", ignored: true},
-		"first tier":                       {sites: sites{seen("a", "t"), seen("b", "t"), seen("c", "t")}, rules: policy.Policy{Priority: []policy.Tier{{"b", "c"}, {"a"}}}, want: "b&&c"},
-		"unlisted groups come last":        {sites: sites{seen("a", "t"), seen("b", "f"), seen("c", "t")}, rules: policy.Policy{Priority: []policy.Tier{{"b"}}}, want: "a&&c"},
-		"a drained primary":                {sites: sites{seen("a", "t"), seen("b", "t")}, rules: policy.Policy{Priority: []policy.Tier{{"a"}}, Drain: []string{"a"}}, want: "b"},
-		"the annotation beats the option":  {sites: sites{seen("a", "t"), seen("b", "t", ranks(policy.Tier{"b"}))}, rules: policy.Policy{Priority: []policy.Tier{{"a"}}}, want: "b"},
-		"the first cluster's annotation":   {sites: sites{seen("b", "t", ranks(policy.Tier{"a"})), seen("a", "t", ranks(policy.Tier{"b"}))}, want: "b"},
-		"a lost cluster's stands":          {sites: sites{seen("a", "t", lost, ranks(policy.Tier{"a"})), seen("b", "t")}, want: "a"},
-		"unless one in sight has one":      {sites: sites{seen("a", "t", lost, ranks(policy.Tier{"a"})), seen("b", "t", ranks(policy.Tier{"b"}))}, want: "b"},
+		"first tier":                       {sites: sites{seen("a", "t"), seen("b", "t"), seen("c", "t")}, rules: policy.Policy{Priority: []object.Tier{{"b", "c"}, {"a"}}}, want: "b&&c"},
+		"unlisted groups come last":        {sites: sites{seen("a", "t"), seen("b", "f"), seen("c", "t")}, rules: policy.Policy{Priority: []object.Tier{{"b"}}}, want: "a&&c"},
+		"a drained primary":                {sites: sites{seen("a", "t"), seen("b", "t")}, rules: policy.Policy{Priority: []object.Tier{{"a"}}, Drain: []string{"a"}}, want: "b"},
+		"the annotation beats the option":  {sites: sites{seen("a", "t"), seen("b", "t", ranks(object.Tier{"b"}))}, rules: policy.Policy{Priority: []object.Tier{{"a"}}}, want: "b"},
+		"the first cluster's annotation":   {sites: sites{seen("b", "t", ranks(object.Tier{"a"})), seen("a", "t", ranks(object.Tier{"b"}))}, want: "b"},
+		"a lost cluster's stands":          {sites: sites{seen("a", "t", lost, ranks(object.Tier{"a"})), seen("b", "t")}, want: "a"},
+		"unless one in sight has one":      {sites: sites{seen("a", "t", lost, ranks(object.Tier{"a"})), seen("b", "t", ranks(object.Tier{"b"}))}, want: "b"},
 		"none healthy: an address passes":  {sites: sites{seen("a", "f", published("a")), seen("b", "tf")}, want: "b"},
 		"none healthy: the operators' set": {sites: sites{seen("b", "f", published("a")), seen("a", "f", published("b", "x"))}, want: "b"},
 		"none healthy: our own set first":  {sites: sites{seen("b", "f", published("b")), seen("a", "f", published("b"))}, previous: []string{"a"}, want: "a"},
 		"none healthy: not a lost one's":   {sites: sites{seen("a", "t", gone, published("a")), seen("b", "f", published("b"))}, want: "b"},
 		"none healthy: the previous set":   {sites: sites{seen("a", "f", published("x")), seen("b", "f")}, previous: []string{"b"}, want: "b"},
 		"none healthy: every group":        {sites: sites{seen("a", "?"), seen("b", "?")}, previous: []string{"x"}, want: "a&&b"},
-		"a shaky place is waited for":      {sites: sites{seen("a", "f"), seen("b", "t", shaky)}, rules: policy.Policy{Priority: []policy.Tier{{"a"}}}, previous: []string{"a"}, want: "a"},
+		"a shaky place is waited for":      {sites: sites{seen("a", "f"), seen("b", "t", shaky)}, rules: policy.Policy{Priority: []object.Tier{{"a"}}}, previous: []string{"a"}, want: "a"},
 		"but not by a drain":               {sites: sites{seen("a", "t", drains("a")), seen("b", "t", shaky)}, previous: []string{"a"}, want: "b"},
 		"a new host obeys drain":           {sites: sites{seen("a", "?"), seen("b", "?")}, rules: policy.Policy{Drain: []string{"a"}}, want: "b"},
 	} {
@@ -126,7 +126,7 @@ func TestSinceAndExplain(t *testing.T) {
 }
 
 func TestAMoveWaitsForAShakyPlaceOnlySoLong(t *testing.T) {
-	rules := policy.Policy{Priority: []policy.Tier{{"a"}, {"b"}}}
+	rules := policy.Policy{Priority: []object.Tier{{"a"}, {"b"}}}
 	sites := []*health.Site{health.Judge(seen("a", "f"), rules, false), health.Judge(seen("b", "t", shaky), rules, false)}
 	waitEnds := epoch.Add(rules.LongestWait())
 	decision := &Decision{Active: []string{"a"}}

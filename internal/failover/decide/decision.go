@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/health"
-	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // State is why a group is in or out of the active set.
@@ -57,9 +57,9 @@ type Decision struct {
 	// Groups has every group with a site in the scope, sorted.
 	Groups []Group
 	// Priority is the tiers that were applied.
-	Priority []policy.Tier
+	Priority []object.Tier
 	// Latch is nil if the scope has never had manual failback.
-	Latch *policy.Latch
+	Latch *object.LatchSpec
 	// LastResort, if set, is answered in place of the active groups' addresses, because none of those works.
 	LastResort []string
 

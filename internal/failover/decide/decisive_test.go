@@ -10,6 +10,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 func TestTheDecisiveSitesGiveTheSameDecision(t *testing.T) {
@@ -29,7 +30,7 @@ func TestTheDecisiveSitesGiveTheSameDecision(t *testing.T) {
 				o.Drain = []string{group()}
 			}
 			if seldom() {
-				o.Priority = []policy.Tier{{group()}}
+				o.Priority = []object.Tier{{group()}}
 			}
 			if seldom() {
 				o.OperatorSet = []string{group()}

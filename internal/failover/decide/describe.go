@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/dnsutil"
 )
 
 // describe returns the decision on a scope. own has its groups, judged by its own sites alone.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 )
 
 // These are the rules that go by where the traffic is now.

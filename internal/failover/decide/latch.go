@@ -5,6 +5,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // mostLatchedAddresses bounds a stored latch.
@@ -26,19 +27,19 @@ type Latching struct {
 }
 
 // knownLatch includes the latch of the last decision. That may not be stored yet, or may have been deleted.
-func (s Scope) knownLatch() *policy.Latch {
+func (s Scope) knownLatch() *object.LatchSpec {
 	if s.Previous == nil {
 		return s.StoredLatch
 	}
-	return policy.Winner(s.Previous.Latch, s.StoredLatch)
+	return object.WinningLatch(s.Previous.Latch, s.StoredLatch)
 }
 
 // knownLatch returns the best of the scopes' latches. A scope may bring one from the policy that it had before, whose
 // counter says nothing of the others. If such a latch would win, the one that keeps most groups out is carried on.
-func (u Unit) knownLatch() *policy.Latch {
-	var best *policy.Latch
+func (u Unit) knownLatch() *object.LatchSpec {
+	var best *object.LatchSpec
 	for _, scope := range u.Scopes {
-		best = policy.Winner(best, scope.knownLatch())
+		best = object.WinningLatch(best, scope.knownLatch())
 	}
 	// A promotion reaches the scopes one at a time, and has to win as soon as one has it.
 	if best == nil || best.Policy == u.Latching.Policy {
@@ -82,17 +83,17 @@ func (c choice) latchedTier() int {
 }
 
 // nextLatch returns the latch that follows from a choice. It is the choice's own unless the traffic has moved to another tier.
-func (u Unit) nextLatch(c choice) *policy.Latch {
+func (u Unit) nextLatch(c choice) *object.LatchSpec {
 	old := c.latch
 	if u.Latching.AwaitsCluster {
 		return old
 	}
 	if old.InForce() && u.Latching.Automatic && old.Policy == u.Latching.Policy {
-		return &policy.Latch{Counter: old.NextCounter(), Policy: old.Policy, Why: "failback is automatic"}
+		return &object.LatchSpec{Counter: old.NextCounter(), Policy: old.Policy, Why: "failback is automatic"}
 	}
 	isForced := old.InForce() && old.Forced
 	works := c.level >= health.Partial || (c.level == health.Impaired && !isForced)
-	if (!u.Rules.Manual && !isForced) || !works || !c.waitEnds.IsZero() {
+	if (!u.Rules.Spec().IsManual() && !isForced) || !works || !c.waitEnds.IsZero() {
 		return old
 	}
 	next := c.latchAfter()
@@ -101,7 +102,7 @@ func (u Unit) nextLatch(c choice) *policy.Latch {
 	}
 	next.Counter = old.NextCounter()
 	next.Policy = u.Latching.Policy
-	if !u.Rules.Manual {
+	if !u.Rules.Spec().IsManual() {
 		// Only the force has ended. A policy that did not ask for the latch must not become able to lift it.
 		next.Policy = old.Policy
 	}
@@ -112,9 +113,9 @@ func (u Unit) nextLatch(c choice) *policy.Latch {
 //
 // The first latch keeps nothing out, and follows the traffic to earlier tiers. So in a first
 // roll-out, a standby that happens to be ready first does not keep the traffic.
-func (c choice) latchAfter() *policy.Latch {
+func (c choice) latchAfter() *object.LatchSpec {
 	old := c.latch
-	next := &policy.Latch{Serving: namesOf(c.chosen), Tier: c.chosen[0].tier, Why: "it is the best tier that is healthy"}
+	next := &object.LatchSpec{Serving: namesOf(c.chosen), Tier: c.chosen[0].tier, Why: "it is the best tier that is healthy"}
 	if !old.InForce() {
 		return next
 	}
@@ -151,7 +152,7 @@ func (c choice) whyLeft(name string) string {
 
 // speaksFor reports whether this server makes a latch: if its cluster takes the traffic or loses it, or if the
 // cluster that takes it cannot. So a third cluster's server with a broken network latches nothing for the others.
-func (l Latching) speaksFor(old, next *policy.Latch) bool {
+func (l Latching) speaksFor(old, next *object.LatchSpec) bool {
 	if old.InForce() && old.Forced {
 		// Ending the force moves no traffic, and must not wait for a server that may be down.
 		return true
@@ -161,7 +162,7 @@ func (l Latching) speaksFor(old, next *policy.Latch) bool {
 }
 
 // latchFor returns a unit's latch as one of its scopes keeps it, with that scope's addresses.
-func latchFor(scope Scope, latch *policy.Latch) *policy.Latch {
+func latchFor(scope Scope, latch *object.LatchSpec) *object.LatchSpec {
 	known := scope.knownLatch()
 	if !latch.Beats(known) || isNewTo(latch, scope) {
 		return known
@@ -189,9 +190,9 @@ func LatchAddresses(sites []*health.Site, serving []string) []string {
 
 // Promotion returns the latch that gives a group's tier the traffic of a decision, and keeps the earlier tiers out.
 // counter has to be above that of every latch that the scope, and those that go together with it, have.
-func (d *Decision) Promotion(group string, counter int64) *policy.Latch {
+func (d *Decision) Promotion(group string, counter int64) *object.LatchSpec {
 	tier := policy.TierOf(d.Priority, group)
-	return &policy.Latch{
+	return &object.LatchSpec{
 		Counter: counter,
 		Serving: []string{group},
 		Tier:    tier,

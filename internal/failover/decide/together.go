@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"example.com/coredns-activegroups/internal/failover/health"
-	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // judgeByEveryHost makes each group only as healthy as the worst of the hosts that go together.
-func (u Unit) judgeByEveryHost(all []*candidate, latch *policy.Latch) {
+func (u Unit) judgeByEveryHost(all []*candidate, latch *object.LatchSpec) {
 	for _, scope := range u.Scopes {
 		if isNewTo(latch, scope) {
 			continue
@@ -27,7 +27,7 @@ func (u Unit) judgeByEveryHost(all []*candidate, latch *policy.Latch) {
 
 // isOnItsWay is isNewTo for a host that shares its scope, as a wildcard does, and so has no latch of its own to go by.
 // It reports whether the latched groups have other hosts of the scope, but no verdict on this one.
-func isOnItsWay(sitesOfHost []*health.Site, scope Scope, latch *policy.Latch) bool {
+func isOnItsWay(sitesOfHost []*health.Site, scope Scope, latch *object.LatchSpec) bool {
 	if !latch.InForce() || len(scope.Hosts) == 1 {
 		return false
 	}
@@ -53,7 +53,7 @@ func (c *candidate) judgeBy(ofHost *candidate, host string) {
 
 // isNewTo reports whether a scope has joined latched hosts, and has yet to be healthy where they are served.
 // Until then it does not count. Otherwise a new host that is ready in a standby first would move all the others there, for good.
-func isNewTo(latch *policy.Latch, scope Scope) bool {
+func isNewTo(latch *object.LatchSpec, scope Scope) bool {
 	if !latch.InForce() || scope.knownLatch().InForce() {
 		return false
 	}

@@ -10,8 +10,8 @@ import (
 	"example.com/coredns-activegroups/internal/failover/check/checktest"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/kube/kubetest"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/object/objecttest"
 )
 
 func TestAFailingWatchOnRulesLosesNoSightAndStartsNoChecks(t *testing.T) {
@@ -35,9 +35,9 @@ func startWithin(t *testing.T) (w *world, s server, renew func(stamp time.Time))
 	w = newWorld()
 	w.config.Policy.Within = 5 * time.Second
 	w.config.Writes = true
-	passes := api.NewListing([]api.Finding{{Opinion: api.Passes}}, [][]byte{kubetest.Probe(echo, "b", 0).Request.ID(echo).AppendTo(nil)})
+	passes := object.NewListing([]object.Finding{{Opinion: object.Passes}}, [][]byte{objecttest.Probe(echo, "b", 0).Request.ID(echo).AppendTo(nil)})
 	renew = func(stamp time.Time) {
-		verdicts := &api.Verdicts{Renewed: stamp, Lifetime: w.config.Policy.Objective().VerdictLifetime(), Renewal: policy.ShortestRenewal, Findings: passes}
+		verdicts := &object.Verdicts{Renewed: stamp, Lifetime: w.config.Policy.Objective().VerdictLifetime(), Renewal: policy.ShortestRenewal, Findings: passes}
 		w.Clusters["b"].Verdicts.Set(kube.Key{Name: "ns2"}, verdicts)
 	}
 	return w, w.start(t.Context(), nil), renew

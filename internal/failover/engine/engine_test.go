@@ -11,14 +11,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/check/checktest"
-	"example.com/coredns-activegroups/internal/failover/options"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/kube/kubetest"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/object/objecttest"
 )
 
 // These tests run on synctest's clock, so sleeping takes no time and no luck.
@@ -32,18 +30,18 @@ const (
 
 // world is two clusters, a and b, that both have echo healthy at an address named like the cluster.
 type world struct {
-	kubetest.Clusters
+	objecttest.Clusters
 	checker *checktest.Checker
-	config  options.Config
+	config  policy.Config
 }
 
 func newWorld() *world {
-	w := &world{Clusters: kubetest.NewClusters("a", "b"), checker: checktest.New(), config: options.Defaults()}
+	w := &world{Clusters: objecttest.NewClusters("a", "b"), checker: checktest.New(), config: policy.Defaults()}
 	w.config.LocalCluster = "a"
 	w.config.LocalCredentials = kube.Credentials{File: "a"}
-	w.config.Peers = []options.Peer{{Name: "b", Credentials: kube.Credentials{File: "b"}}}
+	w.config.Peers = []policy.Peer{{Name: "b", Credentials: kube.Credentials{File: "b"}}}
 	for _, name := range []string{"a", "b"} {
-		w.SetSite(name, echo, name, api.Passing)
+		w.SetSite(name, echo, name, object.Passing)
 		w.checker.Set(name, checktest.Passes)
 	}
 	return w
@@ -86,7 +84,7 @@ func TestAVerdictTakesEffectWithoutWaiting(t *testing.T) {
 		assert.Equal(t, "a b", s.activeAfter(0))
 		before := s.Latest()
 
-		w.SetSite("b", echo, "b", api.Failing)
+		w.SetSite("b", echo, "b", object.Failing)
 		assert.Equal(t, "a", s.activeAfter(0))
 		assert.Equal(t, []string{"a", "b"}, before.Scope(echo).Decision.Active, "a result never changes")
 	})
@@ -98,7 +96,7 @@ func TestFallRunsOutThoughNothingElseHappens(t *testing.T) {
 		w.config.Policy.Fall = time.Minute
 		s := w.start(t.Context(), nil)
 		s.after(0)
-		w.SetSite("b", echo, "b", api.Failing)
+		w.SetSite("b", echo, "b", object.Failing)
 		assert.Equal(t, "a b", s.activeAfter(time.Minute-1))
 		assert.Equal(t, "a", s.activeAfter(1))
 	})
@@ -170,9 +168,9 @@ func TestDirectChecksReplaceTheProbesOfALostCluster(t *testing.T) {
 func TestAStartWaitsForTheLocalClusterForEver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
-		w.Clusters["a"] = kubetest.NewCluster()
+		w.Clusters["a"] = objecttest.NewCluster()
 		w.Clusters["a"].Fail("refused")
-		w.SetSite("a", echo, "a", api.Passing)
+		w.SetSite("a", echo, "a", object.Passing)
 		s := w.start(t.Context(), nil)
 
 		waiting := s.after(time.Hour)
@@ -190,9 +188,9 @@ func TestAStartWaitsForTheLocalClusterForEver(t *testing.T) {
 func TestAStartWaitsForAFailingPeerUntilGrace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
-		w.Clusters["b"] = kubetest.NewCluster()
+		w.Clusters["b"] = objecttest.NewCluster()
 		w.Clusters["b"].Fail("refused")
-		w.SetSite("b", echo, "b", api.Passing)
+		w.SetSite("b", echo, "b", object.Passing)
 		s := w.start(t.Context(), nil)
 		assert.Equal(t, "no decision", s.activeAfter(grace-1))
 		assert.Equal(t, "a", s.activeAfter(1))
@@ -231,7 +229,7 @@ func TestAReloadCarriesOnFromItsPredecessor(t *testing.T) {
 		oldContext, stopOld := context.WithCancel(t.Context())
 		old := w.start(oldContext, nil)
 		activeSince := old.after(0).Scope(echo).Decision.Groups[0].Since
-		w.SetSite("b", echo, "b", api.Failing)
+		w.SetSite("b", echo, "b", object.Failing)
 		old.after(40 * time.Second)
 
 		reloaded := w.start(t.Context(), old.Feed)
@@ -338,7 +336,7 @@ func (w *world) usePeerSecrets() {
 	w.config.PeerSecrets = kube.Selection{Namespaces: []string{"dns"}}
 }
 
-func (w *world) setSecret(name string, secret *api.Secret) {
+func (w *world) setSecret(name string, secret *object.Secret) {
 	w.Clusters["a"].Secrets.Set(kube.Key{Namespace: "dns", Name: name}, secret)
 }
 
@@ -346,9 +344,9 @@ func TestPeersComeAndGoWithTheirSecrets(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
 		w.usePeerSecrets()
-		w.setSecret("a", &api.Secret{Kubeconfig: []byte("our own")})
-		w.setSecret("b", &api.Secret{Kubeconfig: []byte("first")})
-		w.setSecret("bad", &api.Secret{Refusal: "a bad name"})
+		w.setSecret("a", &object.Secret{Kubeconfig: []byte("our own")})
+		w.setSecret("b", &object.Secret{Kubeconfig: []byte("first")})
+		w.setSecret("bad", &object.Secret{Refusal: "a bad name"})
 		s := w.start(t.Context(), nil)
 		var firstSet []string
 		s.Follow(t.Context(), func(update result.Update) {
@@ -359,7 +357,7 @@ func TestPeersComeAndGoWithTheirSecrets(t *testing.T) {
 		assert.Len(t, s.after(0).Clusters, 2)
 		assert.Equal(t, []string{"a", "b"}, firstSet, "the first decision has the peers from Secrets")
 
-		w.setSecret("b", &api.Secret{Kubeconfig: []byte("renewed")})
+		w.setSecret("b", &object.Secret{Kubeconfig: []byte("renewed")})
 		assert.Equal(t, "a b", s.activeAfter(0))
 		assert.Equal(t, "renewed", w.Clusters["b"].Kubeconfig())
 		assert.Empty(t, w.Clusters["a"].Kubeconfig())
@@ -374,15 +372,15 @@ func TestAPeerOverTheLimitJoinsWhenAnotherLeaves(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
 		w.usePeerSecrets()
-		for i := range admit.MaxPeers {
+		for i := range object.MaxPeers {
 			name := fmt.Sprintf("a%02d", i)
-			w.Clusters[name] = kubetest.NewClusters(name)[name]
-			w.setSecret(name, new(api.Secret))
+			w.Clusters[name] = objecttest.NewClusters(name)[name]
+			w.setSecret(name, new(object.Secret))
 		}
-		w.setSecret("b", new(api.Secret))
+		w.setSecret("b", new(object.Secret))
 		s := w.start(t.Context(), nil)
 		assert.Equal(t, "a", s.activeAfter(0))
-		assert.Len(t, s.Latest().Clusters, admit.MaxPeers+1)
+		assert.Len(t, s.Latest().Clusters, object.MaxPeers+1)
 
 		w.setSecret("a00", nil)
 		assert.Equal(t, "a b", s.activeAfter(0))
@@ -392,9 +390,9 @@ func TestAPeerOverTheLimitJoinsWhenAnotherLeaves(t *testing.T) {
 func TestASlowPeerGetsGraceAfterTheLocalClusterHasSynced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
-		w.Clusters["a"], w.Clusters["b"] = kubetest.NewCluster(), kubetest.NewCluster()
-		w.SetSite("a", echo, "a", api.Passing)
-		w.SetSite("b", echo, "b", api.Passing)
+		w.Clusters["a"], w.Clusters["b"] = objecttest.NewCluster(), objecttest.NewCluster()
+		w.SetSite("a", echo, "a", object.Passing)
+		w.SetSite("b", echo, "b", object.Passing)
 		w.Clusters["b"].Fail("the API server answers too slowly")
 		s := w.start(t.Context(), nil)
 		s.after(time.Minute)

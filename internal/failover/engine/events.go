@@ -5,7 +5,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Event is something that has happened. The functions in this file make all that there are.
@@ -37,49 +37,49 @@ func store[T any](s *State, c *watchedCluster, update kube.Update[T], health *ku
 }
 
 // Records is an update of a cluster's DNSRecords.
-func Records(cluster string, update kube.Update[*api.Record]) Event {
+func Records(cluster string, update kube.Update[*object.Record]) Event {
 	return inCluster(cluster, func(s *State, c *watchedCluster, _ time.Time) {
 		store(s, c, update, &c.recordsHealth, s.model.SetRecord)
 	})
 }
 
 // Owners is an update of the watch that Output.WatchOwners has asked for.
-func Owners(cluster string, update kube.Update[*api.Record]) Event {
+func Owners(cluster string, update kube.Update[*object.Record]) Event {
 	return inCluster(cluster, func(s *State, c *watchedCluster, _ time.Time) {
 		store(s, c, update, &c.ownersHealth, s.model.SetRecord)
 	})
 }
 
 // Probes is an update of a cluster's DNSHealthCheckProbes.
-func Probes(cluster string, update kube.Update[*api.Probe]) Event {
+func Probes(cluster string, update kube.Update[*object.Probe]) Event {
 	return inCluster(cluster, func(s *State, c *watchedCluster, _ time.Time) {
 		store(s, c, update, &c.probesHealth, s.model.SetProbe)
 	})
 }
 
 // Policies is an update of a cluster's FailoverPolicies.
-func Policies(cluster string, update kube.Update[*api.Policy]) Event {
+func Policies(cluster string, update kube.Update[*object.Policy]) Event {
 	return inCluster(cluster, func(s *State, c *watchedCluster, _ time.Time) {
 		store(s, c, update, &c.rules.policies.health, s.model.SetPolicy)
 	})
 }
 
 // Drains is an update of a cluster's Drains.
-func Drains(cluster string, update kube.Update[*api.Drain]) Event {
+func Drains(cluster string, update kube.Update[*object.Drain]) Event {
 	return inCluster(cluster, func(s *State, c *watchedCluster, _ time.Time) {
 		store(s, c, update, &c.rules.drains.health, s.model.SetDrain)
 	})
 }
 
 // Latches is an update of a cluster's FailoverLatches.
-func Latches(cluster string, update kube.Update[*api.Latch]) Event {
+func Latches(cluster string, update kube.Update[*object.Latch]) Event {
 	return inCluster(cluster, func(s *State, c *watchedCluster, _ time.Time) {
 		store(s, c, update, &c.rules.latches.health, s.model.SetLatch)
 	})
 }
 
 // Verdicts is an update of the Leases of a cluster's name servers.
-func Verdicts(cluster string, update kube.Update[*api.Verdicts]) Event {
+func Verdicts(cluster string, update kube.Update[*object.Verdicts]) Event {
 	return inCluster(cluster, func(s *State, c *watchedCluster, now time.Time) {
 		// The changes come first, so that those which end a failure are known to be old news.
 		for _, change := range update.Changes {
@@ -91,7 +91,7 @@ func Verdicts(cluster string, update kube.Update[*api.Verdicts]) Event {
 }
 
 // Secrets is an update of the Secrets that `peer_secrets` names.
-func Secrets(update kube.Update[*api.Secret]) Event {
+func Secrets(update kube.Update[*object.Secret]) Event {
 	return eventFunc(func(s *State, _ time.Time) {
 		s.changed = true
 		s.updatePeers(update)

@@ -6,12 +6,11 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/model"
-	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/pluginutil/inbox"
-	"example.com/coredns-activegroups/internal/pluginutil/logging"
+	"example.com/coredns-activegroups/internal/logging"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 var log = logging.New("activegroups")
@@ -19,8 +18,8 @@ var log = logging.New("activegroups")
 // Checker makes the attempts of direct checks.
 type Checker interface {
 	// Start and Stop are called in pairs.
-	Start(api.ProbeRequest, health.CheckPlan)
-	Stop(api.ProbeRequest, health.CheckPlan)
+	Start(object.ProbeRequest, health.CheckPlan)
+	Stop(object.ProbeRequest, health.CheckPlan)
 	// Listen calls ended, which must not block, for each attempt until ctx ends.
 	Listen(ctx context.Context, ended func(health.Attempt))
 	// Spacing returns how many times longer than planned the checks may take.
@@ -30,18 +29,18 @@ type Checker interface {
 // Inputs is all that an engine takes from outside.
 type Inputs struct {
 	Origins
-	Connect api.Connector
+	Connect object.Connector
 	Checker Checker
 }
 
 // loop belongs to its goroutine. Others reach it only through the inbox.
 type loop struct {
-	config    options.Config
+	config    policy.Config
 	namespace string
-	connect   api.Connector
+	connect   object.Connector
 	checker   Checker
 	results   *result.Feed
-	inbox     *inbox.Inbox[queued]
+	inbox     *kube.Inbox[queued]
 
 	state   *State
 	peers   map[string]*watches
@@ -50,7 +49,7 @@ type loop struct {
 
 // watches is those on one cluster.
 type watches struct {
-	api.Connection
+	object.Connection
 	watchOwners func()
 	stop        context.CancelFunc
 	isStopped   bool
@@ -63,21 +62,21 @@ type queued struct {
 }
 
 // Handle is the way into a running engine. Any goroutine may use it.
-type Handle struct{ inbox *inbox.Inbox[queued] }
+type Handle struct{ inbox *kube.Inbox[queued] }
 
 // SetPublishRefusal passes on a PublishRefusal.
 func (h Handle) SetPublishRefusal(why string) { h.inbox.Put(queued{Event: PublishRefusal(why)}) }
 
 // Start decides until ctx ends, and publishes to results. The last result stays
 // there afterwards, because queries still come during a shutdown.
-func Start(ctx context.Context, config options.Config, inputs Inputs, results *result.Feed) Handle {
+func Start(ctx context.Context, config policy.Config, inputs Inputs, results *result.Feed) Handle {
 	l := &loop{
 		config:    config,
 		namespace: inputs.OwnLease.Namespace,
 		connect:   inputs.Connect,
 		checker:   inputs.Checker,
 		results:   results,
-		inbox:     inbox.New[queued](),
+		inbox:     kube.NewInbox[queued](),
 		state:     NewState(config, inputs.Origins, time.Now()),
 		peers:     map[string]*watches{},
 		spacing:   1,
@@ -85,7 +84,7 @@ func Start(ctx context.Context, config options.Config, inputs Inputs, results *r
 	l.checker.Listen(ctx, func(attempt health.Attempt) { l.inbox.Put(queued{Event: Attempted(attempt)}) })
 	l.step(ctx)
 	if len(config.PeerSecrets.Namespaces) > 0 {
-		l.peers[config.LocalCluster].WatchSecrets(ctx, config.PeerSecrets, func(update kube.Update[*api.Secret]) {
+		object.Secrets.Watch(ctx, l.peers[config.LocalCluster], config.PeerSecrets, func(update kube.Update[*object.Secret]) {
 			l.inbox.Put(queued{Event: Secrets(update)})
 		})
 	}
@@ -175,7 +174,7 @@ func (l *loop) watch(ctx context.Context, peer Peer) {
 	if peer.Origin != result.Local {
 		peer.Credentials.RequireTLS = !l.config.InsecurePeers
 		// A peer's authoritative records are large, and only its own name server uses them.
-		records.Labels = api.AuthoritativeLabel + "!=true"
+		records.Labels = object.AuthoritativeLabel + "!=true"
 	}
 
 	ctx, stop := context.WithCancel(ctx)
@@ -185,16 +184,16 @@ func (l *loop) watch(ctx context.Context, peer Peer) {
 	if peer.Origin == result.FromSecret {
 		w.SetKubeconfig(peer.Kubeconfig)
 	}
-	w.WatchRecords(ctx, records, toInbox(l, w, peer.Name, Records))
-	w.WatchProbes(ctx, watched, toInbox(l, w, peer.Name, Probes))
-	w.WatchVerdicts(ctx, api.VerdictsIn(l.namespace), toInbox(l, w, peer.Name, Verdicts))
-	w.WatchDrains(ctx, kube.Selection{}, toInbox(l, w, peer.Name, Drains))
-	w.WatchLatches(ctx, kube.Selection{Namespaces: []string{l.namespace}}, toInbox(l, w, peer.Name, Latches))
-	w.WatchPolicies(ctx, watched, toInbox(l, w, peer.Name, Policies))
+	object.Records.Watch(ctx, w, records, toInbox(l, w, peer.Name, Records))
+	object.Probes.Watch(ctx, w, watched, toInbox(l, w, peer.Name, Probes))
+	object.Leases.Watch(ctx, w, object.VerdictsIn(l.namespace), toInbox(l, w, peer.Name, Verdicts))
+	object.Drains.Watch(ctx, w, kube.Selection{}, toInbox(l, w, peer.Name, Drains))
+	object.Latches.Watch(ctx, w, kube.Selection{Namespaces: []string{l.namespace}}, toInbox(l, w, peer.Name, Latches))
+	object.Policies.Watch(ctx, w, watched, toInbox(l, w, peer.Name, Policies))
 	w.watchOwners = func() {
 		// It names no zone, so none of the records' endpoints are kept.
-		owners := kube.Selection{Namespaces: l.config.Namespaces, Labels: api.AuthoritativeLabel + "=true," + api.ZoneLabel}
-		w.WatchRecords(ctx, owners, toInbox(l, w, peer.Name, Owners))
+		owners := kube.Selection{Namespaces: l.config.Namespaces, Labels: object.AuthoritativeLabel + "=true," + object.ZoneLabel}
+		object.Records.Watch(ctx, w, owners, toInbox(l, w, peer.Name, Owners))
 	}
 }
 

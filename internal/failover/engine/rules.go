@@ -3,7 +3,7 @@ package engine
 import (
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // ruleWatches is the watches on one cluster's FailoverPolicies, Drains and FailoverLatches.
@@ -20,7 +20,7 @@ type ruleWatches struct {
 
 // ruleWatch is the watch on one of those kinds.
 type ruleWatch struct {
-	kind   api.RuleKind
+	kind   object.RuleKind
 	health kube.Health
 	// doneWithout is the failure after which we went on without a first list, if we did.
 	doneWithout kube.Health
@@ -28,9 +28,9 @@ type ruleWatch struct {
 
 func newRuleWatches() ruleWatches {
 	return ruleWatches{
-		drains:   ruleWatch{kind: api.DrainsKind},
-		latches:  ruleWatch{kind: api.LatchesKind},
-		policies: ruleWatch{kind: api.PoliciesKind},
+		drains:   ruleWatch{kind: object.DrainsKind},
+		latches:  ruleWatch{kind: object.LatchesKind},
+		policies: ruleWatch{kind: object.PoliciesKind},
 		awaited:  true,
 	}
 }
@@ -90,8 +90,8 @@ func (r *ruleWatches) overQuota() kube.Health {
 }
 
 // reads returns the kinds that the cluster has listed, and has not refused since.
-func (r *ruleWatches) reads() []api.RuleKind {
-	var kinds []api.RuleKind
+func (r *ruleWatches) reads() []object.RuleKind {
+	var kinds []object.RuleKind
 	for _, w := range r.all() {
 		if w.health.Synced && !w.health.Stored && !w.health.Unavailable {
 			kinds = append(kinds, w.kind)

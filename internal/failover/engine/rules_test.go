@@ -9,15 +9,15 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/kube/kubetest"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/object/objecttest"
 )
 
 func (w *world) drainIn(cluster, group string) {
-	w.Clusters[cluster].Drains.Set(kube.Key{Name: "planned"}, &api.Drain{Name: "planned", Group: group})
+	w.Clusters[cluster].Drains.Set(kube.Key{Name: "planned"}, &object.Drain{Name: "planned", Group: group})
 }
 
-func (s server) reads(cluster string) []api.RuleKind {
+func (s server) reads(cluster string) []object.RuleKind {
 	found, _ := s.after(0).Cluster(cluster)
 	return found.Reads
 }
@@ -28,13 +28,13 @@ func TestRulesStandWhileTheyCannotBeRead(t *testing.T) {
 		w.drainIn("b", "a")
 		s := w.start(t.Context(), nil)
 		assert.Equal(t, "b", s.activeAfter(0))
-		assert.Equal(t, []api.RuleKind{api.DrainsKind, api.LatchesKind, api.PoliciesKind}, s.reads("b"))
+		assert.Equal(t, []object.RuleKind{object.DrainsKind, object.LatchesKind, object.PoliciesKind}, s.reads("b"))
 
 		w.Clusters["b"].Drains.Refuse()
 		w.Clusters["b"].Policies.Fail("500")
 		assert.Equal(t, "b", s.activeAfter(time.Hour))
 		assert.True(t, s.peerInSightAfter(0))
-		assert.Equal(t, []api.RuleKind{api.LatchesKind, api.PoliciesKind}, s.reads("b"))
+		assert.Equal(t, []object.RuleKind{object.LatchesKind, object.PoliciesKind}, s.reads("b"))
 	})
 }
 
@@ -42,8 +42,8 @@ func TestTheFirstDecisionWaitsForTheRulesUnlessTheyAreRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
 		a := w.Clusters["a"]
-		a.Drains = kubetest.Feed[*api.Drain]{}
-		a.Latches = kubetest.Feed[*api.Latch]{}
+		a.Drains = objecttest.Feed[*object.Drain]{}
+		a.Latches = objecttest.Feed[*object.Latch]{}
 		w.drainIn("a", "a")
 		s := w.start(t.Context(), nil)
 		assert.Equal(t, "no decision", s.activeAfter(time.Hour), "the lists are slow")
@@ -55,14 +55,14 @@ func TestTheFirstDecisionWaitsForTheRulesUnlessTheyAreRefused(t *testing.T) {
 
 		a.Drains.Recover()
 		assert.Equal(t, "b", s.activeAfter(0))
-		assert.Equal(t, []api.RuleKind{api.DrainsKind, api.PoliciesKind}, s.reads("a"))
+		assert.Equal(t, []object.RuleKind{object.DrainsKind, object.PoliciesKind}, s.reads("a"))
 	})
 }
 
 func TestAPeerWhoseRulesFailAtStartIsGivenUpOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
-		w.Clusters["b"].Latches = kubetest.Feed[*api.Latch]{}
+		w.Clusters["b"].Latches = objecttest.Feed[*object.Latch]{}
 		w.Clusters["b"].Latches.Fail("503")
 		s := w.start(t.Context(), nil)
 		assert.Equal(t, "no decision", s.activeAfter(grace-1))
@@ -76,12 +76,12 @@ func TestANewPeersSitesCountOnlyWithItsRules(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
 		w.usePeerSecrets()
-		w.Clusters["b"].Drains = kubetest.Feed[*api.Drain]{}
+		w.Clusters["b"].Drains = objecttest.Feed[*object.Drain]{}
 		w.drainIn("b", "b")
 		s := w.start(t.Context(), nil)
 		s.after(0)
 
-		w.setSecret("b", &api.Secret{})
+		w.setSecret("b", &object.Secret{})
 		assert.Equal(t, "a", s.activeAfter(time.Hour))
 		w.Clusters["b"].Drains.Recover()
 		assert.Equal(t, "a", s.activeAfter(0))

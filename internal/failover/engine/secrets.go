@@ -6,26 +6,25 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
-	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // peerSecrets is the Secrets that hold peers' kubeconfigs.
 type peerSecrets struct {
 	health kube.Health
 	// byName has every Secret, also those that did not become peers.
-	byName map[string]*api.Secret
+	byName map[string]*object.Secret
 }
 
-func newPeerSecrets(config options.Config) peerSecrets {
+func newPeerSecrets(config policy.Config) peerSecrets {
 	hasNone := len(config.PeerSecrets.Namespaces) == 0
-	return peerSecrets{health: kube.Health{Synced: hasNone}, byName: map[string]*api.Secret{}}
+	return peerSecrets{health: kube.Health{Synced: hasNone}, byName: map[string]*object.Secret{}}
 }
 
-func (s *State) updatePeers(update kube.Update[*api.Secret]) {
+func (s *State) updatePeers(update kube.Update[*object.Secret]) {
 	if update.Health.Failing() && update.Health.Reason != s.secrets.health.Reason {
 		s.warningf("Cannot watch peer_secrets, so the peers stay as they are: %s", update.Health.Reason)
 	}
@@ -77,8 +76,8 @@ func (s *State) useSecret(name string, changed bool) error {
 			known.awaitsSecret = false
 		}
 		return nil
-	case peers >= admit.MaxPeers:
-		return fmt.Errorf("the limit is %d peers", admit.MaxPeers)
+	case peers >= object.MaxPeers:
+		return fmt.Errorf("the limit is %d peers", object.MaxPeers)
 	}
 	// Engines that read the same Secret share one connection.
 	secretID := fmt.Sprintf("%+v %s/%s", s.config.LocalCredentials, s.config.PeerSecrets.Namespaces[0], name)

@@ -3,10 +3,10 @@ package engine
 import (
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 )
 
 // updateSight tells the model how well a cluster is seen. It returns when the

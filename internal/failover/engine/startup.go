@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/failover/state"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 )
 
 // checksTimeout is how long the first decision waits for direct checks.
@@ -52,7 +51,7 @@ func (s *State) prepareFirstDecision(now time.Time) (retryAt time.Time) {
 	}
 	// Otherwise each reload would keep one more old result in memory.
 	s.origins.Predecessor = nil
-	s.origins.Stored = state.Decisions{}
+	s.origins.Stored = Stored{}
 	s.ready = true
 	return time.Time{}
 }

@@ -8,12 +8,11 @@ import (
 	"fmt"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/model"
-	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/failover/state"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 )
 
 // Origins is where a server comes from.
@@ -23,12 +22,12 @@ type Origins struct {
 	// Predecessor has the results of the engine that a reload is replacing, or is nil.
 	Predecessor *result.Feed
 	// Stored is what was decided before a restart, if that is known.
-	Stored state.Decisions
+	Stored Stored
 }
 
 // State is all that one server knows.
 type State struct {
-	config  options.Config
+	config  policy.Config
 	origins Origins
 
 	model    *model.Model
@@ -86,7 +85,7 @@ type LogLine struct {
 }
 
 // NewState returns a server that knows nothing yet. Its first step asks for the watches.
-func NewState(config options.Config, origins Origins, now time.Time) *State {
+func NewState(config policy.Config, origins Origins, now time.Time) *State {
 	s := &State{
 		config:    config,
 		origins:   origins,

@@ -10,8 +10,8 @@ import (
 	"example.com/coredns-activegroups/internal/failover/check/checktest"
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/kube/kubetest"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/object/objecttest"
 )
 
 // stepper carries out a state's orders as the loop would, with no goroutine and no clock.
@@ -32,7 +32,7 @@ func newStepper(t *testing.T) *stepper {
 	s := &stepper{t: t, now: time.Unix(1e9, 0), checker: w.checker, kubeconfigs: map[string]string{}, connects: map[string]int{}}
 	s.State = NewState(w.config, Origins{}, s.now)
 	s.step()
-	s.step(append(listsOf("a"), Secrets(synced[*api.Secret]()))...)
+	s.step(append(listsOf("a"), Secrets(synced[*object.Secret]()))...)
 	s.now = s.now.Add(checksTimeout)
 	require.True(t, s.step().Result.Ready)
 	return s
@@ -71,20 +71,20 @@ func synced[T any](changes ...kube.Change[T]) kube.Update[T] {
 
 // listsOf returns the first update of each watch on a cluster that has echo.
 func listsOf(cluster string) []Event {
-	record, probe := kubetest.Record(cluster, echo, cluster), kubetest.Probe(echo, cluster, api.Passing)
+	record, probe := objecttest.Record(cluster, echo, cluster), objecttest.Probe(echo, cluster, object.Passing)
 	return []Event{
-		Records(cluster, synced(kube.Change[*api.Record]{Key: record.Key, Object: record})),
-		Probes(cluster, synced(kube.Change[*api.Probe]{Key: probe.Key, Object: probe})),
-		Policies(cluster, synced[*api.Policy]()), Drains(cluster, synced[*api.Drain]()),
-		Latches(cluster, synced[*api.Latch]()), Verdicts(cluster, synced[*api.Verdicts]()),
+		Records(cluster, synced(kube.Change[*object.Record]{Key: record.Key, Object: record})),
+		Probes(cluster, synced(kube.Change[*object.Probe]{Key: probe.Key, Object: probe})),
+		Policies(cluster, synced[*object.Policy]()), Drains(cluster, synced[*object.Drain]()),
+		Latches(cluster, synced[*object.Latch]()), Verdicts(cluster, synced[*object.Verdicts]()),
 	}
 }
 
-func secretOfB(secret *api.Secret) Event {
-	return Secrets(synced(kube.Change[*api.Secret]{Key: kube.Key{Namespace: "dns", Name: "b"}, Object: secret}))
+func secretOfB(secret *object.Secret) Event {
+	return Secrets(synced(kube.Change[*object.Secret]{Key: kube.Key{Namespace: "dns", Name: "b"}, Object: secret}))
 }
 
-func setB(kubeconfig string) Event { return secretOfB(&api.Secret{Kubeconfig: []byte(kubeconfig)}) }
+func setB(kubeconfig string) Event { return secretOfB(&object.Secret{Kubeconfig: []byte(kubeconfig)}) }
 
 func TestASecretThatIsRemovedAndMadeAgainInOneStep(t *testing.T) {
 	remove := secretOfB(nil)

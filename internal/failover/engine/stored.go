@@ -5,6 +5,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // leastStoredWait is how long the peers and the direct checks get after the local cluster's stored objects have come.
@@ -77,4 +78,14 @@ func (s *State) inheritStoredSets(now time.Time) {
 	}
 	decisions, _ := builder.Build()
 	s.model.Inherit(decisions)
+}
+
+// Stored is what a server knew that no object says.
+type Stored struct {
+	// ActiveSets is by scope. Each is sorted.
+	ActiveSets map[string][]string
+	// Owners has the namespaces that each host belongs to.
+	Owners map[string][]string
+	// Latches has, by scope, those that the local cluster did not have yet.
+	Latches map[string]*object.LatchSpec
 }

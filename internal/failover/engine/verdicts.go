@@ -4,12 +4,12 @@ import (
 	"reflect"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // erraticFor is how long a Lease counts as erratic after an overdue renewal. Without it a busy
@@ -26,7 +26,7 @@ type publishedVerdicts struct {
 
 // lease is one name server's verdicts, and how they age by our own clock.
 type lease struct {
-	verdicts *api.Verdicts
+	verdicts *object.Verdicts
 	// seenAt is when this renewal reached us, and madeAt when we take it to have been made.
 	seenAt, madeAt time.Time
 	erraticUntil   time.Time
@@ -52,12 +52,12 @@ func (l *lease) freshnessAt(now time.Time) (freshness model.Freshness, until tim
 
 // keepsPace reports whether next has only just been made. A watch that was stalled brings
 // old renewals, all at once. A new one comes as long after the last as it was made.
-func (l *lease) keepsPace(next *api.Verdicts, now time.Time) bool {
+func (l *lease) keepsPace(next *object.Verdicts, now time.Time) bool {
 	madeAfter := next.Renewed.Sub(l.verdicts.Renewed)
 	return (now.Sub(l.seenAt) - madeAfter).Abs() < madeAfter/2
 }
 
-func (s *State) setVerdicts(c *watchedCluster, name string, verdicts *api.Verdicts, now time.Time) {
+func (s *State) setVerdicts(c *watchedCluster, name string, verdicts *object.Verdicts, now time.Time) {
 	isOwn := c.origin == result.Local && name == s.origins.OwnLease.Name
 	old := c.published.leases[name]
 	switch {
@@ -123,22 +123,22 @@ func (s *State) ageVerdicts(c *watchedCluster, now time.Time) (next time.Time) {
 }
 
 // checkSpeedsIn returns the speed of each name server whose checks speak for a cluster.
-func (s *State) checkSpeedsIn(c *watchedCluster) []api.CheckSpeed {
-	var speeds []api.CheckSpeed
+func (s *State) checkSpeedsIn(c *watchedCluster) []object.CheckSpeed {
+	var speeds []object.CheckSpeed
 	for _, l := range c.published.leases {
 		if l.freshness > model.Expired && l.verdicts.Refusal == "" {
 			speeds = append(speeds, l.verdicts.Speed)
 		}
 	}
 	if c.origin == result.Local || len(speeds) == 0 {
-		speeds = append(speeds, api.CheckSpeed{Own: true, Spacing: s.spacing})
+		speeds = append(speeds, object.CheckSpeed{Own: true, Spacing: s.spacing})
 	}
 	return speeds
 }
 
 // priorities returns those that the standing verdicts give.
-func (p publishedVerdicts) priorities() [][]policy.Tier {
-	var priorities [][]policy.Tier
+func (p publishedVerdicts) priorities() [][]object.Tier {
+	var priorities [][]object.Tier
 	for _, l := range p.leases {
 		if l.freshness > model.Expired && l.verdicts.Priority != nil {
 			priorities = append(priorities, *l.verdicts.Priority)

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // CheckPlan says how a direct check is to be run.
@@ -20,7 +20,7 @@ type CheckPlan struct {
 
 // Attempt is one request, or one connect, that has ended.
 type Attempt struct {
-	Request api.ProbeRequest
+	Request object.ProbeRequest
 	Started time.Time
 	Outcome Outcome
 	// Failure completes the sentence "direct check of 192.0.2.1 ...".

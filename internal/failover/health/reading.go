@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Testimony is what the name servers say of one address, this one included. Each finding is the best of its kind: see Best.
 type Testimony struct {
-	Home, Outside, Gateway api.Finding
+	Home, Outside, Gateway object.Finding
 	// Own is this server's share.
-	Own api.Finding
+	Own object.Finding
 	// InSight is false if the probe is only the last one that was seen.
 	InSight bool
 	// HomeIsLate is set if no server at home that passes has renewed its Lease in time.
@@ -28,7 +28,7 @@ type Testimony struct {
 }
 
 // Best joins two servers' findings. The better opinion counts, and is shaky if any server that holds it says so.
-func Best(one, other api.Finding) api.Finding {
+func Best(one, other object.Finding) object.Finding {
 	if other.Opinion > one.Opinion {
 		one, other = other, one
 	}
@@ -59,7 +59,7 @@ type Memory struct {
 
 // Reading is the verdict on one probe's request.
 type Reading struct {
-	Probe *api.Probe
+	Probe *object.Probe
 	// Row is the row of the rule that applies. Level differs from the row's while the address has not left yet.
 	Row   *Row
 	Level Level
@@ -75,7 +75,7 @@ type Reading struct {
 }
 
 // Read applies the rule to an address, and then `fall`.
-func Read(probe *api.Probe, said Testimony, memory Memory, rules policy.Policy, now time.Time) Reading {
+func Read(probe *object.Probe, said Testimony, memory Memory, rules policy.Policy, now time.Time) Reading {
 	// A server that makes no checks could never see the end of what it remembers.
 	memory.WasOut = memory.WasOut && !isDue(memory.WasOutUntil, now) && rules.Verify != policy.VerifyOff
 	evidence := said.evidence(probe, memory)
@@ -91,7 +91,7 @@ func Read(probe *api.Probe, said Testimony, memory Memory, rules policy.Policy, 
 	default:
 		reading.Failure = probe.Failure
 	}
-	if max(said.Home.Opinion, said.Outside.Opinion) <= api.CannotConnect {
+	if max(said.Home.Opinion, said.Outside.Opinion) <= object.CannotConnect {
 		reading.TurnedAway = cmp.Or(said.Home.Failure, said.Outside.Failure)
 	}
 
@@ -127,38 +127,38 @@ func Read(probe *api.Probe, said Testimony, memory Memory, rules policy.Policy, 
 	return reading
 }
 
-func agrees(probe *api.Probe, level Level) bool {
+func agrees(probe *object.Probe, level Level) bool {
 	if !level.IsDown() {
-		return probe.Verdict == api.Passing
+		return probe.Verdict == object.Passing
 	}
-	return probe.Verdict == api.Failing && probe.CannotConnect == (level == Unreachable)
+	return probe.Verdict == object.Failing && probe.CannotConnect == (level == Unreachable)
 }
 
 // RowFor returns the row of the rule that applies to an address.
-func (t Testimony) RowFor(probe *api.Probe, memory Memory) *Row {
+func (t Testimony) RowFor(probe *object.Probe, memory Memory) *Row {
 	return t.evidence(probe, memory).Row()
 }
 
-func (t Testimony) evidence(probe *api.Probe, memory Memory) Evidence {
+func (t Testimony) evidence(probe *object.Probe, memory Memory) Evidence {
 	evidence := Evidence{
 		Home: t.Home.Opinion, Outside: t.Outside.Opinion, Gateway: t.Gateway.Opinion,
 		Alternative: t.Alternative, AllAreLost: t.AllAreLost, GatewayWasLost: t.GatewayWasLost, Silent: t.Silent,
 		Waits: t.Home.Waits || t.Outside.Waits, WasOut: memory.WasOut && !t.InElsewhere,
 	}
-	isOutdated := t.Home.Outdates || (t.Home.Opinion < api.Recovers && t.Outside.Outdates)
+	isOutdated := t.Home.Outdates || (t.Home.Opinion < object.Recovers && t.Outside.Outdates)
 	switch {
-	case probe.Verdict == api.Passing:
+	case probe.Verdict == object.Passing:
 		evidence.Probe = ProbeTrue
-	case probe.Verdict == api.Failing && probe.CannotConnect:
+	case probe.Verdict == object.Failing && probe.CannotConnect:
 		evidence.Probe = ProbeCannotConnect
-	case probe.Verdict == api.Failing && !isOutdated:
+	case probe.Verdict == object.Failing && !isOutdated:
 		evidence.Probe = ProbeFails
 	}
 	return evidence
 }
 
 // witnessOf returns the finding that a row goes by.
-func (t Testimony) witnessOf(row *Row, probe *api.Probe) api.Finding {
+func (t Testimony) witnessOf(row *Row, probe *object.Probe) object.Finding {
 	switch row.Source {
 	case FromHome:
 		return t.Home
@@ -166,35 +166,35 @@ func (t Testimony) witnessOf(row *Row, probe *api.Probe) api.Finding {
 		return Best(t.Outside, t.Home)
 	case FromConnects:
 		lost := Best(t.Outside, t.Gateway)
-		if t.Home.Opinion >= api.Recovers {
-			return api.Finding{Shaky: t.Home.Shaky || t.Gateway.Shaky, Failure: "works only from inside its cluster: from outside it " + t.Gateway.Failure}
+		if t.Home.Opinion >= object.Recovers {
+			return object.Finding{Shaky: t.Home.Shaky || t.Gateway.Shaky, Failure: "works only from inside its cluster: from outside it " + t.Gateway.Failure}
 		}
 		return Best(lost, t.Home)
 	case FromSight:
-		return api.Finding{Failure: "could not connect, and its cluster is out of sight"}
+		return object.Finding{Failure: "could not connect, and its cluster is out of sight"}
 	case FromMemory:
-		return api.Finding{Failure: "has not passed since it failed"}
+		return object.Finding{Failure: "has not passed since it failed"}
 	default:
-		return api.Finding{Shaky: probe.Counting || t.Own.Shaky || t.Home.Shaky || t.Outside.Shaky}
+		return object.Finding{Shaky: probe.Counting || t.Own.Shaky || t.Home.Shaky || t.Outside.Shaky}
 	}
 }
 
 // isInDoubt reports whether something has begun to fail that the row does not go by yet.
 func (t Testimony) isInDoubt() bool {
-	outsideFails := t.Outside.Shaky || (t.Outside.Opinion > api.NoOpinion && t.Outside.Opinion < api.Reconnects)
+	outsideFails := t.Outside.Shaky || (t.Outside.Opinion > object.NoOpinion && t.Outside.Opinion < object.Reconnects)
 	// This server sees the probe begin to fail sooner than home can say so.
-	probeStirs := t.Own.Opinion == api.NoOpinion && t.Own.Shaky
+	probeStirs := t.Own.Opinion == object.NoOpinion && t.Own.Shaky
 	return t.Gateway.Shaky || probeStirs || (t.HomeIsLate && outsideFails)
 }
 
 // delayOf returns how long a row must have applied before an address that is in leaves.
-func (t Testimony) delayOf(row *Row, probe *api.Probe, rules policy.Policy) time.Duration {
+func (t Testimony) delayOf(row *Row, probe *object.Probe, rules policy.Policy) time.Duration {
 	switch {
 	case row.Source == FromConnects:
 		return rules.Fall + policy.Margin + t.GatewayLead
 	case row.Source != FromProbe:
 		return rules.Fall + policy.Margin
-	case rules.Manual:
+	case rules.Spec().IsManual():
 		// A latch cannot be taken back, and a quick probe can turn false before any other site has been checked.
 		counted := probe.Interval * time.Duration(probe.FailureThreshold)
 		return max(rules.Fall, rules.Objective().Interval+policy.PublishTime-counted)
@@ -203,12 +203,12 @@ func (t Testimony) delayOf(row *Row, probe *api.Probe, rules policy.Policy) time
 }
 
 // Standing returns where the reading puts the address, as a server that starts is to remember it.
-func (r Reading) Standing() api.Standing {
+func (r Reading) Standing() object.Standing {
 	switch {
 	case r.Level == Returning:
-		return api.Returning
+		return object.Returning
 	case r.Level.IsDown() && r.Row.Source != FromSight:
-		return api.Out
+		return object.Out
 	}
 	return ""
 }

@@ -1,6 +1,6 @@
 package health
 
-import "example.com/coredns-activegroups/internal/kube/api"
+import "example.com/coredns-activegroups/internal/object"
 
 // This file is the rule for one address. docs/health.md has the same table, and a test keeps the two alike.
 
@@ -44,9 +44,9 @@ const (
 // Evidence is all that the rule reads. Each opinion is the best of several servers', so one pass outweighs any failure.
 type Evidence struct {
 	// Home is what the servers in the address's own cluster find with the probe's request, and Outside what all others do.
-	Home, Outside api.Opinion
+	Home, Outside object.Opinion
 	// Gateway is what those others find with a bare connect.
-	Gateway api.Opinion
+	Gateway object.Opinion
 	Probe   ProbeSays
 	// Alternative is set if the host has another address that is reached from outside, and a server that has lost
 	// this gateway still connects to some other. While this address is in, the other one has to work too.
@@ -63,10 +63,10 @@ type Evidence struct {
 	WasOut bool
 }
 
-func (e Evidence) homePasses() bool { return e.Home >= api.Recovers }
+func (e Evidence) homePasses() bool { return e.Home >= object.Recovers }
 
 // connects reports whether anyone has a connection. Nobody's failure to connect says anything then.
-func (e Evidence) connects() bool { return max(e.Home, e.Outside, e.Gateway) > api.CannotConnect }
+func (e Evidence) connects() bool { return max(e.Home, e.Outside, e.Gateway) > object.CannotConnect }
 
 // Source is whose word a row goes by.
 type Source uint8
@@ -93,31 +93,31 @@ type Row struct {
 // Rule is the table. The first row that applies gives the address its level.
 var Rule = []Row{
 	{"Home gets failing replies, or none", Failing, FromHome,
-		func(e Evidence) bool { return e.Home == api.Fails }},
+		func(e Evidence) bool { return e.Home == object.Fails }},
 	{"Home gets passes that are late, or that come between failures", Impaired, FromHome,
-		func(e Evidence) bool { return e.Home == api.Impaired }},
+		func(e Evidence) bool { return e.Home == object.Impaired }},
 	{"Home passes, every outside server that used to connect no longer can, and there is an alternative", Unreachable, FromConnects,
-		func(e Evidence) bool { return e.homePasses() && e.Gateway == api.CannotConnect && e.Alternative }},
+		func(e Evidence) bool { return e.homePasses() && e.Gateway == object.CannotConnect && e.Alternative }},
 	{"Home does not pass, and outside gets failing replies, or none", Failing, FromOutside,
-		func(e Evidence) bool { return !e.homePasses() && e.Outside == api.Fails }},
+		func(e Evidence) bool { return !e.homePasses() && e.Outside == object.Fails }},
 	{"Home does not pass, and outside gets passes that are late, or that come between failures", Impaired, FromOutside,
-		func(e Evidence) bool { return !e.homePasses() && e.Outside == api.Impaired }},
+		func(e Evidence) bool { return !e.homePasses() && e.Outside == object.Impaired }},
 	{"No server connects, and one used to", Unreachable, FromConnects,
-		func(e Evidence) bool { return max(e.Home, e.Outside, e.Gateway) == api.CannotConnect }},
+		func(e Evidence) bool { return max(e.Home, e.Outside, e.Gateway) == object.CannotConnect }},
 	{"The probe got a failing reply", Failing, FromProbe,
 		func(e Evidence) bool { return e.Probe == ProbeFails }},
 	{"Home passes, but outside has lost the gateway and has not connected for a whole run, unless it has lost every cluster's", Returning, FromConnects,
 		func(e Evidence) bool {
-			return e.homePasses() && !e.AllAreLost && (e.Gateway == api.CannotConnect || e.Gateway == api.Reconnects || e.GatewayWasLost)
+			return e.homePasses() && !e.AllAreLost && (e.Gateway == object.CannotConnect || e.Gateway == object.Reconnects || e.GatewayWasLost)
 		}},
 	{"Home passes", Up, FromHome,
-		func(e Evidence) bool { return e.Home == api.Passes }},
+		func(e Evidence) bool { return e.Home == object.Passes }},
 	{"Home passes again, but not yet for a whole run", Returning, FromHome,
-		func(e Evidence) bool { return e.Home == api.Recovers }},
+		func(e Evidence) bool { return e.Home == object.Recovers }},
 	{"Outside passes", Up, FromOutside,
-		func(e Evidence) bool { return e.Outside == api.Passes }},
+		func(e Evidence) bool { return e.Outside == object.Passes }},
 	{"Any server passes again, but not yet for a whole run", Returning, FromOutside,
-		func(e Evidence) bool { return max(e.Home, e.Outside) >= api.Reconnects }},
+		func(e Evidence) bool { return max(e.Home, e.Outside) >= object.Reconnects }},
 	{"No server connects, and neither does the probe", Unreachable, FromProbe,
 		func(e Evidence) bool { return !e.connects() && e.Probe == ProbeCannotConnect }},
 	{"No server connects, and the cluster is out of sight", Unreachable, FromSight,

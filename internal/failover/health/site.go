@@ -11,8 +11,9 @@ import (
 	"slices"
 	"unique"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Observation is what is known now about a site.
@@ -31,7 +32,7 @@ type Observation struct {
 	OperatorSet []string
 	// Drain and Priority are the annotations on the site's records. Drain also has the site's group while a Drain covers it.
 	Drain    []string
-	Priority []policy.Tier
+	Priority []object.Tier
 	// DrainNote completes the sentence "drained ...", if a Drain covers the site.
 	DrainNote string
 }
@@ -107,11 +108,11 @@ func (s *Site) count(wanted func(Address) bool) (n int) {
 	return n
 }
 
-func (s *Site) sumUp(require policy.Require, known int) {
+func (s *Site) sumUp(require object.Require, known int) {
 	for _, level := range []Level{Up, Returning} {
-		if require.IsMet(s.count(func(a Address) bool { return a.Level >= level }), known) {
+		if meets(require, s.count(func(a Address) bool { return a.Level >= level }), known) {
 			s.Level = level
-			s.Shaky = !require.IsMet(s.count(func(a Address) bool { return a.Level >= Returning && !a.Shaky }), known)
+			s.Shaky = !meets(require, s.count(func(a Address) bool { return a.Level >= Returning && !a.Shaky }), known)
 			return
 		}
 	}
@@ -198,4 +199,16 @@ func (s *Site) AwaitsVerdict() bool { return s.Level == Unknown }
 // RestsOnMemory reports whether a server with another past could judge the site otherwise.
 func (s *Site) RestsOnMemory() bool {
 	return s.Level == Returning || slices.ContainsFunc(s.Readings, func(r Reading) bool { return r.Level != r.Row.Level })
+}
+
+// meets reports whether enough of a site's addresses are up.
+func meets(require object.Require, up, addresses int) bool {
+	switch require {
+	case object.RequireAll:
+		return up == addresses
+	case object.RequireAny:
+		return up > 0
+	default:
+		return 2*up > addresses
+	}
 }

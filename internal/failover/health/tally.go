@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 const (
@@ -43,7 +43,7 @@ type Tally struct {
 	// latest is the outcome of the latest attempt that counted, or zero.
 	latest Outcome
 	// verdict is CannotConnect or Fails from when failures have added up until the run has ended.
-	verdict api.Opinion
+	verdict object.Opinion
 	// needsRun is set from any failure that counts, seen or remembered, until the run has ended.
 	needsRun     bool
 	hasBrokenRun bool
@@ -112,7 +112,7 @@ func (t *Tally) pass(rules policy.Policy, now time.Time) {
 
 func (t *Tally) fail(attempt Attempt, rules policy.Policy, now time.Time) {
 	failures := rules.Objective().Failures
-	if t.latest == Passed && t.verdict != api.NoOpinion {
+	if t.latest == Passed && t.verdict != object.NoOpinion {
 		// One broken run may be a second clean failure.
 		if t.hasBrokenRun {
 			t.impair(rules, now)
@@ -128,13 +128,13 @@ func (t *Tally) fail(attempt Attempt, rules policy.Policy, now time.Time) {
 	switch {
 	case !t.needsRun && t.weight < failures*failureWeight:
 	case t.sinceNoConnection > 0:
-		t.setVerdict(api.CannotConnect, attempt.Failure, rules, now)
+		t.setVerdict(object.CannotConnect, attempt.Failure, rules, now)
 	default:
-		t.setVerdict(api.Fails, attempt.Failure, rules, now)
+		t.setVerdict(object.Fails, attempt.Failure, rules, now)
 	}
 }
 
-func (t *Tally) setVerdict(verdict api.Opinion, failure string, rules policy.Policy, now time.Time) {
+func (t *Tally) setVerdict(verdict object.Opinion, failure string, rules policy.Policy, now time.Time) {
 	// The first wording stands, so that a failure is no news at each attempt.
 	if verdict != t.verdict {
 		t.failure = failure
@@ -153,7 +153,7 @@ func (t *Tally) turnAway(failure string, rules policy.Policy, now time.Time) {
 		return
 	}
 	// A check that has never passed cannot end a failure with a pass. It ends it by being turned away as it was before.
-	if t.verdict != api.NoOpinion && !t.hasPassed && t.wasTurnedAway {
+	if t.verdict != object.NoOpinion && !t.hasPassed && t.wasTurnedAway {
 		t.startRun(rules, now)
 	}
 	t.wasTurnedAway = t.wasTurnedAway || !t.needsRun
@@ -165,24 +165,24 @@ func (t *Tally) turnAway(failure string, rules policy.Policy, now time.Time) {
 
 // Interrupt drops the opinion, because attempts have stopped or say nothing. A run that is owed stays so.
 func (t *Tally) Interrupt() {
-	t.latest, t.verdict, t.passing, t.failure = 0, api.NoOpinion, false, ""
+	t.latest, t.verdict, t.passing, t.failure = 0, object.NoOpinion, false, ""
 	t.weight, t.sinceNoConnection, t.passes = 0, 0, 0
 }
 
 // FollowGateway gives a request its gateway's verdict, so that a dead gateway is found as fast with many hosts as with one.
-func (t *Tally) FollowGateway(gateway api.Finding, rules policy.Policy, now time.Time) {
-	if gateway.Opinion == api.CannotConnect {
+func (t *Tally) FollowGateway(gateway object.Finding, rules policy.Policy, now time.Time) {
+	if gateway.Opinion == object.CannotConnect {
 		t.latest, t.passes, t.sinceNoConnection = NoConnection, 0, rules.Objective().Failures
-		t.setVerdict(api.CannotConnect, gateway.Failure, rules, now)
+		t.setVerdict(object.CannotConnect, gateway.Failure, rules, now)
 	}
 }
 
 // FollowProbe takes in the probe as it is now. A probe that cannot connect says nothing while connects is set.
-func (t *Tally) FollowProbe(probe *api.Probe, inSight, connects bool, rules policy.Policy, now time.Time) {
+func (t *Tally) FollowProbe(probe *object.Probe, inSight, connects bool, rules policy.Policy, now time.Time) {
 	old := t.probe
 	t.probe = probeState{
-		isFalse:   probe.Verdict == api.Failing && (!probe.CannotConnect || !connects),
-		isUnknown: probe.Verdict == api.Unknown,
+		isFalse:   probe.Verdict == object.Failing && (!probe.CannotConnect || !connects),
+		isUnknown: probe.Verdict == object.Unknown,
 		counting:  probe.Counting,
 		binds:     inSight || probe.Request.ConnectOnly,
 		interval:  probe.Interval,
@@ -194,22 +194,22 @@ func (t *Tally) FollowProbe(probe *api.Probe, inSight, connects bool, rules poli
 	case t.probe.isFalse && (!old.isFalse || t.probe.binds):
 		t.requireRun(now)
 	case t.isFailing():
-	case old.isFalse && (!t.probe.isFalse || t.passing), old.isUnknown && probe.Verdict == api.Passing:
+	case old.isFalse && (!t.probe.isFalse || t.passing), old.isUnknown && probe.Verdict == object.Passing:
 		t.startRun(rules, now)
 	}
 	t.Advance(now)
 }
 
 // Recall takes over a failure that this server has not seen itself, so that one pass does not end it.
-func (t *Tally) Recall(standing api.Standing, rules policy.Policy, now time.Time) {
-	if standing == "" || t.verdict != api.NoOpinion {
+func (t *Tally) Recall(standing object.Standing, rules policy.Policy, now time.Time) {
+	if standing == "" || t.verdict != object.NoOpinion {
 		return
 	}
 	t.needsRun = true
-	if standing == api.Returning {
+	if standing == object.Returning {
 		t.outdateProbe(now)
 	}
-	if t.passing || standing == api.Returning {
+	if t.passing || standing == object.Returning {
 		t.startRun(rules, now)
 	}
 	t.Advance(now)
@@ -220,7 +220,7 @@ func (t *Tally) MayHaveBeenTurnedAway() { t.wasTurnedAway = true }
 
 // ResumeLost carries on from a server that used to connect, and no longer could.
 func (t *Tally) ResumeLost(rules policy.Policy, now time.Time) {
-	t.hasPassed, t.verdict, t.needsRun = true, api.CannotConnect, true
+	t.hasPassed, t.verdict, t.needsRun = true, object.CannotConnect, true
 	if t.passing {
 		t.startRun(rules, now)
 	} else {
@@ -278,7 +278,7 @@ func (t *Tally) Advance(now time.Time) {
 		t.runEnds = now.Add(min(max(now.Sub(t.lastPass), time.Second), 5*time.Second))
 	}
 	if isDue(t.runEnds, now) {
-		t.needsRun, t.verdict, t.weight, t.sinceNoConnection = false, api.NoOpinion, 0, 0
+		t.needsRun, t.verdict, t.weight, t.sinceNoConnection = false, object.NoOpinion, 0, 0
 		t.returnedAt, t.impairedUntil, t.hasBrokenRun = now, time.Time{}, false
 	}
 	for _, timer := range [...]*time.Time{&t.runEnds, &t.steadyAt, &t.impairedUntil, &t.outdatesUntil} {
@@ -296,31 +296,31 @@ func (t *Tally) Next() time.Time {
 }
 
 // Finding returns what the tally adds up to.
-func (t *Tally) Finding() api.Finding {
-	found := api.Finding{Failure: t.failure, Shaky: !t.steadyAt.IsZero() || t.isCounting()}
+func (t *Tally) Finding() object.Finding {
+	found := object.Finding{Failure: t.failure, Shaky: !t.steadyAt.IsZero() || t.isCounting()}
 	// A few passes are no news from an application that fails in part.
-	isImpaired := t.verdict == api.Fails && !t.impairedUntil.IsZero() && (!t.passing || (t.hasBrokenRun && t.passes < failureWeight))
+	isImpaired := t.verdict == object.Fails && !t.impairedUntil.IsZero() && (!t.passing || (t.hasBrokenRun && t.passes < failureWeight))
 	switch {
 	case isImpaired:
-		found.Opinion = api.Impaired
+		found.Opinion = object.Impaired
 	case t.passing && !t.needsRun:
-		found.Opinion = api.Passes
-	case t.passing && t.verdict == api.CannotConnect:
-		found.Opinion = api.Reconnects
+		found.Opinion = object.Passes
+	case t.passing && t.verdict == object.CannotConnect:
+		found.Opinion = object.Reconnects
 	case t.passing:
-		found.Opinion = api.Recovers
+		found.Opinion = object.Recovers
 	default:
 		found.Opinion = t.verdict
 	}
-	if found.Opinion > api.Impaired {
+	if found.Opinion > object.Impaired {
 		found.Failure = ""
 	}
-	found.Waits = found.Opinion == api.NoOpinion && t.needsRun && (t.probe.isFalse || !t.runEnds.IsZero())
+	found.Waits = found.Opinion == object.NoOpinion && t.needsRun && (t.probe.isFalse || !t.runEnds.IsZero())
 	found.Outdates = t.passing && t.probe.isFalse && (!t.probe.binds || !t.outdatesUntil.IsZero())
 	return found
 }
 
-func (t *Tally) isCounting() bool { return t.isFailing() && t.verdict == api.NoOpinion }
+func (t *Tally) isCounting() bool { return t.isFailing() && t.verdict == object.NoOpinion }
 
 // HasPassed reports whether an attempt has ever passed.
 func (t *Tally) HasPassed() bool { return t.hasPassed }
@@ -338,4 +338,4 @@ func (t *Tally) IsUndecided() bool { return t.latest == 0 || (t.isCounting() && 
 func (t *Tally) IsInRun() bool { return t.passing && !t.runEnds.IsZero() }
 
 // HasVerdict reports whether this server's own attempts have found a failure that has not ended.
-func (t *Tally) HasVerdict() bool { return t.verdict != api.NoOpinion }
+func (t *Tally) HasVerdict() bool { return t.verdict != object.NoOpinion }

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // counter feeds a tally one attempt each second, with `within 10s`: two failures make a verdict, and a run takes 6.2 s.
@@ -25,7 +25,7 @@ func newCounter() *counter {
 var outcomeOf = map[rune]Outcome{'.': Passed, 'x': Failed, 'c': NoConnection, 't': Broken, '4': TurnedAway, 's': PassedLate}
 
 // after returns the opinion after some attempts, which are written as in outcomeOf.
-func (c *counter) after(attempts string) api.Opinion {
+func (c *counter) after(attempts string) object.Opinion {
 	for _, letter := range attempts {
 		c.now = c.now.Add(time.Second)
 		c.Record(Attempt{Started: c.now, Outcome: outcomeOf[letter], Failure: string(letter)}, false, c.rules, c.now)
@@ -34,34 +34,34 @@ func (c *counter) after(attempts string) api.Opinion {
 }
 
 func TestWhatAttemptsAddUpTo(t *testing.T) {
-	for attempts, want := range map[string]api.Opinion{
-		"":                  api.NoOpinion,
-		".":                 api.Passes,
-		"x":                 api.NoOpinion,
-		"xx":                api.Fails,
-		".x":                api.Passes,
-		".x.x.x":            api.Fails,
-		".x....x....x....x": api.Passes,
-		".cc":               api.CannotConnect,
-		".xc":               api.CannotConnect,
-		".ccxx":             api.Fails,
-		"cccc":              api.NoOpinion,
-		"tttt":              api.NoOpinion,
-		".tt":               api.Fails,
-		".4":                api.Passes,
-		".44":               api.NoOpinion,
-		".xx4x4":            api.Fails,
-		".xx44":             api.NoOpinion,
-		".xx44.":            api.Recovers,
-		".xx.":              api.Recovers,
-		".cc.":              api.Reconnects,
-		".xx.......":        api.Recovers,
-		".xx........":       api.Passes,
-		".xx......x":        api.Fails,
-		".xx.x.x":           api.Impaired,
-		".xx.x.x...":        api.Impaired,
-		".xx.x.x....":       api.Recovers,
-		".xxs":              api.Impaired,
+	for attempts, want := range map[string]object.Opinion{
+		"":                  object.NoOpinion,
+		".":                 object.Passes,
+		"x":                 object.NoOpinion,
+		"xx":                object.Fails,
+		".x":                object.Passes,
+		".x.x.x":            object.Fails,
+		".x....x....x....x": object.Passes,
+		".cc":               object.CannotConnect,
+		".xc":               object.CannotConnect,
+		".ccxx":             object.Fails,
+		"cccc":              object.NoOpinion,
+		"tttt":              object.NoOpinion,
+		".tt":               object.Fails,
+		".4":                object.Passes,
+		".44":               object.NoOpinion,
+		".xx4x4":            object.Fails,
+		".xx44":             object.NoOpinion,
+		".xx44.":            object.Recovers,
+		".xx.":              object.Recovers,
+		".cc.":              object.Reconnects,
+		".xx.......":        object.Recovers,
+		".xx........":       object.Passes,
+		".xx......x":        object.Fails,
+		".xx.x.x":           object.Impaired,
+		".xx.x.x...":        object.Impaired,
+		".xx.x.x....":       object.Recovers,
+		".xxs":              object.Impaired,
 	} {
 		assert.Equal(t, want, newCounter().after(attempts), "after %q", attempts)
 	}
@@ -71,7 +71,7 @@ func TestEachRelapseDoublesTheRunUntilItIsForgotten(t *testing.T) {
 	c := newCounter()
 	passesToReturn := func() (n int) {
 		c.after("xx")
-		for c.after(".") != api.Passes {
+		for c.after(".") != object.Passes {
 			n++
 		}
 		return n
@@ -96,12 +96,12 @@ func TestAnAttemptThatEndsLateUndoesNoNewerOne(t *testing.T) {
 	for range 3 {
 		c.Record(Attempt{Started: old, Outcome: Failed}, true, c.rules, c.now)
 	}
-	assert.Equal(t, api.Passes, c.Finding().Opinion)
+	assert.Equal(t, object.Passes, c.Finding().Opinion)
 
 	old = c.now.Add(time.Millisecond)
 	c.after("xx")
 	c.Record(Attempt{Started: old, Outcome: Passed}, true, c.rules, c.now)
-	assert.Equal(t, api.Fails, c.Finding().Opinion)
+	assert.Equal(t, object.Fails, c.Finding().Opinion)
 }
 
 func TestARunNeedsPassesAsWellAsTime(t *testing.T) {
@@ -109,9 +109,9 @@ func TestARunNeedsPassesAsWellAsTime(t *testing.T) {
 	c.after("xx.")
 	c.now = c.now.Add(time.Hour)
 	c.Advance(c.now)
-	assert.Equal(t, api.Recovers, c.Finding().Opinion)
+	assert.Equal(t, object.Recovers, c.Finding().Opinion)
 	c.after(strings.Repeat(".", fewestPasses))
-	assert.Equal(t, api.Passes, c.Finding().Opinion)
+	assert.Equal(t, object.Passes, c.Finding().Opinion)
 }
 
 func TestACheckThatHasNeverPassedEndsAHangByBeingTurnedAwayAgain(t *testing.T) {
@@ -126,12 +126,12 @@ func TestACheckThatHasNeverPassedEndsAHangByBeingTurnedAwayAgain(t *testing.T) {
 
 func TestTheRunWaitsForTheProbe(t *testing.T) {
 	c := newCounter()
-	follow := func(verdict api.Verdict) {
-		c.FollowProbe(&api.Probe{Verdict: verdict, Interval: 30 * time.Second}, true, true, c.rules, c.now)
+	follow := func(verdict object.Verdict) {
+		c.FollowProbe(&object.Probe{Verdict: verdict, Interval: 30 * time.Second}, true, true, c.rules, c.now)
 	}
 	c.after(".")
-	follow(api.Failing)
-	assert.Equal(t, api.Recovers, c.after(strings.Repeat(".", 60)))
+	follow(object.Failing)
+	assert.Equal(t, object.Recovers, c.after(strings.Repeat(".", 60)))
 	assert.False(t, c.Finding().Outdates, "our checks have not seen what the probe has")
 
 	c.after("xx.")
@@ -139,7 +139,7 @@ func TestTheRunWaitsForTheProbe(t *testing.T) {
 	c.after(strings.Repeat(".", 40))
 	assert.False(t, c.Finding().Outdates, "the probe has had time to agree")
 
-	follow(api.Passing)
-	assert.Equal(t, api.Recovers, c.after("......"))
-	assert.Equal(t, api.Passes, c.after("."))
+	follow(object.Passing)
+	assert.Equal(t, object.Recovers, c.after("......"))
+	assert.Equal(t, object.Passes, c.after("."))
 }

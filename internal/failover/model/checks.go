@@ -8,12 +8,12 @@ import (
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // CheckOrder starts or stops the attempts of one request. Each start is followed by one stop with the same plan.
 type CheckOrder struct {
-	Request api.ProbeRequest
+	Request object.ProbeRequest
 	Plan    health.CheckPlan
 	Stop    bool
 }
@@ -22,8 +22,8 @@ type CheckOrder struct {
 type check struct {
 	host    *host
 	cluster *cluster
-	probe   *api.Probe
-	id      api.ID
+	probe   *object.Probe
+	id      object.ID
 	// gateway is nil while `verify` allows no attempts.
 	gateway *gatewayCheck
 
@@ -36,19 +36,19 @@ type check struct {
 	// isClose is set while the check is this server's to make, and to publish.
 	isClose bool
 	// standing is that of the last reading, and isRead is set from the first.
-	standing api.Standing
+	standing object.Standing
 	isRead   bool
 	// published is what the last result had to say.
-	published api.Finding
+	published object.Finding
 }
 
 type checkKey struct {
 	cluster *cluster
 	probe   kube.Key
-	request api.ProbeRequest
+	request object.ProbeRequest
 }
 
-func keyOf(c *cluster, probe *api.Probe) checkKey {
+func keyOf(c *cluster, probe *object.Probe) checkKey {
 	return checkKey{c, probe.Key, probe.Request}
 }
 
@@ -168,7 +168,7 @@ func (m *Model) followGatewayAndProbe(c *check, inSight bool, rules policy.Polic
 	m.joinGateway(c, rules, now)
 	gateway := c.gateway.tally.Finding()
 	c.tally.FollowGateway(gateway, rules, now)
-	mayConnect := gateway.Opinion > api.CannotConnect || c.gateway.tally.IsUndecided()
+	mayConnect := gateway.Opinion > object.CannotConnect || c.gateway.tally.IsUndecided()
 	c.tally.FollowProbe(c.probe, inSight, mayConnect, rules, now)
 }
 
@@ -191,10 +191,10 @@ func (m *Model) planChecks(h *host) {
 	pace := rules.Objective().Pace
 	// With so short an interval, a Lease is not renewed often enough to show in time that home has gone.
 	cannotWait := pace.Interval < policy.ShortestRenewal
-	allAreOut := !slices.ContainsFunc(h.checks, func(c *check) bool { return c.standing != api.Out })
+	allAreOut := !slices.ContainsFunc(h.checks, func(c *check) bool { return c.standing != object.Out })
 	for _, c := range h.checks {
-		home, isPrompt := c.cluster.findingOn(c.id, api.Finding{})
-		isSecure := home.Opinion == api.Passes && !home.Shaky && isPrompt && c.standing == ""
+		home, isPrompt := c.cluster.findingOn(c.id, object.Finding{})
+		isSecure := home.Opinion == object.Passes && !home.Shaky && isPrompt && c.standing == ""
 		c.isClose = c.cluster.local || !isSecure || cannotWait
 
 		var plan health.CheckPlan
@@ -246,7 +246,7 @@ func (m *Model) setPlan(c *check, plan health.CheckPlan) {
 	}
 }
 
-func (m *Model) order(request api.ProbeRequest, old, plan health.CheckPlan) {
+func (m *Model) order(request object.ProbeRequest, old, plan health.CheckPlan) {
 	var none health.CheckPlan
 	if plan != old && plan != none {
 		m.orders = append(m.orders, CheckOrder{Request: request, Plan: plan})
@@ -260,7 +260,7 @@ func (m *Model) order(request api.ProbeRequest, old, plan health.CheckPlan) {
 func (m *Model) describeChecks(h *host) []result.Check {
 	described := make([]result.Check, len(h.checks))
 	for i, c := range h.checks {
-		var finding api.Finding
+		var finding object.Finding
 		if c.isClose {
 			finding = c.tally.Finding()
 			finding.Standing = c.standing

@@ -6,17 +6,18 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/failover/check/checktest"
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // checkedServer has hosts in the clusters a and b, and has checked them for a while.
 func checkedServer(rules policy.Policy, hosts ...string) *server {
 	s := newServer(rules, "a", "b")
 	for _, host := range hosts {
-		s.site("a", host, api.Passing)
-		s.site("b", host, api.Passing)
+		s.site("a", host, object.Passing)
+		s.site("b", host, object.Passing)
 	}
 	s.checker.Set("a", checktest.Passes)
 	s.check("b", checktest.Passes)
@@ -25,7 +26,7 @@ func checkedServer(rules policy.Policy, hosts ...string) *server {
 
 func TestTwoNamespacesWithTheSameProbeEachHaveACheck(t *testing.T) {
 	s := checkedServer(policy.Policy{}, echo)
-	r, p := record("a", echo, "a"), probe(echo, "a", api.Passing)
+	r, p := record("a", echo, "a"), probe(echo, "a", object.Passing)
 	r.Key.Namespace, p.Key.Namespace, r.UID, p.UID = "other", "other", "record-2", "probe-2"
 	s.put("a", r, p)
 	s.settle()
@@ -40,8 +41,8 @@ func TestTwoNamespacesWithTheSameProbeEachHaveACheck(t *testing.T) {
 
 func TestANeighboursShortObjectiveDoesNotHurryAHost(t *testing.T) {
 	s := checkedServer(policy.Policy{Priority: aThenB}, echo, shop)
-	s.putPolicy(newPolicy("db", policy.Spec{Manual: true}, echo), "a", "b")
-	s.putPolicy(newPolicy("quick", policy.Spec{Within: 5 * time.Second}, shop), "a", "b")
+	s.putPolicy(newPolicy("db", object.PolicySpec{Failback: v1alpha1.FailbackManual}, echo), "a", "b")
+	s.putPolicy(newPolicy("quick", object.PolicySpec{Within: "5s"}, shop), "a", "b")
 	s.settle()
 
 	s.checker.Set("a", checktest.Unreachable)
@@ -58,7 +59,7 @@ func TestANeighboursShortObjectiveDoesNotHurryAHost(t *testing.T) {
 func TestAnAddressStaysOutWhenItsProbeIsReplaced(t *testing.T) {
 	s := checkedServer(policy.Policy{}, echo)
 	s.check("a", checktest.Hangs)
-	edited := probe(echo, "a", api.Passing)
+	edited := probe(echo, "a", object.Passing)
 	edited.Request.Path = "/healthz"
 	s.put("a", nil, edited)
 	assert.Equal(t, "b", s.active(echo))
@@ -77,8 +78,8 @@ func TestAnAddressStaysOutWhenItsProbeIsReplaced(t *testing.T) {
 func TestANewHostThatTurnsOurChecksAwayServesOnceItsProbeIsTrue(t *testing.T) {
 	s := checkedServer(policy.Policy{}, echo)
 	s.check("a", checktest.Unreachable)
-	s.site("a", shop, api.Unknown)
-	s.site("b", shop, api.Passing)
+	s.site("a", shop, object.Unknown)
+	s.site("b", shop, object.Passing)
 	s.settle()
 	s.check("a", checktest.TurnsAway)
 	s.repair("a", shop)

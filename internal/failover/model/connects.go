@@ -9,13 +9,13 @@ import (
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // gatewayCheck is the bare connects to one address and port. Every server makes them, once for all the hosts there.
 type gatewayCheck struct {
-	request api.ProbeRequest
-	id      api.ID
+	request object.ProbeRequest
+	id      object.ID
 	cluster *cluster
 	tally   health.Tally
 	plan    health.CheckPlan
@@ -25,7 +25,7 @@ type gatewayCheck struct {
 	// rules are those of the most pressing host. Each host adds its own `fall`.
 	rules policy.Policy
 	// published is the finding in the last result.
-	published api.Finding
+	published object.Finding
 }
 
 // timing is all of a host's rules that a tally goes by.
@@ -48,7 +48,7 @@ func (g *gatewayCheck) mostPressingRules() policy.Policy {
 
 // isDown reports whether requests would only fail to connect as well.
 func (g *gatewayCheck) isDown() bool {
-	return g.tally.Finding().Opinion == api.CannotConnect || (g.tally.IsTurnedAway() && !g.tally.HasPassed())
+	return g.tally.Finding().Opinion == object.CannotConnect || (g.tally.IsTurnedAway() && !g.tally.HasPassed())
 }
 
 // joinGateway gives a check its gateway, brought up to date.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // round is the work of one call of Decide.
@@ -120,24 +120,24 @@ func (m *Model) addScopesToDecide(r *round) {
 
 // withinGroupLimit keeps the sites of the first groups by name, so that every replica refuses the same ones.
 func withinGroupLimit(scope string, sites []*health.Site) (kept []*health.Site, problems []result.Problem) {
-	if len(sites) <= admit.MaxGroups {
+	if len(sites) <= object.MaxGroups {
 		return sites, nil
 	}
 	groups := map[string]struct{}{}
 	for _, site := range sites {
 		groups[site.Group] = struct{}{}
 	}
-	if len(groups) <= admit.MaxGroups {
+	if len(groups) <= object.MaxGroups {
 		return sites, nil
 	}
-	firstRefused := slices.Sorted(maps.Keys(groups))[admit.MaxGroups]
+	firstRefused := slices.Sorted(maps.Keys(groups))[object.MaxGroups]
 	for _, site := range sites {
 		if site.Group < firstRefused {
 			kept = append(kept, site)
 			continue
 		}
 		text := fmt.Sprintf("group %s is ignored in scope %s, which is over the limit of %d groups",
-			site.Group, dnsutil.Display(scope), admit.MaxGroups)
+			site.Group, dnsutil.Display(scope), object.MaxGroups)
 		problems = append(problems, result.Problem{Kind: result.RefusedRecord, Cluster: site.Cluster, Text: text})
 	}
 	return kept, problems

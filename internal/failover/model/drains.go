@@ -6,23 +6,23 @@ import (
 	"slices"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // drainSchedule is the Drains of all clusters, as they were when it was last updated.
 type drainSchedule struct {
 	// running has those that are in force, by group. Each list is sorted by name and cluster.
-	running map[string][]inCluster[*api.Drain]
+	running map[string][]inCluster[*object.Drain]
 	// changesAt is when the next one starts or ends, or zero.
 	changesAt time.Time
 	stale     bool
 }
 
 // SetDrain stores a Drain or, given nil, deletes it.
-func (m *Model) SetDrain(clusterName string, key kube.Key, drain *api.Drain) {
+func (m *Model) SetDrain(clusterName string, key kube.Key, drain *object.Drain) {
 	c := m.clusters[clusterName]
 	delete(c.drains, key.Name)
 	refusal := ""
@@ -41,11 +41,11 @@ func (m *Model) updateDrains(now time.Time) {
 		return
 	}
 	old := m.drains.running
-	m.drains = drainSchedule{running: map[string][]inCluster[*api.Drain]{}}
-	var copies []result.Copy[*api.Drain]
+	m.drains = drainSchedule{running: map[string][]inCluster[*object.Drain]{}}
+	var copies []result.Copy[*object.Drain]
 	for _, found := range m.allDrains() {
 		c, drain := found.cluster, found.object
-		copies = append(copies, result.Copy[*api.Drain]{Cluster: c.name, InSight: c.sight != OutOfSight, Object: drain})
+		copies = append(copies, result.Copy[*object.Drain]{Cluster: c.name, InSight: c.sight != OutOfSight, Object: drain})
 		if drain.RunsAt(now) {
 			m.drains.running[drain.Group] = append(m.drains.running[drain.Group], found)
 		}
@@ -60,21 +60,21 @@ func (m *Model) updateDrains(now time.Time) {
 	m.markDrainsNotIn(m.drains.running, old)
 }
 
-func (m *Model) allDrains() []inCluster[*api.Drain] {
-	var all []inCluster[*api.Drain]
+func (m *Model) allDrains() []inCluster[*object.Drain] {
+	var all []inCluster[*object.Drain]
 	for _, c := range m.clusters {
 		for drain := range maps.Values(c.drains) {
-			all = append(all, inCluster[*api.Drain]{c, drain})
+			all = append(all, inCluster[*object.Drain]{c, drain})
 		}
 	}
-	slices.SortFunc(all, func(a, b inCluster[*api.Drain]) int {
+	slices.SortFunc(all, func(a, b inCluster[*object.Drain]) int {
 		return cmp.Or(cmp.Compare(a.object.Name, b.object.Name), cmp.Compare(a.cluster.name, b.cluster.name))
 	})
 	return all
 }
 
 // markDrainsNotIn marks the hosts of the drains that are in one schedule, and not in another.
-func (m *Model) markDrainsNotIn(one, other map[string][]inCluster[*api.Drain]) {
+func (m *Model) markDrainsNotIn(one, other map[string][]inCluster[*object.Drain]) {
 	var hosts []string
 	for group, drains := range one {
 		for _, found := range drains {
@@ -106,7 +106,7 @@ func (m *Model) applyDrains(s *site) {
 }
 
 // noteOn completes the sentence "drained ...".
-func noteOn(drain *api.Drain) string {
+func noteOn(drain *object.Drain) string {
 	note := "by " + cmp.Or(drain.By, "Drain "+drain.Name)
 	if !drain.Until.IsZero() {
 		note += " until " + drain.Until.UTC().Format(time.RFC3339)

@@ -8,7 +8,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/check/checktest"
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // This file is the fleet that latchsimulation_test.go runs. Its servers share latches, but publish no verdicts.
@@ -26,10 +26,10 @@ type simCluster struct {
 // simSite is the truth about one host in one cluster.
 type simSite struct {
 	host, address string
-	verdict       api.Verdict
+	verdict       object.Verdict
 	// drain and priority are the annotations on its record.
 	drain    []string
-	priority []policy.Tier
+	priority []object.Tier
 	// operatorSet is what its operator last read.
 	operatorSet []string
 }
@@ -58,17 +58,17 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 		Verify: []policy.Verify{policy.VerifyOff, policy.VerifyLost, policy.VerifyAlways}[random.IntN(3)],
 		// A slow pace keeps the attempts few.
 		Within:  time.Minute,
-		Require: policy.RequireAll, Fall: seconds(), Rise: seconds(), HasRise: random.IntN(2) == 0,
+		Require: object.RequireAll, Fall: seconds(), Rise: seconds(), HasRise: random.IntN(2) == 0,
 	}}
 	hosts := simulatedHosts[:1+random.IntN(len(simulatedHosts))]
 	for i := range 2 + random.IntN(4) {
 		c := &simCluster{name: string(rune('a' + i)), sites: map[string]*simSite{}}
 		for _, host := range hosts {
-			c.sites[host] = &simSite{host: host, address: c.name + "." + host, verdict: api.Passing}
+			c.sites[host] = &simSite{host: host, address: c.name + "." + host, verdict: object.Passing}
 		}
 		sim.clusters = append(sim.clusters, c)
 		if random.IntN(4) == 0 {
-			sim.rules.Priority = append(sim.rules.Priority, policy.Tier{c.name})
+			sim.rules.Priority = append(sim.rules.Priority, object.Tier{c.name})
 		}
 		if random.IntN(12) == 0 {
 			sim.rules.Drain = append(sim.rules.Drain, c.name)
@@ -107,7 +107,7 @@ func (sim *simulation) startServer(home *simCluster, reload bool) {
 	}
 }
 
-var behaviourOf = map[api.Verdict]checktest.Behaviour{api.Passing: checktest.Passes, api.Failing: checktest.Hangs}
+var behaviourOf = map[object.Verdict]checktest.Behaviour{object.Passing: checktest.Passes, object.Failing: checktest.Hangs}
 
 // learn gives the server what it can find out about a cluster now. Like a watch, it passes on only what changed.
 func (s *simServer) learn(c *simCluster) {
@@ -130,10 +130,10 @@ func (sim *simulation) fault() {
 	site := c.sites[sim.hosts()[sim.random.IntN(len(c.sites))]]
 	switch n := sim.random.IntN(14); {
 	case n < 4:
-		site.verdict = api.Passing + api.Failing - site.verdict
+		site.verdict = object.Passing + object.Failing - site.verdict
 	case n < 5:
 		// A gateway fails or recovers, with all its hosts.
-		verdict := api.Passing + api.Failing - site.verdict
+		verdict := object.Passing + object.Failing - site.verdict
 		for _, site := range c.sites {
 			site.verdict = verdict
 		}
@@ -142,7 +142,7 @@ func (sim *simulation) fault() {
 	case n < 10:
 		site.drain = [][]string{nil, {pick().name}}[sim.random.IntN(2)]
 	case n < 11:
-		site.priority = [][]policy.Tier{nil, {{pick().name}}}[sim.random.IntN(2)]
+		site.priority = [][]object.Tier{nil, {{pick().name}}}[sim.random.IntN(2)]
 	case n < 12:
 		sim.startServer(c, sim.random.IntN(2) == 0)
 	default:

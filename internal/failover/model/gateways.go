@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // probeKind is all that a host with no probe learns from another host's probe of the same address.
@@ -17,7 +17,7 @@ type probeKind struct {
 	cannotConnect    bool
 }
 
-func kindOf(probe *api.Probe) probeKind {
+func kindOf(probe *object.Probe) probeKind {
 	return probeKind{probe.Request.Port, probe.Interval, probe.FailureThreshold, probe.CannotConnect}
 }
 
@@ -50,7 +50,7 @@ type gateway struct {
 }
 
 // countProbe counts a probe at its gateway or, with n = -1, takes it out again.
-func (c *cluster) countProbe(probe *api.Probe, n int) {
+func (c *cluster) countProbe(probe *object.Probe, n int) {
 	if probe.Refusal != "" {
 		return
 	}
@@ -97,9 +97,9 @@ func (g *gateway) sumUp() (changed bool) {
 }
 
 // connect returns a connect with no address, at a port that the gateway's probes use.
-func (g *gateway) connect() api.Probe {
-	return api.Probe{
-		Request:          api.ProbeRequest{Port: g.first.port, ConnectOnly: true},
+func (g *gateway) connect() object.Probe {
+	return object.Probe{
+		Request:          object.ProbeRequest{Port: g.first.port, ConnectOnly: true},
 		Interval:         g.first.interval,
 		FailureThreshold: g.first.failureThreshold,
 	}

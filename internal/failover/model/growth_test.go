@@ -12,10 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/check/checktest"
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
@@ -45,10 +44,10 @@ func (p *pipeline) commit() {
 	p.zone.Commit()
 }
 
-func (p *pipeline) publish(name, host string, endpoints ...api.Endpoint) {
-	r := &api.Record{RootHost: host, Zone: origin, Authoritative: true}
+func (p *pipeline) publish(name, host string, endpoints ...object.Endpoint) {
+	r := &object.Record{RootHost: host, Zone: origin, Authoritative: true}
 	r.Key.Name = "published-" + name
-	admit.SetEndpoints(r, endpoints)
+	object.SetEndpoints(r, endpoints)
 	p.put("a", r)
 	p.zone.SetRecord(r.Key, r)
 }
@@ -56,13 +55,13 @@ func (p *pipeline) publish(name, host string, endpoints ...api.Endpoint) {
 // addHost gives a host a passing site in each cluster.
 func (p *pipeline) addHost(host string) {
 	for i, cluster := range []string{"a", "b"} {
-		p.put(cluster, record(cluster, host, nthAddress(i)), probe(host, nthAddress(i), api.Passing))
+		p.put(cluster, record(cluster, host, nthAddress(i)), probe(host, nthAddress(i), object.Passing))
 	}
 }
 
 // failOver makes the probe of a host in cluster b fail, and then pass again.
 func (p *pipeline) failOver(host string) {
-	for _, verdict := range []api.Verdict{api.Failing, api.Passing} {
+	for _, verdict := range []object.Verdict{object.Failing, object.Passing} {
 		p.put("b", nil, probe(host, nthAddress(1), verdict))
 		p.commit()
 	}
@@ -72,8 +71,8 @@ func nthAddress(i int) string { return fmt.Sprintf("127.1.%d.%d", i/256, i%256) 
 
 func nthHost(i int) string { return fmt.Sprintf("h%d.%s", i, origin) }
 
-func endpoint(name, rrtype string, targets ...string) api.Endpoint {
-	return api.Endpoint{Name: name, Type: rrtype, TTL: 60, Targets: targets}
+func endpoint(name, rrtype string, targets ...string) object.Endpoint {
+	return object.Endpoint{Name: name, Type: rrtype, TTL: 60, Targets: targets}
 }
 
 // shape is one way for the input to grow. At the size most, it is at a limit or as large as real use gets.
@@ -88,27 +87,27 @@ type shape struct {
 }
 
 var shapes = []shape{
-	{name: "groups in annotations", most: admit.MaxListedGroups, add: func(p *pipeline, n int) {
+	{name: "groups in annotations", most: object.MaxListedGroups, add: func(p *pipeline, n int) {
 		r := record("b", echo, nthAddress(1))
 		for i := range n {
 			r.Drain = append(r.Drain, fmt.Sprint("g", i))
-			r.Priority = append(r.Priority, policy.Tier{fmt.Sprint("g", i)})
+			r.Priority = append(r.Priority, object.Tier{fmt.Sprint("g", i)})
 		}
 		p.put("b", r)
 	}},
-	{name: "addresses and probes of a record", most: admit.MaxAddresses, add: func(p *pipeline, n int) {
+	{name: "addresses and probes of a record", most: object.MaxAddresses, add: func(p *pipeline, n int) {
 		r := record("a", echo)
-		var endpoints []api.Endpoint
+		var endpoints []object.Endpoint
 		for i := range n {
 			endpoints = append(endpoints, endpoint(fmt.Sprintf("n%d.%s", i, echo), "A", nthAddress(i)))
-			p.put("a", nil, probe(echo, nthAddress(i), api.Passing))
+			p.put("a", nil, probe(echo, nthAddress(i), object.Passing))
 		}
-		admit.SetEndpoints(r, endpoints)
+		object.SetEndpoints(r, endpoints)
 		p.put("a", r)
 		p.commit()
-		p.put("a", nil, probe(echo, nthAddress(0), api.Failing))
+		p.put("a", nil, probe(echo, nthAddress(0), object.Failing))
 	}},
-	{name: "records of a host", most: admit.MaxHostRecords, add: func(p *pipeline, n int) {
+	{name: "records of a host", most: object.MaxHostRecords, add: func(p *pipeline, n int) {
 		for i := range n {
 			r := record("b", echo, nthAddress(i))
 			r.Key.Name, r.UID, r.HasHealthCheck, r.ZoneDomain = fmt.Sprint(i), fmt.Sprint(i), false, echo
@@ -116,17 +115,17 @@ var shapes = []shape{
 			p.publish(fmt.Sprint(i), echo, endpoint(echo, "A", nthAddress(i)))
 		}
 	}},
-	{name: "alternatives at a name", most: admit.MaxAlternatives, add: func(p *pipeline, n int) {
-		endpoints := make([]api.Endpoint, n)
+	{name: "alternatives at a name", most: object.MaxAlternatives, add: func(p *pipeline, n int) {
+		endpoints := make([]object.Endpoint, n)
 		for i := range endpoints {
 			endpoints[i] = endpoint(echo, "A", nthAddress(i))
 			endpoints[i].Routing.Weight = "1"
 		}
 		p.publish("echo", echo, endpoints...)
 	}},
-	{name: "owners in a lost peer", verify: policy.VerifyLost, most: admit.MaxOwners, add: func(p *pipeline, n int) {
+	{name: "owners in a lost peer", verify: policy.VerifyLost, most: object.MaxOwners, add: func(p *pipeline, n int) {
 		p.SetSight("b", OutOfSight, false)
-		var endpoints []api.Endpoint
+		var endpoints []object.Endpoint
 		for i := range n {
 			const form = "heritage=external-dns,external-dns/owner=o%d,external-dns/group=b,external-dns/targets=%s"
 			name := fmt.Sprintf("n%d.%s", i, echo)
@@ -139,7 +138,7 @@ var shapes = []shape{
 			for j, cluster := range []string{"a", "b"} {
 				r := record(cluster, nthHost(i), nthAddress(j))
 				r.Delegated, r.ZoneDomain = false, cloudZone
-				p.put(cluster, r, probe(nthHost(i), nthAddress(j), api.Passing))
+				p.put(cluster, r, probe(nthHost(i), nthAddress(j), object.Passing))
 			}
 			p.commit()
 		}
@@ -162,7 +161,7 @@ var shapes = []shape{
 			p.wait(20 * time.Second)
 		}
 	}},
-	{name: "hosts that add a text at one name", most: admit.MaxDefinitions, hasFirstHost: true, add: func(p *pipeline, n int) {
+	{name: "hosts that add a text at one name", most: object.MaxDefinitions, hasFirstHost: true, add: func(p *pipeline, n int) {
 		for i := range n {
 			p.addHost(nthHost(i))
 			p.publish(fmt.Sprint(i), nthHost(i), endpoint("shared."+origin, "TXT", fmt.Sprint(i)))
@@ -225,7 +224,7 @@ func TestWorkGrowsLinearlyUpToTheLimits(t *testing.T) {
 				assert.Less(t, amongMany/amongFew, 1.5, "a failover of %s", host)
 			}
 
-			large.put("b", nil, probe(hosts[0], nthAddress(1), api.Failing))
+			large.put("b", nil, probe(hosts[0], nthAddress(1), object.Failing))
 			large.commit()
 			answer := large.zone.Lookup(hosts[0], dns.TypeA, nil).Answer
 			require.Len(t, answer, 1)
@@ -259,19 +258,19 @@ func BenchmarkGrowth(b *testing.B) {
 func TestALargeScopeFollowsEachOfItsHosts(t *testing.T) {
 	const hosts = 3 * hostsPerPart
 	s := newServer(policy.Policy{Verify: policy.VerifyOff, HasRise: true}, "a", "b")
-	inCloud := func(cluster string, i int) *api.Record {
+	inCloud := func(cluster string, i int) *object.Record {
 		r := record(cluster, nthHost(i), cluster)
 		r.Delegated, r.ZoneDomain = false, cloudZone
 		return r
 	}
 	for i := range hosts {
-		s.put("a", inCloud("a", i), probe(nthHost(i), "a", api.Passing))
-		s.put("b", inCloud("b", i), probe(nthHost(i), "b", api.Failing))
+		s.put("a", inCloud("a", i), probe(nthHost(i), "a", object.Passing))
+		s.put("b", inCloud("b", i), probe(nthHost(i), "b", object.Failing))
 	}
 	assert.Equal(t, "a", s.active(cloudZone))
 	before := s.latest.Scope(cloudZone)
 
-	s.put("b", nil, probe(nthHost(7), "b", api.Passing))
+	s.put("b", nil, probe(nthHost(7), "b", object.Passing))
 	assert.Equal(t, "a b", s.active(cloudZone))
 	draining := inCloud("a", 300)
 	draining.Drain = []string{"a"}
@@ -280,7 +279,7 @@ func TestALargeScopeFollowsEachOfItsHosts(t *testing.T) {
 
 	for _, cluster := range []string{"a", "b"} {
 		s.SetRecord(cluster, draining.Key, nil)
-		s.SetProbe(cluster, probe(nthHost(300), cluster, api.Passing).Key, nil)
+		s.SetProbe(cluster, probe(nthHost(300), cluster, object.Passing).Key, nil)
 	}
 	assert.Equal(t, "a b", s.active(cloudZone))
 	assert.Len(t, s.latest.Scope(cloudZone).Hosts, hosts-1)
@@ -290,29 +289,29 @@ func TestALargeScopeFollowsEachOfItsHosts(t *testing.T) {
 func TestAHostsObjectsPastTheLimitsAreRefused(t *testing.T) {
 	for want, add := range map[string]func(s *server){
 		"over the limit of 1000 records": func(s *server) {
-			for i := range admit.MaxHostRecords + 5 {
+			for i := range object.MaxHostRecords + 5 {
 				r := record("a", echo, "a")
 				r.Key.Name = fmt.Sprint(i)
 				s.put("a", r)
 			}
 		},
 		"over the limit of 16 scopes": func(s *server) {
-			for i := range admit.MaxHostScopes + 1 {
+			for i := range object.MaxHostScopes + 1 {
 				r := record("a", echo, "a")
 				r.Key.Name, r.ZoneDomain = fmt.Sprint(i), nthHost(i)
 				s.put("a", r)
 			}
 		},
 		"over the limit of 5000 probes": func(s *server) {
-			for i := range admit.MaxSiteProbes + 1 {
-				s.put("a", nil, probe(echo, nthAddress(i), api.Passing))
+			for i := range object.MaxSiteProbes + 1 {
+				s.put("a", nil, probe(echo, nthAddress(i), object.Passing))
 			}
 		},
 		"is ignored: spec.path has 8193 bytes, and the limit is 8192": func(s *server) {
 			const form = `{"metadata":{"name":"long"},"spec":{"hostname":%q,"path":%q}}`
-			long, err := admit.Probes.Decode(fmt.Appendf(nil, form, echo, strings.Repeat("/", admit.MaxPathBytes+1)))
+			long, err := object.Probes.Decode(fmt.Appendf(nil, form, echo, strings.Repeat("/", object.MaxPathBytes+1)))
 			require.NoError(t, err)
-			s.put("a", nil, long, probe(echo, "a", api.Passing))
+			s.put("a", nil, long, probe(echo, "a", object.Passing))
 		},
 	} {
 		s := newServer(policy.Policy{Verify: policy.VerifyOff}, "a")

@@ -7,7 +7,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Inherit carries on from the decisions that were made before a reload: their
@@ -27,14 +27,14 @@ func (m *Model) Inherit(old result.Decisions) {
 	}
 }
 
-func (m *Model) publishedSourcesIn(old *result.Host) []inCluster[*api.Record] {
+func (m *Model) publishedSourcesIn(old *result.Host) []inCluster[*object.Record] {
 	if m.config.Policy.Verify == policy.VerifyOff {
 		return nil
 	}
-	var sources []inCluster[*api.Record]
+	var sources []inCluster[*object.Record]
 	for site, source := range old.Sources() {
 		if c := m.clusters[site.Cluster]; c != nil && site.FromPublished {
-			sources = append(sources, inCluster[*api.Record]{c, source.Record})
+			sources = append(sources, inCluster[*object.Record]{c, source.Record})
 		}
 	}
 	return sources
@@ -54,7 +54,7 @@ func (m *Model) inheritedDecision(scopeName string) *decide.Decision {
 func (m *Model) inheritChecks(h *host) {
 	type key struct {
 		cluster string
-		id      api.ID
+		id      object.ID
 	}
 	checks := make(map[key]*check, len(h.checks))
 	for _, c := range h.checks {
@@ -76,7 +76,7 @@ func (m *Model) inheritChecks(h *host) {
 }
 
 func (m *Model) inheritGateways(old result.Decisions) {
-	tallies := map[api.ID]health.Tally{}
+	tallies := map[object.ID]health.Tally{}
 	for g := range old.Gateways() {
 		tallies[g.ID] = g.Tally
 	}

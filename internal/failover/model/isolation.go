@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/health"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // One server's broken network is no evidence. A server is blind while it has lost every gateway, and
@@ -70,7 +70,7 @@ func (m *Model) updateBlindness() {
 	m.gatewaysChanged = false
 	lost := map[*cluster]bool{}
 	for _, g := range m.gateways {
-		if g.published.Opinion > api.CannotConnect && !g.published.Shaky {
+		if g.published.Opinion > object.CannotConnect && !g.published.Shaky {
 			clear(lost)
 			break
 		}
@@ -85,7 +85,7 @@ func (m *Model) updateBlindness() {
 	m.isolation.blind = blind
 	m.results.SetBlind(blind)
 	for _, g := range m.gateways {
-		if g.published.Opinion == api.CannotConnect {
+		if g.published.Opinion == object.CannotConnect {
 			m.checkedHosts.addHostsTo(m.toObserve, g.id)
 		}
 	}

@@ -5,14 +5,13 @@ import (
 	"slices"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // SetLatch stores a FailoverLatch or, given nil, deletes it. Admission sees to it that a cluster has one for a scope at most.
-func (m *Model) SetLatch(clusterName string, key kube.Key, latch *api.Latch) {
+func (m *Model) SetLatch(clusterName string, key kube.Key, latch *object.Latch) {
 	c := m.clusters[clusterName]
 	if scope, known := c.latchScopes[key]; known {
 		delete(c.latchScopes, key)
@@ -33,23 +32,23 @@ func (m *Model) SetLatch(clusterName string, key kube.Key, latch *api.Latch) {
 
 // RememberLatches gives the model, by scope, latches from before a restart that no cluster may have. It is for
 // the time before the first decision.
-func (m *Model) RememberLatches(latches map[string]*policy.Latch) {
+func (m *Model) RememberLatches(latches map[string]*object.LatchSpec) {
 	m.rememberedLatches = maps.Clone(latches)
 }
 
 // storedLatch returns the best latch for a scope that is remembered, or that any cluster has, in sight or not. It may be nil.
-func (m *Model) storedLatch(scope string) *policy.Latch {
+func (m *Model) storedLatch(scope string) *object.LatchSpec {
 	best := m.rememberedLatches[scope]
 	for _, c := range m.clusters {
 		if latch := c.latches[scope]; latch != nil {
-			best = policy.Winner(best, &latch.Spec)
+			best = object.WinningLatch(best, &latch.Spec)
 		}
 	}
 	return best
 }
 
 // localLatch returns the local cluster's latch for a scope, or nil.
-func (m *Model) localLatch(scope string) *api.Latch {
+func (m *Model) localLatch(scope string) *object.Latch {
 	if local := m.clusters[m.config.LocalCluster]; local != nil {
 		return local.latches[scope]
 	}
@@ -71,7 +70,7 @@ func (m *Model) latchingOf(scopes []*scope, p *result.Policy) decide.Latching {
 	if p == nil {
 		return decide.Latching{}
 	}
-	isManual := func(c result.Copy[*api.Policy]) bool { return c.Object.Spec.Manual }
+	isManual := func(c result.Copy[*object.Policy]) bool { return c.Object.Spec.IsManual() }
 	latching := decide.Latching{
 		Policy:        p.Object.Key.String(),
 		Automatic:     !slices.ContainsFunc(p.Copies, isManual),

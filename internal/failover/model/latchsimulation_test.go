@@ -8,15 +8,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // latchSimulation adds to a simulation one policy for all its hosts, and the latches that its servers store.
 type latchSimulation struct {
 	*simulation
-	policy *api.Policy
-	stored map[storedAt]*policy.Latch
+	policy *object.Policy
+	stored map[storedAt]*object.LatchSpec
 	// applied is false while the policy is being made again.
 	applied bool
 	// waiting has the groups that a settled fleet had latched out. Only a promotion may bring one back.
@@ -46,10 +47,13 @@ func TestRandomHistoriesWithPolicies(t *testing.T) {
 }
 
 func newLatchSimulation(t *testing.T, seed uint64) *latchSimulation {
-	sim := &latchSimulation{simulation: newSimulation(t, seed), stored: map[storedAt]*policy.Latch{}, applied: true}
-	spec := policy.Spec{Together: true, Manual: rand.New(rand.NewPCG(seed, 1)).IntN(4) > 0}
+	sim := &latchSimulation{simulation: newSimulation(t, seed), stored: map[storedAt]*object.LatchSpec{}, applied: true}
+	spec := object.PolicySpec{Together: true}
+	if rand.New(rand.NewPCG(seed, 1)).IntN(4) > 0 {
+		spec.Failback = v1alpha1.FailbackManual
+	}
 	for _, c := range sim.clusters {
-		spec.Priority = append(spec.Priority, policy.Tier{c.name})
+		spec.Priority = append(spec.Priority, object.Tier{c.name})
 	}
 	sim.policy = newPolicy("all", spec, slices.Clone(sim.hosts())...)
 	sim.step(0)
@@ -74,7 +78,7 @@ func (sim *latchSimulation) operate() {
 }
 
 func (sim *latchSimulation) promote(group string) {
-	if !sim.policy.Spec.Manual {
+	if !sim.policy.Spec.IsManual() {
 		return
 	}
 	var counter int64

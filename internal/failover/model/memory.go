@@ -7,7 +7,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // A decision rests on two things that no check shows: which addresses are out, and which groups have the
@@ -39,20 +39,20 @@ func recollections[T any](clusters map[string]*cluster, listed func(publisher) (
 	return last
 }
 
-func findingsOn(clusters map[string]*cluster, id api.ID) []api.Finding {
-	return recollections(clusters, func(p publisher) (api.Finding, bool) { return p.Findings.Get(id) })
+func findingsOn(clusters map[string]*cluster, id object.ID) []object.Finding {
+	return recollections(clusters, func(p publisher) (object.Finding, bool) { return p.Findings.Get(id) })
 }
 
 // recall gives a check, before its first reading, the memory of the other servers.
 func (m *Model) recall(c *check, rules policy.Policy, now time.Time) {
 	findings := findingsOn(m.clusters, c.id)
-	var standing api.Standing
+	var standing object.Standing
 	for _, finding := range findings {
-		if standing != api.Out && finding.Standing != "" {
+		if standing != object.Out && finding.Standing != "" {
 			standing = finding.Standing
 		}
 	}
-	c.memory = health.Memory{IsIn: len(findings) > 0 && standing == "" && !m.config.DecidesOnce, WasOut: standing == api.Out && c.probe.Verdict != api.Failing}
+	c.memory = health.Memory{IsIn: len(findings) > 0 && standing == "" && !m.config.DecidesOnce, WasOut: standing == object.Out && c.probe.Verdict != object.Failing}
 	if standing != "" {
 		c.tally.Recall(standing, rules, now)
 		c.tally.MayHaveBeenTurnedAway()
@@ -85,8 +85,8 @@ func (h *host) handOverOutAddresses(rules policy.Policy, now time.Time) {
 		if key := (outAddress{c.cluster, c.probe.Request.Address}); waiting[key] {
 			delete(waiting, key)
 			if !c.isRead {
-				c.memory, c.standing, c.isRead = health.Memory{WasOut: true}, api.Out, true
-				c.tally.Recall(api.Out, rules, now)
+				c.memory, c.standing, c.isRead = health.Memory{WasOut: true}, object.Out, true
+				c.tally.Recall(object.Out, rules, now)
 			}
 		}
 	}
@@ -105,10 +105,10 @@ func (h *host) handOverOutAddresses(rules policy.Policy, now time.Time) {
 // isKnownWithoutUs reports whether a first reading of a check would be as good as the last that any server made.
 func (m *Model) isKnownWithoutUs(c *check) bool {
 	said := m.testimonyOn(c)
-	if max(said.Home.Opinion, said.Outside.Opinion) > api.CannotConnect {
+	if max(said.Home.Opinion, said.Outside.Opinion) > object.CannotConnect {
 		return true
 	}
-	return !c.cluster.sight.Failing() && c.probe.Verdict != api.Unknown && len(findingsOn(m.clusters, c.id)) > 0
+	return !c.cluster.sight.Failing() && c.probe.Verdict != object.Unknown && len(findingsOn(m.clusters, c.id)) > 0
 }
 
 // resumeGateways keeps a new gateway lost if this cluster's servers had lost it. Otherwise their restart would bring back a dead load balancer.
@@ -128,15 +128,15 @@ func (m *Model) wasLost(g *gatewayCheck) bool {
 	if local == nil {
 		return false
 	}
-	var best api.Finding
+	var best object.Finding
 	for _, finding := range findingsOn(map[string]*cluster{local.name: local}, g.id) {
 		best = health.Best(best, finding)
 	}
-	return best.Opinion == api.CannotConnect || best.Opinion == api.Reconnects
+	return best.Opinion == object.CannotConnect || best.Opinion == object.Reconnects
 }
 
 // CompareSets is for verdicts that have only just been written. Where they have another set than ours, the two are joined.
-func (m *Model) CompareSets(verdicts *api.Verdicts, now time.Time) {
+func (m *Model) CompareSets(verdicts *object.Verdicts, now time.Time) {
 	if verdicts.Sets.Len() == 0 {
 		return
 	}
@@ -169,9 +169,9 @@ func (m *Model) takeOtherSets(s *scope) [][]string {
 	})
 }
 
-func (s *scope) id() api.ID {
+func (s *scope) id() object.ID {
 	if s.cachedID == 0 {
-		s.cachedID = api.ScopeID(s.name)
+		s.cachedID = object.ScopeID(s.name)
 	}
 	return s.cachedID
 }

@@ -11,11 +11,10 @@ import (
 	"slices"
 	"time"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Sight is how well a cluster's API is seen.
@@ -39,7 +38,7 @@ type Config struct {
 	// LocalCluster is the name of the cluster that this server runs in, if any.
 	LocalCluster string
 	Policy       policy.Policy
-	Allow        admit.Allow
+	Allow        object.Allow
 	// KnownHealth is nil on a name server.
 	KnownHealth KnownHealth
 	// DecidesOnce is for a model with no past and no future: it makes no checks, and waits for neither `fall` nor `rise`.
@@ -58,7 +57,7 @@ type Model struct {
 	// together has the scopes of each policy with `together`.
 	together map[kube.Key]scopeSet
 	// rememberedLatches has, by scope, the latches from before a restart that no decision has taken over yet.
-	rememberedLatches map[string]*policy.Latch
+	rememberedLatches map[string]*object.LatchSpec
 
 	toObserve hostSet
 	toJudge   hostSet
@@ -68,10 +67,10 @@ type Model struct {
 	timers hostIndex[time.Duration]
 	epoch  time.Time
 	// checkedHosts has the hosts that each check and each gateway bears on.
-	checkedHosts hostIndex[api.ID]
+	checkedHosts hostIndex[object.ID]
 	// attempted has the checks that count the attempts of each request, and gateways the check of each connect.
-	attempted map[api.ProbeRequest][]*check
-	gateways  map[api.ProbeRequest]*gatewayCheck
+	attempted map[object.ProbeRequest][]*check
+	gateways  map[object.ProbeRequest]*gatewayCheck
 	orders    []CheckOrder
 	// unresumed has the gateways that are new since the last decision.
 	unresumed []*gatewayCheck
@@ -103,10 +102,10 @@ type cluster struct {
 	// synced is true once the cluster has synced, even if it is lost later.
 	synced bool
 
-	records map[kube.Key]*api.Record
-	probes  map[kube.Key]*api.Probe
+	records map[kube.Key]*object.Record
+	probes  map[kube.Key]*object.Probe
 	// probesOf has the probes by their record's key. Observe sorts each changed list, and drops its old probes.
-	probesOf map[kube.Key][]*api.Probe
+	probesOf map[kube.Key][]*object.Probe
 	// changedOwners counts the changes to each list since it was sorted.
 	changedOwners map[kube.Key]int
 	// groups counts the records in each group.
@@ -118,10 +117,10 @@ type cluster struct {
 	hostsWithForeignRecords hostSet
 	overQuota               []result.Problem
 
-	policies map[kube.Key]*api.Policy
-	drains   map[string]*api.Drain
+	policies map[kube.Key]*object.Policy
+	drains   map[string]*object.Drain
 	// latches is by scope, and latchScopes has the scope of each object.
-	latches        map[string]*api.Latch
+	latches        map[string]*object.Latch
 	latchScopes    map[kube.Key]string
 	refusedObjects map[objectName][]result.Problem
 
@@ -137,22 +136,22 @@ type host struct {
 	name string
 	// records and probes are sorted: the local cluster first, then by cluster and key.
 	// A change only appends to them. Observe sorts them, and drops the objects that have gone.
-	records []inCluster[*api.Record]
+	records []inCluster[*object.Record]
 	// probes are those whose spec.hostname is this host.
-	probes []inCluster[*api.Probe]
+	probes []inCluster[*object.Probe]
 	// lostObjects counts those among records and probes that have gone.
 	lostObjects int
 	// publishedSources replace the records of peers that have not synced since start.
-	publishedSources []inCluster[*api.Record]
+	publishedSources []inCluster[*object.Record]
 
 	// owners outlast the authoritative records that showed them.
-	owners     admit.Owners
+	owners     object.OwnerNamespaces
 	governance governance
 
 	// sites are as they were last observed.
 	sites []*site
 	// dataRecords are the source records that lead to no address, such as an ACME challenge. They make no site.
-	dataRecords []inCluster[*api.Record]
+	dataRecords []inCluster[*object.Record]
 	// decided is the host as the last decision left it, or nil.
 	decided *result.Host
 	// countedSites are those that are in their clusters' checkCounts.
@@ -201,11 +200,11 @@ func New(config Config) *Model {
 		},
 		toJudge:        hostSet{},
 		timers:         newHostIndex[time.Duration](),
-		attempted:      map[api.ProbeRequest][]*check{},
-		gateways:       map[api.ProbeRequest]*gatewayCheck{},
+		attempted:      map[object.ProbeRequest][]*check{},
+		gateways:       map[object.ProbeRequest]*gatewayCheck{},
 		remembering:    scopeSet{},
 		standInHosts:   map[*host][]gatewayKey{},
-		checkedHosts:   newHostIndex[api.ID](),
+		checkedHosts:   newHostIndex[object.ID](),
 		hostsAtGateway: newHostIndex[gatewayKey](),
 		hostProblems:   map[*host][]result.Problem{},
 		problemHolders: map[result.Problem]int{},

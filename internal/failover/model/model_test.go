@@ -9,35 +9,34 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/check/checktest"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 func twoHealthy(verify policy.Verify) *server {
 	s := newServer(policy.Policy{Verify: verify}, "a", "b")
-	s.site("a", echo, api.Passing)
-	s.site("b", echo, api.Passing)
+	s.site("a", echo, object.Passing)
+	s.site("b", echo, object.Passing)
 	s.decide()
 	return s
 }
 
 func TestWhichRecordsAreSources(t *testing.T) {
 	for name, tc := range map[string]struct {
-		change func(*api.Record)
+		change func(*object.Record)
 		want   string
 	}{
-		"being deleted":    {func(r *api.Record) { r.Deleting = true }, "a"},
-		"authoritative":    {func(r *api.Record) { r.Authoritative = true }, "a"},
-		"no address":       {func(r *api.Record) { admit.SetEndpoints(r, nil) }, "a"},
-		"refused":          {func(r *api.Record) { r.Refusals.Source = "a bad group" }, "a"},
-		"in another scope": {func(r *api.Record) { r.ZoneDomain = "example.com." }, "a"},
-		"no group":         {func(r *api.Record) { r.Group = "" }, "a b"},
-		"its own group":    {func(r *api.Record) { r.Group = "west" }, "a west"},
+		"being deleted":    {func(r *object.Record) { r.Deleting = true }, "a"},
+		"authoritative":    {func(r *object.Record) { r.Authoritative = true }, "a"},
+		"no address":       {func(r *object.Record) { object.SetEndpoints(r, nil) }, "a"},
+		"refused":          {func(r *object.Record) { r.Refusals.Source = "a bad group" }, "a"},
+		"in another scope": {func(r *object.Record) { r.ZoneDomain = "example.com." }, "a"},
+		"no group":         {func(r *object.Record) { r.Group = "" }, "a b"},
+		"its own group":    {func(r *object.Record) { r.Group = "west" }, "a west"},
 	} {
 		s, r := twoHealthy(policy.VerifyOff), record("b", echo, "b")
 		tc.change(r)
@@ -48,12 +47,12 @@ func TestWhichRecordsAreSources(t *testing.T) {
 
 func TestWhichProbesCount(t *testing.T) {
 	s := twoHealthy(policy.VerifyOff)
-	s.put("b", nil, probe(echo, "old address", api.Failing))
+	s.put("b", nil, probe(echo, "old address", object.Failing))
 	assert.Equal(t, "a b", s.active(echo))
 
 	const bare = "bare.k.example.com."
-	s.put("a", nil, probe(bare, "a", api.Failing))
-	s.put("b", nil, probe(bare, "b", api.Passing))
+	s.put("a", nil, probe(bare, "a", object.Failing))
+	s.put("b", nil, probe(bare, "b", object.Passing))
 	assert.Equal(t, "b", s.active(bare), "probes count alone where no cluster has a record")
 	s.put("a", record("a", bare, "a"))
 	assert.Equal(t, "a", s.active(bare))
@@ -62,7 +61,7 @@ func TestWhichProbesCount(t *testing.T) {
 func TestAHostLeavesNothingBehind(t *testing.T) {
 	s := twoHealthy(policy.VerifyAlways)
 	s.check("b", checktest.Hangs)
-	s.site("a", echo, api.Failing)
+	s.site("a", echo, object.Failing)
 	s.decide()
 	s.RemoveCluster("b")
 	s.SetRecord("a", kube.Key{Name: echo}, nil)
@@ -80,7 +79,7 @@ func TestAHostLeavesNothingBehind(t *testing.T) {
 func TestAChangeTouchesOneHost(t *testing.T) {
 	s := twoHealthy(policy.VerifyOff)
 	const other = "other.k.example.com."
-	s.site("a", other, api.Passing)
+	s.site("a", other, object.Passing)
 	s.decide()
 	before := s.latest
 
@@ -124,7 +123,7 @@ func TestWithNothingToCheckAPeerGoesAndTheLocalClusterStays(t *testing.T) {
 }
 
 func TestAConnectNeverRevivesAFalseProbe(t *testing.T) {
-	s, p := twoHealthy(policy.VerifyLost), probe(echo, "b", api.Failing)
+	s, p := twoHealthy(policy.VerifyLost), probe(echo, "b", object.Failing)
 	p.Request.ConnectOnly = true
 	s.put("b", nil, p)
 	s.SetSight("b", OutOfSight, true)
@@ -138,7 +137,7 @@ func TestVerifyAlwaysNeedsBoth(t *testing.T) {
 	assert.Equal(t, "a", s.active(echo))
 	s.check("b", checktest.Passes)
 	assert.Equal(t, "a b", s.active(echo))
-	s.site("b", echo, api.Failing)
+	s.site("b", echo, object.Failing)
 	assert.Equal(t, "a", s.active(echo))
 	s.settle()
 	assert.Equal(t, "a", s.active(echo), "passes do not outweigh a probe that gets failing replies")
@@ -147,11 +146,11 @@ func TestVerifyAlwaysNeedsBoth(t *testing.T) {
 func TestAPeerThatWasNeverSeen(t *testing.T) {
 	s := newServer(policy.Policy{Verify: policy.VerifyLost}, "a", "b")
 	s.SetSight("b", OutOfSight, false)
-	s.site("a", echo, api.Passing)
+	s.site("a", echo, object.Passing)
 	// Its records can be read, but not its probes.
 	s.put("b", record("b", echo, "192.0.2.2", "2001:db8::2"))
-	authoritative := &api.Record{Key: kube.Key{Name: "authoritative"}, RootHost: echo, Authoritative: true}
-	admit.SetEndpoints(authoritative, []api.Endpoint{
+	authoritative := &object.Record{Key: kube.Key{Name: "authoritative"}, RootHost: echo, Authoritative: true}
+	object.SetEndpoints(authoritative, []object.Endpoint{
 		{Name: echo, Type: "A", Targets: []string{"a", "192.0.2.2"}}, {Name: echo, Type: "AAAA", Targets: []string{"2001:db8::2"}},
 		{Type: "TXT", Targets: []string{"heritage=external-dns,external-dns/group=west,external-dns/owner=id-b,external-dns/targets=192.0.2.2;2001:db8::2"}},
 	})
@@ -172,11 +171,11 @@ func TestAPeerThatWasNeverSeen(t *testing.T) {
 func TestAReloadKeepsRunningTimes(t *testing.T) {
 	config := policy.Policy{Verify: policy.VerifyOff, Fall: time.Minute}
 	old, young := newServer(config, "a", "b"), newServer(config, "a", "b")
-	old.site("b", echo, api.Passing)
+	old.site("b", echo, object.Passing)
 	old.decide()
 	for _, s := range []*server{old, young} {
-		s.site("a", echo, api.Passing)
-		s.site("b", echo, api.Failing)
+		s.site("a", echo, object.Passing)
+		s.site("b", echo, object.Failing)
 	}
 	old.decide()
 
@@ -191,14 +190,14 @@ func TestAReloadKeepsRunningTimes(t *testing.T) {
 
 func TestLimitsRefuseTheExcessAndServeTheRest(t *testing.T) {
 	s := twoHealthy(policy.VerifyOff)
-	s.put("b", &api.Record{Key: kube.Key{Name: "big"}, RootHost: echo, Refusals: api.Refusals{Source: "it has 6000 endpoints, and the limit is 5000"}})
-	for i := range admit.MaxGroups + 1 {
+	s.put("b", &object.Record{Key: kube.Key{Name: "big"}, RootHost: echo, Refusals: object.Refusals{Source: "it has 6000 endpoints, and the limit is 5000"}})
+	for i := range object.MaxGroups + 1 {
 		r := record("a", fmt.Sprintf("*.%d.example.net.", i), "a")
 		r.Group, r.ZoneDomain = fmt.Sprintf("g%02d", i), "example.net."
 		s.put("a", r)
 	}
 	assert.Equal(t, "a b", s.active(echo))
-	assert.Len(t, s.activeSet("example.net."), admit.MaxGroups)
+	assert.Len(t, s.activeSet("example.net."), object.MaxGroups)
 	assert.Equal(t, []string{
 		"cluster b: DNSRecord /big is ignored: it has 6000 endpoints, and the limit is 5000",
 		"cluster a: group g64 is ignored in scope example.net, which is over the limit of 64 groups",
@@ -220,7 +219,7 @@ func TestLagIsTimedFromTheSetThatTheOperatorHasNotRead(t *testing.T) {
 
 	read("a", "b")
 	assert.Zero(t, laggingSince())
-	s.site("b", echo, api.Failing)
+	s.site("b", echo, object.Failing)
 	failedAt := laggingSince()
 	assert.Equal(t, s.now, failedAt)
 	assert.True(t, s.latest.Host(echo).OperatorLags())
@@ -237,7 +236,7 @@ func TestAProblemIsNewOnceAndEndsWithItsCause(t *testing.T) {
 	for _, nudge := range []string{"a#1", "a#2"} {
 		r := record("b", echo, "b")
 		r.Nudge = nudge
-		r.Refusals.Annotations = []api.RefusedAnnotation{{Name: api.DrainAnnotation, Why: "it is bad"}}
+		r.Refusals.Annotations = []object.RefusedAnnotation{{Name: object.DrainAnnotation, Why: "it is bad"}}
 		s.put("b", r)
 		assert.Equal(t, "a b", s.active(echo))
 	}
@@ -255,7 +254,7 @@ func TestAnUncheckedHostGetsAConnectWhereAPortIsKnown(t *testing.T) {
 	for _, cluster := range []string{"a", "b"} {
 		withPort := record(cluster, wildcard, cluster)
 		withPort.Addresses = []string{"2001:db8::1", cluster}
-		withPort.Unprobed = &api.Probe{Request: api.ProbeRequest{Port: 8443, ConnectOnly: true}}
+		withPort.Unprobed = &object.Probe{Request: object.ProbeRequest{Port: 8443, ConnectOnly: true}}
 		withoutCheck := record(cluster, bare, cluster)
 		withoutCheck.HasHealthCheck = false
 		s.put(cluster, withPort)
@@ -263,14 +262,14 @@ func TestAnUncheckedHostGetsAConnectWhereAPortIsKnown(t *testing.T) {
 	}
 	both := func() string { return s.active(wildcard[2:]) + ", " + s.active(bare) }
 	assert.Equal(t, "a b, a b", both())
-	assert.Len(t, s.checker.Plans(api.ProbeRequest{Address: "b", Port: 8443, ConnectOnly: true}), 1)
+	assert.Len(t, s.checker.Plans(object.ProbeRequest{Address: "b", Port: 8443, ConnectOnly: true}), 1)
 	assert.Equal(t, 2, s.checker.Running(), "IPv6 is not checked beside IPv4")
 
 	s.check("b", checktest.Passes)
 	s.check("b", checktest.Unreachable)
 	assert.Equal(t, "a, a b", both(), "no port is known for the bare host")
 	s.check("b", checktest.Passes)
-	s.site("b", echo, api.Passing)
+	s.site("b", echo, object.Passing)
 	s.settle()
 	s.check("b", checktest.Unreachable)
 	assert.Equal(t, "a, a", both(), "another host's probe shows the port")
@@ -281,30 +280,30 @@ func TestAnUncheckedHostGetsAConnectWhereAPortIsKnown(t *testing.T) {
 func TestAPeersHostIsCheckedOnlyWhileItsHomeHasNoSteadyPass(t *testing.T) {
 	s := twoHealthy(policy.VerifyAlways)
 	request := probe(echo, "b", 0).Request
-	plans := func(request api.ProbeRequest) []health.CheckPlan {
+	plans := func(request object.ProbeRequest) []health.CheckPlan {
 		s.decide()
 		return s.checker.Plans(request)
 	}
-	homeFinds := func(opinion api.Opinion, freshness Freshness) {
-		findings := api.NewListing([]api.Finding{{Opinion: opinion}}, [][]byte{request.ID(echo).AppendTo(nil)})
-		s.SetVerdicts("b", "ns2", &api.Verdicts{Findings: findings}, freshness)
+	homeFinds := func(opinion object.Opinion, freshness Freshness) {
+		findings := object.NewListing([]object.Finding{{Opinion: opinion}}, [][]byte{request.ID(echo).AppendTo(nil)})
+		s.SetVerdicts("b", "ns2", &object.Verdicts{Findings: findings}, freshness)
 	}
 	usual := []health.CheckPlan{{Pace: policy.Policy{}.Objective().Pace}}
 	assert.Equal(t, usual, plans(request), "no name server speaks for b")
 
-	homeFinds(api.Passes, Prompt)
+	homeFinds(object.Passes, Prompt)
 	assert.Empty(t, plans(request))
 	assert.Equal(t, usual, plans(request.Connect()), "only outside can tell whether clients get there")
 	assert.Equal(t, usual, plans(probe(echo, "a", 0).Request))
 
-	homeFinds(api.Passes, Overdue)
+	homeFinds(object.Passes, Overdue)
 	assert.Equal(t, usual, plans(request))
-	homeFinds(api.Passes, Prompt)
+	homeFinds(object.Passes, Prompt)
 	s.SetSight("b", InGrace, true)
 	assert.Equal(t, usual, plans(request))
 
 	s.SetSight("b", InSight, true)
-	for _, opinion := range []api.Opinion{api.Fails, api.Recovers} {
+	for _, opinion := range []object.Opinion{object.Fails, object.Recovers} {
 		homeFinds(opinion, Prompt)
 		assert.Equal(t, []health.CheckPlan{{Pace: usual[0].Pace, Spare: true}}, plans(request), "home decides, so the budget may drop these")
 	}
@@ -313,14 +312,14 @@ func TestAPeersHostIsCheckedOnlyWhileItsHomeHasNoSteadyPass(t *testing.T) {
 // A probe with secret headers is checked by a connect, which passes however the application fails.
 func TestASiteWithAFalseProbeIsNoAlternativeToOneThatIsLostFromOutside(t *testing.T) {
 	s := newServer(policy.Policy{Verify: policy.VerifyAlways}, "a", "b")
-	failing := probe(echo, "a", api.Failing)
+	failing := probe(echo, "a", object.Failing)
 	failing.Request = failing.Request.Connect()
 	s.put("a", record("a", echo, "a"), failing)
-	s.site("b", echo, api.Passing)
-	passes := api.NewListing([]api.Finding{{Opinion: api.Passes}}, [][]byte{
+	s.site("b", echo, object.Passing)
+	passes := object.NewListing([]object.Finding{{Opinion: object.Passes}}, [][]byte{
 		failing.Request.GatewayID().AppendTo(probe(echo, "b", 0).Request.ID(echo).AppendTo(nil)),
 	})
-	s.SetVerdicts("b", "ns2", &api.Verdicts{Findings: passes}, Prompt)
+	s.SetVerdicts("b", "ns2", &object.Verdicts{Findings: passes}, Prompt)
 	s.check("a", checktest.Passes)
 	s.check("b", checktest.Passes)
 	require.Equal(t, "b", s.active(echo))
@@ -331,17 +330,17 @@ func TestASiteWithAFalseProbeIsNoAlternativeToOneThatIsLostFromOutside(t *testin
 
 func TestAnAddressMayFailSoonUntilItsVerdict(t *testing.T) {
 	s := newServer(policy.Policy{Verify: policy.VerifyOff, Fall: time.Minute}, "a", "b")
-	mayFailSoon := func(verdict api.Verdict, counting bool) bool {
+	mayFailSoon := func(verdict object.Verdict, counting bool) bool {
 		p := probe(echo, "b", verdict)
 		p.Counting = counting
 		s.put("b", record("b", echo, "b"), p)
 		s.decide()
 		return steering.For(s.latest.Host(echo)).Sources[1].Addresses[0].MayFailSoon
 	}
-	s.site("a", echo, api.Passing)
-	assert.False(t, mayFailSoon(api.Passing, false))
-	assert.True(t, mayFailSoon(api.Passing, true))
-	assert.True(t, mayFailSoon(api.Failing, false), "fall is running")
+	s.site("a", echo, object.Passing)
+	assert.False(t, mayFailSoon(object.Passing, false))
+	assert.True(t, mayFailSoon(object.Passing, true))
+	assert.True(t, mayFailSoon(object.Failing, false), "fall is running")
 	s.now = s.now.Add(time.Minute)
-	assert.False(t, mayFailSoon(api.Failing, false))
+	assert.False(t, mayFailSoon(object.Failing, false))
 }

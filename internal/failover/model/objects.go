@@ -6,7 +6,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // AddCluster adds a cluster that is Syncing.
@@ -14,17 +14,17 @@ func (m *Model) AddCluster(name string) {
 	m.clusters[name] = &cluster{
 		name:                    name,
 		local:                   name == m.config.LocalCluster,
-		records:                 map[kube.Key]*api.Record{},
-		probes:                  map[kube.Key]*api.Probe{},
-		probesOf:                map[kube.Key][]*api.Probe{},
+		records:                 map[kube.Key]*object.Record{},
+		probes:                  map[kube.Key]*object.Probe{},
+		probesOf:                map[kube.Key][]*object.Probe{},
 		groups:                  map[string]int{},
 		gateways:                map[gatewayKey]*gateway{},
 		changedGateways:         map[gatewayKey]struct{}{},
 		changedOwners:           map[kube.Key]int{},
 		hostsWithForeignRecords: hostSet{},
-		policies:                map[kube.Key]*api.Policy{},
-		drains:                  map[string]*api.Drain{},
-		latches:                 map[string]*api.Latch{},
+		policies:                map[kube.Key]*object.Policy{},
+		drains:                  map[string]*object.Drain{},
+		latches:                 map[string]*object.Latch{},
 		latchScopes:             map[kube.Key]string{},
 		refusedObjects:          map[objectName][]result.Problem{},
 		refusedVerdicts:         map[string][]result.Problem{},
@@ -65,7 +65,7 @@ func (m *Model) SetSight(name string, sight Sight, synced bool) {
 }
 
 // SetRecord stores a record or, given nil, deletes it.
-func (m *Model) SetRecord(clusterName string, key kube.Key, record *api.Record) {
+func (m *Model) SetRecord(clusterName string, key kube.Key, record *object.Record) {
 	c := m.clusters[clusterName]
 	record = m.config.Allow.Record(record)
 	groupBefore := c.operatorGroup()
@@ -78,7 +78,7 @@ func (m *Model) SetRecord(clusterName string, key kube.Key, record *api.Record) 
 	if record != nil {
 		h := m.markChanged(record.RootHost)
 		m.markWildcardChanged(record)
-		h.records = append(h.records, inCluster[*api.Record]{c, record})
+		h.records = append(h.records, inCluster[*object.Record]{c, record})
 		c.records[key] = record
 		c.countGroup(record.Group, 1)
 	}
@@ -109,7 +109,7 @@ func (c *cluster) operatorGroup() string {
 }
 
 // SetProbe stores a probe or, given nil, deletes it.
-func (m *Model) SetProbe(clusterName string, key kube.Key, probe *api.Probe) {
+func (m *Model) SetProbe(clusterName string, key kube.Key, probe *object.Probe) {
 	c := m.clusters[clusterName]
 	old := c.probes[key]
 	if old != nil {
@@ -120,11 +120,11 @@ func (m *Model) SetProbe(clusterName string, key kube.Key, probe *api.Probe) {
 	}
 }
 
-func (m *Model) addProbe(c *cluster, probe *api.Probe) {
+func (m *Model) addProbe(c *cluster, probe *object.Probe) {
 	c.probes[probe.Key] = probe
 	c.countProbe(probe, 1)
 	h := m.markProbeChanged(c, probe)
-	h.probes = append(h.probes, inCluster[*api.Probe]{c, probe})
+	h.probes = append(h.probes, inCluster[*object.Probe]{c, probe})
 	if probe.Owner != "" {
 		owner := probe.OwnerKey()
 		c.probesOf[owner] = append(c.probesOf[owner], probe)
@@ -132,7 +132,7 @@ func (m *Model) addProbe(c *cluster, probe *api.Probe) {
 	}
 }
 
-func (m *Model) removeProbe(c *cluster, probe *api.Probe) {
+func (m *Model) removeProbe(c *cluster, probe *object.Probe) {
 	delete(c.probes, probe.Key)
 	c.countProbe(probe, -1)
 	m.markProbeChanged(c, probe).noteLostObject()
@@ -156,7 +156,7 @@ func (c *cluster) sortProbesOfChangedOwners() {
 
 func (c *cluster) sortProbesOf(owner kube.Key) {
 	probes := slices.DeleteFunc(c.probesOf[owner], c.hasLostProbe)
-	slices.SortFunc(probes, func(a, b *api.Probe) int { return a.Key.Compare(b.Key) })
+	slices.SortFunc(probes, func(a, b *object.Probe) int { return a.Key.Compare(b.Key) })
 	c.probesOf[owner] = slices.Compact(probes)
 	if len(probes) == 0 {
 		delete(c.probesOf, owner)
@@ -164,7 +164,7 @@ func (c *cluster) sortProbesOf(owner kube.Key) {
 	delete(c.changedOwners, owner)
 }
 
-func (c *cluster) hasLostProbe(probe *api.Probe) bool { return c.probes[probe.Key] != probe }
+func (c *cluster) hasLostProbe(probe *object.Probe) bool { return c.probes[probe.Key] != probe }
 
 // noteLostObject keeps old objects from piling up while nothing is observed, as before the first decision.
 func (h *host) noteLostObject() {
@@ -177,14 +177,14 @@ func (h *host) noteLostObject() {
 // sortObjects brings a host's records and probes up to date. Doing that for each change would cost the square of their number.
 func (h *host) sortObjects() {
 	h.lostObjects = 0
-	h.records = slices.DeleteFunc(h.records, func(r inCluster[*api.Record]) bool { return r.cluster.records[r.object.Key] != r.object })
-	slices.SortFunc(h.records, func(a, b inCluster[*api.Record]) int {
+	h.records = slices.DeleteFunc(h.records, func(r inCluster[*object.Record]) bool { return r.cluster.records[r.object.Key] != r.object })
+	slices.SortFunc(h.records, func(a, b inCluster[*object.Record]) int {
 		return cmp.Or(a.cluster.compare(b.cluster), a.object.Key.Compare(b.object.Key))
 	})
 	h.records = slices.Compact(h.records)
 
-	h.probes = slices.DeleteFunc(h.probes, func(p inCluster[*api.Probe]) bool { return p.cluster.hasLostProbe(p.object) })
-	slices.SortFunc(h.probes, func(a, b inCluster[*api.Probe]) int {
+	h.probes = slices.DeleteFunc(h.probes, func(p inCluster[*object.Probe]) bool { return p.cluster.hasLostProbe(p.object) })
+	slices.SortFunc(h.probes, func(a, b inCluster[*object.Probe]) int {
 		return cmp.Or(a.cluster.compare(b.cluster), a.object.Key.Compare(b.object.Key))
 	})
 	h.probes = slices.Compact(h.probes)
@@ -202,7 +202,7 @@ func (m *Model) markChanged(name string) *host {
 }
 
 // markProbeChanged marks the host of the probe's record, and the probe's own host, which it returns.
-func (m *Model) markProbeChanged(c *cluster, probe *api.Probe) *host {
+func (m *Model) markProbeChanged(c *cluster, probe *object.Probe) *host {
 	if owner := c.records[probe.OwnerKey()]; owner != nil {
 		m.markChanged(owner.RootHost)
 	}

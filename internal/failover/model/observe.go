@@ -6,11 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/health"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // site is one root host in one cluster.
@@ -18,8 +16,8 @@ type site struct {
 	cluster *cluster
 	// scope is the one that the site's answers follow. A source with another provider has its own: see scopeOf.
 	scope   string
-	sources []*api.Record
-	probes  []*api.Probe
+	sources []*object.Record
+	probes  []*object.Probe
 	// fromPublished marks a site that was rebuilt from the authoritative record.
 	fromPublished bool
 	// checks has one for each of probes.
@@ -35,9 +33,9 @@ type site struct {
 type siteCollector struct {
 	host        *host
 	sites       []*site
-	dataRecords []inCluster[*api.Record]
+	dataRecords []inCluster[*object.Record]
 	problems    []result.Problem
-	allow       admit.Allow
+	allow       object.Allow
 	// withForeignRecords has a cluster for each record that is from a namespace which is no owner.
 	withForeignRecords []*cluster
 	// firstSeenIn has, for each object's UID, the cluster that it is counted in.
@@ -125,7 +123,7 @@ func (sc *siteCollector) addRecords() {
 // addProbesWithoutRecords lets probes make sites on their own, where no cluster has a record for the host.
 func (sc *siteCollector) addProbesWithoutRecords() {
 	// Any source record of the host's own team counts here, even one that is being deleted.
-	isOwnRecord := func(r inCluster[*api.Record]) bool {
+	isOwnRecord := func(r inCluster[*object.Record]) bool {
 		return !r.object.Authoritative && sc.isAllowed(r.object) && sc.host.owners.WhyNot(r.object) == ""
 	}
 	if slices.ContainsFunc(sc.host.records, isOwnRecord) {
@@ -153,17 +151,17 @@ func (sc *siteCollector) siteIn(c *cluster) *site {
 		return sc.sites[last]
 	}
 	seen := health.Observation{Cluster: c.name, Host: sc.host.name, Group: c.name, InSight: c.sight != OutOfSight}
-	s := &site{cluster: c, scope: api.BaseName(sc.host.name), health: &health.Site{Observation: seen}}
+	s := &site{cluster: c, scope: object.BaseName(sc.host.name), health: &health.Site{Observation: seen}}
 	sc.sites = append(sc.sites, s)
 	return s
 }
 
-func (s *site) addSource(record *api.Record) { s.sources = append(s.sources, record) }
+func (s *site) addSource(record *object.Record) { s.sources = append(s.sources, record) }
 
 // readSources fills in what the source records say. Where a site has several, each field comes from the first that sets it.
 func (s *site) readSources() {
 	seen := &s.health.Observation
-	if slices.ContainsFunc(s.sources, (*api.Record).StopsOperator) && policy.CheckGroup(s.cluster.operatorGroup()) == nil {
+	if slices.ContainsFunc(s.sources, (*object.Record).StopsOperator) && object.CheckGroup(s.cluster.operatorGroup()) == nil {
 		seen.Group = s.cluster.operatorGroup()
 	}
 	for _, source := range slices.Backward(s.sources) {
@@ -171,7 +169,7 @@ func (s *site) readSources() {
 		s.scope = cmp.Or(source.ZoneDomain, s.scope)
 	}
 	if slices.ContainsFunc(s.sources, hasScopeOfItsOwn) {
-		s.scope = api.BaseName(seen.Host)
+		s.scope = object.BaseName(seen.Host)
 	}
 	for _, source := range s.sources {
 		if len(seen.OperatorSet) == 0 && s.scopeOf(source) == s.scope {
@@ -185,20 +183,20 @@ func (s *site) readSources() {
 }
 
 // hasScopeOfItsOwn is true of the records that a name server serves. A cloud provider's record shares its zone's scope.
-func hasScopeOfItsOwn(record *api.Record) bool {
+func hasScopeOfItsOwn(record *object.Record) bool {
 	knowsScope := record.Delegated || record.ZoneDomain != ""
-	return knowsScope && record.Scope() == api.BaseName(record.RootHost)
+	return knowsScope && record.Scope() == object.BaseName(record.RootHost)
 }
 
 // scopeOf returns the scope whose TXT the operator reads for one of the site's sources.
-func (s *site) scopeOf(source *api.Record) string { return cmp.Or(source.ZoneDomain, s.scope) }
+func (s *site) scopeOf(source *object.Record) string { return cmp.Or(source.ZoneDomain, s.scope) }
 
 // isIn reports whether the site counts in a scope.
 func (s *site) isIn(scope string) bool {
-	return s.scope == scope || slices.ContainsFunc(s.sources, func(source *api.Record) bool { return source.ZoneDomain == scope })
+	return s.scope == scope || slices.ContainsFunc(s.sources, func(source *object.Record) bool { return source.ZoneDomain == scope })
 }
 
-func operatorSetOf(record *api.Record) []string {
+func operatorSetOf(record *object.Record) []string {
 	// A secondary's operator does not read the TXT. Its record has only what the primaries wrote into it.
 	isInSecondary := record.ZoneDomain == "" && len(record.Primaries) > 0
 	if len(record.ActiveGroups) == 0 && isInSecondary {
@@ -207,7 +205,7 @@ func operatorSetOf(record *api.Record) []string {
 	return record.ActiveGroups
 }
 
-func (s *site) addProbesOf(record *api.Record) {
+func (s *site) addProbesOf(record *object.Record) {
 	if !record.HasHealthCheck || record.Wildcard() {
 		return
 	}

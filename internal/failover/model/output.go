@@ -6,12 +6,12 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // storeHost puts a judged host into the result, or takes it out if it has no site.
 func (m *Model) storeHost(h *host, now time.Time) {
-	var dataRecords []*api.Record
+	var dataRecords []*object.Record
 	for _, found := range h.dataRecords {
 		dataRecords = append(dataRecords, found.object)
 	}

@@ -9,7 +9,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // policyIndex is the FailoverPolicies of all clusters, joined by namespace and name.
@@ -32,7 +32,7 @@ type governance struct {
 }
 
 // SetPolicy stores a FailoverPolicy or, given nil, deletes it.
-func (m *Model) SetPolicy(clusterName string, key kube.Key, object *api.Policy) {
+func (m *Model) SetPolicy(clusterName string, key kube.Key, object *object.Policy) {
 	c := m.clusters[clusterName]
 	delete(c.policies, key)
 	refusal := ""
@@ -61,7 +61,7 @@ func (m *Model) joinChangedPolicies() {
 		return
 	}
 	clusters := slices.SortedFunc(maps.Values(m.clusters), func(a, b *cluster) int { return cmp.Compare(a.name, b.name) })
-	var touched policy.Hosts
+	var touched object.Hosts
 	for key := range index.changed {
 		old, joined := index.byKey[key], joinCopies(key, clusters)
 		if reflect.DeepEqual(old, joined) {
@@ -83,16 +83,16 @@ func (m *Model) joinChangedPolicies() {
 
 // joinCopies returns nil if no cluster has the policy. A refused copy is in force only if all are refused, and then matches nothing.
 func joinCopies(key kube.Key, clusters []*cluster) *result.Policy {
-	var copies []result.Copy[*api.Policy]
+	var copies []result.Copy[*object.Policy]
 	for _, c := range clusters {
-		if object := c.policies[key]; object != nil {
-			copies = append(copies, result.Copy[*api.Policy]{Cluster: c.name, InSight: c.sight != OutOfSight, Object: object})
+		if obj := c.policies[key]; obj != nil {
+			copies = append(copies, result.Copy[*object.Policy]{Cluster: c.name, InSight: c.sight != OutOfSight, Object: obj})
 		}
 	}
 	if len(copies) == 0 {
 		return nil
 	}
-	inForce := slices.MinFunc(copies, func(a, b result.Copy[*api.Policy]) int {
+	inForce := slices.MinFunc(copies, func(a, b result.Copy[*object.Policy]) int {
 		return cmp.Or(trueFirst(a.Object.Refusal == "", b.Object.Refusal == ""), trueFirst(a.InSight, b.InSight))
 	})
 	return &result.Policy{Copy: inForce, Copies: copies}
@@ -158,7 +158,7 @@ func (m *Model) updateGovernance(h *host) {
 		return
 	}
 	for _, namespace := range h.namespaces() {
-		for entry := range policy.EntriesFor(h.name) {
+		for entry := range object.EntriesFor(h.name) {
 			listing := m.policies.byEntry[policyEntry{namespace, entry}]
 			if len(listing) == 0 {
 				continue
@@ -198,8 +198,8 @@ func (m *Model) rulesOf(p *result.Policy) policy.Policy {
 	return rules
 }
 
-func (m *Model) markMatching(hosts policy.Hosts) {
-	if !slices.ContainsFunc(hosts, func(entry string) bool { return api.BaseName(entry) != entry }) {
+func (m *Model) markMatching(hosts object.Hosts) {
+	if !slices.ContainsFunc(hosts, func(entry string) bool { return object.BaseName(entry) != entry }) {
 		for _, name := range hosts {
 			if h := m.hosts[name]; h != nil {
 				m.toObserve.add(h)

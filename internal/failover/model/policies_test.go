@@ -10,7 +10,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 const (
@@ -20,16 +20,16 @@ const (
 
 var (
 	teamNamespace = record("a", echo).Key.Namespace
-	aThenB        = []policy.Tier{{"a"}, {"b"}}
-	bThenA        = []policy.Tier{{"b"}, {"a"}}
+	aThenB        = []object.Tier{{"a"}, {"b"}}
+	bThenA        = []object.Tier{{"b"}, {"a"}}
 )
 
-func newPolicy(name string, spec policy.Spec, hosts ...string) *api.Policy {
+func newPolicy(name string, spec object.PolicySpec, hosts ...string) *object.Policy {
 	spec.Hosts = sortedSet(hosts)
-	return &api.Policy{Key: kube.Key{Namespace: teamNamespace, Name: name}, Spec: spec}
+	return &object.Policy{Key: kube.Key{Namespace: teamNamespace, Name: name}, Spec: spec}
 }
 
-func (s *server) putPolicy(p *api.Policy, clusters ...string) {
+func (s *server) putPolicy(p *object.Policy, clusters ...string) {
 	for _, cluster := range clusters {
 		s.SetPolicy(cluster, p.Key, p)
 	}
@@ -40,7 +40,7 @@ func healthyServer(clusters []string, hosts ...string) *server {
 	s := newServer(policy.Policy{Verify: policy.VerifyOff}, clusters...)
 	for _, cluster := range clusters {
 		for _, host := range hosts {
-			s.site(cluster, host, api.Passing)
+			s.site(cluster, host, object.Passing)
 		}
 	}
 	return s
@@ -62,18 +62,18 @@ func TestWhichPolicyAHostFollows(t *testing.T) {
 		return ""
 	}
 
-	foreign := newPolicy("foreign", policy.Spec{}, shopAPI)
+	foreign := newPolicy("foreign", object.PolicySpec{}, shopAPI)
 	foreign.Key.Namespace = "another-team"
 	s.putPolicy(foreign, "a")
-	s.putPolicy(newPolicy("below", policy.Spec{}, "*."+shopAPI), "a")
+	s.putPolicy(newPolicy("below", object.PolicySpec{}, "*."+shopAPI), "a")
 	assert.Empty(t, follows())
 
-	s.putPolicy(newPolicy("zone", policy.Spec{}, "*.k.example.com."), "a")
+	s.putPolicy(newPolicy("zone", object.PolicySpec{}, "*.k.example.com."), "a")
 	assert.Equal(t, "zone", follows())
-	s.putPolicy(newPolicy("longer", policy.Spec{}, "*."+shop), "b")
+	s.putPolicy(newPolicy("longer", object.PolicySpec{}, "*."+shop), "b")
 	assert.Equal(t, "longer", follows())
 
-	newer, older := newPolicy("a-newer", policy.Spec{}, shopAPI), newPolicy("z-older", policy.Spec{}, shopAPI)
+	newer, older := newPolicy("a-newer", object.PolicySpec{}, shopAPI), newPolicy("z-older", object.PolicySpec{}, shopAPI)
 	newer.Created = older.Created.Add(time.Second)
 	s.putPolicy(newer, "a", "b")
 	assert.Equal(t, "a-newer", follows())
@@ -83,14 +83,14 @@ func TestWhichPolicyAHostFollows(t *testing.T) {
 
 func TestAnAnnotationBeatsAPolicyWhichBeatsTheCorefile(t *testing.T) {
 	s := newServer(policy.Policy{Verify: policy.VerifyOff, Priority: aThenB, Fall: time.Minute}, "a", "b")
-	s.site("a", echo, api.Passing)
-	s.site("b", echo, api.Passing)
+	s.site("a", echo, object.Passing)
+	s.site("b", echo, object.Passing)
 	assert.Equal(t, "a", s.active(echo))
 
-	s.putPolicy(newPolicy("p", policy.Spec{Priority: bThenA, Fall: new(time.Duration(0)), Within: 10 * time.Second}, echo), "a")
+	s.putPolicy(newPolicy("p", object.PolicySpec{Priority: bThenA, Fall: "0s", Within: "10s"}, echo), "a")
 	assert.Equal(t, "b", s.active(echo))
 	assert.EqualValues(t, 3, s.latest.Host(echo).MaxTTL)
-	s.site("b", echo, api.Failing)
+	s.site("b", echo, object.Failing)
 	assert.Equal(t, "a", s.active(echo), "`fall: 0s` replaces the Corefile's")
 	s.repair("b", echo)
 
@@ -102,12 +102,12 @@ func TestAnAnnotationBeatsAPolicyWhichBeatsTheCorefile(t *testing.T) {
 
 func TestLosingAnAPIRemovesNoPolicy(t *testing.T) {
 	s := healthyServer([]string{"c", "a", "b"}, echo)
-	s.putPolicy(newPolicy("p", policy.Spec{Priority: []policy.Tier{{"b"}}}, echo), "a")
-	s.putPolicy(newPolicy("broad", policy.Spec{}, "*.k.example.com."), "c")
+	s.putPolicy(newPolicy("p", object.PolicySpec{Priority: []object.Tier{{"b"}}}, echo), "a")
+	s.putPolicy(newPolicy("broad", object.PolicySpec{}, "*.k.example.com."), "c")
 	s.SetSight("a", OutOfSight, true)
 	assert.Equal(t, "b", s.active(echo))
 
-	s.putPolicy(newPolicy("p", policy.Spec{Priority: []policy.Tier{{"c"}}}, echo), "c")
+	s.putPolicy(newPolicy("p", object.PolicySpec{Priority: []object.Tier{{"c"}}}, echo), "c")
 	assert.Equal(t, "c", s.active(echo), "a cluster in sight states one")
 	s.SetSight("a", InSight, true)
 	assert.Equal(t, "b", s.active(echo), "the first in sight by name wins")
@@ -115,8 +115,8 @@ func TestLosingAnAPIRemovesNoPolicy(t *testing.T) {
 
 func TestDrains(t *testing.T) {
 	s := healthyServer([]string{"a", "b", "c"}, echo, shop)
-	drain := &api.Drain{
-		Name: "kernel", Group: "b", Except: policy.Hosts{shop}, By: "on-call", Reason: "kernel upgrade",
+	drain := &object.Drain{
+		Name: "kernel", Group: "b", Except: object.Hosts{shop}, By: "on-call", Reason: "kernel upgrade",
 		From: s.now.Add(time.Hour), Until: s.now.Add(2 * time.Hour),
 	}
 	s.SetDrain("c", kube.Key{Name: drain.Name}, drain)
@@ -127,8 +127,8 @@ func TestDrains(t *testing.T) {
 	assert.Equal(t, "a c", s.active(echo))
 	assert.Equal(t, "a b c", s.active(shop))
 	assert.Equal(t, "drained by on-call until 2001-09-09T03:46:40Z: kernel upgrade", s.group(echo, "b").Reason)
-	s.site("a", shopAPI, api.Passing)
-	s.site("b", shopAPI, api.Passing)
+	s.site("a", shopAPI, object.Passing)
+	s.site("b", shopAPI, object.Passing)
 	assert.Equal(t, "a", s.active(shopAPI), "a host that is made later")
 
 	s.SetSight("c", OutOfSight, true)
@@ -143,13 +143,13 @@ func TestDrains(t *testing.T) {
 
 func TestHostsGoTogether(t *testing.T) {
 	s := healthyServer([]string{"a", "b"}, shop, shopAPI, echo)
-	together := newPolicy("p", policy.Spec{Together: true, Priority: aThenB, LastResort: []string{"192.0.2.99"}}, shop, "*."+shop)
+	together := newPolicy("p", object.PolicySpec{Together: true, Priority: aThenB, LastResort: []string{"192.0.2.99"}}, shop, "*."+shop)
 	s.putPolicy(together, "a", "b")
-	s.site("a", shopAPI, api.Failing)
+	s.site("a", shopAPI, object.Failing)
 	assert.Equal(t, []string{"b", "b", "a b"}, []string{s.active(shop), s.active(shopAPI), s.active(echo)})
 	assert.Contains(t, s.group(shop, "a").Reason, "for api.shop.k.example.com, which goes together with this host: probe a")
 
-	s.site("b", shop, api.Failing)
+	s.site("b", shop, object.Failing)
 	s.settle()
 	assert.Equal(t, []string{"b", "b"}, []string{s.active(shop), s.active(shopAPI)}, "the last set stands for all")
 	assert.Equal(t, []string{"192.0.2.99"}, s.latest.Host(shop).LastResort)
@@ -164,8 +164,8 @@ func TestHostsGoTogether(t *testing.T) {
 
 func TestAGroupThatLacksOneHostServesNone(t *testing.T) {
 	s := healthyServer([]string{"a", "b"}, shop)
-	s.site("b", shopAPI, api.Passing)
-	s.putPolicy(newPolicy("p", policy.Spec{Together: true}, shop, shopAPI), "a")
+	s.site("b", shopAPI, object.Passing)
+	s.putPolicy(newPolicy("p", object.PolicySpec{Together: true}, shop, shopAPI), "a")
 	assert.Equal(t, "b", s.active(shop))
 	assert.Equal(t, "it lacks api.shop.k.example.com, which goes together with this host", s.group(shop, "a").Reason)
 }
@@ -174,13 +174,13 @@ func TestALastResortStaysInItsNamespace(t *testing.T) {
 	const zone = "k.example.com."
 	s := newServer(policy.Policy{Verify: policy.VerifyOff}, "a")
 	for host, namespace := range map[string]string{shop: teamNamespace, echo: "another-team"} {
-		r, p := record("a", host, "a"), probe(host, "a", api.Failing)
+		r, p := record("a", host, "a"), probe(host, "a", object.Failing)
 		r.ZoneDomain = zone
 		r.Key.Namespace = namespace
 		p.Key.Namespace = namespace
 		s.put("a", r, p)
 	}
-	s.putPolicy(newPolicy("p", policy.Spec{LastResort: []string{"192.0.2.99"}}, shop), "a")
+	s.putPolicy(newPolicy("p", object.PolicySpec{LastResort: []string{"192.0.2.99"}}, shop), "a")
 	s.decide()
 	assert.Equal(t, []string{"192.0.2.99"}, s.latest.Host(shop).LastResort)
 	assert.Empty(t, s.latest.Host(echo).LastResort)

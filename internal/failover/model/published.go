@@ -3,10 +3,9 @@ package model
 import (
 	"slices"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // A replica that starts while a peer's API is down has never seen that peer's
@@ -17,7 +16,7 @@ import (
 // updatePublishedSources keeps a rebuilt record even when the operator deletes
 // its addresses, as it does for a failed group. They are needed to see it recover.
 func (m *Model) updatePublishedSources(h *host) {
-	h.publishedSources = slices.DeleteFunc(h.publishedSources, func(source inCluster[*api.Record]) bool {
+	h.publishedSources = slices.DeleteFunc(h.publishedSources, func(source inCluster[*object.Record]) bool {
 		removed := m.clusters[source.cluster.name] != source.cluster
 		return source.cluster.synced || removed || len(h.records) == 0
 	})
@@ -31,21 +30,21 @@ func (m *Model) updatePublishedSources(h *host) {
 			m.rebuildSources(h, found.object, unsynced, known)
 		}
 	}
-	slices.SortStableFunc(h.publishedSources, func(a, b inCluster[*api.Record]) int { return a.cluster.compare(b.cluster) })
+	slices.SortStableFunc(h.publishedSources, func(a, b inCluster[*object.Record]) int { return a.cluster.compare(b.cluster) })
 }
 
 // rebuildSources rebuilds the sources of the owners whose IDs are not in known, and adds their IDs there.
-func (m *Model) rebuildSources(h *host, authoritative *api.Record, unsynced []*cluster, known map[string]bool) {
-	owners := slices.DeleteFunc(authoritative.Owners.Unpack(), func(owner api.Owner) bool {
+func (m *Model) rebuildSources(h *host, authoritative *object.Record, unsynced []*cluster, known map[string]bool) {
+	owners := slices.DeleteFunc(authoritative.Owners.Unpack(), func(owner object.Owner) bool {
 		return known[owner.ID] || m.likelyClusterOf(owner, unsynced) == nil
 	})
-	for i, record := range admit.PublishedSources(owners, authoritative) {
-		if record == nil || known[record.OwnerID] || len(h.publishedSources) >= admit.MaxOwners {
+	for i, record := range object.PublishedSources(owners, authoritative) {
+		if record == nil || known[record.OwnerID] || len(h.publishedSources) >= object.MaxOwners {
 			continue
 		}
 		known[record.OwnerID] = true
 		peer := m.likelyClusterOf(owners[i], unsynced)
-		h.publishedSources = append(h.publishedSources, inCluster[*api.Record]{peer, record})
+		h.publishedSources = append(h.publishedSources, inCluster[*object.Record]{peer, record})
 	}
 }
 
@@ -62,7 +61,7 @@ func (m *Model) failingUnsyncedPeers() []*cluster {
 
 // likelyClusterOf returns the unsynced peer that is named like the owner's group or,
 // if no cluster has that name, the first unsynced peer. It returns nil if neither fits.
-func (m *Model) likelyClusterOf(owner api.Owner, unsynced []*cluster) *cluster {
+func (m *Model) likelyClusterOf(owner object.Owner, unsynced []*cluster) *cluster {
 	named := m.clusters[owner.Group]
 	switch {
 	case named == nil:
@@ -90,9 +89,9 @@ func (h *host) ownersWithSources() map[string]bool {
 
 // addPublishedSources adds the rebuilt records as sites, with the health check of the local site.
 func (sc *siteCollector) addPublishedSources() {
-	var localProbes []*api.Probe
+	var localProbes []*object.Probe
 	if len(sc.sites) > 0 && sc.sites[0].cluster.local && len(sc.host.publishedSources) > 0 {
-		isRefused := func(probe *api.Probe) bool { return probe.Refusal != "" }
+		isRefused := func(probe *object.Probe) bool { return probe.Refusal != "" }
 		localProbes = slices.DeleteFunc(slices.Clone(sc.sites[0].probes), isRefused)
 	}
 	for _, found := range sc.host.publishedSources {
@@ -106,18 +105,18 @@ func (sc *siteCollector) addPublishedSources() {
 }
 
 // probesLike returns a probe with no verdict for each address, with the request of the local ones.
-func probesLike(local []*api.Probe, addresses []string) []*api.Probe {
+func probesLike(local []*object.Probe, addresses []string) []*object.Probe {
 	if len(local) == 0 {
 		return nil
 	}
 	// Where the operator does not probe IPv6, an older replica has no such check either.
-	probesIPv6 := slices.ContainsFunc(local, func(p *api.Probe) bool { return api.IsIPv6(p.Request.Address) })
-	var probes []*api.Probe
+	probesIPv6 := slices.ContainsFunc(local, func(p *object.Probe) bool { return object.IsIPv6(p.Request.Address) })
+	var probes []*object.Probe
 	for _, address := range addresses {
-		if api.IsIPv6(address) && !probesIPv6 {
+		if object.IsIPv6(address) && !probesIPv6 {
 			continue
 		}
-		probe := &api.Probe{
+		probe := &object.Probe{
 			Key:              kube.Key{Name: address},
 			Request:          local[0].Request,
 			Interval:         local[0].Interval,

@@ -6,7 +6,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // readAddresses applies the rule to each address of a host.
@@ -22,10 +22,10 @@ func (m *Model) readAddresses(h *host, now time.Time) {
 		}
 		testimonies[i] = m.testimonyOn(c)
 		switch said := testimonies[i]; {
-		case said.Gateway.Opinion == api.CannotConnect:
+		case said.Gateway.Opinion == object.CannotConnect:
 			severalAreLost = severalAreLost || (lostIn != nil && lostIn != c.cluster)
 			lostIn = c.cluster
-		case said.Gateway.Opinion > api.CannotConnect:
+		case said.Gateway.Opinion > object.CannotConnect:
 			anyIsReached, anyWorks = true, anyWorks || !said.RowFor(c.probe, c.memory).Level.IsDown()
 		}
 	}
@@ -57,9 +57,9 @@ func (c *check) read(said health.Testimony, rules policy.Policy, now time.Time) 
 	c.memory, c.standing, c.isRead = reading.Memory, reading.Standing(), true
 	// If the servers that have found a failure go, ours must not end it with one pass.
 	switch {
-	case said.Own.Opinion != api.NoOpinion:
+	case said.Own.Opinion != object.NoOpinion:
 	case c.memory.WasOut && reading.Level.IsDown():
-		c.tally.Recall(api.Out, rules, now)
+		c.tally.Recall(object.Out, rules, now)
 	case !c.memory.WasOut:
 		c.tally.Forget()
 	}
@@ -69,7 +69,7 @@ func (c *check) read(said health.Testimony, rules policy.Policy, now time.Time) 
 // testimonyOn gathers what this server and all others say of an address. Alternative is set as far as the witnesses go.
 func (m *Model) testimonyOn(c *check) health.Testimony {
 	said := health.Testimony{Own: c.tally.Finding(), InSight: c.cluster.sight != OutOfSight}
-	var ownAtHome api.Finding
+	var ownAtHome object.Finding
 	if c.cluster.local {
 		ownAtHome = said.Own
 	} else {
@@ -79,9 +79,9 @@ func (m *Model) testimonyOn(c *check) health.Testimony {
 	said.Home, said.HomeIsLate = home, !isPrompt
 
 	gatewayID := c.gatewayID()
-	addConnects := func(finding api.Finding, isDoubtful bool) {
+	addConnects := func(finding object.Finding, isDoubtful bool) {
 		said.Gateway = health.Best(said.Gateway, finding)
-		said.Alternative = said.Alternative || (finding.Opinion == api.CannotConnect && !isDoubtful)
+		said.Alternative = said.Alternative || (finding.Opinion == object.CannotConnect && !isDoubtful)
 	}
 	if c.gateway != nil && !c.cluster.local {
 		addConnects(c.gateway.published, m.isolation.blind)
@@ -93,23 +93,23 @@ func (m *Model) testimonyOn(c *check) health.Testimony {
 			finding, isListed := p.findingOn(c.id)
 			connects, _ := p.Findings.Get(gatewayID)
 			said.OutElsewhere = said.OutElsewhere || (p.stands() && finding.Standing != "")
-			said.InElsewhere = said.InElsewhere || (p.freshness == Prompt && isListed && finding.Standing == "" && finding.Opinion == api.NoOpinion && !finding.Shaky)
+			said.InElsewhere = said.InElsewhere || (p.freshness == Prompt && isListed && finding.Standing == "" && finding.Opinion == object.NoOpinion && !finding.Shaky)
 			switch {
 			case other == c.cluster:
 			case p.stands():
 				said.Outside = health.Best(said.Outside, finding)
 				addConnects(connects, p.Blind || p.freshness == Overdue)
-			case connects.Opinion != api.NoOpinion && p.isNewerThan(lastWord):
+			case connects.Opinion != object.NoOpinion && p.isNewerThan(lastWord):
 				lastWord = p
-				said.GatewayWasLost = connects.Opinion == api.CannotConnect
+				said.GatewayWasLost = connects.Opinion == object.CannotConnect
 			}
 		}
 	}
-	said.GatewayWasLost = said.GatewayWasLost && said.Gateway.Opinion == api.NoOpinion
+	said.GatewayWasLost = said.GatewayWasLost && said.Gateway.Opinion == object.NoOpinion
 	return said
 }
 
-func (c *check) gatewayID() api.ID {
+func (c *check) gatewayID() object.ID {
 	if c.gateway != nil {
 		return c.gateway.id
 	}
@@ -119,10 +119,10 @@ func (c *check) gatewayID() api.ID {
 // reportOnlyFromOutside words the problem of a gateway alike for all its hosts, so that it is reported once.
 func (sc *siteCollector) reportOnlyFromOutside(m *Model) {
 	for _, c := range sc.host.checks {
-		if c.cluster.local || c.gateway == nil || c.gateway.published.Opinion != api.CannotConnect || c.gateway.published.Shaky {
+		if c.cluster.local || c.gateway == nil || c.gateway.published.Opinion != object.CannotConnect || c.gateway.published.Shaky {
 			continue
 		}
-		if said := m.testimonyOn(c); said.Home.Opinion == api.Passes && c.memory.IsIn {
+		if said := m.testimonyOn(c); said.Home.Opinion == object.Passes && c.memory.IsIn {
 			sc.report(result.OnlyFromOutside, c.cluster, "our direct check of %s %s, but the cluster's own name servers find no failure, so it stays",
 				c.probe.Request.Gateway(), c.gateway.published.Failure)
 		}

@@ -9,7 +9,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // hostsPerPart balances reading one part's hosts against reading every part's few sites, for a scope of 10,000 hosts.
@@ -31,7 +31,7 @@ type scope struct {
 	onlyData bool
 	// names has the hosts that have a site, or is nil if it has to be made again. Results share it, so it is only appended to.
 	names    []string
-	cachedID api.ID
+	cachedID object.ID
 	// movedAt is when the active set last changed.
 	movedAt time.Time
 	// otherSets has what other servers have in force, from a renewal of their Leases until the next decision.

@@ -7,11 +7,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/check/checktest"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
@@ -20,10 +19,10 @@ func TestAHostWithNoProbeLeavesAGatewayThatNoProbeConnectsTo(t *testing.T) {
 	s := twoHealthy(policy.VerifyOff)
 	for _, cluster := range []string{"a", "b"} {
 		s.put(cluster, record(cluster, wildcard, cluster))
-		s.site(cluster, shop, api.Passing)
+		s.site(cluster, shop, object.Passing)
 	}
 	fail := func(host string, cannotConnect bool) string {
-		p := probe(host, "b", api.Failing)
+		p := probe(host, "b", object.Failing)
 		p.CannotConnect = cannotConnect
 		s.put("b", nil, p)
 		return s.active(wildcard[2:])
@@ -42,12 +41,12 @@ func TestARecordThatStopsTheOperatorIsCheckedAndServed(t *testing.T) {
 	for i, cluster := range []string{"a", "b"} {
 		const form = `{"metadata":{"name":"dual"},"spec":{"rootHost":%[1]q,"delegate":true,"healthCheck":{"path":"/health"},
 			"endpoints":[{"dnsName":%[1]q,"recordType":"A","targets":["2001:db8::%[2]d","192.0.2.%[2]d"]}]}}`
-		r, err := admit.Records.Decode(fmt.Appendf(nil, form, dual, i+1))
+		r, err := object.Records.Decode(fmt.Appendf(nil, form, dual, i+1))
 		require.NoError(t, err)
 		s.put(cluster, r)
 	}
 	assert.Equal(t, "a b", s.active(dual))
-	request := api.ProbeRequest{Address: "192.0.2.2", Hostname: dual, Path: "/health", Port: 80, DefaultPort: true, Insecure: true}
+	request := object.ProbeRequest{Address: "192.0.2.2", Hostname: dual, Path: "/health", Port: 80, DefaultPort: true, Insecure: true}
 	assert.Len(t, s.checker.Plans(request), 1)
 
 	other := record("b", echo, "b")
@@ -66,10 +65,10 @@ func TestARecordThatStopsTheOperatorIsCheckedAndServed(t *testing.T) {
 
 func TestRecordsWithNoAddressAreActiveWhateverThePolicy(t *testing.T) {
 	const challenge = "_acme-challenge." + echo
-	s := newServer(policy.Policy{Verify: policy.VerifyOff, Priority: []policy.Tier{{"a"}}, Drain: []string{"b"}}, "a", "b")
+	s := newServer(policy.Policy{Verify: policy.VerifyOff, Priority: []object.Tier{{"a"}}, Drain: []string{"b"}}, "a", "b")
 	for _, cluster := range []string{"a", "b"} {
 		r := record(cluster, challenge)
-		admit.SetEndpoints(r, []api.Endpoint{{Name: challenge, Type: "TXT", Targets: []string{"token-" + cluster}}})
+		object.SetEndpoints(r, []object.Endpoint{{Name: challenge, Type: "TXT", Targets: []string{"token-" + cluster}}})
 		s.put(cluster, r)
 	}
 	s.SetSight("b", OutOfSight, true)
@@ -94,7 +93,7 @@ func TestEachOfTwoProvidersGetsItsTXT(t *testing.T) {
 			s.put(cluster, cloud)
 		}
 		assert.Equal(t, "a b", s.active(cloudZone))
-		s.site("b", echo, api.Failing)
+		s.site("b", echo, object.Failing)
 		assert.Equal(t, "a", s.active(echo))
 		assert.Equal(t, "a", s.active(cloudZone))
 		assert.Equal(t, echo, s.latest.Host(echo).Scope())
@@ -103,10 +102,10 @@ func TestEachOfTwoProvidersGetsItsTXT(t *testing.T) {
 
 func TestIPv6LeavesWithIPv4ThoughTheGatewaysNameIsHealthy(t *testing.T) {
 	const name = "lb.example.net."
-	s := newServer(policy.Policy{Verify: policy.VerifyOff, Require: policy.RequireAny}, "a")
+	s := newServer(policy.Policy{Verify: policy.VerifyOff, Require: object.RequireAny}, "a")
 	r := record("a", echo)
 	r.Addresses = []string{"192.0.2.1", "2001:db8::1", name}
-	s.put("a", r, probe(echo, "192.0.2.1", api.Failing), probe(echo, name, api.Passing))
+	s.put("a", r, probe(echo, "192.0.2.1", object.Failing), probe(echo, name, object.Passing))
 	s.decide()
 	want := []steering.Address{{Value: "192.0.2.1", Down: true}, {Value: "2001:db8::1", Down: true}, {Value: name}}
 	assert.Equal(t, want, steering.Of(s.latest, echo).Sources[0].Addresses)

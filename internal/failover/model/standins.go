@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // The operator probes no wildcard host and no host without a health check, and it
@@ -80,11 +80,11 @@ func (s *site) probedAddresses() map[string]bool {
 }
 
 // addStandInsFor adds a stand-in for each of a record's addresses that is not in probed, and adds the address there.
-func (s *site) addStandInsFor(record *api.Record, probed map[string]bool) {
+func (s *site) addStandInsFor(record *object.Record, probed map[string]bool) {
 	// A pod often has no route for IPv6, so that is checked only where there is nothing else.
-	onlyIPv6 := !slices.ContainsFunc(record.Addresses, func(address string) bool { return !api.IsIPv6(address) })
+	onlyIPv6 := !slices.ContainsFunc(record.Addresses, func(address string) bool { return !object.IsIPv6(address) })
 	for _, address := range record.Addresses {
-		if probed[address] || (api.IsIPv6(address) && !onlyIPv6) {
+		if probed[address] || (object.IsIPv6(address) && !onlyIPv6) {
 			continue
 		}
 		neighbours := s.cluster.gateways[gatewayKeyOf(record.Key.Namespace, address)]
@@ -96,8 +96,8 @@ func (s *site) addStandInsFor(record *api.Record, probed map[string]bool) {
 }
 
 // standInFor returns nil if nothing says how to check the address. neighbours is nil if no other host probes it.
-func standInFor(record *api.Record, address string, neighbours *gateway) *api.Probe {
-	var standIn *api.Probe
+func standInFor(record *object.Record, address string, neighbours *gateway) *object.Probe {
+	var standIn *object.Probe
 	switch {
 	case record.Unprobed != nil:
 		standIn = new(*record.Unprobed)
@@ -108,9 +108,9 @@ func standInFor(record *api.Record, address string, neighbours *gateway) *api.Pr
 	}
 	standIn.Key = kube.Key{Namespace: record.Key.Namespace, Name: address}
 	standIn.Request.Address = address
-	standIn.Verdict = api.Passing
+	standIn.Verdict = object.Passing
 	if neighbours != nil && neighbours.down {
-		standIn.Verdict, standIn.CannotConnect = api.Failing, true
+		standIn.Verdict, standIn.CannotConnect = object.Failing, true
 		standIn.Failure = "cannot connect for any other host"
 	}
 	return standIn

@@ -3,9 +3,8 @@ package model
 import (
 	"slices"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // RememberOwners adds to a host's owners those that were known before a restart or a reload.
@@ -24,7 +23,7 @@ func (m *Model) HasForeignRecords(clusterName string) bool {
 }
 
 // markWildcardChanged has *.<host> observed again, because it shares the authoritative record of <host>.
-func (m *Model) markWildcardChanged(record *api.Record) {
+func (m *Model) markWildcardChanged(record *object.Record) {
 	if wildcard := m.hosts["*."+record.RootHost]; wildcard != nil && record.Authoritative {
 		m.toObserve.add(wildcard)
 	}
@@ -37,7 +36,7 @@ func (m *Model) updateOwners(h *host) {
 			withSource = append(withSource, found.object.Key.Namespace)
 		}
 	}
-	if base := m.hosts[api.BaseName(h.name)]; base != nil && base != h {
+	if base := m.hosts[object.BaseName(h.name)]; base != nil && base != h {
 		withAuthoritative = base.namespacesInZone()
 	}
 	withAuthoritative = append(withAuthoritative, h.namespacesInZone()...)
@@ -48,7 +47,7 @@ func (m *Model) updateOwners(h *host) {
 func (h *host) namespacesInZone() []string {
 	var namespaces []string
 	for _, found := range h.records {
-		if admit.MakesOwner(found.object) {
+		if object.MakesOwner(found.object) {
 			namespaces = append(namespaces, found.object.Key.Namespace)
 		}
 	}
@@ -65,12 +64,12 @@ func (m *Model) noteForeignRecords(h *host, clusters []*cluster) {
 	}
 }
 
-func (sc *siteCollector) isAllowed(record *api.Record) bool {
+func (sc *siteCollector) isAllowed(record *object.Record) bool {
 	return sc.allow.WhyNot(sc.host.name, record.Key.Namespace) == ""
 }
 
 // isForeign reports, also as a problem, whether a source record is from a namespace that does not own its host.
-func (sc *siteCollector) isForeign(c *cluster, record *api.Record) bool {
+func (sc *siteCollector) isForeign(c *cluster, record *object.Record) bool {
 	why := sc.host.owners.WhyNot(record)
 	if why == "" {
 		return false
@@ -81,7 +80,7 @@ func (sc *siteCollector) isForeign(c *cluster, record *api.Record) bool {
 }
 
 // mayStandAlone reports whether a probe without a record may speak for its host.
-func (sc *siteCollector) mayStandAlone(probe *api.Probe) bool {
+func (sc *siteCollector) mayStandAlone(probe *object.Probe) bool {
 	namespace := probe.Key.Namespace
 	return probe.CanStandAlone && sc.host.owners.Include(namespace) && sc.allow.WhyNot(sc.host.name, namespace) == ""
 }

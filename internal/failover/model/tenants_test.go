@@ -10,8 +10,8 @@ import (
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/kube/kubetest"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/object/objecttest"
 )
 
 const tenantHost = "echo.example.com."
@@ -23,18 +23,18 @@ type tenants struct {
 }
 
 func newTenants(host string) tenants {
-	s := tenants{Server: modeltest.NewServer(), host: host, team: kubetest.Record("a", host, "a").Key.Namespace}
-	s.SetSite("a", host, api.Passing)
-	s.SetSite("b", host, api.Passing)
+	s := tenants{Server: modeltest.NewServer(), host: host, team: objecttest.Record("a", host, "a").Key.Namespace}
+	s.SetSite("a", host, object.Passing)
+	s.SetSite("b", host, object.Passing)
 	s.setAuthoritative("a", s.team, "example.com.")
 
-	stray := kubetest.Record("b", host, "192.0.2.66")
+	stray := objecttest.Record("b", host, "192.0.2.66")
 	stray.Key.Namespace = "staging"
 	stray.UID = "stray"
 	stray.Delegated = true
 	stray.Drain = []string{"a"}
 	s.SetRecord("b", stray.Key, stray)
-	probe := kubetest.Probe(host, "192.0.2.66", api.Failing)
+	probe := objecttest.Probe(host, "192.0.2.66", object.Failing)
 	probe.Key.Namespace = "staging"
 	s.SetProbe("b", probe.Key, probe)
 	// Without a provider Secret, the operator makes this record and puts it into no zone.
@@ -48,7 +48,7 @@ func authoritativeKey(namespace string) kube.Key {
 
 func (s tenants) setAuthoritative(cluster, namespace, zone string) {
 	key := authoritativeKey(namespace)
-	s.SetRecord(cluster, key, &api.Record{Key: key, RootHost: api.BaseName(s.host), Authoritative: true, Zone: zone})
+	s.SetRecord(cluster, key, &object.Record{Key: key, RootHost: object.BaseName(s.host), Authoritative: true, Zone: zone})
 }
 
 func (s tenants) namespacesInUse() []string {
@@ -107,6 +107,6 @@ func TestAnOwnerThatHasLeftIsForgotten(t *testing.T) {
 	s.setAuthoritative("a", "staging", "example.com.")
 	s.Update()
 	s.SetRecord("a", authoritativeKey("staging"), nil)
-	s.SetRecord("b", kube.Key{Namespace: "staging", Name: kubetest.Record("b", tenantHost).Key.Name}, nil)
+	s.SetRecord("b", kube.Key{Namespace: "staging", Name: objecttest.Record("b", tenantHost).Key.Name}, nil)
 	assert.Equal(t, []string{s.team}, s.Update().Host(tenantHost).OwnerNamespaces)
 }

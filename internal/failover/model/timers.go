@@ -3,7 +3,7 @@ package model
 import (
 	"time"
 
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
+	"example.com/coredns-activegroups/internal/deadline"
 )
 
 // NextDeadline returns when Decide must run though nothing has changed, or zero.

@@ -7,7 +7,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Freshness is how far a Lease's verdicts can be relied on.
@@ -31,13 +31,13 @@ const (
 // publisher is one name server's Lease.
 type publisher struct {
 	lease string
-	*api.Verdicts
+	*object.Verdicts
 	freshness Freshness
 }
 
 func (p publisher) stands() bool { return p.freshness >= Overdue }
 
-func (p publisher) findingOn(id api.ID) (finding api.Finding, isListed bool) {
+func (p publisher) findingOn(id object.ID) (finding object.Finding, isListed bool) {
 	finding, isListed = p.Findings.Get(id)
 	// A server that has gone would never say that its wait is over.
 	finding.Waits = finding.Waits && p.freshness > Overdue
@@ -49,7 +49,7 @@ func (p publisher) isNewerThan(other publisher) bool {
 }
 
 // SetVerdicts stores what one name server of a cluster has published. Given nil it forgets them.
-func (m *Model) SetVerdicts(clusterName, lease string, verdicts *api.Verdicts, freshness Freshness) {
+func (m *Model) SetVerdicts(clusterName, lease string, verdicts *object.Verdicts, freshness Freshness) {
 	c := m.clusters[clusterName]
 	if freshness == Forgotten {
 		verdicts = nil
@@ -62,7 +62,7 @@ func (m *Model) SetVerdicts(clusterName, lease string, verdicts *api.Verdicts, f
 	next := publisher{lease: lease, Verdicts: verdicts, freshness: freshness}
 	old := c.replaceVerdicts(next)
 	isSame := old.Verdicts != nil && verdicts != nil && old.freshness == freshness && old.Blind == verdicts.Blind
-	if isSame && api.SameFindings(old.Findings, verdicts.Findings) {
+	if isSame && object.SameFindings(old.Findings, verdicts.Findings) {
 		return
 	}
 	m.markDifferences(c, old, next)
@@ -82,7 +82,7 @@ func (c *cluster) replaceVerdicts(next publisher) (old publisher) {
 	return old
 }
 
-func (m *Model) reportRefusedVerdicts(c *cluster, lease string, verdicts *api.Verdicts) {
+func (m *Model) reportRefusedVerdicts(c *cluster, lease string, verdicts *object.Verdicts) {
 	var found []result.Problem
 	if verdicts != nil && verdicts.Refusal != "" {
 		text := fmt.Sprintf("the verdicts in Lease %s are ignored: %s", lease, verdicts.Refusal)
@@ -121,8 +121,8 @@ func (m *Model) markDifferences(c *cluster, one, other publisher) {
 
 // findingOn returns the best of what the cluster's name servers find with a check, and whether one with that opinion
 // can be expected to go on saying so. own is this server's finding, if it is one of them.
-func (c *cluster) findingOn(id api.ID, own api.Finding) (best api.Finding, isPrompt bool) {
-	current, overdue := own, api.Finding{}
+func (c *cluster) findingOn(id object.ID, own object.Finding) (best object.Finding, isPrompt bool) {
+	current, overdue := own, object.Finding{}
 	for _, p := range c.verdicts {
 		finding, _ := p.findingOn(id)
 		switch p.freshness {
@@ -136,7 +136,7 @@ func (c *cluster) findingOn(id api.ID, own api.Finding) (best api.Finding, isPro
 		}
 	}
 	// The last pass of a server that may have gone does not outweigh the replies that another gets now.
-	if current.Opinion > api.CannotConnect {
+	if current.Opinion > object.CannotConnect {
 		return current, c.local || (isPrompt && !c.sight.Failing())
 	}
 	return health.Best(current, overdue), false

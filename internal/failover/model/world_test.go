@@ -4,12 +4,12 @@ import (
 	"strings"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/check/checktest"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/kube/kubetest"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/object/objecttest"
 )
 
 const echo = "echo.k.example.com."
@@ -35,11 +35,11 @@ func newServer(rules policy.Policy, clusters ...string) *server {
 }
 
 var (
-	record = kubetest.Record
-	probe  = kubetest.Probe
+	record = objecttest.Record
+	probe  = objecttest.Probe
 )
 
-func (s *server) put(cluster string, r *api.Record, probes ...*api.Probe) {
+func (s *server) put(cluster string, r *object.Record, probes ...*object.Probe) {
 	if r != nil {
 		s.SetRecord(cluster, r.Key, r)
 	}
@@ -49,7 +49,7 @@ func (s *server) put(cluster string, r *api.Record, probes ...*api.Probe) {
 }
 
 // site gives a cluster a record and a probe for a host, at an address named like the cluster.
-func (s *server) site(cluster, host string, verdict api.Verdict) {
+func (s *server) site(cluster, host string, verdict object.Verdict) {
 	s.put(cluster, record(cluster, host, cluster), probe(host, cluster, verdict))
 }
 
@@ -86,7 +86,7 @@ func (s *server) wait(d time.Duration) {
 
 // repair makes a site's probe true, and waits until the site has returned.
 func (s *server) repair(cluster, host string) {
-	s.site(cluster, host, api.Passing)
+	s.site(cluster, host, object.Passing)
 	s.settle()
 }
 

@@ -1,14 +1,14 @@
 package policy
 
-import "time"
+import (
+	"time"
+
+	"example.com/coredns-activegroups/internal/object"
+)
 
 const (
 	// DefaultWithin is the objective of a host that has no `within`, besides its `fall`.
 	DefaultWithin = 30 * time.Second
-	// ShortestWithin is the shortest objective that can be met.
-	ShortestWithin = 5 * time.Second
-	// LongestWithin is more than anyone means, so a longer one is taken for a slip in the unit.
-	LongestWithin = 24 * time.Hour
 
 	// OperatorConnectLimit is how long the operator's probes wait for a connection.
 	OperatorConnectLimit = 3 * time.Second
@@ -89,7 +89,7 @@ func (p Policy) Objective() Objective {
 		within = DefaultWithin + p.Fall
 	}
 	// A `fall` that leaves too little is obeyed all the same, and the objective is reported as missed.
-	available := max(within-p.Fall, ShortestWithin)
+	available := max(within-p.Fall, object.ShortestWithin)
 	ttl := (available * 3 / 10).Truncate(time.Second)
 	detection := available - ttl - CacheRounding - PublishTime
 

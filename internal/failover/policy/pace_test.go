@@ -6,6 +6,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/api/v1alpha1"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // The manual has these rows.
@@ -30,12 +33,12 @@ func TestEveryHostHasAnObjective(t *testing.T) {
 	assert.Equal(t, byDefault.Pace, withFall.Pace)
 
 	tooLittleLeft := Policy{Within: 10 * time.Second, Fall: time.Minute}.Objective()
-	assert.Equal(t, Policy{Within: ShortestWithin}.Objective().Pace, tooLittleLeft.Pace)
+	assert.Equal(t, Policy{Within: object.ShortestWithin}.Objective().Pace, tooLittleLeft.Pace)
 }
 
 func TestThePartsOfEveryObjectiveAddUpToNoMore(t *testing.T) {
-	for within := ShortestWithin; within <= LongestWithin; within += max(10*time.Millisecond, within/1000) {
-		for _, fall := range []time.Duration{0, within - ShortestWithin} {
+	for within := object.ShortestWithin; within <= object.LongestWithin; within += max(10*time.Millisecond, within/1000) {
+		for _, fall := range []time.Duration{0, within - object.ShortestWithin} {
 			rules := Policy{Within: within, Fall: fall}
 			o := rules.Objective()
 			cached := time.Duration(o.MaxTTL)*time.Second + CacheRounding
@@ -66,26 +69,16 @@ func TestEachRelapseDoublesTheRunUpToALimit(t *testing.T) {
 
 func TestAWrittenRiseReplacesTheRun(t *testing.T) {
 	for _, rise := range []time.Duration{0, time.Second, time.Hour} {
-		for _, rules := range []Policy{{Rise: rise, HasRise: true}, Policy{}.With(&Spec{Rise: &rise})} {
+		for _, rules := range []Policy{{Rise: rise, HasRise: true}, Policy{}.With(&object.PolicySpec{Rise: v1alpha1.Duration(rise.String())})} {
 			assert.Equal(t, rise, rules.Run(0))
 			assert.Equal(t, rise, rules.Run(5))
 		}
 	}
-	assert.Equal(t, Policy{}.Run(0), Policy{}.With(new(Spec)).Run(0))
+	assert.Equal(t, Policy{}.Run(0), Policy{}.With(new(object.PolicySpec)).Run(0))
 }
 
-func TestHowManyAddressesEachRequireNeeds(t *testing.T) {
-	// The fewest that are enough of one, two, three, four and five addresses.
-	for rule, fewest := range map[Require][]int{
-		RequireAll:  {1, 2, 3, 4, 5},
-		RequireMost: {1, 2, 2, 3, 3},
-		"":          {1, 2, 2, 3, 3},
-		RequireAny:  {1, 1, 1, 1, 1},
-	} {
-		for i, needed := range fewest {
-			for up := range i + 2 {
-				assert.Equal(t, up >= needed, rule.IsMet(up, i+1), "require %q, %d of %d", rule, up, i+1)
-			}
-		}
-	}
+func TestUnlistedGroupsShareALastTier(t *testing.T) {
+	tiers := []object.Tier{{"a", "b"}, {"c"}}
+	assert.Equal(t, 0, TierOf(tiers, "b"))
+	assert.Equal(t, 2, TierOf(tiers, "unlisted"))
 }

@@ -1,15 +1,17 @@
-// Package policy holds the settings that the rules of a decision depend on, and
-// reads the lists of groups in them. It depends on nothing else in the project.
+// Package policy holds the settings that the rules of a decision depend on, and the pace that follows from them.
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Policy is the rules of a decision: the Corefile's, or those of one host. See With.
 type Policy struct {
-	Require Require
+	Require object.Require
 	Verify  Verify
 	// Within is the objective as it is written, or zero. Objective has the one in force.
 	Within time.Duration
@@ -19,36 +21,35 @@ type Policy struct {
 	Rise    time.Duration
 	HasRise bool
 	// Priority has the best tier first.
-	Priority []Tier
+	Priority []object.Tier
 	// Drain has the groups to keep out of every scope.
 	Drain []string
 
-	// Only a FailoverPolicy sets these.
-	Together, Manual bool
-	LastResort       []string
+	// spec is that of the host's FailoverPolicy, if it has one.
+	spec *object.PolicySpec
 }
 
-// Require says how many of a site's addresses must be up.
-type Require string
-
-// The values of the `require` option.
-const (
-	RequireAll  Require = "all"
-	RequireMost Require = "most"
-	RequireAny  Require = "any"
-)
-
-// IsMet reports whether enough of a site's addresses are up.
-func (r Require) IsMet(up, addresses int) bool {
-	switch r {
-	case RequireAll:
-		return up == addresses
-	case RequireAny:
-		return up > 0
-	default:
-		return 2*up > addresses
+// With returns the rules for a host that a FailoverPolicy governs. A field that the Corefile has too replaces that setting.
+func (p Policy) With(spec *object.PolicySpec) Policy {
+	p.spec = spec
+	p.Within = cmp.Or(spec.Within.Value(), p.Within)
+	p.Require = cmp.Or(spec.Require, p.Require)
+	if len(spec.Priority) > 0 {
+		p.Priority = spec.Priority
 	}
+	if spec.Fall != "" {
+		p.Fall = spec.Fall.Value()
+	}
+	if spec.Rise != "" {
+		p.Rise, p.HasRise = spec.Rise.Value(), true
+	}
+	return p
 }
+
+var noSpec object.PolicySpec
+
+// Spec returns the settings that only a FailoverPolicy has. They are all unset for a host that has none.
+func (p Policy) Spec() *object.PolicySpec { return cmp.Or(p.spec, &noSpec) }
 
 // Verify says when a name server makes the probes' requests itself.
 type Verify string
@@ -60,15 +61,19 @@ const (
 	VerifyOff    Verify = "off"
 )
 
-// Tier is the groups that share a priority.
-type Tier = []string
-
 // TierOf returns the index of a group's tier. Unlisted groups share a last tier, len(tiers).
-func TierOf(tiers []Tier, group string) int {
+func TierOf(tiers []object.Tier, group string) int {
 	for i, tier := range tiers {
 		if slices.Contains(tier, group) {
 			return i
 		}
 	}
 	return len(tiers)
+}
+
+// GroupsBefore returns the groups of the tiers before one, sorted.
+func GroupsBefore(tiers []object.Tier, tier int) []string {
+	groups := slices.Concat(tiers[:tier]...)
+	slices.Sort(groups)
+	return groups
 }

@@ -8,7 +8,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Builder makes each Decisions from the one before, and notes what changed. It
@@ -28,8 +28,8 @@ func NewBuilder() *Builder {
 	options := btree.Options{NoLocks: true, Degree: treeDegree}
 	return &Builder{next: Decisions{
 		hosts:    btree.NewMap[string, *Host](treeDegree),
-		gateways: new(btree.Map[api.ID, Gateway]),
-		data:     new(btree.Map[string, []*api.Record]),
+		gateways: new(btree.Map[object.ID, Gateway]),
+		data:     new(btree.Map[string, []*object.Record]),
 		policies: new(btree.Map[string, *Policy]),
 		scopes:   btree.NewBTreeGOptions(scopeSortsBefore, options),
 		problems: btree.NewBTreeGOptions(problemSortsBefore, options),
@@ -53,7 +53,7 @@ func (b *Builder) DeleteHost(name string) {
 func (b *Builder) SetGateway(gateway Gateway) { b.next.gateways.Set(gateway.ID, gateway) }
 
 // DeleteGateway removes a gateway, if it is there.
-func (b *Builder) DeleteGateway(id api.ID) { b.next.gateways.Delete(id) }
+func (b *Builder) DeleteGateway(id object.ID) { b.next.gateways.Delete(id) }
 
 // SetBlind stores Decisions.Blind.
 func (b *Builder) SetBlind(blind bool) {
@@ -65,7 +65,7 @@ func (b *Builder) SetBlind(blind bool) {
 func (b *Builder) NoteNews() { b.changes.News = true }
 
 // SetDataRecords stores a root host's source records that have no address, in place of those that it had.
-func (b *Builder) SetDataRecords(host string, records []*api.Record) {
+func (b *Builder) SetDataRecords(host string, records []*object.Record) {
 	if slices.Equal(b.next.DataRecords(host), records) {
 		return
 	}
@@ -111,7 +111,7 @@ func (b *Builder) SetPolicy(key kube.Key, p *Policy) {
 }
 
 // SetDrains stores every cluster's Drains.
-func (b *Builder) SetDrains(drains []Copy[*api.Drain]) {
+func (b *Builder) SetDrains(drains []Copy[*object.Drain]) {
 	b.next.Drains = drains
 	b.changes.Rules = true
 }

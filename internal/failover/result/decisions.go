@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Decisions is every host, scope and problem at one moment. A Builder makes it.
@@ -16,14 +16,14 @@ type Decisions struct {
 	// SetsChangedAt is when an active set last changed.
 	SetsChangedAt time.Time
 	// Drains has every cluster's, running or not, sorted by name and cluster.
-	Drains []Copy[*api.Drain]
+	Drains []Copy[*object.Drain]
 
-	// Blind is api.StoredVerdicts.Blind.
+	// Blind is object.StoredVerdicts.Blind.
 	Blind bool
 
-	gateways *btree.Map[api.ID, Gateway]
+	gateways *btree.Map[object.ID, Gateway]
 	hosts    *btree.Map[string, *Host]
-	data     *btree.Map[string, []*api.Record]
+	data     *btree.Map[string, []*object.Record]
 	policies *btree.Map[string, *Policy]
 	scopes   *btree.BTreeG[*Scope]
 	problems *btree.BTreeG[Problem]
@@ -45,13 +45,13 @@ func (d Decisions) Hosts() iter.Seq[*Host] {
 // Gateways yields every gateway that this server connects to.
 func (d Decisions) Gateways() iter.Seq[Gateway] {
 	return func(yield func(Gateway) bool) {
-		d.gateways.Scan(func(_ api.ID, gateway Gateway) bool { return yield(gateway) })
+		d.gateways.Scan(func(_ object.ID, gateway Gateway) bool { return yield(gateway) })
 	}
 }
 
 // DataRecords returns a root host's source records that have no address, such as
 // an ACME challenge or an MX. They are served whichever groups are active.
-func (d Decisions) DataRecords(host string) []*api.Record {
+func (d Decisions) DataRecords(host string) []*object.Record {
 	records, _ := d.data.Get(host)
 	return records
 }

@@ -5,11 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/health"
-	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Scope is the decision on one active-groups TXT record.
@@ -19,13 +18,13 @@ type Scope struct {
 	// Hosts names the root hosts that have a site in the scope. It is empty if the scope's records have no address.
 	Hosts []string
 	// Policy is the FailoverPolicy that the decision follows, or nil.
-	Policy *api.Policy
+	Policy *object.Policy
 	// LocalLatch is the latch that the local cluster has stored, or nil. The decision's may be newer.
-	LocalLatch *api.Latch
+	LocalLatch *object.Latch
 }
 
 // UnstoredLatch returns the decision's latch if it beats that of the local cluster, or else nil. s may be nil.
-func (s *Scope) UnstoredLatch() *policy.Latch {
+func (s *Scope) UnstoredLatch() *object.LatchSpec {
 	if s == nil || (s.LocalLatch != nil && !s.Decision.Latch.Beats(&s.LocalLatch.Spec)) {
 		return nil
 	}
@@ -51,13 +50,13 @@ type Host struct {
 	// MaxTTL is the cap that the objective puts on the TTLs of its answers, or 0.
 	MaxTTL uint32
 	// Policy is the FailoverPolicy that names the host most closely, or nil.
-	Policy *api.Policy
+	Policy *object.Policy
 	// LastResort, if set, is answered in place of the sites' addresses: canonical IP addresses, or canonical names.
 	LastResort []string
 	// LatchedOut has the groups that wait for a promotion, sorted.
 	LatchedOut []string
 	// ZoneRecords are the local cluster's DNSRecords that are labelled to be served for the host.
-	ZoneRecords []*api.Record
+	ZoneRecords []*object.Record
 	// OwnerNamespaces are those that the host belongs to, sorted. With none it takes records from any.
 	OwnerNamespaces []string
 	// Checks has this server's own view of each of the sites' readings, in their order.
@@ -66,9 +65,9 @@ type Host struct {
 
 // Check is what this server has seen of one address of a host.
 type Check struct {
-	ID api.ID
+	ID object.ID
 	// Finding is to be published if Listed is set. Of a site that its own cluster finds healthy, there is nothing to add.
-	Finding api.Finding
+	Finding object.Finding
 	Listed  bool
 	// Tally is for a reload to carry on from.
 	Tally health.Tally
@@ -76,7 +75,7 @@ type Check struct {
 
 // Gateway is what this server's connects to one gateway have found.
 type Gateway struct {
-	ID    api.ID
+	ID    object.ID
 	Tally health.Tally
 }
 
@@ -97,7 +96,7 @@ type Site struct {
 
 // Source is a source record.
 type Source struct {
-	*api.Record
+	*object.Record
 	// Active is the active set that the record's operator should read. It differs
 	// from the site's only where one cluster has the host with two providers.
 	Active []string

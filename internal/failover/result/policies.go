@@ -2,15 +2,15 @@ package result
 
 import (
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Policy is the FailoverPolicies that have one namespace and name, in all clusters.
 type Policy struct {
 	// Copy is the one in force: that of the first cluster in sight by name, or else the first that was last seen.
-	Copy[*api.Policy]
+	Copy[*object.Policy]
 	// Copies has each cluster's, sorted by cluster.
-	Copies []Copy[*api.Policy]
+	Copies []Copy[*object.Policy]
 }
 
 // Copy is an object as one cluster has it.

@@ -7,7 +7,7 @@ package result
 
 import (
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Result is one name server's view at one moment.
@@ -49,13 +49,13 @@ type Cluster struct {
 	// Stored is set while objects from before the start stand in for the cluster's own.
 	Stored bool
 	// Reads has the kinds of rule that the cluster has listed, and has not refused since. It is sorted.
-	Reads []api.RuleKind
+	Reads []object.RuleKind
 	// CheckSpeeds has one for each name server whose checks speak for the cluster.
-	CheckSpeeds []api.CheckSpeed
+	CheckSpeeds []object.CheckSpeed
 	// Priorities has the Corefile's priority of each other name server there that publishes it.
-	Priorities [][]policy.Tier
+	Priorities [][]object.Tier
 	// Client is for consumers that make requests of their own.
-	Client api.Client
+	Client object.Client
 }
 
 // Cluster returns the cluster of that name, if it is watched.

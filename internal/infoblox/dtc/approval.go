@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/infoblox/proposal"
 	"example.com/coredns-activegroups/internal/infoblox/wapi"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 const approvalCheckInterval = time.Second

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
 )
 
 // maxDebounces is how many debounce periods a scope may wait. Without a limit,

@@ -12,7 +12,7 @@ import (
 	"example.com/coredns-activegroups/internal/infoblox/election"
 	"example.com/coredns-activegroups/internal/infoblox/proposal"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/pluginutil/logging"
+	"example.com/coredns-activegroups/internal/logging"
 )
 
 const subsystem = "infobloxdtc"

@@ -13,15 +13,15 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/failover/status"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/kubetest"
+	"example.com/coredns-activegroups/internal/object/objecttest"
+	"example.com/coredns-activegroups/internal/view/page"
 	"example.com/coredns-activegroups/test/grid"
 )
 
 // countingCluster counts the requests that it gets.
 type countingCluster struct {
-	*kubetest.Cluster
+	*objecttest.Cluster
 	requests atomic.Int64
 }
 
@@ -35,7 +35,7 @@ func TestNothingStartsBeforeTheFirstDecision(t *testing.T) {
 	for mode, failure := range map[Mode]string{DryRun: "cannot list the servers", Apply: "cannot read the Lease"} {
 		config := Config{Installation: "prod", Credentials: t.TempDir(), Mode: mode, Resync: time.Minute, Rate: 10}
 		synctest.Test(t, func(t *testing.T) {
-			local := &countingCluster{Cluster: kubetest.NewCluster()}
+			local := &countingCluster{Cluster: objecttest.NewCluster()}
 			feed := result.NewFeed()
 			publish := func(ready bool) {
 				feed.Publish(&result.Result{
@@ -78,7 +78,7 @@ func TestTheStatusSectionShowsPendingChangesThatMatchTheFilter(t *testing.T) {
 		"pending": [], "notes": [], "failures": []
 	}`, string(other.JSON))
 
-	for _, filter := range []status.Filter{"", "example.com"} {
+	for _, filter := range []page.Filter{"", "example.com"} {
 		section := replica.Section(filter)
 		assert.Equal(t, "dtc", section.JSONKey)
 		assert.Len(t, section.Rows, 1)

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/infoblox/wapi"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // The extensible attributes that make a server ours.
@@ -59,7 +59,7 @@ func (inv *inventory) add(s wapi.Server, installation string) {
 		badAttribute = InstallationAttribute
 	case dnsutil.CheckName(scope) != nil:
 		badAttribute = ScopeAttribute
-	case policy.CheckGroup(groupOf(s)) != nil:
+	case object.CheckGroup(groupOf(s)) != nil:
 		badAttribute = GroupAttribute
 	default:
 		inv.byScope[scope] = append(inv.byScope[scope], s)

@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"example.com/coredns-activegroups/internal/infoblox/proposal"
-	"example.com/coredns-activegroups/internal/pluginutil/escape"
+	"example.com/coredns-activegroups/internal/wording"
 )
 
 var (
@@ -73,7 +73,7 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 	}
 	sent := map[series]bool{}
 	add := func(desc *prometheus.Desc, value int, labels ...string) {
-		labels = escape.Each(labels)
+		labels = wording.EscapeEach(labels)
 		key := series{desc: desc}
 		copy(key.labels[:], labels)
 		if sent[key] {

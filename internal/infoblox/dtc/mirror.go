@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/client-go/util/workqueue"
 
+	"example.com/coredns-activegroups/internal/deadline"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/infoblox/wapi"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 const (

@@ -6,11 +6,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/kube/kubetest"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/object/objecttest"
 	"example.com/coredns-activegroups/test/grid"
 )
 
@@ -29,32 +29,32 @@ func TestTheGridFollowsPoliciesLatchesAndDrains(t *testing.T) {
 		}
 		assert.ElementsMatch(t, []string{group + ".shop.example.com", group + ".db.example.com"}, g.Enabled(), why)
 	}
-	spec := policy.Spec{Hosts: policy.Hosts{db, shop}, Together: true, Priority: []policy.Tier{{"a"}, {"b"}}, LastResort: []string{"192.0.2.99"}}
+	spec := object.PolicySpec{Hosts: object.Hosts{db, shop}, Together: true, Priority: []object.Tier{{"a"}, {"b"}}, LastResort: []string{"192.0.2.99"}}
 	s.Govern("shop", spec)
 	for _, host := range spec.Hosts {
-		s.SetSite("a", host, api.Passing)
-		s.SetSite("b", host, api.Passing)
+		s.SetSite("a", host, object.Passing)
+		s.SetSite("b", host, object.Passing)
 	}
 	assertEnabled("a", "priority")
 
-	s.SetDrain("a", kube.Key{Name: "kernel"}, &api.Drain{Name: "kernel", Group: "a"})
+	s.SetDrain("a", kube.Key{Name: "kernel"}, &object.Drain{Name: "kernel", Group: "a"})
 	assertEnabled("b", "a Drain")
 	s.SetDrain("a", kube.Key{Name: "kernel"}, nil)
 	assertEnabled("a", "its end")
 
-	spec.Manual = true
+	spec.Failback = v1alpha1.FailbackManual
 	s.Govern("shop", spec)
 	assertEnabled("a", "manual failback moves nothing")
-	s.SetSite("a", db, api.Failing)
+	s.SetSite("a", db, object.Failing)
 	assertEnabled("b", "the hosts go together")
-	s.SetSite("a", db, api.Passing)
+	s.SetSite("a", db, object.Passing)
 	assertEnabled("b", "a is latched out")
-	s.SetSite("b", db, api.Failing)
+	s.SetSite("b", db, object.Failing)
 	assertEnabled("b", "a last resort is not for the grid")
 
 	for _, host := range spec.Hosts {
 		s.SetRecord("b", kube.Key{Name: host}, nil)
-		s.SetProbe("b", kubetest.Probe(host, "b", api.Passing).Key, nil)
+		s.SetProbe("b", objecttest.Probe(host, "b", object.Passing).Key, nil)
 	}
 	assertEnabled("b", "the active group has no site")
 }

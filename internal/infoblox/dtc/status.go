@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/coredns-activegroups/internal/failover/status"
 	"example.com/coredns-activegroups/internal/infoblox/proposal"
+	"example.com/coredns-activegroups/internal/view/page"
 )
 
 // Status is the state of one infobloxdtc stanza. Only a replica that reads the
@@ -41,7 +41,7 @@ func (r *Replica) Status() Status {
 }
 
 // Section returns the replica's part of the status page and its JSON.
-func (r *Replica) Section(filter status.Filter) status.Section {
+func (r *Replica) Section(filter page.Filter) page.Section {
 	state := r.Status()
 	state.Pending = slices.DeleteFunc(state.Pending, func(c proposal.Change) bool { return !filter.MatchesScope(c.Scope) })
 
@@ -49,7 +49,7 @@ func (r *Replica) Section(filter status.Filter) status.Section {
 	if state.Writer {
 		role = "is the writer"
 	}
-	section := status.Section{
+	section := page.Section{
 		JSONKey: "dtc",
 		Title:   "Infoblox DTC: " + state.Installation,
 		Summary: fmt.Sprintf("Mode: %s. This replica %s: %s. Changes not applied: %d.",
@@ -60,7 +60,7 @@ func (r *Replica) Section(filter status.Filter) status.Section {
 	}
 	section.JSON, _ = json.Marshal(state) // strings and booleans always marshal
 	for _, change := range state.Pending {
-		section.Rows = append(section.Rows, status.Row{
+		section.Rows = append(section.Rows, page.Row{
 			{Text: change.Scope},
 			{Text: change.Server},
 			{Bold: string(change.Action), Text: "on " + strings.Join(change.Members, ", "), Detail: change.Why},

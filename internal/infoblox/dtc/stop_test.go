@@ -15,12 +15,12 @@ import (
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/infoblox/proposal"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/kubetest"
+	"example.com/coredns-activegroups/internal/object/objecttest"
 )
 
 // slowLease is a cluster that has one Lease, and takes its time over each request.
 type slowLease struct {
-	*kubetest.Cluster
+	*objecttest.Cluster
 
 	mu    sync.Mutex
 	lease proposal.Lease
@@ -67,7 +67,7 @@ func (s *slowLease) isHeld() bool {
 
 func startReplica(t *testing.T, ready bool) (*Replica, *slowLease) {
 	t.Helper()
-	local := &slowLease{Cluster: kubetest.NewCluster()}
+	local := &slowLease{Cluster: objecttest.NewCluster()}
 	feed := result.NewFeed()
 	feed.Publish(&result.Result{
 		Decisions:    feed.Latest().Decisions,

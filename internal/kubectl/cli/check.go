@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/kubectl/diagnose"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 type checkResult struct {

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
 	"example.com/coredns-activegroups/internal/kubectl/saved"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // useClusters points $KUBECONFIG at the contexts east and west.
@@ -106,8 +106,8 @@ func TestADrainFallsBackOnAnnotationsButNotWithAnEnd(t *testing.T) {
 func TestAPromotionWarnsOfAClusterThatWasNotRead(t *testing.T) {
 	west := fleettest.NewAPI(t)
 	west.ServeSite("west", "127.0.2.80", true)
-	west.ServeList(api.Policies, "", fleettest.ManualPolicy)
-	west.ServeList(api.Latches, fleet.ServerName)
+	west.ServeList(object.Policies.Collection, "", fleettest.ManualPolicy)
+	west.ServeList(object.Latches.Collection, fleet.ServerName)
 	useClusters(t, fleettest.NewAPI(t), west, "token: t")
 	assert.Contains(t, run(t, exitPartial, both+"promote west --dry-run "+fleettest.Host),
 		"east was not read, and may hold a latch with a higher counter")

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/kubectl/saved"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 type configResult struct {

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/coredns-activegroups/api/v1alpha1"
-	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/failover/report"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 type drainResult struct {
@@ -75,7 +75,7 @@ func (a *app) drainCommand(drained bool) *cobra.Command {
 			case utf8.RuneCountInString(flags.reason) > v1alpha1.MaxNoteLength:
 				return fmt.Errorf("--reason has at most %d characters", v1alpha1.MaxNoteLength)
 			}
-			return policy.CheckGroup(args[0])
+			return object.CheckGroup(args[0])
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			drain := fleet.Drain{Group: args[0], Drained: drained, All: flags.all, Except: canonicalSet(flags.except)}
@@ -97,8 +97,8 @@ func (a *app) drainCommand(drained bool) *cobra.Command {
 	return cmd
 }
 
-func canonicalSet(names []string) policy.Hosts {
-	var hosts policy.Hosts
+func canonicalSet(names []string) object.Hosts {
+	var hosts object.Hosts
 	for _, name := range names {
 		hosts = append(hosts, dnsutil.Canonical(strings.TrimSpace(name)))
 	}

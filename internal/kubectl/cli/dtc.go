@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/infoblox/proposal"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // writerSilence is how long after its last renewal of the Lease a writer counts as dead.

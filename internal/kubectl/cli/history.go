@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/coredns-activegroups/internal/failover/history"
-	"example.com/coredns-activegroups/internal/failover/report"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/publish/history"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // hostsPerRow is how many of a folded entry's hosts are named in the table.

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/failover/history"
-	"example.com/coredns-activegroups/internal/failover/report"
+	"example.com/coredns-activegroups/internal/publish/history"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 func TestSinceIsADurationOrATime(t *testing.T) {

@@ -13,10 +13,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/peering"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 type peerResult struct {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 const inServerNamespace = "/namespaces/kuadrant-coredns"
@@ -68,7 +68,7 @@ func TestPeerRemove(t *testing.T) {
 			west.Close()
 		} else {
 			west.ServeSite("west", "127.0.2.80", true)
-			west.ServeList(api.Secrets, "peers")
+			west.ServeList(object.Secrets.Collection, "peers")
 		}
 		useClusters(t, east, west, "token: t")
 		return east, servePeers(t, east, "")
@@ -96,8 +96,8 @@ func TestPeerRemove(t *testing.T) {
 	})
 	t.Run("a dead peer holds a latch", func(t *testing.T) {
 		east, deletions := start(t, true, nil)
-		east.ServeList(api.Policies, "", fleettest.ManualPolicy)
-		east.ServeList(api.Latches, fleet.ServerName, fleettest.LatchInWest(fleettest.Host, 3))
+		east.ServeList(object.Policies.Collection, "", fleettest.ManualPolicy)
+		east.ServeList(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(fleettest.Host, 3))
 		assert.Contains(t, run(t, exitFailed, both+"peer remove west"), "west holds the latch of shop.example.com")
 		assert.Zero(t, deletions.Load())
 	})

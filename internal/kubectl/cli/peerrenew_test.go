@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 const (
@@ -40,7 +40,7 @@ func serveDayToken(east, west *fleettest.API, namespace string, left time.Durati
 	kubeconfig := fmt.Appendf(nil, `{apiVersion: v1, kind: Config, contexts: [{name: c, context: {cluster: c, user: u}}],
 users: [{name: u, user: {token: %s}}], clusters: [{name: c, cluster: {server: %q, certificate-authority-data: %s}}]}`,
 		dayToken(left), west.URL, base64.StdEncoding.EncodeToString(west.CA()))
-	east.ServeList(api.Secrets, namespace, fmt.Sprintf(`{"metadata":{"namespace":%q,"name":"west"},"data":{"kubeconfig":%q}}`,
+	east.ServeList(object.Secrets.Collection, namespace, fmt.Sprintf(`{"metadata":{"namespace":%q,"name":"west"},"data":{"kubeconfig":%q}}`,
 		namespace, base64.StdEncoding.EncodeToString(kubeconfig)))
 	east.Reply("PUT /api/v1/namespaces/"+namespace+"/secrets/west", "{}")
 }

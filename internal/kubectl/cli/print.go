@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"example.com/coredns-activegroups/internal/kubectl/roles"
-	"example.com/coredns-activegroups/internal/pluginutil/escape"
+	"example.com/coredns-activegroups/internal/wording"
 )
 
 // result is what a command found or did. Its fields are the JSON.
@@ -63,7 +63,7 @@ func (t *textWriter) row(cells ...string) {
 }
 
 // printable escapes control characters, so that text from a cluster cannot send commands to the terminal.
-func printable(s string) string { return escape.Text(s) }
+func printable(s string) string { return wording.Escape(s) }
 
 // labelled starts a failure with its kind, because a missing permission calls for another remedy than an outage.
 func labelled(failure string) string {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 type promoteResult struct {
@@ -42,7 +42,7 @@ func (a *app) promoteCommand() *cobra.Command {
 			if len(args) != 2 {
 				return errors.New("give a group and one host")
 			}
-			return policy.CheckGroup(args[0])
+			return object.CheckGroup(args[0])
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.promote(cmd.Context(), fleet.Promote{Group: args[0], Force: force}, args[1], flags)

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/views"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // snapshot is the clusters as a command has read them.
@@ -103,7 +103,7 @@ func indexOfHost(hosts []fleet.Host, name string) int {
 	if i := slices.IndexFunc(hosts, func(h fleet.Host) bool { return h.Name == name }); i >= 0 {
 		return i
 	}
-	return slices.IndexFunc(hosts, func(h fleet.Host) bool { return api.BaseName(h.Name) == name })
+	return slices.IndexFunc(hosts, func(h fleet.Host) bool { return object.BaseName(h.Name) == name })
 }
 
 // ask returns the name servers' answers for each host, and notes which servers gave no reply.

@@ -19,8 +19,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // bigFleet is two clusters with 400 hosts whose probes all pass, and a name server's status page.
@@ -141,7 +142,7 @@ func TestOneHostThatOnlyTheNameServerKnows(t *testing.T) {
 	f.names = []string{"db.example.com"}
 	f.decide(func(_ int, host *report.Host) {
 		host.Policy = "apps/db"
-		host.Priority = [][]string{{"east"}, {"west"}}
+		host.Priority = []object.Tier{{"east"}, {"west"}}
 		host.Latch = &report.Latch{Serving: []string{"west"}, Out: []string{"east"}, By: "alice", Why: "promoted"}
 		host.Groups[1].Clusters = []string{"west"}
 		host.Groups[1].Addresses = []report.Address{{Value: "192.0.2.2", Weight: "120", Region: "GEO-EU"}}

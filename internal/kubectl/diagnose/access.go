@@ -12,10 +12,10 @@ import (
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 
 	"example.com/coredns-activegroups/api/v1alpha1"
-	"example.com/coredns-activegroups/internal/failover/history"
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/peering"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/publish/history"
 )
 
 // permission is one verb on one resource.
@@ -68,26 +68,26 @@ func rulePermissions(cluster *fleet.Cluster, settings fleet.Settings, serverName
 	var serverOnly []permission
 	if cluster.Policies.Installed {
 		for _, namespace := range watchedNamespaces(settings) {
-			peer = append(peer, listAndWatch(namespace, group, api.Policies.Plural)...)
+			peer = append(peer, listAndWatch(namespace, group, object.Policies.Plural)...)
 			if settings.Writes {
 				serverOnly = append(serverOnly, permission{
-					Namespace: namespace, Group: group, Verb: "update", Resource: api.Policies.Plural, Subresource: "status",
+					Namespace: namespace, Group: group, Verb: "update", Resource: object.Policies.Plural, Subresource: "status",
 				})
 			}
 		}
 	}
 	// An install that is limited to some namespaces has no cluster-wide role, which Drains would need.
 	if cluster.Drains.Installed && len(settings.Namespaces) == 0 {
-		peer = append(peer, listAndWatch(metav1.NamespaceAll, group, api.Drains.Plural)...)
+		peer = append(peer, listAndWatch(metav1.NamespaceAll, group, object.Drains.Plural)...)
 		if settings.Writes {
-			status := permission{Group: group, Verb: "update", Resource: api.Drains.Plural, Subresource: "status"}
+			status := permission{Group: group, Verb: "update", Resource: object.Drains.Plural, Subresource: "status"}
 			serverOnly = append(serverOnly, status)
 		}
 	}
 	if cluster.Latches.Installed {
-		peer = append(peer, listAndWatch(serverNamespace, group, api.Latches.Plural)...)
+		peer = append(peer, listAndWatch(serverNamespace, group, object.Latches.Plural)...)
 		for _, verb := range []string{"get", "create", "update"} {
-			write := permission{Namespace: serverNamespace, Group: group, Verb: verb, Resource: api.Latches.Plural}
+			write := permission{Namespace: serverNamespace, Group: group, Verb: verb, Resource: object.Latches.Plural}
 			serverOnly = append(serverOnly, write)
 		}
 	}
@@ -163,7 +163,7 @@ func (c *checker) restoreRoles(cluster *fleet.Cluster) (fix, command string) {
 	case len(c.Fleet.Settings.Namespaces) > 0:
 		return "Repeat `helm upgrade` with each namespace in watchNamespaces, or apply your overlay, " +
 			"with deploy/components/namespaced for each namespace. " + account, ""
-	case c.Fleet.ServerNamespace != api.DefaultServerNamespace:
+	case c.Fleet.ServerNamespace != object.DefaultServerNamespace:
 		return "Repeat `helm upgrade`, or apply your overlay. " + account, ""
 	default:
 		return "With Helm, repeat `helm upgrade`. Otherwise apply the roles, from a checkout. " + account,

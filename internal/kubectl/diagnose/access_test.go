@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 func TestTheShippedRolesAreOfferedOnlyWhereTheyFit(t *testing.T) {
@@ -19,7 +19,7 @@ func TestTheShippedRolesAreOfferedOnlyWhereTheyFit(t *testing.T) {
 		return c.restoreRoles(cluster)
 	}
 
-	fix, command := restore(api.DefaultServerNamespace)
+	fix, command := restore(object.DefaultServerNamespace)
 	assert.Contains(t, fix, "helm upgrade")
 	assert.Contains(t, command, "apply -k deploy/existing")
 
@@ -27,7 +27,7 @@ func TestTheShippedRolesAreOfferedOnlyWhereTheyFit(t *testing.T) {
 	assert.Contains(t, fix, "helm upgrade")
 	assert.Empty(t, command, "it would bind the roles to another namespace's accounts")
 
-	fix, command = restore(api.DefaultServerNamespace, "shop")
+	fix, command = restore(object.DefaultServerNamespace, "shop")
 	assert.Contains(t, fix, "watchNamespaces")
 	assert.Empty(t, command, "it would grant the roles cluster-wide")
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 func check(t *testing.T, f *fleet.Fleet, answers ...fleet.Answer) Result {
@@ -55,7 +55,7 @@ func withVerdicts(f *fleet.Fleet, within time.Duration) *fleet.Fleet {
 	f.Settings.Policy.Within = within
 	for _, cluster := range f.Clusters {
 		cluster.Server.Settings = &f.Settings
-		cluster.Verdicts["ns"] = &api.Verdicts{Speed: api.CheckSpeed{Within: within, Spacing: 1}}
+		cluster.Verdicts["ns"] = &object.Verdicts{Speed: object.CheckSpeed{Within: within, Spacing: 1}}
 	}
 	return f
 }
@@ -87,7 +87,7 @@ func TestAPublishedVerdictCountsAsItDoesOnTheServers(t *testing.T) {
 	f := withVerdicts(twoSites(t, true), 0)
 	west := f.Find("west")
 	id := west.Probes[0].Request.ID(fleettest.Host + ".")
-	west.Verdicts["ns"].Findings = api.NewListing([]api.Finding{{Opinion: api.Fails, Failure: "got no reply"}}, [][]byte{id.AppendTo(nil)})
+	west.Verdicts["ns"].Findings = object.NewListing([]object.Finding{{Opinion: object.Fails, Failure: "got no reply"}}, [][]byte{id.AppendTo(nil)})
 	onlyFinding(t, check(t, f, fleet.Answer{TXT: "version=1;groups=east"}), "unhealthy")
 }
 

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
 )
 
 // checkHealth finds the groups that could not take traffic now.

@@ -9,10 +9,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 func (c *checker) checkDepartedPrimaries(ctx context.Context) {
@@ -126,14 +125,14 @@ func orphanText(id string, record *fleet.Record) string {
 
 // removalPatch returns a JSON patch that removes an owner's ownership records, and
 // the targets that no other owner has. It fails if the record has changed.
-func removalPatch(record *fleet.Record, orphan api.Owner) string {
+func removalPatch(record *fleet.Record, orphan object.Owner) string {
 	endpoints := record.Endpoints.Unpack()
 	owners := record.Owners.Unpack()
 	isRemoved := func(target string) bool {
-		if owner, ok := admit.ParseOwner(target); ok {
+		if owner, ok := object.ParseOwner(target); ok {
 			return owner.ID == orphan.ID
 		}
-		alsoHasTarget := func(o api.Owner) bool { return o.ID != orphan.ID && slices.Contains(o.Targets, target) }
+		alsoHasTarget := func(o object.Owner) bool { return o.ID != orphan.ID && slices.Contains(o.Targets, target) }
 		return slices.Contains(orphan.Targets, target) && !slices.ContainsFunc(owners, alsoHasTarget)
 	}
 	isKept := func(target string) bool { return !isRemoved(target) }

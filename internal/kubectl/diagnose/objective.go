@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"example.com/coredns-activegroups/internal/failover/objective"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/view/objective"
 )
 
 // FailoverTime is how long clients can be sent to a failed application.

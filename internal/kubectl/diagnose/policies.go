@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // checkPoliciesAreEverywhere finds the clusters that lack a policy which another has.
@@ -16,7 +16,7 @@ func (c *checker) checkPoliciesAreEverywhere() {
 	for _, cluster := range c.Fleet.Reachable() {
 		var missing []string
 		for p := range c.Decisions.Policies() {
-			isHere := func(held result.Copy[*api.Policy]) bool { return held.Cluster == cluster.Name }
+			isHere := func(held result.Copy[*object.Policy]) bool { return held.Cluster == cluster.Name }
 			if !slices.ContainsFunc(p.Copies, isHere) {
 				missing = append(missing, p.Object.Key.String())
 			}
@@ -58,7 +58,7 @@ func (c *checker) kindsInUse() []fleet.Kind {
 	}
 	for p := range c.Decisions.Policies() {
 		kinds = append(kinds, fleet.Policies)
-		if p.Object.Spec.Manual {
+		if p.Object.Spec.IsManual() {
 			kinds = append(kinds, fleet.Latches)
 		}
 	}

@@ -6,9 +6,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // loadWith reads two healthy clusters, after prepare has added to each.
@@ -32,7 +32,7 @@ func TestSlipsInCorefiles(t *testing.T) {
 				fmt.Sprintf(`{"data":{"Corefile":%q}}`, corefile))
 		})
 		for _, cluster := range f.Clusters {
-			cluster.Verdicts["ns"] = &api.Verdicts{Speed: api.CheckSpeed{Spacing: 1}}
+			cluster.Verdicts["ns"] = &object.Verdicts{Speed: object.CheckSpeed{Spacing: 1}}
 		}
 		return check(t, f)
 	}
@@ -44,7 +44,7 @@ func TestSlipsInCorefiles(t *testing.T) {
 
 func TestAPolicyThatMatchesNothing(t *testing.T) {
 	f := loadWith(t, func(_ string, server *fleettest.API) {
-		server.ServeList(api.Policies, "", `{"metadata":{"namespace":"apps","name":"p"},"spec":{"hosts":["shpo.example.com"]}}`)
+		server.ServeList(object.Policies.Collection, "", `{"metadata":{"namespace":"apps","name":"p"},"spec":{"hosts":["shpo.example.com"]}}`)
 	})
 	onlyFinding(t, check(t, f), "unknown-host")
 	f.LeftOut = []string{"north"}
@@ -54,7 +54,7 @@ func TestAPolicyThatMatchesNothing(t *testing.T) {
 func TestAPolicyThatOneClusterLacks(t *testing.T) {
 	f := loadWith(t, func(name string, server *fleettest.API) {
 		if name == "east" {
-			server.ServeList(api.Policies, "", fleettest.ManualPolicy)
+			server.ServeList(object.Policies.Collection, "", fleettest.ManualPolicy)
 		}
 	})
 	assert.Equal(t, "west", onlyFinding(t, check(t, f), "policy-differs").Cluster)
@@ -62,14 +62,16 @@ func TestAPolicyThatOneClusterLacks(t *testing.T) {
 
 func TestALatchThatWaits(t *testing.T) {
 	f := loadWith(t, func(_ string, server *fleettest.API) {
-		server.ServeList(api.Policies, "", fleettest.ManualPolicy)
-		server.ServeList(api.Latches, fleet.ServerName, fleettest.LatchInWest(fleettest.Host, 2))
+		server.ServeList(object.Policies.Collection, "", fleettest.ManualPolicy)
+		server.ServeList(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(fleettest.Host, 2))
 	})
 	assert.Equal(t, "Group east is latched for shop.example.com", onlyFinding(t, check(t, f), "latched").Problem)
 }
 
 func TestAServerThatDoesNotReadWhatExists(t *testing.T) {
-	f := loadWith(t, func(_ string, server *fleettest.API) { server.ServeList(api.Policies, "", fleettest.ManualPolicy) })
+	f := loadWith(t, func(_ string, server *fleettest.API) {
+		server.ServeList(object.Policies.Collection, "", fleettest.ManualPolicy)
+	})
 	decided := f.Decide()
 	found := Run(t.Context(), Input{Fleet: f, Decisions: decided.Decisions, Hosts: decided.AllHosts(), Reads: []fleet.Reads{
 		{Server: "old"},

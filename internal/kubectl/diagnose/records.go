@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 func (c *checker) checkIgnored() {
@@ -77,7 +77,7 @@ func (c *checker) checkOperator(ctx context.Context, cluster *fleet.Cluster) {
 func (c *checker) checkIPv6(cluster *fleet.Cluster) {
 	hasIPv6Probe := map[kube.Key]bool{}
 	for _, probe := range cluster.Probes {
-		if api.IsIPv6(probe.Request.Address) {
+		if object.IsIPv6(probe.Request.Address) {
 			hasIPv6Probe[probe.OwnerKey()] = true
 		}
 	}

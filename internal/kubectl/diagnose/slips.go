@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/failover/slips"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/view/slips"
 )
 
 // checkSlips finds the settings that are valid, but probably not what was meant.

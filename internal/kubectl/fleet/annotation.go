@@ -6,16 +6,15 @@ import (
 	"strings"
 
 	"example.com/coredns-activegroups/internal/failover/model"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // annotation returns a drain annotation with the change made. It drops entries
 // that would make the servers ignore the whole of it.
 func (d Drain) annotation(old string) string {
-	groups := slices.DeleteFunc(policy.SplitGroups(old), func(group string) bool {
-		return group == d.Group || policy.CheckGroup(group) != nil
+	groups := slices.DeleteFunc(object.SplitGroups(old), func(group string) bool {
+		return group == d.Group || object.CheckGroup(group) != nil
 	})
 	if d.Drained {
 		groups = append(groups, d.Group)
@@ -26,7 +25,7 @@ func (d Drain) annotation(old string) string {
 
 // annotateModel makes the change to the hosts' sources in m. It returns the sources that changed, by cluster.
 func (d Drain) annotateModel(f *Fleet, m *model.Model, hosts []Host) map[string][]kube.Key {
-	annotations := map[*api.Record]string{}
+	annotations := map[*object.Record]string{}
 	for _, c := range f.Reachable() {
 		for _, record := range c.Records {
 			annotations[record.Record] = record.DrainAnnotation
@@ -41,7 +40,7 @@ func (d Drain) annotateModel(f *Fleet, m *model.Model, hosts []Host) map[string]
 				continue
 			}
 			record := *source.Record
-			record.Drain = policy.SplitGroups(text)
+			record.Drain = object.SplitGroups(text)
 			m.SetRecord(site.Cluster, record.Key, &record)
 			changed[site.Cluster] = append(changed[site.Cluster], record.Key)
 		}
@@ -52,6 +51,6 @@ func (d Drain) annotateModel(f *Fleet, m *model.Model, hosts []Host) map[string]
 // annotate edits the annotation that the record has now, so that someone else's drain is not lost.
 func (d Drain) annotate(ctx context.Context, c *Cluster, key kube.Key) error {
 	return retryConflicts(func() error {
-		return kube.EditAnnotation(ctx, c.API, api.Records.Path(key), api.DrainAnnotation, d.annotation)
+		return kube.EditAnnotation(ctx, c.API, object.Records.Path(key), object.DrainAnnotation, d.annotation)
 	})
 }

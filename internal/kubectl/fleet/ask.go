@@ -13,8 +13,8 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Answer is what one name server gives for a host.
@@ -139,7 +139,7 @@ func (a *serverAsker) ask(ctx context.Context, q Question) Answer {
 
 func (a *serverAsker) query(ctx context.Context, q Question) (Answer, error) {
 	answer := Answer{Server: a.server, Addresses: []string{}}
-	reply, err := Exchange(ctx, a.server, api.ActiveGroupsPrefix+q.Scope, dns.TypeTXT)
+	reply, err := Exchange(ctx, a.server, object.ActiveGroupsPrefix+q.Scope, dns.TypeTXT)
 	if err != nil {
 		return answer, err
 	}

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"time"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Decided is the current decision. Every preview and guard takes it from here, and from nowhere else.
@@ -30,7 +30,7 @@ type Host struct {
 	*result.Host
 	Decision *decide.Decision
 	// ScopePolicy is the FailoverPolicy that the decision follows, or nil.
-	ScopePolicy *api.Policy
+	ScopePolicy *object.Policy
 	// Served is what each name server says of the scope.
 	Served Served
 }
@@ -57,7 +57,7 @@ func (h Host) isDrained(name string) bool {
 	return group.State == decide.Drained || (group.State.Serves() && h.Decision.DrainIgnored)
 }
 
-func (h Host) hasManualFailback() bool { return h.ScopePolicy != nil && h.ScopePolicy.Spec.Manual }
+func (h Host) hasManualFailback() bool { return h.ScopePolicy != nil && h.ScopePolicy.Spec.IsManual() }
 
 func (h Host) goesTogether() bool { return h.ScopePolicy != nil && h.ScopePolicy.Spec.Together }
 

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/report"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // Described is a host as the name servers have it.
@@ -116,7 +116,7 @@ func applyDecision(described *report.Host, host Host) {
 }
 
 // dateByOperators dates each of a host's groups whose operator has read the current active set.
-func dateByOperators(described *report.Host, host Host, since map[*api.Record]time.Time) {
+func dateByOperators(described *report.Host, host Host, since map[*object.Record]time.Time) {
 	for site, source := range host.Sources() {
 		group := described.Group(site.Group)
 		if group != nil && !source.Lags(source.Active) {
@@ -125,8 +125,8 @@ func dateByOperators(described *report.Host, host Host, since map[*api.Record]ti
 	}
 }
 
-func (f *Fleet) activeSince() map[*api.Record]time.Time {
-	since := map[*api.Record]time.Time{}
+func (f *Fleet) activeSince() map[*object.Record]time.Time {
+	since := map[*object.Record]time.Time{}
 	for _, c := range f.Reachable() {
 		for _, record := range c.Records {
 			since[record.Record] = record.ActiveSince

@@ -7,12 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/model"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Drain is a drain of a group, or the end of one.
@@ -21,7 +20,7 @@ type Drain struct {
 	Drained bool
 	// All is set if the user named no host. Except then has the hosts and patterns to leave out.
 	All    bool
-	Except policy.Hosts
+	Except object.Hosts
 	// AsObject asks for a Drain object in place of annotations. Only an object holds Until, Reason and By.
 	AsObject   bool
 	Until      time.Time
@@ -45,7 +44,7 @@ type Plan struct {
 	// records are those to annotate, by cluster.
 	records map[string][]kube.Key
 	// object is the Drain to write, or nil.
-	object *api.Drain
+	object *object.Drain
 	// lift is what an undrain takes out of the Drains.
 	lift lift
 }
@@ -105,7 +104,7 @@ func (d Drain) groupIsKnownElsewhere(f *Fleet) bool {
 	if !f.Complete() && f.hasRecord(listsAsActive) {
 		return true
 	}
-	listsAsDrained := func(r *Record) bool { return slices.Contains(policy.SplitGroups(r.DrainAnnotation), d.Group) }
+	listsAsDrained := func(r *Record) bool { return slices.Contains(object.SplitGroups(r.DrainAnnotation), d.Group) }
 	hasDrain := func(c *Cluster) bool { return len(c.drainsOf(d.Group)) > 0 }
 	return !d.Drained && (f.hasRecord(listsAsDrained) || slices.ContainsFunc(f.Clusters, hasDrain))
 }
@@ -113,7 +112,7 @@ func (d Drain) groupIsKnownElsewhere(f *Fleet) bool {
 // hostsToDrain leaves out the exceptions, and the hosts that lack the group unless it may be in a cluster that was not read.
 func (d Drain) hostsToDrain(f *Fleet, hosts []Host) ([]Host, error) {
 	for _, entry := range d.Except {
-		matches := func(host Host) bool { return policy.Hosts{entry}.Match(host.Name) }
+		matches := func(host Host) bool { return object.Hosts{entry}.Match(host.Name) }
 		if !slices.ContainsFunc(hosts, matches) {
 			typed := dnsutil.Display(entry)
 			return nil, refusal("--except %s matches no host%s", typed, SuggestHost(typed, hosts))

@@ -14,12 +14,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/coredns-activegroups/api/v1alpha1"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/model"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/roles"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // The label on the Drains that the command line makes. It changes no others, because a GitOps tool would put them back.
@@ -39,7 +38,7 @@ func (f *Fleet) WhyNoDrainObject(ctx context.Context, hosts []Host) []string {
 			reasons = append(reasons, c.Name+" lacks the Drain CRD")
 		case c.Drains.Forbidden:
 			reasons = append(reasons, c.forbiddenOnDrains("list"))
-		case c.isDenied(ctx, "create", api.Drains, ""):
+		case c.isDenied(ctx, "create", object.Drains.Collection, ""):
 			reasons = append(reasons, c.forbiddenOnDrains("create"))
 		}
 	}
@@ -50,17 +49,17 @@ func (f *Fleet) WhyNoDrainObject(ctx context.Context, hosts []Host) []string {
 }
 
 func (c *Cluster) forbiddenOnDrains(verb string) string {
-	return "in " + c.Name + " " + roles.Need{Verb: verb, Resource: api.Drains.Plural}.Refusal()
+	return "in " + c.Name + " " + roles.Need{Verb: verb, Resource: object.Drains.Plural}.Refusal()
 }
 
-func isWildcard(host Host) bool { return api.BaseName(host.Name) != host.Name }
+func isWildcard(host Host) bool { return object.BaseName(host.Name) != host.Name }
 
 // coversEveryHost reports whether the change is for all hosts of all namespaces, later ones too.
 func (d Drain) coversEveryHost(f *Fleet) bool { return d.All && f.Namespace == "" }
 
 // object returns the Drain for some hosts.
-func (d Drain) object(f *Fleet, decided *Decided, hosts []Host) (*api.Drain, error) {
-	drain := &api.Drain{Group: d.Group, Until: d.Until, Reason: d.Reason, By: d.By}
+func (d Drain) object(f *Fleet, decided *Decided, hosts []Host) (*object.Drain, error) {
+	drain := &object.Drain{Group: d.Group, Until: d.Until, Reason: d.Reason, By: d.By}
 	if d.coversEveryHost(f) {
 		drain.Except = d.Except
 	} else {
@@ -73,8 +72,8 @@ func (d Drain) object(f *Fleet, decided *Decided, hosts []Host) (*api.Drain, err
 	return drain, nil
 }
 
-func entriesFor(hosts []Host) policy.Hosts {
-	var entries policy.Hosts
+func entriesFor(hosts []Host) object.Hosts {
+	var entries object.Hosts
 	for _, host := range hosts {
 		entries = append(entries, host.Name)
 	}
@@ -94,13 +93,13 @@ func (d Drain) alsoMatched(decided *Decided, hosts []Host) []string {
 var notInNames = regexp.MustCompile(`[^a-z0-9]+`)
 
 // drainName depends only on the group and the hosts, so that running a command again replaces its Drain.
-func drainName(drain *api.Drain) string {
+func drainName(drain *object.Drain) string {
 	readable := strings.Trim(notInNames.ReplaceAllString("drain-"+strings.ToLower(drain.Group), "-"), "-")
 	digest := sha256.Sum256([]byte(drain.Group + " " + strings.Join(drain.Hosts, " ")))
 	return fmt.Sprintf("%s-%x", readable, digest[:4])
 }
 
-func addDrain(f *Fleet, m *model.Model, drain *api.Drain) {
+func addDrain(f *Fleet, m *model.Model, drain *object.Drain) {
 	for _, c := range f.Reachable() {
 		m.SetDrain(c.Name, kube.Key{Name: drain.Name}, drain)
 	}
@@ -114,13 +113,13 @@ func (p *Plan) ObjectName() string {
 	return p.object.Name
 }
 
-func (c *Cluster) drainsOf(group string) []*api.Drain {
-	return slices.DeleteFunc(slices.Clone(c.Drains.Objects), func(drain *api.Drain) bool { return drain.Group != group })
+func (c *Cluster) drainsOf(group string) []*object.Drain {
+	return slices.DeleteFunc(slices.Clone(c.Drains.Objects), func(drain *object.Drain) bool { return drain.Group != group })
 }
 
-func (c *Cluster) writeDrain(ctx context.Context, drain *api.Drain) error {
+func (c *Cluster) writeDrain(ctx context.Context, drain *object.Drain) error {
 	err := retryConflicts(func() error {
-		stored, err := kube.Get[v1alpha1.Drain](ctx, c.API, api.Drains.Path(kube.Key{Name: drain.Name}))
+		stored, err := kube.Get[v1alpha1.Drain](ctx, c.API, object.Drains.Path(kube.Key{Name: drain.Name}))
 		switch {
 		case kube.HasCode(err, http.StatusNotFound):
 			stored.TypeMeta = metav1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: v1alpha1.DrainKind}
@@ -131,7 +130,7 @@ func (c *Cluster) writeDrain(ctx context.Context, drain *api.Drain) error {
 			return errors.New("it exists, and this tool did not make it")
 		}
 		stored.Spec = drainSpec(drain)
-		return store(ctx, c, api.Drains, &stored)
+		return store(ctx, c, object.Drains.Collection, &stored)
 	})
 	if err != nil {
 		return fmt.Errorf("writing Drain %s: %w", drain.Name, err)
@@ -139,7 +138,7 @@ func (c *Cluster) writeDrain(ctx context.Context, drain *api.Drain) error {
 	return nil
 }
 
-func drainSpec(drain *api.Drain) v1alpha1.DrainSpec {
+func drainSpec(drain *object.Drain) v1alpha1.DrainSpec {
 	return v1alpha1.DrainSpec{
 		Group:  drain.Group,
 		Hosts:  displayed(drain.Hosts),

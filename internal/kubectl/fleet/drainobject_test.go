@@ -9,11 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/api/v1alpha1"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // planFor plans for one host or, given "", for all.
@@ -63,21 +62,21 @@ func TestAHostInOneClusterBlocksNoOther(t *testing.T) {
 func TestExceptions(t *testing.T) {
 	f := newPair(t, true, db, shop).load(t)
 	drain := drainWest
-	drain.Except = policy.Hosts{db + "."}
+	drain.Except = object.Hosts{db + "."}
 	planned, err := planFor(f, drain, "")
 	require.NoError(t, err)
 	require.Len(t, planned.Effects, 1)
 	assert.Equal(t, []string{"it still serves the excepted " + db}, planned.Stop(f).Obstacles)
 
-	drain.Except = policy.Hosts{"bd.example.com."}
+	drain.Except = object.Hosts{"bd.example.com."}
 	_, err = planFor(f, drain, "")
 	assert.ErrorContains(t, err, "--except bd.example.com matches no host")
 }
 
 func TestADrainSaysWhatItLatchesAndWhatMovesAlong(t *testing.T) {
 	p := newPair(t, true, db, shop)
-	p.serve(api.Policies, "", fleettest.ManualPolicy)
-	planned, err := planFor(p.load(t), fleet.Drain{Group: "east", Drained: true, Except: policy.Hosts{shop + "."}}, "")
+	p.serve(object.Policies.Collection, "", fleettest.ManualPolicy)
+	planned, err := planFor(p.load(t), fleet.Drain{Group: "east", Drained: true, Except: object.Hosts{shop + "."}}, "")
 	require.NoError(t, err)
 	assert.Equal(t, []string{db, shop}, planned.Latching)
 	require.Len(t, planned.Warnings, 1)
@@ -90,8 +89,8 @@ func TestADrainSaysWhatItLatchesAndWhatMovesAlong(t *testing.T) {
 
 func TestANamespaceGivesADrainOfJustItsHosts(t *testing.T) {
 	p := newPair(t, true, db, shop)
-	p.serve(api.Drains, "")
-	specs := specsWritten(t, p.east, "POST "+api.Drains.Path(kube.Key{}))
+	p.serve(object.Drains.Collection, "")
+	specs := specsWritten(t, p.east, "POST "+object.Drains.Path(kube.Key{}))
 	f := p.load(t)
 	f.Namespace = "apps"
 	planned, err := planFor(f, drainWest, "")
@@ -111,8 +110,8 @@ func TestUndrainingOneHostMakesItAnException(t *testing.T) {
 	const own = `{"metadata":{"name":"own","resourceVersion":"7",
 "labels":{"app.kubernetes.io/managed-by":"kubectl-activegroups"}},"spec":{"group":"west","reason":"upgrade"}}`
 	p := newPair(t, true, db, shop)
-	p.east.ServeList(api.Drains, "", own)
-	path := api.Drains.Path(kube.Key{Name: "own"})
+	p.east.ServeList(object.Drains.Collection, "", own)
+	path := object.Drains.Path(kube.Key{Name: "own"})
 	p.east.Reply("GET "+path, own)
 	specs := specsWritten(t, p.east, "PUT "+path)
 	f := p.load(t)
@@ -129,7 +128,7 @@ func TestUndrainingOneHostMakesItAnException(t *testing.T) {
 
 func TestAnUndrainSaysWhatStillKeepsTheGroupOut(t *testing.T) {
 	p := latchedPair(t, true)
-	p.west.ServeList(api.Drains, "", `{"metadata":{"name":"from-git"},"spec":{"group":"east"}}`)
+	p.west.ServeList(object.Drains.Collection, "", `{"metadata":{"name":"from-git"},"spec":{"group":"east"}}`)
 	p.east.Reply("/api/v1/namespaces/kuadrant-coredns/configmaps/kuadrant-coredns",
 		`{"data":{"Corefile":"example.com {\nactivegroups {\ncluster east\ndrain east\n}\n}"}}`)
 	planned, err := planFor(p.load(t), fleet.Drain{Group: "east"}, "")

@@ -13,10 +13,9 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/roles"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // ServerName is the name of the name server's Deployment, Service, ConfigMap and account.
@@ -45,16 +44,16 @@ type Cluster struct {
 	Err error
 
 	Records []*Record
-	Probes  []*api.Probe
+	Probes  []*object.Probe
 	// probesCreated has each probe's creationTimestamp.
 	probesCreated map[kube.Key]string
 	// Verdicts has what its name servers have published and still stands, by Lease.
-	Verdicts map[string]*api.Verdicts
+	Verdicts map[string]*object.Verdicts
 	// VerdictsErr is why they could not be read.
 	VerdictsErr error
-	Policies    Stored[*api.Policy]
-	Drains      Stored[*api.Drain]
-	Latches     Stored[*api.Latch]
+	Policies    Stored[*object.Policy]
+	Drains      Stored[*object.Drain]
+	Latches     Stored[*object.Latch]
 	// ownDrains names the Drains that the command line made.
 	ownDrains map[string]bool
 
@@ -67,7 +66,7 @@ type Cluster struct {
 
 // Record is a DNSRecord, with what the command line needs beyond the plugin.
 type Record struct {
-	*api.Record
+	*object.Record
 	// DrainAnnotation is the text of the drain annotation, even if the servers refuse it.
 	DrainAnnotation string
 	Created         string
@@ -138,10 +137,10 @@ func (f *Fleet) Each(work func(*Cluster) error) {
 // Load reads the records, probes, policies, drains and latches, and the name servers' settings.
 func (f *Fleet) Load(ctx context.Context) {
 	f.Each(func(c *Cluster) error {
-		if err := admit.Records.List(ctx, c.API, f.Namespace, c.addRecord); err != nil {
+		if err := object.Records.List(ctx, c.API, f.Namespace, c.addRecord); err != nil {
 			return err
 		}
-		if err := admit.Probes.List(ctx, c.API, f.Namespace, c.addProbe); err != nil {
+		if err := object.Probes.List(ctx, c.API, f.Namespace, c.addProbe); err != nil {
 			return err
 		}
 		c.findServer(ctx, f.ServerNamespace)
@@ -156,7 +155,7 @@ func (f *Fleet) Load(ctx context.Context) {
 	f.LeftOut = f.leftOut()
 }
 
-func (c *Cluster) addProbe(probe *api.Probe, data []byte) error {
+func (c *Cluster) addProbe(probe *object.Probe, data []byte) error {
 	var header kube.Header
 	if err := json.Unmarshal(data, &header); err != nil {
 		return err
@@ -166,7 +165,7 @@ func (c *Cluster) addProbe(probe *api.Probe, data []byte) error {
 	return nil
 }
 
-// recordExtras are the fields of a DNSRecord that api.Record leaves out and the command line needs.
+// recordExtras are the fields of a DNSRecord that object.Record leaves out and the command line needs.
 type recordExtras struct {
 	Metadata struct {
 		CreationTimestamp string
@@ -179,14 +178,14 @@ type recordExtras struct {
 	}
 }
 
-func (c *Cluster) addRecord(slim *api.Record, data []byte) error {
+func (c *Cluster) addRecord(slim *object.Record, data []byte) error {
 	var extras recordExtras
 	if err := json.Unmarshal(data, &extras); err != nil {
 		return err
 	}
 	record := &Record{
 		Record:          slim,
-		DrainAnnotation: extras.Metadata.Annotations[api.DrainAnnotation],
+		DrainAnnotation: extras.Metadata.Annotations[object.DrainAnnotation],
 		Created:         extras.Metadata.CreationTimestamp,
 		Generation:      extras.Metadata.Generation,
 		DomainOwners:    extras.Status.DomainOwners,

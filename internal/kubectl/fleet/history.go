@@ -6,9 +6,9 @@ import (
 	"net/http"
 	"sync"
 
-	"example.com/coredns-activegroups/internal/failover/history"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/roles"
+	"example.com/coredns-activegroups/internal/publish/history"
 )
 
 // ReadHistory merges the clusters' stored histories, and names the clusters

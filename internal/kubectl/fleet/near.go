@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/coredns-activegroups/internal/pluginutil/near"
+	"example.com/coredns-activegroups/internal/wording"
 )
 
 // SuggestHost returns "; did you mean X?" for the hosts whose names are near a typed one, or "".
@@ -14,7 +14,7 @@ func SuggestHost(typed string, hosts []Host) string {
 
 // SuggestHostName is SuggestHost for hosts of which only the names are known.
 func SuggestHostName(typed string, names []string) string {
-	if suggestion := near.Suggest(typed, names); suggestion != "" {
+	if suggestion := wording.Suggest(typed, names); suggestion != "" {
 		return suggestion
 	}
 	// People also type just the start of a name.
@@ -40,7 +40,7 @@ func suggestGroup(typed string, hosts []Host) string {
 func SuggestAmong(typed string, names []string) string {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	names = slices.DeleteFunc(names, func(name string) bool { return name == typed || name == "" })
-	if suggestion := near.Suggest(typed, names); suggestion != "" || len(names) == 0 {
+	if suggestion := wording.Suggest(typed, names); suggestion != "" || len(names) == 0 {
 		return suggestion
 	}
 	return "; the choices are " + FirstFew(names)

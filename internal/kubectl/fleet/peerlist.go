@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 )
 
@@ -83,13 +83,13 @@ func secretPeer(c *Cluster, secret *corev1.Secret) Peer {
 		peer.Note = "not used: the Corefile has no peer_secrets"
 	case peer.Name == settings.LocalCluster:
 		peer.Note = "not used: it is this cluster"
-	case slices.ContainsFunc(settings.Peers, func(entry options.Peer) bool { return entry.Name == peer.Name }):
+	case slices.ContainsFunc(settings.Peers, func(entry policy.Peer) bool { return entry.Name == peer.Name }):
 		peer.Note = "not used: the Corefile has a peer of this name"
 	}
 	return peer
 }
 
-func (f *Fleet) corefilePeer(ctx context.Context, c *Cluster, entry options.Peer) Peer {
+func (f *Fleet) corefilePeer(ctx context.Context, c *Cluster, entry policy.Peer) Peer {
 	peer := Peer{Cluster: c.Name, Name: entry.Name, From: FromCorefile, Location: entry.Credentials.File}
 	kubeconfig, err := f.readMountedFile(ctx, c, entry.Credentials.File)
 	if err != nil {

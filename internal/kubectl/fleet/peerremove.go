@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Removal is what it takes to stop watching some peers, and what that does to hosts.
@@ -116,7 +116,7 @@ func (r *Removal) losses(f *Fleet, decided *Decided) []Loss {
 	return losses
 }
 
-func (r *Removal) lossOf(f *Fleet, host Host, published []string, storedElsewhere *policy.Latch) Loss {
+func (r *Removal) lossOf(f *Fleet, host Host, published []string, storedElsewhere *object.LatchSpec) Loss {
 	var lost, left []string
 	for _, site := range host.Sites {
 		if r.Removes(site.Cluster) {
@@ -175,14 +175,14 @@ func (f *Fleet) publishedGroups() map[string][]string {
 }
 
 // latchesThatStay returns, by scope, the winning latch among the other clusters.
-func (r *Removal) latchesThatStay(f *Fleet) map[string]*policy.Latch {
-	latches := map[string]*policy.Latch{}
+func (r *Removal) latchesThatStay(f *Fleet) map[string]*object.LatchSpec {
+	latches := map[string]*object.LatchSpec{}
 	for _, c := range f.Clusters {
 		if r.Removes(c.Name) {
 			continue
 		}
 		for _, latch := range c.Latches.Objects {
-			latches[latch.Scope] = policy.Winner(latches[latch.Scope], &latch.Spec)
+			latches[latch.Scope] = object.WinningLatch(latches[latch.Scope], &latch.Spec)
 		}
 	}
 	return latches

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // SecretSelection says where a cluster's peer Secrets are.
@@ -21,7 +21,7 @@ type SecretSelection struct {
 
 // PeerSelection returns what `peer_secrets` selects in a cluster, with the defaults for what is not known.
 func (f *Fleet) PeerSelection(c *Cluster) SecretSelection {
-	selection := SecretSelection{Namespace: f.ServerNamespace, Selector: api.PeerLabel + "=true"}
+	selection := SecretSelection{Namespace: f.ServerNamespace, Selector: object.PeerLabel + "=true"}
 	switch {
 	case c.Server.corefileErr != nil:
 		selection.Doubt = c.Server.corefileErr.Error()

@@ -11,14 +11,12 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/model"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Promote gives a group the traffic of a host with manual failback.
@@ -38,7 +36,7 @@ type Promotion struct {
 	// Out has the groups that then wait for a promotion of their own.
 	Out []string
 
-	latches []*api.Latch
+	latches []*object.Latch
 }
 
 // Plan tries the promotion on the current decision, for a host and all that go together with it.
@@ -126,7 +124,7 @@ func (f *Fleet) nextCounter(hosts []Host) (int64, error) {
 	names := map[string]bool{}
 	for _, host := range hosts {
 		counter = max(counter, host.Decision.Latch.NextCounter())
-		names[api.LatchName(host.Scope())] = true
+		names[object.LatchName(host.Scope())] = true
 	}
 	for _, c := range f.Reachable() {
 		for _, latch := range c.Latches.Objects {
@@ -143,12 +141,12 @@ func (f *Fleet) nextCounter(hosts []Host) (int64, error) {
 }
 
 // latchesFor returns a latch for each of the hosts' scopes.
-func (p Promote) latchesFor(f *Fleet, hosts []Host, counter int64, forced bool) []*api.Latch {
+func (p Promote) latchesFor(f *Fleet, hosts []Host, counter int64, forced bool) []*object.Latch {
 	byScope := map[string][]Host{}
 	for _, host := range hosts {
 		byScope[host.Scope()] = append(byScope[host.Scope()], host)
 	}
-	var latches []*api.Latch
+	var latches []*object.Latch
 	for _, scope := range slices.Sorted(maps.Keys(byScope)) {
 		first := byScope[scope][0]
 		spec := first.Decision.Promotion(p.Group, counter)
@@ -160,8 +158,8 @@ func (p Promote) latchesFor(f *Fleet, hosts []Host, counter int64, forced bool) 
 		} else {
 			spec.Policy = first.Decision.Latch.Policy
 		}
-		key := kube.Key{Namespace: f.ServerNamespace, Name: api.LatchName(scope)}
-		latches = append(latches, &api.Latch{Key: key, Scope: scope, Spec: *spec})
+		key := kube.Key{Namespace: f.ServerNamespace, Name: object.LatchName(scope)}
+		latches = append(latches, &object.Latch{Key: key, Scope: scope, Spec: *spec})
 	}
 	return latches
 }
@@ -194,14 +192,14 @@ func (p *Promotion) Apply(ctx context.Context, f *Fleet) {
 	})
 }
 
-func (c *Cluster) writeLatch(ctx context.Context, latch *api.Latch) error {
-	stored := api.LatchObject(latch.Key.Namespace, latch.Scope, &latch.Spec)
-	data, err := c.API.Do(ctx, kube.Request{Path: api.Latches.Path(latch.Key)})
+func (c *Cluster) writeLatch(ctx context.Context, latch *object.Latch) error {
+	stored := object.LatchObject(latch.Key.Namespace, latch.Scope, &latch.Spec)
+	data, err := c.API.Do(ctx, kube.Request{Path: object.Latches.Path(latch.Key)})
 	if err != nil && !kube.HasCode(err, http.StatusNotFound) {
 		return err
 	}
 	if err == nil {
-		current, err := admit.Latches.Decode(data)
+		current, err := object.Latches.Decode(data)
 		if err != nil {
 			return err
 		}
@@ -214,11 +212,11 @@ func (c *Cluster) writeLatch(ctx context.Context, latch *api.Latch) error {
 		}
 		stored.ResourceVersion = header.Metadata.ResourceVersion
 	}
-	return store(ctx, c, api.Latches, stored)
+	return store(ctx, c, object.Latches.Collection, stored)
 }
 
 // checkSameOutcome accepts a name server's copy of the promotion, which can arrive before our own write.
-func checkSameOutcome(current, promotion *policy.Latch) error {
+func checkSameOutcome(current, promotion *object.LatchSpec) error {
 	if slices.Equal(current.Serving, promotion.Serving) {
 		return nil
 	}

@@ -12,9 +12,9 @@ import (
 
 	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 func planPromotion(f *fleet.Fleet, promote fleet.Promote) (*fleet.Promotion, error) {
@@ -37,8 +37,8 @@ func TestAPromotionCoversTheHostsThatGoTogether(t *testing.T) {
 
 func TestAPolicysRiseDoesNotMakeAHealthyGroupNeedForce(t *testing.T) {
 	p := newPair(t, true, db)
-	p.serve(api.Latches, fleet.ServerName, fleettest.LatchInWest(db, 2))
-	p.serve(api.Policies, "", strings.Replace(fleettest.ManualPolicy, `"together"`, `"rise":"1m","together"`, 1))
+	p.serve(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(db, 2))
+	p.serve(object.Policies.Collection, "", strings.Replace(fleettest.ManualPolicy, `"together"`, `"rise":"1m","together"`, 1))
 	promotion, err := planPromotion(p.load(t), fleet.Promote{Group: "east"})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"east"}, promotion.Effects[0].After)
@@ -57,16 +57,16 @@ func TestPromotionsThatAreRefused(t *testing.T) {
 	require.NoError(t, err)
 	assert.True(t, promotion.Forced)
 
-	p.serve(api.Drains, "", `{"metadata":{"name":"all"},"spec":{"group":"east"}}`)
+	p.serve(object.Drains.Collection, "", `{"metadata":{"name":"all"},"spec":{"group":"east"}}`)
 	_, err = planPromotion(p.load(t), fleet.Promote{Group: "east", Force: true})
 	assert.ErrorContains(t, err, "east is drained")
 }
 
 func TestAPromotionReplacesOnlyALatchThatItBeats(t *testing.T) {
 	p := newPair(t, true, db)
-	p.serve(api.Policies, "", fleettest.ManualPolicy)
-	p.serve(api.Latches, fleet.ServerName, fleettest.LatchInWest(db, 2))
-	path := api.Latches.Path(kube.Key{Namespace: fleet.ServerName, Name: db})
+	p.serve(object.Policies.Collection, "", fleettest.ManualPolicy)
+	p.serve(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(db, 2))
+	path := object.Latches.Path(kube.Key{Namespace: fleet.ServerName, Name: db})
 	p.east.Reply("GET "+path, fleettest.LatchInWest(db, 2))
 	p.west.Reply("GET "+path, fleettest.LatchInWest(db, 9))
 	var puts atomic.Int64

@@ -3,32 +3,31 @@ package fleet
 import (
 	"slices"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // addObjects gives a model those of a cluster's records and probes that its name servers keep.
 func (f *Fleet) addObjects(m *model.Model, c *Cluster) {
-	var records []kube.Listed[*api.Record]
+	var records []kube.Listed[*object.Record]
 	for _, record := range c.Records {
 		if f.Settings.watches(record.Key.Namespace) {
-			records = append(records, kube.Listed[*api.Record]{Key: record.Key, Created: record.Created, Object: record.Record})
+			records = append(records, kube.Listed[*object.Record]{Key: record.Key, Created: record.Created, Object: record.Record})
 		}
 	}
-	var probes []kube.Listed[*api.Probe]
+	var probes []kube.Listed[*object.Probe]
 	for _, probe := range c.Probes {
 		if f.Settings.watches(probe.Key.Namespace) {
-			probes = append(probes, kube.Listed[*api.Probe]{Key: probe.Key, Created: c.probesCreated[probe.Key], Object: probe})
+			probes = append(probes, kube.Listed[*object.Probe]{Key: probe.Key, Created: c.probesCreated[probe.Key], Object: probe})
 		}
 	}
 
-	records, recordsHealth := admit.Records.WithinQuota(records, f.zones())
+	records, recordsHealth := object.Records.WithinQuota(records, f.zones())
 	for _, record := range records {
 		m.SetRecord(c.Name, record.Key, record.Object)
 	}
-	probes, probesHealth := admit.Probes.WithinQuota(probes, nil)
+	probes, probesHealth := object.Probes.WithinQuota(probes, nil)
 	for _, probe := range probes {
 		m.SetProbe(c.Name, probe.Key, probe.Object)
 	}
@@ -40,7 +39,7 @@ func (f *Fleet) zones() []string {
 	var zones []string
 	for _, c := range f.Reachable() {
 		for _, record := range c.Records {
-			if admit.MakesOwner(record.Record) {
+			if object.MakesOwner(record.Record) {
 				zones = append(zones, record.Zone)
 			}
 		}

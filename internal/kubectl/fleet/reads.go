@@ -8,7 +8,7 @@ import (
 
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Kind is one of this project's kinds, as a name server names it.
@@ -50,7 +50,7 @@ func AskReads(ctx context.Context, servers []string, scope string) []Reads {
 func askReads(ctx context.Context, server, scope string) Reads {
 	common := []Kind{Drains, Latches, Policies}
 	for range readsSamples {
-		reply, err := Exchange(ctx, server, api.ActiveGroupsPrefix+scope, dns.TypeHINFO)
+		reply, err := Exchange(ctx, server, object.ActiveGroupsPrefix+scope, dns.TypeHINFO)
 		if err != nil {
 			return Reads{Server: server, Err: err}
 		}

@@ -8,11 +8,10 @@ import (
 	"net/http"
 	"strings"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/roles"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Stored is what a cluster has of one of this project's kinds.
@@ -30,9 +29,9 @@ func (s Stored[T]) Readable() bool { return s.Installed && !s.Forbidden }
 func (c *Cluster) readRules(ctx context.Context, namespace, serverNamespace string) error {
 	var policiesErr, drainsErr, latchesErr error
 	c.ownDrains = map[string]bool{}
-	c.Policies, policiesErr = readStored(ctx, c, admit.Policies, namespace, nil)
-	c.Drains, drainsErr = readStored(ctx, c, admit.Drains, "", c.noteOwnDrain)
-	c.Latches, latchesErr = readStored(ctx, c, admit.Latches, serverNamespace, nil)
+	c.Policies, policiesErr = readStored(ctx, c, object.Policies.Resource, namespace, nil)
+	c.Drains, drainsErr = readStored(ctx, c, object.Drains.Resource, "", c.noteOwnDrain)
+	c.Latches, latchesErr = readStored(ctx, c, object.Latches.Resource, serverNamespace, nil)
 	return cmp.Or(policiesErr, drainsErr, latchesErr)
 }
 
@@ -97,13 +96,13 @@ func (f *Fleet) Forbidden() []string {
 	for _, c := range f.Reachable() {
 		var plurals []string
 		if c.Policies.Forbidden {
-			plurals = append(plurals, api.Policies.Plural+" ("+f.recordScope()+")")
+			plurals = append(plurals, object.Policies.Plural+" ("+f.recordScope()+")")
 		}
 		if c.Drains.Forbidden {
-			plurals = append(plurals, api.Drains.Plural+" (cluster-wide)")
+			plurals = append(plurals, object.Drains.Plural+" (cluster-wide)")
 		}
 		if c.Latches.Forbidden {
-			plurals = append(plurals, api.Latches.Plural+" (namespace "+f.ServerNamespace+")")
+			plurals = append(plurals, object.Latches.Plural+" (namespace "+f.ServerNamespace+")")
 		}
 		if len(plurals) > 0 {
 			lines = append(lines, fmt.Sprintf("you are forbidden to list %s in %s (%s)",

@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 const (
@@ -40,9 +40,9 @@ func (p pair) load(t *testing.T) *fleet.Fleet {
 // latchedPair has two hosts that go together, and whose traffic has moved to west.
 func latchedPair(t *testing.T, eastIsHealthy bool) pair {
 	p := newPair(t, eastIsHealthy, db, shop)
-	p.serve(api.Policies, "", fleettest.ManualPolicy)
-	p.east.ServeList(api.Latches, fleet.ServerName, fleettest.LatchInWest(db, 2))
-	p.west.ServeList(api.Latches, fleet.ServerName, fleettest.LatchInWest(db, 2), fleettest.LatchInWest(shop, 5))
+	p.serve(object.Policies.Collection, "", fleettest.ManualPolicy)
+	p.east.ServeList(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(db, 2))
+	p.west.ServeList(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(db, 2), fleettest.LatchInWest(shop, 5))
 	return p
 }
 
@@ -57,10 +57,10 @@ func TestTheDecisionFollowsPoliciesAndLatches(t *testing.T) {
 func TestForbiddenIsNotTakenForNone(t *testing.T) {
 	p := newPair(t, true, shop)
 	forbid := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }
-	p.east.HandleFunc(api.Drains.Path(kube.Key{}), forbid)
-	p.east.Reply(api.Drains.Prefix, "{}")
+	p.east.HandleFunc(object.Drains.Path(kube.Key{}), forbid)
+	p.east.Reply(object.Drains.Prefix, "{}")
 	// West refuses too, but does not have the API group.
-	p.west.HandleFunc(api.Drains.Path(kube.Key{}), forbid)
+	p.west.HandleFunc(object.Drains.Path(kube.Key{}), forbid)
 
 	f := p.load(t)
 	assert.True(t, f.Complete())

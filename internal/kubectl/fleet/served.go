@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/report"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kubectl/views"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // Basis is where a decision comes from.

@@ -7,12 +7,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/failover/report"
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
 	"example.com/coredns-activegroups/internal/kubectl/views"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // eastFirst returns two clusters with a priority. The probe of west passes.
@@ -20,7 +19,7 @@ func eastFirst(t *testing.T, eastPasses bool) *fleet.Fleet {
 	f := fleettest.Load(t,
 		fleettest.ClusterWithSite(t, "east", "127.0.1.80", eastPasses),
 		fleettest.ClusterWithSite(t, "west", "127.0.2.80", true))
-	f.Settings.Policy.Priority = []policy.Tier{{"east"}, {"west"}}
+	f.Settings.Policy.Priority = []object.Tier{{"east"}, {"west"}}
 	return f
 }
 
@@ -98,7 +97,7 @@ func TestEveryTierThatTheTXTPassesOverIsInDoubt(t *testing.T) {
 		fleettest.ClusterWithSite(t, "east", "127.0.1.80", true),
 		fleettest.ClusterWithSite(t, "west", "127.0.2.80", true),
 		fleettest.ClusterWithSite(t, "north", "127.0.3.80", true))
-	f.Settings.Policy.Priority = []policy.Tier{{"east"}, {"west"}, {"north"}}
+	f.Settings.Policy.Priority = []object.Tier{{"east"}, {"west"}, {"north"}}
 	_, err := planWith(f, heardTXT("north"), "north")
 	require.ErrorContains(t, err, "north is the last healthy group")
 }
@@ -108,8 +107,8 @@ func TestAGroupThatIsStillRisingIsPromotedOnlyByForce(t *testing.T) {
 	for name, address := range map[string]string{"east": "127.0.1.80", "west": "127.0.2.80"} {
 		server := fleettest.NewAPI(t)
 		server.ServeSite(name, address, true)
-		server.ServeList(api.Policies, "", fleettest.ManualPolicy)
-		server.ServeList(api.Latches, fleet.ServerName, fleettest.LatchInWest(fleettest.Host, 2))
+		server.ServeList(object.Policies.Collection, "", fleettest.ManualPolicy)
+		server.ServeList(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(fleettest.Host, 2))
 		clusters = append(clusters, server.Cluster(t, name))
 	}
 	f := fleettest.Load(t, clusters...)

@@ -12,8 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/coredns-activegroups/internal/config"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/pluginutil/corefile"
 )
 
 // Server is what a cluster shows of its name server.
@@ -89,7 +89,7 @@ func (c *Cluster) readDeployment(ctx context.Context, namespace string) {
 	for _, container := range pod.Containers {
 		for _, variable := range container.Env {
 			if variable.Name == "WATCH_NAMESPACES" {
-				c.Server.watched, _ = corefile.Namespaces(variable.Value) // the server reports a bad list itself
+				c.Server.watched, _ = config.Namespaces(variable.Value) // the server reports a bad list itself
 			}
 		}
 	}

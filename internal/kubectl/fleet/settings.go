@@ -8,12 +8,13 @@ import (
 
 	"github.com/coredns/caddy/caddyfile"
 
-	"example.com/coredns-activegroups/internal/failover/options"
+	"example.com/coredns-activegroups/internal/config"
+	"example.com/coredns-activegroups/internal/failover/policy"
 )
 
 // Settings are the options that the name servers decide with.
 type Settings struct {
-	options.Config
+	policy.Config
 	// Steer is set if the kuadrant plugin follows the decision.
 	Steer bool
 	// StatusAddress is where the status page is served, if anywhere.
@@ -34,7 +35,7 @@ const UnresolvedVariable = "unresolved-variable"
 // readSettings parses each cluster's Corefile, and returns the first one's settings.
 func (f *Fleet) readSettings() Settings {
 	defaults := Settings{
-		Config: options.Defaults(),
+		Config: policy.Defaults(),
 		Steer:  true,
 		Note:   "no Corefile with an activegroups stanza was found, so default options are assumed",
 	}
@@ -62,8 +63,8 @@ func (s *Server) parse() (*Settings, error) {
 		if len(tokens) == 0 {
 			continue
 		}
-		var parsed *options.ActiveGroups
-		parsed, err = options.Parse(new(caddyfile.NewDispenserTokens("Corefile", tokens)))
+		var parsed *config.ActiveGroups
+		parsed, err = config.ParseActiveGroups(new(caddyfile.NewDispenserTokens("Corefile", tokens)))
 		if err != nil {
 			continue
 		}

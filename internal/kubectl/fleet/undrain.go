@@ -11,22 +11,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/coredns-activegroups/api/v1alpha1"
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/model"
-	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // lift is the hosts that an undrain takes out of the Drains.
 type lift struct {
 	everyHost bool
-	hosts     policy.Hosts
+	hosts     object.Hosts
 }
 
 // from returns what is left of a Drain: the same one if the lift does not bear on it, and nil if nothing is.
-func (l lift) from(drain *api.Drain) *api.Drain {
+func (l lift) from(drain *object.Drain) *object.Drain {
 	if l.everyHost {
 		return nil
 	}
@@ -74,8 +72,8 @@ func (d Drain) planUndrain(f *Fleet, decided *Decided, hosts []Host) (*Plan, err
 }
 
 // drainsToLift returns the command line's own Drains in a cluster that the undrain changes or deletes.
-func (p *Plan) drainsToLift(c *Cluster) []*api.Drain {
-	return slices.DeleteFunc(c.drainsOf(p.Group), func(drain *api.Drain) bool {
+func (p *Plan) drainsToLift(c *Cluster) []*object.Drain {
+	return slices.DeleteFunc(c.drainsOf(p.Group), func(drain *object.Drain) bool {
 		return !c.ownDrains[drain.Name] || p.lift.from(drain) == drain
 	})
 }
@@ -129,7 +127,7 @@ func (p *Plan) liftDrains(ctx context.Context, c *Cluster) error {
 
 // liftDrain edits the Drain that the cluster has now, so that someone else's exception is not lost.
 func (p *Plan) liftDrain(ctx context.Context, c *Cluster, name string) error {
-	path := api.Drains.Path(kube.Key{Name: name})
+	path := object.Drains.Path(kube.Key{Name: name})
 	data, err := c.API.Do(ctx, kube.Request{Path: path})
 	if err != nil {
 		return err
@@ -138,7 +136,7 @@ func (p *Plan) liftDrain(ctx context.Context, c *Cluster, name string) error {
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return err
 	}
-	current, err := admit.Drains.Decode(data)
+	current, err := object.Drains.Decode(data)
 	if err != nil {
 		return err
 	}
@@ -148,5 +146,5 @@ func (p *Plan) liftDrain(ctx context.Context, c *Cluster, name string) error {
 		return send(ctx, c, http.MethodDelete, path, metav1.DeleteOptions{Preconditions: unchanged})
 	}
 	stored.Spec = drainSpec(rest)
-	return store(ctx, c, api.Drains, &stored)
+	return store(ctx, c, object.Drains.Collection, &stored)
 }

@@ -5,9 +5,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // clockAllowance is added to the life of verdicts, because we cannot watch them
@@ -15,14 +14,14 @@ import (
 const clockAllowance = 10 * time.Second
 
 func (c *Cluster) readVerdicts(ctx context.Context, namespace string) error {
-	c.Verdicts = map[string]*api.Verdicts{}
-	return admit.Verdicts.List(ctx, c.API, namespace, func(verdicts *api.Verdicts, data []byte) error {
+	c.Verdicts = map[string]*object.Verdicts{}
+	return object.Leases.List(ctx, c.API, namespace, func(verdicts *object.Verdicts, data []byte) error {
 		var header kube.Header
 		if err := json.Unmarshal(data, &header); err != nil {
 			return err
 		}
 		// The namespace may have other Leases, such as that of the Infoblox writer.
-		isVerdicts := header.Metadata.Labels[api.VerdictsLabel] == "true"
+		isVerdicts := header.Metadata.Labels[object.VerdictsLabel] == "true"
 		if isVerdicts && verdicts.Lifetime > 0 && time.Since(verdicts.Renewed) < verdicts.Lifetime+clockAllowance {
 			c.Verdicts[header.Metadata.Name] = verdicts
 		}
@@ -31,8 +30,8 @@ func (c *Cluster) readVerdicts(ctx context.Context, namespace string) error {
 }
 
 // CheckSpeeds returns how fast the cluster's name servers say that their checks are.
-func (c *Cluster) CheckSpeeds() []api.CheckSpeed {
-	var speeds []api.CheckSpeed
+func (c *Cluster) CheckSpeeds() []object.CheckSpeed {
+	var speeds []object.CheckSpeed
 	for _, verdicts := range c.Verdicts {
 		if verdicts.Refusal == "" {
 			speeds = append(speeds, verdicts.Speed)

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Store creates or replaces a peer's Secret in a cluster, where the name server will select it.
@@ -53,7 +53,7 @@ func (i Issuer) Store(
 	return err
 }
 
-func hasPeerLabel(secret *corev1.Secret) bool { return secret.Labels[api.PeerLabel] == "true" }
+func hasPeerLabel(secret *corev1.Secret) bool { return secret.Labels[object.PeerLabel] == "true" }
 
 func isPeerSecret(secret *corev1.Secret, selector labels.Selector) bool {
 	_, hasKubeconfig := secret.Data["kubeconfig"]
@@ -87,7 +87,7 @@ func (i Issuer) checkAccount(secret *corev1.Secret) error {
 		return nil
 	}
 	return fmt.Errorf("its token belongs to %q; to have it replaced by one of %s, label the Secret %s=true",
-		subject, Account, api.PeerLabel)
+		subject, Account, object.PeerLabel)
 }
 
 // tokenSubject returns whose token a Secret's kubeconfig has, or "" if that cannot be told.

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"example.com/coredns-activegroups/internal/failover/report"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Host is the decision on one root host. It never changes once it is made.
@@ -37,7 +37,7 @@ type Source struct {
 	Healthy   bool
 	Addresses []Address
 	// Endpoints is empty unless the record is delegated and accepted.
-	Endpoints api.Endpoints
+	Endpoints object.Endpoints
 }
 
 // Address is an IP address or a gateway's host name.
@@ -95,16 +95,16 @@ func For(decided *result.Host) *Host {
 	return host
 }
 
-func endpointsToMerge(record *api.Record) api.Endpoints {
+func endpointsToMerge(record *object.Record) object.Endpoints {
 	if record.Delegated && record.Accepted {
 		return record.Endpoints
 	}
-	return api.Endpoints{}
+	return object.Endpoints{}
 }
 
 // addressesOf returns a record's addresses. A record is for one gateway, and nothing
 // checks the IPv6 side of a dual-stack one, so that leaves with the checked side.
-func addressesOf(record *api.Record, site result.Site, rivals health.Offer) []Address {
+func addressesOf(record *object.Record, site result.Site, rivals health.Offer) []Address {
 	addresses := make([]Address, len(record.Addresses))
 	for i, value := range record.Addresses {
 		judged := site.Address(value)
@@ -115,7 +115,7 @@ func addressesOf(record *api.Record, site result.Site, rivals health.Offer) []Ad
 		}
 		addresses[i].MayFailSoon = !addresses[i].Down && (judged.MayFailSoon || judged.Level.IsDown())
 	}
-	if !slices.ContainsFunc(record.Addresses, api.IsIPv6) {
+	if !slices.ContainsFunc(record.Addresses, object.IsIPv6) {
 		return addresses
 	}
 	checked := checkedSide(addresses)
@@ -125,7 +125,7 @@ func addressesOf(record *api.Record, site result.Site, rivals health.Offer) []Ad
 	allDown := !slices.ContainsFunc(checked, func(a Address) bool { return !a.Down })
 	allFailing := !slices.ContainsFunc(checked, func(a Address) bool { return !a.Down && !a.MayFailSoon })
 	for i, address := range addresses {
-		if api.IsIPv6(address.Value) && !address.Down {
+		if object.IsIPv6(address.Value) && !address.Down {
 			addresses[i].Down = allDown
 			addresses[i].MayFailSoon = !allDown && (allFailing || address.MayFailSoon)
 		}
@@ -140,7 +140,7 @@ func checkedSide(addresses []Address) []Address {
 		switch {
 		case isHostName(address.Value):
 			names = append(names, address)
-		case !api.IsIPv6(address.Value):
+		case !object.IsIPv6(address.Value):
 			ipv4 = append(ipv4, address)
 		}
 	}

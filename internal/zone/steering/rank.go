@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Rank orders addresses by how fit they are to be answered. A host is answered
@@ -31,7 +31,7 @@ const (
 // a host with no decision: every address is Live.
 type Ranking struct {
 	host      *Host
-	published []*api.Record
+	published []*object.Record
 	// listed has the addresses that a source record lists.
 	listed map[string]Rank
 	// claimed has the other targets that an ownership record names.
@@ -42,7 +42,7 @@ type Ranking struct {
 
 // Rank ranks the host's addresses. published are the DNSRecords that the zone
 // serves for the host. h is nil for a host with no decision.
-func (h *Host) Rank(published []*api.Record) Ranking {
+func (h *Host) Rank(published []*object.Record) Ranking {
 	if h == nil {
 		return Ranking{}
 	}
@@ -56,7 +56,7 @@ func (h *Host) Rank(published []*api.Record) Ranking {
 	}
 	keepBothFamilies(r.listed)
 
-	var owners []api.Owner
+	var owners []object.Owner
 	for _, record := range published {
 		owners = append(owners, record.Owners.Unpack()...)
 	}
@@ -116,7 +116,7 @@ func (s Source) rank(address Address) Rank {
 }
 
 // rankOfUnlisted returns the rank of an owner's published addresses that no source record lists.
-func (h *Host) rankOfUnlisted(owner api.Owner, watched bool) Rank {
+func (h *Host) rankOfUnlisted(owner object.Owner, watched bool) Rank {
 	isLatchedSource := func(source Source) bool { return source.Latched && source.OwnerID == owner.ID }
 	switch {
 	case slices.Contains(h.LatchedOut, owner.Group) || slices.ContainsFunc(h.Sources, isLatchedSource):
@@ -139,7 +139,7 @@ func keepBothFamilies(ranks map[string]Rank) {
 		switch {
 		case rank == Live:
 			return
-		case rank == InUnhealthySite && api.IsIPv6(address):
+		case rank == InUnhealthySite && object.IsIPv6(address):
 			hasBetterIPv6 = true
 		case rank == InUnhealthySite:
 			hasBetterIPv4 = true
@@ -147,7 +147,7 @@ func keepBothFamilies(ranks map[string]Rank) {
 	}
 	for address, rank := range ranks {
 		familyHasBetter := hasBetterIPv4
-		if api.IsIPv6(address) {
+		if object.IsIPv6(address) {
 			familyHasBetter = hasBetterIPv6
 		}
 		if rank == Down && !familyHasBetter {

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // StandInTTL is the TTL of a StandIn. It is short, so that clients return soon after a gateway does.
@@ -22,7 +22,7 @@ func (s StandIn) Type() string {
 	switch {
 	case isHostName(s.Value):
 		return "CNAME"
-	case api.IsIPv6(s.Value):
+	case object.IsIPv6(s.Value):
 		return "AAAA"
 	}
 	return "A"
@@ -46,7 +46,7 @@ func (h *Host) WithoutLastResort() *Host {
 
 func isIPAddress(canonical string) bool { return !isHostName(canonical) }
 
-func isIPv4(canonical string) bool { return isIPAddress(canonical) && !api.IsIPv6(canonical) }
+func isIPv4(canonical string) bool { return isIPAddress(canonical) && !object.IsIPv6(canonical) }
 
 // LastResort returns all that a host on its last resort is answered with, and nothing for any other host.
 // An address family that the last resort lacks keeps its best gateways, so that its clients still get an address.
@@ -56,7 +56,7 @@ func (r Ranking) LastResort() []StandIn {
 	}
 	values := r.host.LastResortNames()
 	if values == nil {
-		values = slices.Concat(r.lastResortOfFamily(isIPv4), r.lastResortOfFamily(api.IsIPv6))
+		values = slices.Concat(r.lastResortOfFamily(isIPv4), r.lastResortOfFamily(object.IsIPv6))
 	}
 	standIns := make([]StandIn, len(values))
 	for i, value := range values {

@@ -3,8 +3,8 @@ package steering
 import (
 	"github.com/miekg/dns"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Decider and Authority let the activegroups and kuadrant plugins find each
@@ -17,7 +17,7 @@ type Decider interface {
 	// Steers reports whether the zone should follow the results.
 	Steers() bool
 	// Allow returns which namespaces the zone's names may come from.
-	Allow() admit.Allow
+	Allow() object.Allow
 	// TXT returns the active-groups record of a scope, or nil if the plugin does not answer for it.
 	TXT(scope *result.Scope) *dns.TXT
 }

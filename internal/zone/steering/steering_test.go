@@ -5,10 +5,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 const (
@@ -17,19 +16,19 @@ const (
 	six           = "2001:db8::1"
 )
 
-func endpoint(name, rrtype string, targets ...string) api.Endpoint {
-	return api.Endpoint{Name: name, Type: rrtype, Targets: targets}
+func endpoint(name, rrtype string, targets ...string) object.Endpoint {
+	return object.Endpoint{Name: name, Type: rrtype, Targets: targets}
 }
 
-func ownership(id, group, targets string) api.Endpoint {
+func ownership(id, group, targets string) object.Endpoint {
 	text := "heritage=external-dns,external-dns/owner=" + id + ",external-dns/group=" + group + ",external-dns/targets=" + targets
 	return endpoint("owner."+echo, "TXT", text)
 }
 
-func authoritative(endpoints ...api.Endpoint) []*api.Record {
-	record := &api.Record{Authoritative: true}
-	admit.SetEndpoints(record, endpoints)
-	return []*api.Record{record}
+func authoritative(endpoints ...object.Endpoint) []*object.Record {
+	record := &object.Record{Authoritative: true}
+	object.SetEndpoints(record, endpoints)
+	return []*object.Record{record}
 }
 
 func hostWith(sources ...Source) *Host {
@@ -55,7 +54,7 @@ func TestTheRankOfAListedAddress(t *testing.T) {
 
 func TestTheRankOfAnUnlistedAddress(t *testing.T) {
 	for name, tc := range map[string]struct {
-		owner api.Endpoint
+		owner object.Endpoint
 		want  Rank
 	}{
 		"its owner dropped it":            {ownership("x", "a", old), Down},
@@ -92,7 +91,7 @@ func TestWithNothingLiveEachFamilyKeepsItsBest(t *testing.T) {
 
 func TestWhatIsNoAddressOfTheHostDisplacesNone(t *testing.T) {
 	failed := hostWith(Source{OwnerID: "x", Active: true, Addresses: []Address{{Value: one, Down: true}}})
-	for name, e := range map[string]api.Endpoint{
+	for name, e := range map[string]object.Endpoint{
 		"a gap in the chain": endpoint(echo, "CNAME", "klb."+echo),
 		"another name":       endpoint("mail."+echo, "A", two),
 		"a refused endpoint": endpoint(echo, "A", "192.0.2.300"),
@@ -120,8 +119,8 @@ func TestWithNoDecisionNothingIsWithheld(t *testing.T) {
 
 func TestADecidedHost(t *testing.T) {
 	site := func(group, address string, accepted bool) result.Site {
-		record := &api.Record{OwnerID: "id-" + group, Group: group, Delegated: true, Accepted: accepted}
-		admit.SetEndpoints(record, []api.Endpoint{endpoint(echo, "A", address)})
+		record := &object.Record{OwnerID: "id-" + group, Group: group, Delegated: true, Accepted: accepted}
+		object.SetEndpoints(record, []object.Endpoint{endpoint(echo, "A", address)})
 		return result.Site{
 			Site:    &health.Site{Observation: health.Observation{Group: group}, Level: health.Up},
 			Active:  []string{"a"},

@@ -5,16 +5,16 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // BalancerPrefix starts the name under which Kuadrant puts a host's chain of CNAMEs.
 const BalancerPrefix = "klb."
 
 // BalancerName returns the name that a host's chain of CNAMEs is at and under.
-func BalancerName(host string) string { return BalancerPrefix + api.BaseName(host) }
+func BalancerName(host string) string { return BalancerPrefix + object.BaseName(host) }
 
 // WithheldAddress is an address that is kept out of a host's answers.
 type WithheldAddress struct {
@@ -106,7 +106,7 @@ func (r Ranking) unlistedAddresses() map[string]Rank {
 	return ranks
 }
 
-func (r Ranking) hasUnlistedAddress(record *api.Record) bool {
+func (r Ranking) hasUnlistedAddress(record *object.Record) bool {
 	return slices.ContainsFunc(record.Addresses, func(address string) bool {
 		_, isListed := r.listed[address]
 		return !isListed
@@ -122,7 +122,7 @@ type target struct {
 // records and the sources. A name whose endpoints were all refused is there with none.
 func (r Ranking) targetsByName() map[string][]target {
 	byName := map[string][]target{}
-	add := func(endpoints api.Endpoints, inAuthoritative bool) {
+	add := func(endpoints object.Endpoints, inAuthoritative bool) {
 		for e := range endpoints.All() {
 			if !e.LeadsToAddress() {
 				continue

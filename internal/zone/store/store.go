@@ -10,14 +10,12 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/pluginutil/inbox"
-	"example.com/coredns-activegroups/internal/pluginutil/logging"
+	"example.com/coredns-activegroups/internal/logging"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone"
-	"example.com/coredns-activegroups/internal/zone/dnsutil"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
@@ -36,14 +34,14 @@ type Config struct {
 	BlockZones []string
 	// ServedZones are those of all server blocks.
 	ServedZones []string
-	Allow       admit.Allow
+	Allow       object.Allow
 	// Steer is set if the answers follow the decision.
 	Steer bool
 }
 
 // Inputs is all that a store takes from outside.
 type Inputs struct {
-	Connect api.Connector
+	Connect object.Connector
 	Serial  *zone.Serial
 	// Results is nil if the server block has no activegroups plugin.
 	Results *result.Feed
@@ -73,10 +71,10 @@ func Start(ctx context.Context, config Config, inputs Inputs) *Store {
 	}
 	s.Zone = zone.New(config.Zone, inputs.Serial, s.reportProblem)
 
-	updates := inbox.New[kube.Update[*api.Record]]()
+	updates := kube.NewInbox[kube.Update[*object.Record]]()
 	// With no label selector this is the same watch as activegroups has, so the two share it.
 	selection := kube.Selection{Namespaces: config.Namespaces, Zones: config.ServedZones}
-	inputs.Connect(ctx, config.Credentials).WatchRecords(ctx, selection, updates.Put)
+	object.Records.Watch(ctx, inputs.Connect(ctx, config.Credentials), selection, updates.Put)
 	go func() {
 		for {
 			select {
@@ -98,7 +96,7 @@ func (s *Store) reportProblem(problem zone.Problem) {
 	log.Warningf("Zone %s: %s", s.config.Zone.Origin, problem)
 }
 
-func (s *Store) takeRecords(updates []kube.Update[*api.Record]) {
+func (s *Store) takeRecords(updates []kube.Update[*object.Record]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 

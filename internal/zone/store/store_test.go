@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone"
 	"example.com/coredns-activegroups/internal/zone/store"
 	"example.com/coredns-activegroups/internal/zone/store/storetest"
@@ -69,7 +69,7 @@ func TestNotReadyBeforeTheRecordsHaveSynced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := storetest.NewServer()
 		s := server.Start(t.Context(), store.Config{Steer: true})
-		server.Decide(api.Passing, echo)
+		server.Decide(object.Passing, echo)
 		assert.False(t, s.Ready())
 		assert.False(t, receives(s.Synced()))
 		assert.Equal(t, "zone k.example.com.: still syncing", s.Waiting())
@@ -95,7 +95,7 @@ func TestOnlyASteeredZoneWaitsForTheFirstDecision(t *testing.T) {
 		assert.False(t, steered.Ready())
 		assert.Empty(t, answer(steered, echo))
 
-		server.Decide(api.Failing, echo)
+		server.Decide(object.Failing, echo)
 		assert.True(t, steered.Ready())
 		assert.Equal(t, []string{inA}, answer(steered, echo))
 	})
@@ -137,12 +137,12 @@ func TestTheZoneFollowsDecisions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := syncedServer()
 		s := server.Start(t.Context(), store.Config{Steer: true})
-		server.Decide(api.Passing, echo)
+		server.Decide(object.Passing, echo)
 		assert.Equal(t, []string{inA, inB}, answer(s, echo))
 
-		server.Decide(api.Failing, echo)
+		server.Decide(object.Failing, echo)
 		assert.Equal(t, []string{inA}, answer(s, echo))
-		server.Decide(api.Passing, echo)
+		server.Decide(object.Passing, echo)
 		assert.Equal(t, []string{inA, inB}, answer(s, echo))
 
 		server.Remove(echo)
@@ -156,14 +156,14 @@ func TestWithSteeringOffANewSetIsStillAChange(t *testing.T) {
 		server := syncedServer()
 		server.SetRecord(origin, echo, storetest.A(echo, inA, inB))
 		s := server.Start(t.Context(), store.Config{})
-		server.Decide(api.Passing, echo)
+		server.Decide(object.Passing, echo)
 		changes := s.Changes(t.Context())
 
-		server.Decide(api.Passing, echo)
-		server.Decide(api.Failing, "echo.example.net.")
+		server.Decide(object.Passing, echo)
+		server.Decide(object.Failing, "echo.example.net.")
 		assert.False(t, receives(changes), "no set in the zone has moved")
 
-		server.Decide(api.Failing, echo)
+		server.Decide(object.Failing, echo)
 		assert.True(t, receives(changes))
 		assert.Equal(t, []string{inA, inB}, answer(s, echo))
 	})
@@ -179,7 +179,7 @@ func TestAHostBelongsToTheClosestOfNestedZones(t *testing.T) {
 		config.Zone.Origin = nested
 		inner := server.Start(t.Context(), config)
 
-		server.Decide(api.Passing, echo, nestedEcho)
+		server.Decide(object.Passing, echo, nestedEcho)
 		assert.Equal(t, []string{inA, inB}, answer(outer, echo))
 		assert.Equal(t, []string{inA, inB}, answer(inner, nestedEcho))
 		assert.Empty(t, answer(outer, nestedEcho))
@@ -192,12 +192,12 @@ func TestTheLastStateIsKeptAfterShutdown(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		server := syncedServer()
 		s := server.Start(ctx, store.Config{Steer: true})
-		server.Decide(api.Passing, echo)
+		server.Decide(object.Passing, echo)
 		stop()
 		synctest.Wait()
 		assert.Zero(t, server.Cluster.Watches())
 
-		server.Decide(api.Failing, echo)
+		server.Decide(object.Failing, echo)
 		server.SetRecord(origin, "new."+origin, storetest.A("new."+origin, inA))
 		assert.True(t, s.Ready())
 		assert.Equal(t, []string{inA, inB}, answer(s, echo))
@@ -211,7 +211,7 @@ func TestATransferDuringRebuildsHasOneVersion(t *testing.T) {
 		server := syncedServer()
 		// Each version gives all the names one address, which no other version has.
 		write := func(version int) {
-			var endpoints []api.Endpoint
+			var endpoints []object.Endpoint
 			for i := range names {
 				endpoints = append(endpoints, storetest.A(fmt.Sprintf("n%d.%s", i, echo), fmt.Sprint("192.0.2.", version)))
 			}
@@ -248,7 +248,7 @@ func TestAStalledTransferHoldsUpNoRebuild(t *testing.T) {
 		server := syncedServer()
 		s := server.Start(t.Context(), store.Config{Steer: true})
 		hosts := []string{"a." + origin, "z." + origin}
-		server.Decide(api.Passing, hosts...)
+		server.Decide(object.Passing, hosts...)
 
 		resume := make(chan struct{})
 		var transferred []dns.RR
@@ -259,7 +259,7 @@ func TestAStalledTransferHoldsUpNoRebuild(t *testing.T) {
 			}
 		}()
 		synctest.Wait()
-		server.Decide(api.Failing, hosts...)
+		server.Decide(object.Failing, hosts...)
 		require.Equal(t, []string{inA}, answer(s, hosts[1]))
 
 		close(resume)

@@ -18,7 +18,7 @@ var faults = []fault{
 	},
 	{
 		"a dead load balancer is not acted on",
-		"failover/health/rule.go", "e.Gateway == api.CannotConnect && e.Alternative", "false",
+		"failover/health/rule.go", "e.Gateway == object.CannotConnect && e.Alternative", "false",
 	},
 	{
 		"one replica's failure outweighs another's pass",
@@ -31,7 +31,7 @@ var faults = []fault{
 	},
 	{
 		"a server that starts remembers nothing",
-		"failover/model/memory.go", "findings := findingsOn(m.clusters, c.id)\n\tvar standing", "var findings []api.Finding\n\tvar standing",
+		"failover/model/memory.go", "findings := findingsOn(m.clusters, c.id)\n\tvar standing", "var findings []object.Finding\n\tvar standing",
 	},
 	{
 		"verdicts never expire",
@@ -47,7 +47,7 @@ var faults = []fault{
 	},
 	{
 		"`require most` means all",
-		"failover/policy/policy.go", "return 2*up > addresses", "return up == addresses",
+		"failover/health/site.go", "return 2*up > addresses", "return up == addresses",
 	},
 	{
 		"a server whose own network is broken is believed",

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/health"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/pluginutil/deadline"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Behaviour is how the attempts at an address end. With the zero value they never do.
@@ -34,14 +34,14 @@ type Checker struct {
 	wake chan struct{}
 
 	mu         sync.Mutex
-	targets    map[api.ProbeRequest]*target
+	targets    map[object.ProbeRequest]*target
 	started    int
 	behaviours map[string]Behaviour
 	listeners  map[*func(health.Attempt)]struct{}
 }
 
 type target struct {
-	request api.ProbeRequest
+	request object.ProbeRequest
 	plans   []health.CheckPlan
 	// order keeps attempts that are due together in the same order on every run.
 	order     int
@@ -63,7 +63,7 @@ func (t *target) due() (due time.Time) {
 func New() *Checker {
 	return &Checker{
 		wake:       make(chan struct{}, 1),
-		targets:    map[api.ProbeRequest]*target{},
+		targets:    map[object.ProbeRequest]*target{},
 		behaviours: map[string]Behaviour{},
 		listeners:  map[*func(health.Attempt)]struct{}{},
 	}
@@ -127,7 +127,7 @@ func (c *Checker) Running() int {
 }
 
 // Plans returns how a request is being checked.
-func (c *Checker) Plans(request api.ProbeRequest) []health.CheckPlan {
+func (c *Checker) Plans(request object.ProbeRequest) []health.CheckPlan {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if t := c.targets[request]; t != nil {
@@ -181,7 +181,7 @@ func (c *Checker) announce(attempts []health.Attempt) {
 }
 
 // Start implements engine.Checker.
-func (c *Checker) Start(request api.ProbeRequest, plan health.CheckPlan) {
+func (c *Checker) Start(request object.ProbeRequest, plan health.CheckPlan) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.targets[request] == nil {
@@ -193,7 +193,7 @@ func (c *Checker) Start(request api.ProbeRequest, plan health.CheckPlan) {
 }
 
 // Stop implements engine.Checker. It panics unless Start was called with the same plan.
-func (c *Checker) Stop(request api.ProbeRequest, plan health.CheckPlan) {
+func (c *Checker) Stop(request object.ProbeRequest, plan health.CheckPlan) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	t := c.targets[request]

@@ -8,8 +8,8 @@ import (
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/kube/kubetest"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/object/objecttest"
 )
 
 // Server decides for the local cluster a and its peer b. Both are in sight.
@@ -31,29 +31,29 @@ func NewServerWith(rules policy.Policy) Server {
 
 // SetSite gives a cluster a record and a probe for a host, at an address named
 // like the cluster. Each of changes is applied to the record.
-func (s Server) SetSite(cluster, host string, verdict api.Verdict, changes ...func(*api.Record)) {
-	record := kubetest.Record(cluster, host, cluster)
+func (s Server) SetSite(cluster, host string, verdict object.Verdict, changes ...func(*object.Record)) {
+	record := objecttest.Record(cluster, host, cluster)
 	for _, change := range changes {
 		change(record)
 	}
-	probe := kubetest.Probe(host, cluster, verdict)
+	probe := objecttest.Probe(host, cluster, verdict)
 	s.SetRecord(cluster, record.Key, record)
 	s.SetProbe(cluster, probe.Key, probe)
 }
 
 // Govern gives both clusters a FailoverPolicy, in the namespace of SetSite's records.
-func (s Server) Govern(name string, spec policy.Spec) {
-	object := &api.Policy{Key: kube.Key{Name: name}, Spec: spec}
-	s.SetPolicy("a", object.Key, object)
-	s.SetPolicy("b", object.Key, object)
+func (s Server) Govern(name string, spec object.PolicySpec) {
+	obj := &object.Policy{Key: kube.Key{Name: name}, Spec: spec}
+	s.SetPolicy("a", obj.Key, obj)
+	s.SetPolicy("b", obj.Key, obj)
 }
 
 // Update decides, and returns what a consumer would be given.
 func (s Server) Update() result.Update {
 	decisions, changes := s.Decide(time.Now())
 	clusters := []result.Cluster{
-		{Name: "a", Origin: result.Local, InSight: true, Client: kubetest.NewCluster()},
-		{Name: "b", Origin: result.FromFile, InSight: true, Client: kubetest.NewCluster()},
+		{Name: "a", Origin: result.Local, InSight: true, Client: objecttest.NewCluster()},
+		{Name: "b", Origin: result.FromFile, InSight: true, Client: objecttest.NewCluster()},
 	}
 	return result.Update{Result: &result.Result{Decisions: decisions, LocalCluster: "a", Clusters: clusters, Ready: true}, Changed: changes}
 }

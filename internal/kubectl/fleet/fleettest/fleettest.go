@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Host is the one host that ServeSite serves.
@@ -70,11 +70,11 @@ func (a *API) ServeSites(group, address string, healthy bool, hosts ...string) {
 "metadata":{"namespace":"apps","name":%[1]q,"labels":{%[2]q:%[1]q},
 "ownerReferences":[{"kind":"DNSRecord","name":%[1]q}]},
 "spec":{"address":%[3]q,"hostname":%[4]q,"interval":"4s","failureThreshold":1},
-"status":{"healthy":%[5]t}}`, name, api.ProbeOwnerLabel, address, host, healthy))
+"status":{"healthy":%[5]t}}`, name, object.ProbeOwnerLabel, address, host, healthy))
 	}
-	a.ServeList(api.Records, "", records...)
-	a.ServeList(api.Leases, fleet.ServerName)
-	a.ServeList(api.Probes, "", probes...)
+	a.ServeList(object.Records.Collection, "", records...)
+	a.ServeList(object.Leases.Collection, fleet.ServerName)
+	a.ServeList(object.Probes.Collection, "", probes...)
 }
 
 // ManualPolicy is a FailoverPolicy under which all hosts go together, and east comes before west.

@@ -6,12 +6,11 @@ import (
 	"context"
 	"testing/synctest"
 
-	"example.com/coredns-activegroups/internal/failover/admit"
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
-	"example.com/coredns-activegroups/internal/kube/api"
-	"example.com/coredns-activegroups/internal/kube/kubetest"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/object/objecttest"
 	"example.com/coredns-activegroups/internal/zone"
 	"example.com/coredns-activegroups/internal/zone/store"
 )
@@ -28,7 +27,7 @@ const (
 // Server is what the stores of one name server follow.
 type Server struct {
 	// Cluster is the local one. It has not synced until its Recover is called.
-	Cluster *kubetest.Cluster
+	Cluster *objecttest.Cluster
 
 	serial  *zone.Serial
 	model   modeltest.Server
@@ -38,7 +37,7 @@ type Server struct {
 // NewServer returns a server that has no records and has made no decision.
 func NewServer() *Server {
 	return &Server{
-		Cluster: kubetest.NewCluster(),
+		Cluster: objecttest.NewCluster(),
 		serial:  zone.NewSerial(),
 		model:   modeltest.NewServer(),
 		results: result.NewFeed(),
@@ -53,29 +52,29 @@ func (s *Server) Start(ctx context.Context, config store.Config) *store.Store {
 	if config.BlockZones == nil {
 		config.BlockZones = []string{config.Zone.Origin}
 	}
-	connect := func(context.Context, kube.Credentials) api.Connection { return s.Cluster }
+	connect := func(context.Context, kube.Credentials) object.Connection { return s.Cluster }
 	started := store.Start(ctx, config, store.Inputs{Connect: connect, Serial: s.serial, Results: s.results})
 	synctest.Wait()
 	return started
 }
 
 // SetRecord stores a record that is labelled for a zone, under the name of its host. It does not wait.
-func (s *Server) SetRecord(origin, host string, endpoints ...api.Endpoint) {
-	record := &api.Record{Key: kube.Key{Name: host}, RootHost: host, Zone: origin}
-	admit.SetEndpoints(record, endpoints)
+func (s *Server) SetRecord(origin, host string, endpoints ...object.Endpoint) {
+	record := &object.Record{Key: kube.Key{Name: host}, RootHost: host, Zone: origin}
+	object.SetEndpoints(record, endpoints)
 	s.Cluster.Records.Set(record.Key, record)
 }
 
 // A returns an endpoint with addresses.
-func A(name string, addresses ...string) api.Endpoint {
-	return api.Endpoint{Name: name, Type: "A", TTL: 60, Targets: addresses}
+func A(name string, addresses ...string) object.Endpoint {
+	return object.Endpoint{Name: name, Type: "A", TTL: 60, Targets: addresses}
 }
 
 // Decide gives hosts a passing site in the cluster a, and one with that verdict
 // in b. It publishes the decision, and waits until the stores have taken it.
-func (s *Server) Decide(inB api.Verdict, hosts ...string) {
+func (s *Server) Decide(inB object.Verdict, hosts ...string) {
 	for _, host := range hosts {
-		s.setSite("a", host, AddressA, api.Passing)
+		s.setSite("a", host, AddressA, object.Passing)
 		s.setSite("b", host, AddressB, inB)
 	}
 	update := s.model.Update()
@@ -86,15 +85,15 @@ func (s *Server) Decide(inB api.Verdict, hosts ...string) {
 // Remove takes a host out of both clusters, publishes the decision, and waits like Decide.
 func (s *Server) Remove(host string) {
 	for cluster, address := range map[string]string{"a": AddressA, "b": AddressB} {
-		s.model.SetRecord(cluster, kubetest.Record(cluster, host).Key, nil)
-		s.model.SetProbe(cluster, kubetest.Probe(host, address, api.Passing).Key, nil)
+		s.model.SetRecord(cluster, objecttest.Record(cluster, host).Key, nil)
+		s.model.SetProbe(cluster, objecttest.Probe(host, address, object.Passing).Key, nil)
 	}
-	s.Decide(api.Passing)
+	s.Decide(object.Passing)
 }
 
-func (s *Server) setSite(cluster, host, address string, verdict api.Verdict) {
-	record := kubetest.Record(cluster, host, address)
-	probe := kubetest.Probe(host, address, verdict)
+func (s *Server) setSite(cluster, host, address string, verdict object.Verdict) {
+	record := objecttest.Record(cluster, host, address)
+	probe := objecttest.Probe(host, address, verdict)
 	s.model.SetRecord(cluster, record.Key, record)
 	s.model.SetProbe(cluster, probe.Key, probe)
 }

@@ -1,0 +1,395 @@
+package object
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"reflect"
+	"slices"
+	"strings"
+
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/kube"
+)
+
+// Records is the kind DNSRecord. Its quota has room for 10,000 hosts in one namespace, each with a source and an authoritative record.
+var Records = &Kind[*Record]{
+	Resource: &kube.Resource[*Record]{
+		Collection: kube.Collection{Prefix: kuadrantPrefix, Plural: "dnsrecords"},
+		NewWire:    func() kube.Wire[*Record] { return new(recordWire) },
+		Trim:       trimRecord,
+		Quota: &kube.Quota[*Record]{
+			BytesIfLarge: recordBytesIfLarge,
+			Slots:        recordSlots,
+			Ordinary:     kube.Allowance{Namespace: 32_000, Cluster: 64_000},
+			Large:        kube.Allowance{Namespace: 4 << 20, Cluster: 8 << 20},
+		},
+	},
+	KeyIn:   func(record *Record) *kube.Key { return &record.Key },
+	Store:   writeRecord,
+	restore: restoreRecord,
+}
+
+// Labels that the DNS Operator sets.
+const (
+	AuthoritativeLabel = "kuadrant.io/authoritative-record"
+	ZoneLabel          = "kuadrant.io/coredns-zone-name"
+	ProbeOwnerLabel    = "kuadrant.io/health-probes-owner"
+)
+
+// Annotations on source records.
+const (
+	DrainAnnotation    = "activegroups/drain"
+	PriorityAnnotation = "activegroups/priority"
+	NudgeAnnotation    = "activegroups/nudge"
+)
+
+// ActiveGroupsPrefix in front of a scope makes the name of the TXT record that the operator looks up.
+const ActiveGroupsPrefix = "kuadrant-active-groups."
+
+const kuadrantPrefix = "/apis/kuadrant.io/v1alpha1"
+
+// Record is a DNSRecord.
+type Record struct {
+	Key      kube.Key
+	UID      string
+	RootHost string
+	// Zone is the zone that the record is labelled to be served in, if any.
+	Zone string
+	// Endpoints is empty also where no zone of this server could serve them. HasEndpoints is then still set.
+	Endpoints Endpoints
+	// Owners are the source records that the ownership TXT records among Endpoints name.
+	Owners Owners
+	// Addresses is where the record's chains end, sorted: IP addresses, and host
+	// names that the record does not define.
+	Addresses []string
+
+	HasEndpoints  bool
+	Authoritative bool
+	Deleting      bool
+	Delegated     bool
+	// Accepted is the ReadyForDelegation condition. It is also set if the operator never gets as far as that: see StopsOperator.
+	Accepted       bool
+	HasHealthCheck bool
+	// Unprobed is the health check as a probe with no address. It is set only where the operator
+	// cannot make all the probes: for a wildcard host, and if StopsOperator.
+	Unprobed *Probe
+	// AddressTTL is the longest TTL of an endpoint that has one of Addresses.
+	AddressTTL uint32
+
+	Group      string
+	OwnerID    string
+	ZoneDomain string
+	// ActiveGroups is what this cluster's operator last read from the TXT, sorted.
+	ActiveGroups []string
+	// Primaries is what the other clusters' operators last read, by cluster ID. Records share it.
+	Primaries []Primary
+
+	// Drain is the groups in the drain annotation, sorted.
+	Drain []string
+	// Priority is the tiers in the priority annotation, best first.
+	Priority []Tier
+	// Nudge is the text of the nudge annotation.
+	Nudge string
+
+	Refusals Refusals
+}
+
+// Refusals says which parts of a record were not admitted, and why.
+type Refusals struct {
+	// Endpoints is set if all endpoints were left out.
+	Endpoints string
+	// Source is set if the record may take no part in a decision.
+	Source string
+	// NotAllowed completes the sentence "DNSRecord NAME ...", if `allow` refuses all or part of it.
+	NotAllowed string
+	// Annotations has an entry for each annotation that was left out.
+	Annotations []RefusedAnnotation
+}
+
+// RefusedAnnotation is an annotation that could not be read.
+type RefusedAnnotation struct{ Name, Why string }
+
+// Primary is one entry of status.remoteRecordStatuses.
+type Primary struct {
+	ClusterID    string
+	ActiveGroups []string
+}
+
+// Equal implements kube.Object.
+func (r *Record) Equal(other *Record) bool { return reflect.DeepEqual(r, other) }
+
+// Wildcard reports whether the root host is a wildcard. The operator probes no such host.
+func (r *Record) Wildcard() bool { return strings.HasPrefix(r.RootHost, "*.") }
+
+// StopsOperator reports whether the record has a health check and an IPv6 address. The operator names
+// a probe after its address, which the API refuses for IPv6. It then makes no further probe, sets no
+// status, and publishes nothing.
+func (r *Record) StopsOperator() bool {
+	return r.HasHealthCheck && !r.Wildcard() && slices.ContainsFunc(r.Addresses, IsIPv6)
+}
+
+// IgnoresGroups reports whether the record's operator has no group, and so always publishes it.
+// An operator that has stopped at the record has not said what its group is.
+func (r *Record) IgnoresGroups() bool { return r.Group == "" && !r.StopsOperator() }
+
+// Scope returns the name under which the operator looks for the active groups.
+func (r *Record) Scope() string { return cmp.Or(r.ZoneDomain, BaseName(r.RootHost)) }
+
+// BaseName returns host without a leading wildcard label.
+func BaseName(host string) string { return strings.TrimPrefix(host, "*.") }
+
+// Lags reports whether an operator that publishes the record has yet to read
+// this active set.
+func (r *Record) Lags(active []string) bool {
+	if r.Group == "" {
+		return false
+	}
+	// A secondary's operator assigns no zone and never reads the TXT.
+	if r.ZoneDomain != "" && !slices.Equal(r.ActiveGroups, active) {
+		return true
+	}
+	return slices.ContainsFunc(r.Primaries, func(p Primary) bool { return !slices.Equal(p.ActiveGroups, active) })
+}
+
+// CanonicalAddress returns the one spelling of an IP address or a host name.
+func CanonicalAddress(address string) string {
+	address = strings.TrimSpace(address)
+	if !mayBeIP(address) {
+		return dnsutil.Canonical(address)
+	}
+	if ip, err := netip.ParseAddr(address); err == nil {
+		return ip.String()
+	}
+	return dnsutil.Canonical(address)
+}
+
+// mayBeIP is false for most host names, for which parsing would allocate an error.
+func mayBeIP(address string) bool {
+	return IsIPv6(address) || strings.TrimLeft(address, "0123456789.") == ""
+}
+
+// IsIPv6 tells a canonical IPv6 address from an IPv4 address or a host name.
+func IsIPv6(address string) bool { return strings.Contains(address, ":") }
+
+type recordWire struct {
+	kube.Header
+	Spec struct {
+		RootHost    string           `json:"rootHost"`
+		Delegate    bool             `json:"delegate"`
+		HealthCheck *healthCheckWire `json:"healthCheck"`
+		Endpoints   []endpointWire   `json:"endpoints"`
+	} `json:"spec"`
+	Status struct {
+		Group          string `json:"group"`
+		OwnerID        string `json:"ownerID"`
+		ZoneDomainName string `json:"zoneDomainName"`
+		ActiveGroups   string `json:"activeGroups"`
+		Conditions     []struct {
+			Type   string `json:"type"`
+			Status string `json:"status"`
+		} `json:"conditions"`
+		RemoteRecordStatuses map[string]primaryWire `json:"remoteRecordStatuses"`
+		Endpoints            kube.Skipped           `json:"endpoints"`
+	} `json:"status"`
+}
+
+// primaryWire is the status that another cluster's operator has written.
+type primaryWire struct {
+	ActiveGroups string       `json:"activeGroups"`
+	Conditions   kube.Skipped `json:"conditions"`
+	Endpoints    kube.Skipped `json:"endpoints"`
+}
+
+// Slim implements kube.Wire.
+func (w *recordWire) Slim() *Record {
+	record := &Record{
+		Key:            w.Key(),
+		UID:            keptName(w.Metadata.UID),
+		RootHost:       optionalName(w.Spec.RootHost),
+		Zone:           sharedName(optionalName(w.Metadata.Labels[ZoneLabel])),
+		Authoritative:  w.Metadata.Labels[AuthoritativeLabel] == "true",
+		Deleting:       w.Metadata.DeletionTimestamp != "",
+		Delegated:      w.Spec.Delegate,
+		HasHealthCheck: w.Spec.HealthCheck != nil,
+	}
+	endpoints := make([]Endpoint, len(w.Spec.Endpoints))
+	for i := range w.Spec.Endpoints {
+		endpoints[i] = w.Spec.Endpoints[i].slim()
+	}
+	admitEndpoints(record, endpoints)
+	w.noteMisplacedSettings(record)
+
+	// An authoritative record is only served. It takes no part in a decision.
+	if record.Authoritative {
+		return record
+	}
+	w.readAnnotations(record)
+	if err := w.checkSourceFields(); err != nil {
+		record.Refusals.Source = err.Error()
+		return record
+	}
+	if w.Spec.HealthCheck != nil {
+		record.Unprobed = w.Spec.HealthCheck.unprobed(record)
+	}
+	w.readStatus(record)
+	record.Refusals.Source = sourceRefusal(record)
+	return record
+}
+
+// checkSourceFields applies the limits on the status and the health check.
+func (w *recordWire) checkSourceFields() error {
+	if err := checkLength("status.ownerID", w.Status.OwnerID, MaxNameBytes); err != nil {
+		return err
+	}
+	if err := checkGroupList(w.Status.ActiveGroups); err != nil {
+		return fmt.Errorf("status.activeGroups: %w", err)
+	}
+	if err := w.checkPrimaries(); err != nil {
+		return fmt.Errorf("status.remoteRecordStatuses: %w", err)
+	}
+	if w.Spec.HealthCheck == nil {
+		return nil
+	}
+	return checkLength("spec.healthCheck.path", w.Spec.HealthCheck.Path, MaxPathBytes)
+}
+
+func (w *recordWire) checkPrimaries() error {
+	statuses := w.Status.RemoteRecordStatuses
+	if err := checkCount("entries", len(statuses), MaxPrimaries); err != nil {
+		return err
+	}
+	for _, id := range sortedIDs(statuses) {
+		if err := cmp.Or(checkLength("a cluster's ID", id, MaxNameBytes), checkGroupList(statuses[id].ActiveGroups)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *recordWire) readStatus(record *Record) {
+	record.Group = sharedName(w.Status.Group)
+	record.OwnerID = w.Status.OwnerID
+	record.ZoneDomain = optionalName(w.Status.ZoneDomainName)
+	if record.ZoneDomain == record.RootHost {
+		record.ZoneDomain = record.RootHost // one copy is enough
+	}
+	record.ActiveGroups = sharedGroups(w.Status.ActiveGroups)
+	record.Accepted = record.StopsOperator() && len(w.Status.Conditions) == 0
+	for _, condition := range w.Status.Conditions {
+		if condition.Type == "ReadyForDelegation" {
+			record.Accepted = condition.Status == "True"
+		}
+	}
+	record.Primaries = sharedPrimaries(w.Status.RemoteRecordStatuses)
+}
+
+func (w *recordWire) readAnnotations(record *Record) {
+	var err error
+	record.Drain, err = ParseGroups(w.groupAnnotation(record, DrainAnnotation))
+	if err != nil {
+		refuseAnnotation(record, DrainAnnotation, err)
+	}
+	record.Priority, err = ParsePriority(w.groupAnnotation(record, PriorityAnnotation))
+	if err != nil {
+		refuseAnnotation(record, PriorityAnnotation, err)
+	}
+	record.Nudge = w.groupAnnotation(record, NudgeAnnotation)
+}
+
+// groupAnnotation returns an annotation that lists groups. It refuses one that is past the limits, and returns "".
+func (w *recordWire) groupAnnotation(record *Record, name string) string {
+	text := w.Metadata.Annotations[name]
+	if err := checkGroupList(text); err != nil {
+		refuseAnnotation(record, name, err)
+		return ""
+	}
+	return text
+}
+
+func refuseAnnotation(record *Record, name string, why error) {
+	refused := RefusedAnnotation{Name: name, Why: why.Error()}
+	record.Refusals.Annotations = append(record.Refusals.Annotations, refused)
+}
+
+// sourceRefusal returns why a record may take no part in a decision, or "".
+func sourceRefusal(record *Record) string {
+	if record.Refusals.Endpoints != "" {
+		return record.Refusals.Endpoints
+	}
+	if err := checkCount("addresses", len(record.Addresses), MaxAddresses); err != nil {
+		return err.Error()
+	}
+	if record.Group != "" {
+		if err := CheckGroup(record.Group); err != nil {
+			return "status.group: " + err.Error()
+		}
+	}
+	if err := cmp.Or(dnsutil.CheckName(record.RootHost), checkScope(record.Scope())); err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
+// checkScope rejects a scope whose active-groups TXT would have no valid name.
+func checkScope(scope string) error { return dnsutil.CheckName(ActiveGroupsPrefix + scope) }
+
+func optionalName(name string) string {
+	if name == "" {
+		return ""
+	}
+	return keptName(dnsutil.Canonical(name))
+}
+
+// recordSlots counts a record once for each KiB, so that ordinary ones cannot take much more memory than real hosts do.
+func recordSlots(record *Record) int {
+	const slotBytes, authoritativeSlotBytes = 1 << 10, 8 << 10
+	if record.Authoritative {
+		return 1 + sizeOfRecord(record)/authoritativeSlotBytes
+	}
+	return 1 + sizeOfRecord(record)/slotBytes
+}
+
+func sizeOfRecord(record *Record) int {
+	size := record.Endpoints.Size() + record.Owners.Size() + sizeOfTexts(record.Addresses) + sizeOfTexts(record.Drain)
+	for _, tier := range record.Priority {
+		size += sizeOfTexts(tier)
+	}
+	size += len(record.Nudge) + sizeOfTexts(record.ActiveGroups)
+	if record.Unprobed != nil {
+		size += len(record.Unprobed.Request.Path)
+	}
+	// The primaries usually share one list of groups, which takes no more memory.
+	previous := record.ActiveGroups
+	for _, primary := range record.Primaries {
+		size += len(primary.ClusterID)
+		if !slices.Equal(primary.ActiveGroups, previous) {
+			size += sizeOfTexts(primary.ActiveGroups)
+		}
+		previous = primary.ActiveGroups
+	}
+	return size
+}
+
+func recordBytesIfLarge(record *Record) int {
+	size := sizeOfRecord(record)
+	ordinary := ordinaryBytes
+	if record.Authoritative && size > ordinary {
+		ordinary += ordinaryBytesPerOwner * min(record.Owners.Len(), MaxGroups)
+	}
+	return ifOver(size, ordinary)
+}
+
+// trimRecord returns a record without its endpoints, unless one of the zones can serve
+// them. What a decision needs of them stays: the addresses, and that there were any.
+func trimRecord(record *Record, zones []string) *Record {
+	isInZones := dnsutil.Closest(zones, record.RootHost) != ""
+	isServed := slices.Contains(zones, record.Zone) || (isInZones && (record.Delegated || MakesOwner(record)))
+	if isServed || record.Endpoints.Empty() {
+		return record
+	}
+	trimmed := *record
+	trimmed.Endpoints = Endpoints{}
+	trimmed.Owners = Owners{}
+	return &trimmed
+}

@@ -1,8 +1,0 @@
-//go:build !linux
-
-package connlimit
-
-import "net"
-
-// limitKernelBuffers keeps the system's defaults. Only Linux counts socket buffers towards a container's memory.
-func limitKernelBuffers(*net.TCPConn) {}

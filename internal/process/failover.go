@@ -1,0 +1,166 @@
+package process
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/coredns/caddy"
+
+	"example.com/coredns-activegroups/internal/failover/engine"
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/publish/changelog"
+	"example.com/coredns-activegroups/internal/publish/events"
+	"example.com/coredns-activegroups/internal/publish/historystore"
+	"example.com/coredns-activegroups/internal/publish/latches"
+	"example.com/coredns-activegroups/internal/publish/nudge"
+	"example.com/coredns-activegroups/internal/publish/policystatus"
+	"example.com/coredns-activegroups/internal/publish/verdicts"
+	"example.com/coredns-activegroups/internal/view/metrics"
+	"example.com/coredns-activegroups/internal/view/objective"
+	"example.com/coredns-activegroups/internal/view/page"
+	"example.com/coredns-activegroups/internal/view/report"
+	"example.com/coredns-activegroups/internal/view/sliplog"
+)
+
+// Failover is one running decision, with the consumers that the activegroups stanza asks for.
+type Failover struct {
+	Results *result.Feed
+
+	localCluster string
+	history      *historystore.Store
+	slips        *sliplog.Watcher
+	// connect is for the zones that follow the decision, so that they start from the same stored state.
+	connect object.Connector
+
+	mu sync.Mutex
+	// zones are those of the server blocks that use it. They identify its successor in a reload.
+	zones []string
+}
+
+var _ Work = (*Failover)(nil)
+
+// Synced implements lifecycle.Work.
+func (f *Failover) Synced() <-chan struct{} { return f.Results.Ready() }
+
+// Waiting implements lifecycle.Work.
+func (f *Failover) Waiting() string { return f.Results.Latest().WaitingFor }
+
+// Failover returns the running decision for config, held until ctx ends. A new
+// one carries on from the one that served the same zones before a reload.
+// listensOn is the server block's addresses, which tell this server from others on the machine.
+func (p *Parts) Failover(ctx context.Context, config policy.Config, zones []string, listensOn string) *Failover {
+	predecessor := p.predecessorOf(config.LocalCluster, zones)
+	f := p.failovers.Acquire(ctx, fmt.Sprintf("%#v", config), func(ctx context.Context) *Failover {
+		lease := verdicts.OwnLease(config.LocalCredentials, fmt.Sprint(listensOn, zones))
+		return p.startFailover(ctx, config, lease, predecessor)
+	})
+	f.addZones(zones)
+	return f
+}
+
+// startFailover starts the consumers of changes before the engine, so that after a reload each sees how the first decision differs from the last.
+func (p *Parts) startFailover(ctx context.Context, config policy.Config, lease kube.Key, predecessor *Failover) *Failover {
+	inputs := engine.Inputs{Connect: p.connect, Checker: p.checkers.Acquire(ctx, struct{}{}, p.newChecker)}
+	inputs.OwnLease = lease
+	var oldHistory *historystore.Store
+	if predecessor != nil {
+		inputs.Predecessor = predecessor.Results
+		oldHistory = predecessor.history
+	}
+
+	results := result.NewFeed()
+	if config.StateDirectory != "" {
+		inputs.Connect, inputs.Stored = p.keepState(ctx, config, results)
+	}
+	results.Follow(ctx, changelog.Write)
+	results.Follow(ctx, latches.Log)
+	results.Follow(ctx, new(changelog.Rules).Write)
+	results.Follow(ctx, metrics.CountTransitions)
+	slipWatcher := sliplog.Follow(ctx, results, config.Warnings)
+	local := p.connect(ctx, config.LocalCredentials)
+	historyConfig := historystore.Config{
+		Namespace: lease.Namespace, StateDirectory: config.StateDirectory, LocalCluster: config.LocalCluster,
+	}
+	if config.Writes {
+		historyConfig.Local = local
+	}
+	history := historystore.Follow(ctx, results, historyConfig, oldHistory)
+	if config.Nudge {
+		nudge.Follow(ctx, results, local, time.Duration(config.TTL)*time.Second)
+	}
+	if config.Writes {
+		latches.Follow(ctx, results, local, lease.Namespace)
+		events.Follow(ctx, results, local)
+		policystatus.Follow(ctx, results, local)
+	} else {
+		results.Follow(ctx, latches.WarnOfUnstored())
+	}
+	serving := func() objective.ServingFunc { return p.servingOf(results) }
+	go changelog.WatchObjective(ctx, results, config.Policy, serving)
+
+	running := engine.Start(ctx, config, inputs, results)
+	if config.Writes {
+		verdicts.Follow(ctx, results, verdicts.Config{Local: local, Lease: lease, Refused: running.SetPublishRefusal})
+	}
+	return &Failover{Results: results, localCluster: config.LocalCluster, history: history, slips: slipWatcher, connect: inputs.Connect}
+}
+
+// predecessorOf returns a ready decision for the same local cluster: one that
+// serves one of the zones if there is one, else the newest, else nil.
+func (p *Parts) predecessorOf(localCluster string, zones []string) *Failover {
+	var newest *Failover
+	for _, f := range p.failovers.Values() {
+		if f.localCluster != localCluster || !f.Results.Latest().Ready {
+			continue
+		}
+		if f.servesAnyOf(zones) {
+			return f
+		}
+		newest = f
+	}
+	return newest
+}
+
+func (f *Failover) addZones(zones []string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.zones = append(f.zones, zones...)
+	slices.Sort(f.zones)
+	f.zones = slices.Compact(f.zones)
+}
+
+func (f *Failover) servesAnyOf(zones []string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.ContainsFunc(zones, func(zone string) bool { return slices.Contains(f.zones, zone) })
+}
+
+// LatestResults returns the latest result of each running decision, oldest decision first.
+func (p *Parts) LatestResults() []metrics.ServedResult {
+	var results []metrics.ServedResult
+	for _, f := range p.failovers.Values() {
+		results = append(results, metrics.ServedResult{Result: f.Results.Latest(), Serving: p.servingOf(f.Results), Slips: f.slips.Found()})
+	}
+	return results
+}
+
+// ServeStatus shows a decision at address until ctx ends. steers says whether a zone follows it.
+func (p *Parts) ServeStatus(ctx context.Context, corefile caddy.Context, address string, f *Failover, steers bool) error {
+	return p.statusServers.Show(ctx, corefile, address, func(filter page.Filter) page.View {
+		view := page.View{
+			Describer: report.Describer{Result: f.Results.Latest(), Steers: steers, Serving: p.servingOf(f.Results)},
+		}
+		for _, slip := range f.slips.Found() {
+			view.Slips = append(view.Slips, slip.String())
+		}
+		view.Transitions, view.RestoreSince = f.history.Read()
+		view.Sections = p.infobloxSections(f.Results, filter)
+		return view
+	})
+}

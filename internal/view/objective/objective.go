@@ -1,0 +1,217 @@
+// Package objective works out how long a host's clients can keep getting a
+// failed address, and whether that is within the objective. It is pure, and the
+// server and the command line both use it.
+package objective
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/object"
+)
+
+// Serving says how a host is answered.
+type Serving struct {
+	// Steered is set if a zone follows the decision at once.
+	Steered bool
+	// MaxTTL is the zone's own cap on TTLs, or 0.
+	MaxTTL uint32
+}
+
+// WorstCase is the longest time from a failure to the last cached answer with the failed address.
+type WorstCase struct {
+	// Unbounded says why some failure may never be noticed. Of then leaves the times zero.
+	Unbounded string
+	// Detection, Fall and Cached follow each other.
+	Detection, Fall, Cached time.Duration
+	// ConnectOnly is set if a site has no probe, and is checked by a connect. The times then
+	// hold for a failed gateway, but not for a failed application behind it.
+	ConnectOnly bool
+	// Speed is that of the slowest name server whose checks the verdict waits for.
+	Speed Speed
+}
+
+// Speed is how one name server checks one host.
+type Speed struct {
+	// Rules are those that it derives its pace from.
+	Rules   policy.Policy
+	Spacing float64
+	// IgnoredPolicy names the host's FailoverPolicy, if that sets the pace and the server does not follow it.
+	IgnoredPolicy string
+}
+
+// Total returns the whole time of a worst case that is bounded.
+func (w WorstCase) Total() time.Duration { return w.Detection + w.Fall + w.Cached }
+
+// Misses says why the worst case is over the objective of some rules, or returns "".
+// A host that nothing bounds misses only an objective that is written: its owner may have chosen so, as with `verify off`.
+func (w WorstCase) Misses(rules policy.Policy) string {
+	within := rules.Objective().Within
+	switch {
+	case w.Unbounded != "" && rules.Within == 0:
+		return ""
+	case w.Unbounded != "":
+		return w.Unbounded
+	case w.Total() <= within:
+		return ""
+	case w.Speed.IgnoredPolicy != "":
+		return fmt.Sprintf("a failover can take %s, because a name server that checks it does not follow FailoverPolicy %s",
+			w.Total(), w.Speed.IgnoredPolicy)
+	case w.Speed.Rules.Objective().Within != within:
+		return fmt.Sprintf("a failover can take %s, because a name server that checks it has another `within`, or none", w.Total())
+	case w.Speed.Spacing > 1:
+		return fmt.Sprintf("a failover can take %s, because there are too many checks and each is made %.1f times less often", w.Total(), w.Speed.Spacing)
+	}
+	return fmt.Sprintf("a failover can take %s, because `fall` takes %s of it", w.Total(), w.Fall)
+}
+
+// Of returns the worst case of a host: that of its slowest site.
+func Of(latest *result.Result, host *result.Host, serving Serving) WorstCase {
+	if !serving.Steered {
+		return WorstCase{Unbounded: "no kuadrant plugin follows the decision for it, so the answers wait for the operator"}
+	}
+	rules := latest.RulesFor(host)
+	var worst WorstCase
+	connectOnly := false
+	for _, site := range host.Sites {
+		if why := whyUnbounded(site, rules); why != "" {
+			return WorstCase{Unbounded: why}
+		}
+		cluster, _ := latest.Cluster(site.Cluster)
+		ttl := lowestCap(addressTTL(site), serving.MaxTTL, host.MaxTTL)
+		for _, speed := range speedsIn(cluster) {
+			if next := ofCheck(rules, speedFor(latest, host, speed), ttl); next.Total() > worst.Total() {
+				worst = next
+			}
+		}
+		connectOnly = connectOnly || slices.ContainsFunc(site.Readings, func(r health.Reading) bool { return r.Probe.Request.ConnectOnly })
+	}
+	worst.ConnectOnly = connectOnly
+	return worst
+}
+
+func speedsIn(cluster result.Cluster) []object.CheckSpeed {
+	if len(cluster.CheckSpeeds) == 0 {
+		return []object.CheckSpeed{{Own: true, Spacing: 1}}
+	}
+	return cluster.CheckSpeeds
+}
+
+// speedFor returns how a name server checks a host. One of an older release, or
+// without the permission to read policies, goes by its Corefile alone.
+func speedFor(latest *result.Result, host *result.Host, server object.CheckSpeed) Speed {
+	speed := Speed{Rules: latest.RulesFor(host), Spacing: server.Spacing}
+	if server.Own {
+		return speed
+	}
+	if host.Policy != nil && host.Policy.Spec.SetsPace() {
+		name := host.Policy.Key.String()
+		if within, follows := server.Policies[name]; follows {
+			speed.Rules.Within = within
+			return speed
+		}
+		speed.IgnoredPolicy = name
+	}
+	speed.Rules = latest.Policy
+	speed.Rules.Within = server.Within
+	return speed
+}
+
+func whyUnbounded(site result.Site, rules policy.Policy) string {
+	switch {
+	case rules.Verify == policy.VerifyLost || rules.Verify == policy.VerifyOff:
+		return "nothing but the operator's probes checks it, and they never notice an application that hangs"
+	case len(site.Readings) == 0:
+		return "it has no probe in cluster " + site.Cluster + ", and no connect stands in for one"
+	}
+	for _, reading := range site.Readings {
+		if site.Checked && reading.Probe.Request.ConnectOnly {
+			return "its probe in cluster " + site.Cluster + " needs secret headers, so a direct check only connects and would not notice a hang"
+		}
+		if reading.TurnedAway != "" && reading.Level == health.Up {
+			return fmt.Sprintf("its probe in cluster %s passes, but the direct check of %s %s, so a hang would not be noticed",
+				site.Cluster, dnsutil.Display(reading.Probe.Request.Address), reading.TurnedAway)
+		}
+	}
+	return ""
+}
+
+// ofCheck takes a hang, which is the slowest failure to find. Two answers can be
+// the last to expire: one with the full TTL from just before the first failed
+// attempt ended, and one with the short TTL from just before the verdict.
+func ofCheck(rules policy.Policy, speed Speed, ttl uint32) WorstCase {
+	pace := speed.Rules.Objective().Pace
+	detection := pace.Detection(speed.Spacing) + policy.PublishTime
+	pace.Failures = 1
+	firstFailure := pace.Detection(speed.Spacing) - policy.Margin + policy.PublishTime
+
+	verdict := detection + rules.Fall
+	lastExpiry := max(firstFailure+seconds(ttl), verdict+seconds(min(ttl, policy.FailingTTL))) + policy.CacheRounding
+	return WorstCase{Detection: detection, Fall: rules.Fall, Cached: lastExpiry - verdict, Speed: speed}
+}
+
+// OfProbes returns the worst case of the failures that a host's probes notice, which a hang is not.
+// The operator starts each interval when the last attempt has ended.
+func OfProbes(host *result.Host, rules policy.Policy, serving Serving) WorstCase {
+	var worst WorstCase
+	for _, site := range host.Sites {
+		for _, reading := range site.Readings {
+			attempts := time.Duration(reading.Probe.FailureThreshold + 1)
+			next := WorstCase{
+				Detection: attempts * (reading.Probe.Interval + policy.OperatorConnectLimit),
+				Fall:      rules.Fall,
+				Cached:    seconds(lowestCap(addressTTL(site), serving.MaxTTL, host.MaxTTL)),
+			}
+			if next.Total() > worst.Total() {
+				worst = next
+			}
+		}
+	}
+	return worst
+}
+
+func addressTTL(site result.Site) uint32 {
+	var ttl uint32
+	for _, source := range site.Sources {
+		ttl = max(ttl, source.AddressTTL)
+	}
+	return ttl
+}
+
+// lowestCap applies caps to a TTL. A cap of 0 is none.
+func lowestCap(ttl uint32, caps ...uint32) uint32 {
+	for _, limit := range caps {
+		if limit > 0 {
+			ttl = min(ttl, limit)
+		}
+	}
+	return ttl
+}
+
+func seconds(ttl uint32) time.Duration { return time.Duration(ttl) * time.Second }
+
+// ServingFunc says how the host with a canonical name is answered.
+type ServingFunc func(host string) Serving
+
+// Miss is a host whose worst case is over its objective.
+type Miss struct {
+	Host, Why string
+	Within    time.Duration
+}
+
+// Missed returns the hosts that miss their objectives, sorted by name.
+func Missed(latest *result.Result, serving ServingFunc) []Miss {
+	var missed []Miss
+	for host := range latest.Hosts() {
+		rules := latest.RulesFor(host)
+		if why := Of(latest, host, serving(host.Name)).Misses(rules); why != "" {
+			missed = append(missed, Miss{Host: host.Name, Why: why, Within: rules.Objective().Within})
+		}
+	}
+	return missed
+}

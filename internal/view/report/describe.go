@@ -1,0 +1,198 @@
+package report
+
+import (
+	"slices"
+	"time"
+
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/view/objective"
+	"example.com/coredns-activegroups/internal/zone/steering"
+)
+
+// Describer makes reports on one result. An outline of a host has all that Harm and Summarize
+// need, and is cheap. The details, which are its addresses and its worst case, cost several times as much.
+type Describer struct {
+	Result *result.Result
+	// Steers is set if a zone follows the result. Nothing is withheld otherwise.
+	Steers bool
+	// Serving may be nil. Hosts then have no worst case.
+	Serving objective.ServingFunc
+	// RestoreSince may be nil. It corrects a host's groups that entered their states before the server started.
+	RestoreSince func(*Host)
+}
+
+func (d Describer) restoreSince(host *Host) {
+	if d.RestoreSince != nil {
+		d.RestoreSince(host)
+	}
+}
+
+// Describe returns the report on a result, without transitions. Nothing is withheld unless a zone steers.
+func Describe(r *result.Result, steers bool, now time.Time) Report {
+	return Describer{Result: r, Steers: steers}.Report(now, "")
+}
+
+// Report returns the details of each host whose name contains part. It has no transitions.
+func (d Describer) Report(now time.Time, part string) Report {
+	report := d.WithoutHosts(now)
+	for _, host := range d.HostsByUrgency(part) {
+		report.Hosts = append(report.Hosts, d.Host(host))
+	}
+	return report
+}
+
+// Outline returns an outline of every host, sorted by name. It has no transitions.
+func (d Describer) Outline(now time.Time) Report {
+	report := d.WithoutHosts(now)
+	for host := range d.Result.Hosts() {
+		outline := outlineHost(d.Result.Decisions, host)
+		outline.LaggingSince = host.LaggingSince(d.Result.LocalCluster)
+		d.restoreSince(&outline)
+		report.Hosts = append(report.Hosts, outline)
+	}
+	return report
+}
+
+// WithoutHosts returns a report that has no hosts and no transitions.
+func (d Describer) WithoutHosts(now time.Time) Report {
+	report := Report{
+		Version:     Version,
+		Cluster:     d.Result.LocalCluster,
+		Time:        now,
+		Ready:       d.Result.Ready,
+		Problems:    []string{},
+		Hosts:       []Host{},
+		Transitions: []Transition{},
+	}
+	for _, cluster := range d.Result.Clusters {
+		report.Clusters = append(report.Clusters, describeCluster(cluster))
+	}
+	for problem := range d.Result.Problems() {
+		report.Problems = append(report.Problems, problem.String())
+	}
+	return report
+}
+
+func describeCluster(cluster result.Cluster) Cluster {
+	described := Cluster{
+		Name:    cluster.Name,
+		Origin:  string(cluster.Origin),
+		InSight: cluster.InSight,
+		Failure: cluster.Failure,
+		Stored:  cluster.Stored,
+	}
+	token := cluster.Client.TokenClaims()
+	described.TokenExpiry = token.Expires
+	if token.Lifetime() > 0 {
+		described.TokenIssued = token.Issued
+	}
+	// The kubelet renews the pod's own token.
+	described.TokenExpiresSoon = cluster.Origin != result.Local && token.ExpiresSoon(time.Now())
+	return described
+}
+
+// Host returns the details of one of the result's hosts.
+func (d Describer) Host(host *result.Host) Host {
+	described := outlineHost(d.Result.Decisions, host)
+	described.LaggingSince = host.LaggingSince(d.Result.LocalCluster)
+	d.restoreSince(&described)
+	if d.Steers {
+		addSteering(&described, host)
+	}
+	addAddresses(&described, host)
+	if d.Serving != nil {
+		described.WorstCase = d.worstCase(host)
+	}
+	return described
+}
+
+func (d Describer) worstCase(host *result.Host) *WorstCase {
+	worst := objective.Of(d.Result, host, d.Serving(host.Name))
+	rules := d.Result.RulesFor(host)
+	return &WorstCase{
+		Seconds:       worst.Total().Seconds(),
+		Unbounded:     worst.Unbounded,
+		ConnectOnly:   worst.ConnectOnly,
+		WithinSeconds: rules.Objective().Within.Seconds(),
+		Missed:        worst.Misses(rules),
+	}
+}
+
+// DescribeHost describes one of the hosts in decisions, as a zone that steers would answer it.
+func DescribeHost(decisions result.Decisions, host *result.Host) Host {
+	described := outlineHost(decisions, host)
+	addSteering(&described, host)
+	addAddresses(&described, host)
+	return described
+}
+
+func outlineHost(decisions result.Decisions, host *result.Host) Host {
+	decision := decisions.Scope(host.Scope()).Decision
+	described := Host{
+		Name:             dnsutil.Display(host.Name),
+		Scope:            dnsutil.Display(host.Scope()),
+		Active:           decision.Active,
+		Groups:           make([]Group, len(decision.Groups)),
+		Withheld:         []string{},
+		OperatorCaughtUp: !host.OperatorLags(),
+		NoWorkingAddress: !slices.ContainsFunc(host.Sites, servesAndWorks),
+		Priority:         decision.Priority,
+	}
+	if host.Policy != nil {
+		described.Policy = host.Policy.Key.String()
+	}
+	if latch := decision.Latch; latch.InForce() {
+		described.Latch = &Latch{Serving: latch.Serving, Out: latch.Out, Why: latch.Why, By: latch.By}
+	}
+	for i, group := range decision.Groups {
+		described.Groups[i] = outlineGroup(group, host)
+	}
+	return described
+}
+
+func outlineGroup(group decide.Group, host *result.Host) Group {
+	described := Group{
+		Name:         group.Name,
+		State:        group.State,
+		Reason:       group.Reason,
+		Since:        group.Since,
+		Latched:      group.Latched,
+		DrainIgnored: group.DrainIgnored,
+	}
+	for _, site := range host.Sites {
+		if site.Group != group.Name {
+			continue
+		}
+		described.Clusters = append(described.Clusters, site.Cluster)
+		if group.State == decide.Active && hasFailedAddress(site) {
+			described.Impaired = true
+		}
+	}
+	return described
+}
+
+// servesAndWorks gives a new site the benefit of the doubt, so that a roll-out is not an outage.
+func servesAndWorks(site result.Site) bool {
+	works := !site.Level.IsDown()
+	return works && slices.Contains(site.Active, site.Group)
+}
+
+func hasFailedAddress(site result.Site) bool {
+	for _, reading := range site.Readings {
+		if reading.Level.IsDown() {
+			return true
+		}
+	}
+	return false
+}
+
+func addSteering(described *Host, host *result.Host) {
+	for _, address := range host.LastResort {
+		described.LastResort = append(described.LastResort, dnsutil.Display(address))
+	}
+	for _, address := range steering.Withheld(host) {
+		described.Withheld = append(described.Withheld, dnsutil.Display(address))
+	}
+}

@@ -1,0 +1,153 @@
+// Package report has the JSON that says where traffic goes and why. The status
+// server and the command line both use it.
+package report
+
+import (
+	"time"
+
+	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/object"
+)
+
+// Version is that of the JSON. Within a version, fields are only ever added.
+const Version = 1
+
+// Report is one server's view.
+type Report struct {
+	Version  int       `json:"version"`
+	Cluster  string    `json:"cluster"`
+	Time     time.Time `json:"time"`
+	Ready    bool      `json:"ready"`
+	Clusters []Cluster `json:"clusters"`
+	Problems []string  `json:"problems"`
+	// Hosts has those that need attention first.
+	Hosts []Host `json:"hosts"`
+	// Transitions has the newest first.
+	Transitions []Transition `json:"transitions"`
+}
+
+// Cluster is how a cluster is seen.
+type Cluster struct {
+	Name string `json:"name"`
+	// Origin is how the cluster came to be watched: local, file or secret.
+	Origin      string    `json:"source,omitempty"`
+	InSight     bool      `json:"inSight"`
+	Failure     string    `json:"failure,omitempty"`
+	TokenExpiry time.Time `json:"tokenExpiry,omitzero"`
+	// TokenIssued is set if the token says what lifetime it was granted.
+	TokenIssued time.Time `json:"tokenIssued,omitzero"`
+	// TokenExpiresSoon is set if a peer's token is overdue for renewal.
+	TokenExpiresSoon bool `json:"tokenExpiresSoon,omitempty"`
+	// Stored is set while the server goes by what it stored of the cluster before it started.
+	Stored bool `json:"stored,omitempty"`
+}
+
+// Host is the decision on one root host.
+type Host struct {
+	Name   string   `json:"name"`
+	Scope  string   `json:"scope"`
+	Active []string `json:"active"`
+	Groups []Group  `json:"groups"`
+	// Withheld has the addresses that steering keeps out of answers.
+	Withheld         []string  `json:"withheld"`
+	OperatorCaughtUp bool      `json:"operatorCaughtUp"`
+	LaggingSince     time.Time `json:"laggingSince,omitzero"`
+	// LastResort has the addresses or the name that steering answers in place of the gateways, while it does.
+	LastResort []string `json:"lastResort,omitempty"`
+	// NoWorkingAddress is set while no group that serves has an address that passes for this host.
+	NoWorkingAddress bool `json:"noWorkingAddress,omitempty"`
+	// Policy is the NAMESPACE/NAME of the host's FailoverPolicy, if it has one.
+	Policy string `json:"policy,omitempty"`
+	// Priority has the tiers of groups, best first.
+	Priority []object.Tier `json:"priority,omitempty"`
+	// Latch is set while one is in force.
+	Latch *Latch `json:"latch,omitempty"`
+	// WorstCase is absent if it is not known how the host is served.
+	WorstCase *WorstCase `json:"worstCase,omitempty"`
+}
+
+// Latch is where a host's traffic stays until a promotion.
+type Latch struct {
+	Serving []string `json:"serving"`
+	Out     []string `json:"out,omitempty"`
+	Why     string   `json:"why,omitempty"`
+	By      string   `json:"by,omitempty"`
+}
+
+// WorstCase is the longest that clients can keep getting a failed address.
+type WorstCase struct {
+	Seconds float64 `json:"seconds,omitempty"`
+	// Unbounded says why some failure may never be noticed. Seconds is then absent.
+	Unbounded string `json:"unbounded,omitempty"`
+	// ConnectOnly is set if the time holds for a failed gateway, but not for a failed application behind it.
+	ConnectOnly bool `json:"connectOnly,omitempty"`
+	// WithinSeconds is the objective, if there is one, and Missed says why it is not met.
+	WithinSeconds float64 `json:"withinSeconds,omitempty"`
+	Missed        string  `json:"missed,omitempty"`
+}
+
+// Address is an IP address or a gateway's host name.
+type Address struct {
+	Value string `json:"value"`
+	// Weight and Region are those of the nearest branches that lead to the address, if there are any.
+	Weight string `json:"weight,omitempty"`
+	Region string `json:"region,omitempty"`
+	// Withheld is set while steering keeps the address out of answers.
+	Withheld bool `json:"withheld,omitempty"`
+}
+
+// Group is the decision on one group.
+type Group struct {
+	Name   string       `json:"name"`
+	State  decide.State `json:"state"`
+	Reason string       `json:"reason"`
+	Since  time.Time    `json:"since,omitzero"`
+	// Latched is set while the group waits for a promotion, whatever its state.
+	Latched bool `json:"latched,omitempty"`
+	// Clusters are those in which the group has the host. There is usually one.
+	Clusters []string `json:"clusters,omitempty"`
+	// DrainIgnored is set while the group is drained, and serves because no other can.
+	DrainIgnored bool `json:"drainIgnored,omitempty"`
+	// Impaired is set while the group is active, though one of its addresses for this host has failed.
+	Impaired  bool      `json:"impaired,omitempty"`
+	Addresses []Address `json:"addresses,omitempty"`
+}
+
+// Group returns the host's group of that name, or nil.
+func (h Host) Group(name string) *Group {
+	for i := range h.Groups {
+		if h.Groups[i].Name == name {
+			return &h.Groups[i]
+		}
+	}
+	return nil
+}
+
+// Urgency orders the hosts that have the same Harm.
+type Urgency int
+
+// The degrees of urgency, least first.
+const (
+	AllWell Urgency = iota
+	OperatorLags
+	GroupIsOut
+	NoneHealthy
+)
+
+// Urgency returns the worst thing that is true of the host.
+func (h Host) Urgency() Urgency {
+	urgency := AllWell
+	if !h.OperatorCaughtUp {
+		urgency = OperatorLags
+	}
+	for _, group := range h.Groups {
+		switch group.State {
+		case decide.LastResort:
+			return NoneHealthy
+		case decide.Unhealthy, decide.OutOfSight, decide.Drained, decide.Latched:
+			urgency = GroupIsOut
+		case decide.Active, decide.Standby:
+		}
+	}
+	return urgency
+}
