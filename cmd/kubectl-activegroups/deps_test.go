@@ -40,7 +40,6 @@ var allowed = []string{
 	module + "internal/zone/steering",
 
 	// The formats that it shares with the servers.
-	module + "internal/publish/history",
 	module + "internal/config",
 	module + "internal/view/report",
 	module + "api/v1alpha1",

@@ -68,6 +68,12 @@ type LatchSpec struct {
 	Why, By string
 }
 
+// WhyPromoted is the Why of a promotion. It is part of the stored format, because a promotion need not name its author.
+const WhyPromoted = "promoted"
+
+// IsPromotion reports whether a person moved the traffic. l may be nil.
+func (l *LatchSpec) IsPromotion() bool { return l != nil && (l.By != "" || l.Why == WhyPromoted) }
+
 // InForce reports whether there is a latch, and it has not been lifted. l may be nil.
 func (l *LatchSpec) InForce() bool { return l != nil && len(l.Serving) > 0 }
 

@@ -15,12 +15,9 @@ import (
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/publish/changelog"
-	"example.com/coredns-activegroups/internal/publish/events"
-	"example.com/coredns-activegroups/internal/publish/historystore"
-	"example.com/coredns-activegroups/internal/publish/latches"
-	"example.com/coredns-activegroups/internal/publish/nudge"
-	"example.com/coredns-activegroups/internal/publish/policystatus"
+	"example.com/coredns-activegroups/internal/publish/history"
 	"example.com/coredns-activegroups/internal/publish/verdicts"
+	"example.com/coredns-activegroups/internal/publish/write"
 	"example.com/coredns-activegroups/internal/view/metrics"
 	"example.com/coredns-activegroups/internal/view/objective"
 	"example.com/coredns-activegroups/internal/view/page"
@@ -33,7 +30,7 @@ type Failover struct {
 	Results *result.Feed
 
 	localCluster string
-	history      *historystore.Store
+	history      *history.Store
 	slips        *sliplog.Watcher
 	// connect is for the zones that follow the decision, so that they start from the same stored state.
 	connect object.Connector
@@ -68,7 +65,7 @@ func (p *Parts) Failover(ctx context.Context, config policy.Config, zones []stri
 func (p *Parts) startFailover(ctx context.Context, config policy.Config, lease kube.Key, predecessor *Failover) *Failover {
 	inputs := engine.Inputs{Connect: p.connect, Checker: p.checkers.Acquire(ctx, struct{}{}, p.newChecker)}
 	inputs.OwnLease = lease
-	var oldHistory *historystore.Store
+	var oldHistory *history.Store
 	if predecessor != nil {
 		inputs.Predecessor = predecessor.Results
 		oldHistory = predecessor.history
@@ -79,28 +76,28 @@ func (p *Parts) startFailover(ctx context.Context, config policy.Config, lease k
 		inputs.Connect, inputs.Stored = p.keepState(ctx, config, results)
 	}
 	results.Follow(ctx, changelog.Write)
-	results.Follow(ctx, latches.Log)
-	results.Follow(ctx, new(changelog.Rules).Write)
-	results.Follow(ctx, metrics.CountTransitions)
+	results.Follow(ctx, new(history.RulesLog).Write)
 	slipWatcher := sliplog.Follow(ctx, results, config.Warnings)
 	local := p.connect(ctx, config.LocalCredentials)
-	historyConfig := historystore.Config{
+	historyConfig := history.Config{
 		Namespace: lease.Namespace, StateDirectory: config.StateDirectory, LocalCluster: config.LocalCluster,
 	}
 	if config.Writes {
 		historyConfig.Local = local
 	}
-	history := historystore.Follow(ctx, results, historyConfig, oldHistory)
+	past := history.New(ctx, historyConfig, oldHistory)
+	consumers := []report.Consumer{history.Log, metrics.CountTransitions, past.Take}
 	if config.Nudge {
-		nudge.Follow(ctx, results, local, time.Duration(config.TTL)*time.Second)
+		write.Nudges(ctx, results, local, time.Duration(config.TTL)*time.Second)
 	}
 	if config.Writes {
-		latches.Follow(ctx, results, local, lease.Namespace)
-		events.Follow(ctx, results, local)
-		policystatus.Follow(ctx, results, local)
+		write.Latches(ctx, results, local, lease.Namespace)
+		consumers = append(consumers, write.Events(ctx, local))
+		write.Statuses(ctx, results, local)
 	} else {
-		results.Follow(ctx, latches.WarnOfUnstored())
+		results.Follow(ctx, write.WarnOfUnstoredLatches())
 	}
+	results.Follow(ctx, report.Tell(consumers...))
 	serving := func() objective.ServingFunc { return p.servingOf(results) }
 	go changelog.WatchObjective(ctx, results, config.Policy, serving)
 
@@ -108,7 +105,7 @@ func (p *Parts) startFailover(ctx context.Context, config policy.Config, lease k
 	if config.Writes {
 		verdicts.Follow(ctx, results, verdicts.Config{Local: local, Lease: lease, Refused: running.SetPublishRefusal})
 	}
-	return &Failover{Results: results, localCluster: config.LocalCluster, history: history, slips: slipWatcher, connect: inputs.Connect}
+	return &Failover{Results: results, localCluster: config.LocalCluster, history: past, slips: slipWatcher, connect: inputs.Connect}
 }
 
 // predecessorOf returns a ready decision for the same local cluster: one that

@@ -15,6 +15,7 @@ import (
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/object/objecttest"
+	"example.com/coredns-activegroups/internal/view/report"
 	"example.com/coredns-activegroups/internal/zone"
 	"example.com/coredns-activegroups/internal/zone/store"
 )
@@ -66,6 +67,11 @@ func (w *world) load(t *testing.T) serverBlock {
 	return block
 }
 
+func (b serverBlock) transitions() []report.Transition {
+	transitions, _ := b.history.Read()
+	return transitions
+}
+
 type nowhere struct{}
 
 func (nowhere) Locate() (zone.Location, bool) { return zone.Location{}, false }
@@ -96,8 +102,8 @@ func TestAFailoverReachesEveryConsumer(t *testing.T) {
 
 		w.clusters.SetSite("b", echo, addressB, object.Failing)
 		assert.Equal(t, addressA, block.addressesAfter(0))
-		require.Len(t, block.history.NewestFirst(), 1)
-		assert.Equal(t, []string{"a"}, block.history.NewestFirst()[0].After)
+		require.Len(t, block.transitions(), 1)
+		assert.Equal(t, []string{"a"}, block.transitions()[0].After)
 
 		block.addressesAfter(time.Second)
 		var paths []string
@@ -145,7 +151,7 @@ func TestAReloadWithNewOptionsHandsOver(t *testing.T) {
 		assert.Equal(t, addressA, reloaded.addressesAfter(20*time.Second-1))
 		assert.Equal(t, addressA+" "+addressB, reloaded.addressesAfter(1), "rise runs on from before the reload")
 
-		assert.Len(t, reloaded.history.NewestFirst(), 2, "the history has the failure from before the reload")
+		assert.Len(t, reloaded.transitions(), 2, "the history has the failure from before the reload")
 		assert.Greater(t, reloaded.store.Zone.SOA().Serial, serial)
 		assert.Equal(t, watches, w.clusters["a"].Watches())
 		assert.Len(t, w.LatestResults(), 1)

@@ -22,7 +22,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	watchtools "k8s.io/client-go/tools/watch"
 
-	"example.com/coredns-activegroups/internal/publish/nudge"
+	"example.com/coredns-activegroups/internal/publish/write"
 	"example.com/coredns-activegroups/test/lab"
 )
 
@@ -320,7 +320,7 @@ func (b *bench) untilAllNudged(ctx context.Context, failedAt time.Time) error {
 	if err := cmp.Or(errBefore, err, errAfter); err != nil {
 		return err
 	}
-	b.results.add("Nudges per second, after the first burst", "%.0f", math.Round(max(after-before-nudge.Rate, 0)/time.Since(from).Seconds()), nudge.Rate,
+	b.results.add("Nudges per second, after the first burst", "%.0f", math.Round(max(after-before-write.NudgeRate, 0)/time.Since(from).Seconds()), write.NudgeRate,
 		fmt.Sprintf("all %d records were seen nudged %s after the failure", done, time.Since(failedAt).Round(time.Second)), "")
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/publish/snapshot"
 	"example.com/coredns-activegroups/internal/publish/verdicts"
+	"example.com/coredns-activegroups/internal/publish/write"
 )
 
 // program stands in for the loops around the product's step. It has no rule of its own.
@@ -144,12 +145,12 @@ func (p *program) writeLease() {
 		if !p.running {
 			return
 		}
-		outcome := verdicts.Written
+		outcome := write.Done
 		switch {
 		case !p.reachesAPI(p.cluster):
-			outcome = verdicts.Failed
+			outcome = write.Failed
 		case p.fault(Leases, p.cluster, "") != nil:
-			outcome = verdicts.Refused
+			outcome = write.Refused
 		default:
 			p.write(p.cluster, objects{verdicts: one(p.lease(), &written)})
 		}

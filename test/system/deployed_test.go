@@ -20,7 +20,6 @@ import (
 
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
-	"example.com/coredns-activegroups/internal/publish/history"
 	"example.com/coredns-activegroups/internal/view/report"
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/labtest"
@@ -203,8 +202,8 @@ func failOverAndFindWrites(e *env, c *container, host lab.Host) {
 
 func untilInHistory(e *env, host lab.Host) {
 	e.Until(func() error {
-		var configMap history.ConfigMap
-		if err := e.One.Call(http.MethodGet, serverNamespacePath+"/configmaps/"+history.ConfigMapName, nil, &configMap); err != nil {
+		var configMap report.HistoryConfigMap
+		if err := e.One.Call(http.MethodGet, serverNamespacePath+"/configmaps/"+report.HistoryConfigMapName, nil, &configMap); err != nil {
 			return err
 		}
 		entries, err := configMap.Entries()

@@ -22,8 +22,8 @@ type candidate struct {
 	lacksHost string
 
 	drained bool
-	// drainNote is the reason that a Drain gives, if one does.
-	drainNote string
+	// drainedBy is nil if no Drain covers one of the sites. An annotation or the Corefile may drain the group all the same.
+	drainedBy *object.Drain
 	tier      int
 	// latched is set while the group waits for a promotion.
 	latched bool
@@ -84,7 +84,17 @@ func (c *candidate) add(site *health.Site) {
 	if !site.InSight {
 		c.inSight = false
 	}
-	c.drainNote = max(c.drainNote, site.DrainNote)
+	if isNamedBefore(site.DrainedBy, c.drainedBy) {
+		c.drainedBy = site.DrainedBy
+	}
+}
+
+// isNamedBefore chooses the Drain that is given as the cause, so that every server gives the same. Either may be nil.
+func isNamedBefore(a, b *object.Drain) bool {
+	if a == nil || b == nil {
+		return a != nil
+	}
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.By, b.By), a.Until.Compare(b.Until), cmp.Compare(a.Reason, b.Reason)) < 0
 }
 
 // isBetter puts checked sites first, so that an unchecked one counts only where its group has no other.

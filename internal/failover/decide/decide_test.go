@@ -108,7 +108,7 @@ func TestActiveSet(t *testing.T) {
 	}
 }
 
-func TestSinceAndExplain(t *testing.T) {
+func TestAGroupHasItsReasonAndItsTime(t *testing.T) {
 	choose := func(a, b string, previous *Decision, now time.Time) *Decision {
 		return Choose([]*health.Site{health.Judge(seen("a", a), policy.Policy{}, false), health.Judge(seen("b", b), policy.Policy{}, false)}, policy.Policy{}, previous, now)
 	}
@@ -119,10 +119,6 @@ func TestSinceAndExplain(t *testing.T) {
 		{Name: "a", State: Active, Reason: "probe 192.0.2.1 passes", Since: epoch, InSight: true},
 		{Name: "b", State: Unhealthy, Reason: "probe 192.0.2.1 returned 503", Since: later, InSight: true},
 	}, after.Groups)
-	assert.Equal(t, "b: probe 192.0.2.1 returned 503", Explain(before, after))
-
-	assert.Empty(t, StateChanges(&Decision{Active: after.Active}, after), "a stored set that still stands")
-	assert.Equal(t, StateChanges(before, after), StateChanges(&Decision{Active: before.Active}, after))
 }
 
 func TestAMoveWaitsForAShakyPlaceOnlySoLong(t *testing.T) {

@@ -37,6 +37,8 @@ type Group struct {
 	Name   string
 	State  State
 	Reason string
+	// By is the author of the Drain for which the group is Drained, if that is known.
+	By string
 	// Since is when the group entered its state, as far as this process knows.
 	Since time.Time
 	// InSight is set when every cluster with a site of the group is.
@@ -139,4 +141,36 @@ func (d *Decision) Group(name string) (group Group, found bool) {
 		return Group{}, false
 	}
 	return d.Groups[i], true
+}
+
+// hasOnlyActiveSet reports whether the decision was rebuilt from stored state, which keeps no group's state.
+func (d *Decision) hasOnlyActiveSet() bool { return len(d.Groups) == 0 && len(d.Active) > 0 }
+
+// KnownGroups returns the groups, or at least those of the active set.
+func (d *Decision) KnownGroups() []Group {
+	if !d.hasOnlyActiveSet() {
+		return d.Groups
+	}
+	var groups []Group
+	for _, name := range d.Active {
+		groups = append(groups, Group{Name: name, State: Active})
+	}
+	return groups
+}
+
+// StateBefore returns the state that a group of a later decision had in this one, if any.
+// Where only the active set is known, a group that has neither entered nor left it counts as unchanged.
+func (d *Decision) StateBefore(later Group) State {
+	if !d.hasOnlyActiveSet() {
+		old, _ := d.Group(later.Name)
+		return old.State
+	}
+	served := slices.Contains(d.Active, later.Name)
+	switch {
+	case served == later.State.Serves():
+		return later.State
+	case served:
+		return Active
+	}
+	return ""
 }

@@ -25,7 +25,7 @@ func Decisive(sites []*health.Site) []*health.Site {
 // decisiveAmong takes sites of one group in one cluster, and returns one for each thing that Choose asks of them.
 func decisiveAmong(sites []*health.Site) []*health.Site {
 	best := sites[0]
-	var remembering, outOfSight, noted *health.Site
+	var remembering, outOfSight, drainedByFirst *health.Site
 	var decisive []*health.Site
 	drained := map[string]bool{}
 	for _, site := range sites {
@@ -38,8 +38,8 @@ func decisiveAmong(sites []*health.Site) []*health.Site {
 		if !site.InSight {
 			outOfSight = site
 		}
-		if site.DrainNote != "" && (noted == nil || site.DrainNote > noted.DrainNote) {
-			noted = site
+		if site.DrainedBy != nil && (drainedByFirst == nil || isNamedBefore(site.DrainedBy, drainedByFirst.DrainedBy)) {
+			drainedByFirst = site
 		}
 		drainedBefore := len(drained)
 		addDrains(drained, site)
@@ -47,7 +47,7 @@ func decisiveAmong(sites []*health.Site) []*health.Site {
 			decisive = append(decisive, site)
 		}
 	}
-	others := []*health.Site{best, remembering, outOfSight, firstStated(sites, hasPriority), firstInSight(sites, hasOperatorSet), noted}
+	others := []*health.Site{best, remembering, outOfSight, firstStated(sites, hasPriority), firstInSight(sites, hasOperatorSet), drainedByFirst}
 	for _, site := range others {
 		if site != nil && !slices.Contains(decisive, site) {
 			decisive = append(decisive, site)

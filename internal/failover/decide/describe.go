@@ -17,7 +17,7 @@ func (c choice) describe(own []*candidate, previous *Decision, now time.Time) *D
 		here.inForce = inUnit.inForce
 		group := c.describeGroup(here, inUnit, serves)
 		// A short wait is like `fall`: it is no change of state, and pages nobody.
-		if group.State == LastResort && !c.waitEnds.IsZero() && previous != nil && previous.stateBefore(group) == Active {
+		if group.State == LastResort && !c.waitEnds.IsZero() && previous != nil && previous.StateBefore(group) == Active {
 			group.State = Active
 		}
 		decision.Groups = append(decision.Groups, group)
@@ -70,6 +70,9 @@ func (c choice) describeGroup(here, inUnit *candidate, serves bool) Group {
 	case inUnit.drained:
 		group.State = Drained
 		group.Reason = inUnit.drainReason()
+		if inUnit.drainedBy != nil {
+			group.By = inUnit.drainedBy.By
+		}
 	case inUnit.healthy() && inUnit.latched:
 		group.State = Latched
 		group.Reason = "latched: it is healthy, and waits for a promotion"
@@ -116,10 +119,18 @@ func (c *candidate) reason(host string) string {
 }
 
 func (c *candidate) drainReason() string {
-	if c.drainNote == "" {
+	drain := c.drainedBy
+	if drain == nil {
 		return "drained"
 	}
-	return "drained " + c.drainNote
+	reason := "drained by " + cmp.Or(drain.By, "Drain "+drain.Name)
+	if !drain.Until.IsZero() {
+		reason += " until " + drain.Until.UTC().Format(time.RFC3339)
+	}
+	if drain.Reason != "" {
+		reason += ": " + drain.Reason
+	}
+	return reason
 }
 
 func inStateSince(group Group, previous *Decision, now time.Time) time.Time {

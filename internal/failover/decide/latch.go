@@ -197,7 +197,7 @@ func (d *Decision) Promotion(group string, counter int64) *object.LatchSpec {
 		Serving: []string{group},
 		Tier:    tier,
 		Out:     policy.GroupsBefore(d.Priority, tier),
-		Why:     "promoted",
+		Why:     object.WhyPromoted,
 	}
 }
 

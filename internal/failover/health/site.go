@@ -33,8 +33,8 @@ type Observation struct {
 	// Drain and Priority are the annotations on the site's records. Drain also has the site's group while a Drain covers it.
 	Drain    []string
 	Priority []object.Tier
-	// DrainNote completes the sentence "drained ...", if a Drain covers the site.
-	DrainNote string
+	// DrainedBy is the Drain that covers the site, if one does.
+	DrainedBy *object.Drain
 }
 
 // Site is an observation and the judgement of it. It never changes once it is judged.

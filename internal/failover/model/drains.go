@@ -99,20 +99,8 @@ func (m *Model) applyDrains(s *site) {
 		binds := found.cluster.sight != OutOfSight || found.cluster == s.cluster
 		if binds && found.object.Covers(seen.Host) {
 			seen.Drain = append(seen.Drain, seen.Group)
-			seen.DrainNote = noteOn(found.object)
+			seen.DrainedBy = found.object
 			return
 		}
 	}
-}
-
-// noteOn completes the sentence "drained ...".
-func noteOn(drain *object.Drain) string {
-	note := "by " + cmp.Or(drain.By, "Drain "+drain.Name)
-	if !drain.Until.IsZero() {
-		note += " until " + drain.Until.UTC().Format(time.RFC3339)
-	}
-	if drain.Reason != "" {
-		note += ": " + drain.Reason
-	}
-	return note
 }

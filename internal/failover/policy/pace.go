@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"time"
 
 	"example.com/coredns-activegroups/internal/object"
@@ -80,6 +81,12 @@ type Objective struct {
 	Pace
 	// MaxTTL caps the TTLs of the hosts' answers.
 	MaxTTL uint32
+}
+
+// String completes the sentence "To fail over ...".
+func (o Objective) String() string {
+	return fmt.Sprintf("within %s: a check every %s, a failure after %s without a reply, out after %d failures, and TTLs of at most %d s",
+		o.Within, o.Interval, o.ReplyLimit, o.Failures, o.MaxTTL)
 }
 
 // Objective divides `within` among the checks, `fall` and resolvers' caches.

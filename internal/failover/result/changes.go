@@ -34,19 +34,6 @@ func (c ScopeChange) Moved() bool {
 	return c.Before == nil || c.After == nil || !slices.Equal(c.Before.Active, c.After.Active)
 }
 
-// States returns the groups whose state changed.
-func (c ScopeChange) States() []decide.StateChange { return decide.StateChanges(c.Before, c.After) }
-
-// IsTransition reports whether a group's state changed, whether or not the
-// active set moved. A scope's first decision is none: every restart would repeat it.
-// Nor is the end of its wait for the first verdicts.
-func (c ScopeChange) IsTransition() bool {
-	if c.Before == nil {
-		return false
-	}
-	return c.Moved() || c.StartsOutage() || c.EndsOutage() || (!c.Before.Starting && len(c.States()) > 0)
-}
-
 // StartsOutage reports whether the last address that worked has failed.
 func (c ScopeChange) StartsOutage() bool {
 	return c.Before != nil && c.After != nil && !c.Before.InOutage() && c.After.InOutage()
@@ -56,9 +43,6 @@ func (c ScopeChange) StartsOutage() bool {
 func (c ScopeChange) EndsOutage() bool {
 	return c.Before != nil && c.After != nil && c.Before.InOutage() && !c.After.InOutage()
 }
-
-// Why gives the cause of each change of a group's state.
-func (c ScopeChange) Why() string { return decide.Explain(c.Before, c.After) }
 
 func (c *Changes) size() int { return len(c.Hosts) + len(c.Scopes) + len(c.NewProblems) }
 

@@ -13,7 +13,6 @@ import (
 
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
-	"example.com/coredns-activegroups/internal/publish/history"
 	"example.com/coredns-activegroups/internal/view/report"
 )
 
@@ -95,7 +94,7 @@ func (a *app) showHistory(ctx context.Context, host string, from time.Time) erro
 	for _, name := range without {
 		absent = append(absent, fmt.Sprintf("cluster %s has no ConfigMap %s/%s; if it runs a name server, "+
 			"install this release's chart or overlay there, or deploy/existing after a migration",
-			name, f.ServerNamespace, history.ConfigMapName))
+			name, f.ServerNamespace, report.HistoryConfigMapName))
 	}
 	if len(unread)+len(absent) == len(f.Clusters) {
 		return errors.New("no history could be read: " + strings.Join(slices.Concat(unread, absent), "; "))
@@ -118,7 +117,7 @@ func (a *app) showHistory(ctx context.Context, host string, from time.Time) erro
 }
 
 // suggestHost returns the near names for a host that no entry has, or "".
-func suggestHost(entries history.Entries, host string) string {
+func suggestHost(entries report.History, host string) string {
 	var names []string
 	for _, entry := range entries {
 		names = append(names, entry.Hosts...)
@@ -130,7 +129,7 @@ func suggestHost(entries history.Entries, host string) string {
 	return fleet.SuggestHostName(host, slices.Compact(names))
 }
 
-func selectEntries(entries history.Entries, host string, from time.Time) []report.Transition {
+func selectEntries(entries report.History, host string, from time.Time) []report.Transition {
 	selected := []report.Transition{}
 	for _, entry := range entries {
 		concernsHost := host == "" || entry.HasHost(host) || entry.Scope == host

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/coredns-activegroups/internal/publish/history"
 	"example.com/coredns-activegroups/internal/view/report"
 )
 
@@ -27,7 +26,7 @@ func TestSinceIsADurationOrATime(t *testing.T) {
 
 func TestAFoldedEntryAnswersForEachHost(t *testing.T) {
 	at := time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
-	entries := history.Entries{{
+	entries := report.History{{
 		Time: at, Until: at.Add(time.Minute), Kind: report.KindFailover, Why: "503",
 		Hosts:       []string{"a.example.com", "b.example.com", "c.example.com"},
 		OtherCauses: []report.Cause{{Why: "refused\x1b", Hosts: []string{"c.example.com"}}},
@@ -45,7 +44,7 @@ func TestAFoldedEntryAnswersForEachHost(t *testing.T) {
 }
 
 func TestHistorySuggestsAHostByTheStartOfItsName(t *testing.T) {
-	entries := history.Entries{{Hosts: []string{"db.example.com", "shop.example.com"}}}
+	entries := report.History{{Hosts: []string{"db.example.com", "shop.example.com"}}}
 	assert.Equal(t, "; did you mean db.example.com?", suggestHost(entries, "db"))
 	assert.Empty(t, suggestHost(entries, "db.example.com"))
 }

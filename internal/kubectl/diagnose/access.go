@@ -15,7 +15,7 @@ import (
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/peering"
 	"example.com/coredns-activegroups/internal/object"
-	"example.com/coredns-activegroups/internal/publish/history"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // permission is one verb on one resource.
@@ -52,7 +52,7 @@ func neededPermissions(settings fleet.Settings, serverNamespace string) (peer, s
 	}
 	if settings.Writes {
 		for _, verb := range []string{"get", "patch"} {
-			store := permission{Namespace: serverNamespace, Verb: verb, Resource: "configmaps", Name: history.ConfigMapName}
+			store := permission{Namespace: serverNamespace, Verb: verb, Resource: "configmaps", Name: report.HistoryConfigMapName}
 			serverOnly = append(serverOnly, store)
 		}
 	}

@@ -8,22 +8,22 @@ import (
 
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/roles"
-	"example.com/coredns-activegroups/internal/publish/history"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // ReadHistory merges the clusters' stored histories, and names the clusters
 // that have no ConfigMap for one. A cluster whose history cannot be read gets an Err.
-func (f *Fleet) ReadHistory(ctx context.Context) (merged history.Entries, without []string) {
+func (f *Fleet) ReadHistory(ctx context.Context) (merged report.History, without []string) {
 	var mu sync.Mutex
-	stored := map[*Cluster]history.Entries{}
+	stored := map[*Cluster]report.History{}
 	f.Each(func(c *Cluster) error {
-		configMap, err := history.GetConfigMap(ctx, c.API, f.ServerNamespace)
+		configMap, err := report.GetHistoryConfigMap(ctx, c.API, f.ServerNamespace)
 		switch {
 		case kube.HasCode(err, http.StatusNotFound):
 			return nil
 		case kube.HasCode(err, http.StatusForbidden):
 			return fmt.Errorf("forbidden: you need `get` on the ConfigMap %s in the namespace %s (%s)",
-				history.ConfigMapName, f.ServerNamespace, roles.Allows(roles.Reader))
+				report.HistoryConfigMapName, f.ServerNamespace, roles.Allows(roles.Reader))
 		case err != nil:
 			return err
 		}
@@ -38,7 +38,7 @@ func (f *Fleet) ReadHistory(ctx context.Context) (merged history.Entries, withou
 		if !found {
 			without = append(without, c.Name)
 		}
-		merged, _ = merged.Merge(entries, new(history.Progress))
+		merged, _ = merged.Merge(entries, new(report.MergeProgress))
 	}
 	return merged, without
 }

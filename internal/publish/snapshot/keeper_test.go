@@ -243,18 +243,6 @@ func TestADirectoryThatCannotBeWrittenIsOneWarning(t *testing.T) {
 	})
 }
 
-func TestAWriteThatWasCutShortLeavesNothing(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		place := placeWithFile(t)
-		require.NoError(t, os.WriteFile(place.path()+".partial-1", []byte("PK"), 0o600))
-		assert.Equal(t, 1, restored(t, place))
-		start(t.Context(), place, clusterWith(1)).stopAfter(mostBehind)
-		files, err := os.ReadDir(place.Directory)
-		require.NoError(t, err)
-		assert.Len(t, files, 1)
-	})
-}
-
 func TestOfASecretOnlyTheNameIsStored(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		place, cluster := placeWithFile(t), clusterWith(1)

@@ -4,50 +4,19 @@ import (
 	"archive/zip"
 	"cmp"
 	"compress/flate"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/publish/write"
 )
 
-// writeFile replaces the file in one step, so that a crash or a full disk leaves the old one whole.
 func writeFile(place Place, current *snapshot) error {
-	if err := os.MkdirAll(place.Directory, 0o700); err != nil {
-		return err
-	}
-	prefix := filepath.Base(place.path()) + ".partial-"
-	removeLeftovers(place.Directory, prefix)
-	partial, err := os.CreateTemp(place.Directory, prefix)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(partial.Name())
-
-	err = errors.Join(fillFile(partial, place.LocalCluster, current), partial.Close())
-	if err != nil {
-		return err
-	}
-	if err := os.Chtimes(partial.Name(), current.taken, current.taken); err != nil {
-		return err
-	}
-	return os.Rename(partial.Name(), place.path())
-}
-
-// removeLeftovers removes what a process left that was killed while it wrote. A failure here shows in the write that follows.
-func removeLeftovers(directory, prefix string) {
-	entries, _ := os.ReadDir(directory)
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), prefix) {
-			_ = os.Remove(filepath.Join(directory, entry.Name()))
-		}
-	}
+	return write.File(place.path(), func(file *os.File) error { return fillFile(file, place.LocalCluster, current) })
 }
 
 func fillFile(file *os.File, localCluster string, current *snapshot) error {
@@ -61,7 +30,7 @@ func fillFile(file *os.File, localCluster string, current *snapshot) error {
 	if info.Size() > maxFileBytes {
 		return fmt.Errorf("it takes %d MiB, and the limit is %d", info.Size()>>20, maxFileBytes>>20)
 	}
-	return file.Sync()
+	return os.Chtimes(file.Name(), current.taken, current.taken)
 }
 
 // writeArchive encodes one object at a time, so the state is never whole in memory a second time.
@@ -76,12 +45,12 @@ func writeArchive(out io.Writer, localCluster string, current *snapshot) error {
 		return compressor, nil
 	})
 	pauseUntil := time.Now().Add(pausingTime)
-	add := func(name string, write func(io.Writer) error) error {
+	add := func(name string, fill func(io.Writer) error) error {
 		entry, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: current.taken})
 		if err != nil {
 			return err
 		}
-		return write(newPausingWriter(entry, pauseUntil))
+		return fill(newPausingWriter(entry, pauseUntil))
 	}
 
 	contents := manifest{Version: formatVersion, Cluster: localCluster, Written: current.taken.UTC()}

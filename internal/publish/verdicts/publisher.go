@@ -1,16 +1,19 @@
 // Package verdicts is the consumer that publishes what this server's checks find, in a Lease
 // in its own cluster. It writes when there is news, and to keep the Lease fresh.
+//
+// A verdict that comes late has expired, so the Lease has a lane of its own: a goroutine that waits in no queue.
+// It shares only the retry policy and the tally with the other writes.
 package verdicts
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/logging"
 	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/publish/write"
 	"example.com/coredns-activegroups/internal/view/metrics"
 )
 
@@ -29,8 +32,8 @@ type publisher struct {
 	config   Config
 	results  *result.Feed
 	schedule Schedule
-
-	refused, failing bool
+	tally    write.Tally
+	refused  bool
 }
 
 // Follow publishes until ctx ends.
@@ -44,7 +47,8 @@ func Follow(ctx context.Context, results *result.Feed, config Config) {
 			}
 		}
 	})
-	go (&publisher{config: config, results: results}).run(ctx, news)
+	p := &publisher{config: config, results: results, tally: write.Tally{Counters: metrics.VerdictWrites}}
+	go p.run(ctx, news)
 	go deleteAbandonedLeases(ctx, config.Local, config.Lease.Namespace)
 }
 
@@ -83,28 +87,18 @@ func (p *publisher) publish(ctx context.Context) {
 }
 
 // report counts a write, and says only what is new: a refusal, its end, or the first of a run of failures.
-func (p *publisher) report(err error) WriteOutcome {
+func (p *publisher) report(err error) write.Outcome {
+	outcome := write.OutcomeOf(err)
+	startsRun := p.tally.Note(outcome, err == nil)
 	switch {
-	case err == nil:
-		metrics.VerdictsWritten.Inc()
-		if p.refused {
-			p.config.Refused("")
-		}
-		p.refused, p.failing = false, false
-		return Written
-	case kube.HasCode(err, http.StatusForbidden), kube.HasCode(err, http.StatusNotFound):
-		// Creating a Lease gets a 404 only if its namespace does not exist.
-		metrics.VerdictsForbidden.Inc()
-		if !p.refused {
-			p.config.Refused(err.Error())
-		}
+	case outcome == write.Done && p.refused:
+		p.refused = false
+		p.config.Refused("")
+	case outcome == write.Refused && !p.refused:
 		p.refused = true
-		return Refused
-	}
-	metrics.VerdictsFailed.Inc()
-	if !p.failing {
+		p.config.Refused(err.Error())
+	case outcome == write.Failed && startsRun:
 		log.Warningf("Cannot publish verdicts in Lease %s, and will keep trying: %v", p.config.Lease, err)
 	}
-	p.failing = true
-	return Failed
+	return outcome
 }

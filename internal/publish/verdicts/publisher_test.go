@@ -10,6 +10,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/publish/write"
 )
 
 func TestRenewalsAreInTimeAndCheapWithEveryObjective(t *testing.T) {
@@ -28,7 +29,7 @@ func TestRenewalsAreInTimeAndCheapWithEveryObjective(t *testing.T) {
 func TestWhenTheLeaseIsWrittenNext(t *testing.T) {
 	const took, renewal = 20 * time.Millisecond, 2 * time.Second
 	for name, tc := range map[string]struct {
-		outcome WriteOutcome
+		outcome write.Outcome
 		size    int
 		news    bool
 		want    time.Duration
@@ -37,8 +38,8 @@ func TestWhenTheLeaseIsWrittenNext(t *testing.T) {
 		"news during a write waits for a short pause":       {news: true, want: took + shortestPause},
 		"and for longer after a large write":                {news: true, size: bytesPerSecond / 2, want: took + time.Second/2},
 		"a renewal waits for the pause too":                 {size: 3 * bytesPerSecond, want: took + 3*time.Second},
-		"a failed write is tried again soon":                {outcome: Failed, want: took + retryAfterFailure},
-		"a refused one seldom, whatever the news":           {outcome: Refused, news: true, want: took + retryAfterRefusal},
+		"a failed write is tried again soon":                {outcome: write.Failed, want: took + write.Failed.RetryAfter()},
+		"a refused one seldom, whatever the news":           {outcome: write.Refused, news: true, want: took + write.Refused.RetryAfter()},
 	} {
 		var s Schedule
 		s.NoteNews()

@@ -4,25 +4,13 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/publish/write"
 )
 
 const (
 	// shortestPause folds a burst of changes into one write. bytesPerSecond lengthens it after a large one.
 	shortestPause  = 100 * time.Millisecond
 	bytesPerSecond = 400 << 10
-
-	retryAfterFailure = 500 * time.Millisecond
-	retryAfterRefusal = 5 * time.Second
-)
-
-// WriteOutcome is how a write of the Lease has ended.
-type WriteOutcome uint8
-
-// The outcomes.
-const (
-	Written WriteOutcome = iota
-	Refused
-	Failed
 )
 
 // Schedule says when the Lease is written next. The zero value has nothing to write.
@@ -50,13 +38,10 @@ func (s *Schedule) Begin(verdicts object.StoredVerdicts, now time.Time) {
 }
 
 // End notes that a write of so many bytes has ended.
-func (s *Schedule) End(outcome WriteOutcome, size int, now time.Time) {
+func (s *Schedule) End(outcome write.Outcome, size int, now time.Time) {
 	pause := max(shortestPause, time.Duration(size)*time.Second/bytesPerSecond)
-	switch outcome {
-	case Refused:
-		pause, s.hasNews = retryAfterRefusal, true
-	case Failed:
-		pause, s.hasNews = retryAfterFailure, true
+	if outcome != write.Done {
+		pause, s.hasNews = outcome.RetryAfter(), true
 	}
 	s.pauseEnds = now.Add(pause)
 }

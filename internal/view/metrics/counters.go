@@ -9,6 +9,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/view/report"
 	"example.com/coredns-activegroups/internal/wording"
 )
 
@@ -17,29 +18,30 @@ const subsystem = "activegroups"
 var (
 	transitionsTotal = counter("transitions_total", "Changes of the state of a group, by its new state.", "group", "state")
 	checksTotal      = counter("direct_checks_total", "Connects and requests of direct checks.", "result")
-	verdictsTotal    = counter("verdict_writes_total", "Writes of the Lease that has this server's verdicts.", "result")
-	nudgesTotal      = counter("nudges_total", "Writes of the nudge annotation.", "result")
-	latchesTotal     = counter("latch_writes_total", "Writes of a FailoverLatch.", "result")
-	statusesTotal    = counter("status_writes_total", "Writes of the status of a FailoverPolicy or a Drain.", "result")
 )
 
 // The counters of direct checks and of each kind of write. Each exists from the start, so that its first increase shows.
 var (
-	ChecksPassed      = checksTotal.WithLabelValues("passed")
-	ChecksFailed      = checksTotal.WithLabelValues("failed")
-	VerdictsWritten   = verdictsTotal.WithLabelValues("written")
-	VerdictsForbidden = verdictsTotal.WithLabelValues("forbidden")
-	VerdictsFailed    = verdictsTotal.WithLabelValues("failed")
-	NudgesWritten     = nudgesTotal.WithLabelValues("written")
-	NudgesForbidden   = nudgesTotal.WithLabelValues("forbidden")
-	NudgesFailed      = nudgesTotal.WithLabelValues("failed")
-	LatchesWritten    = latchesTotal.WithLabelValues("written")
-	LatchesForbidden  = latchesTotal.WithLabelValues("forbidden")
-	LatchesFailed     = latchesTotal.WithLabelValues("failed")
-	StatusesWritten   = statusesTotal.WithLabelValues("written")
-	StatusesForbidden = statusesTotal.WithLabelValues("forbidden")
-	StatusesFailed    = statusesTotal.WithLabelValues("failed")
+	ChecksPassed = checksTotal.WithLabelValues("passed")
+	ChecksFailed = checksTotal.WithLabelValues("failed")
+
+	VerdictWrites = newWrites("verdict_writes_total", "Writes of the Lease that has this server's verdicts.")
+	NudgeWrites   = newWrites("nudges_total", "Writes of the nudge annotation.")
+	LatchWrites   = newWrites("latch_writes_total", "Writes of a FailoverLatch.")
+	StatusWrites  = newWrites("status_writes_total", "Writes of the status of a FailoverPolicy or a Drain.")
 )
+
+// Writes counts the writes of one kind by their result.
+type Writes struct{ Written, Forbidden, Failed prometheus.Counter }
+
+func newWrites(name, help string) *Writes {
+	total := counter(name, help, "result")
+	return &Writes{
+		Written:   total.WithLabelValues("written"),
+		Forbidden: total.WithLabelValues("forbidden"),
+		Failed:    total.WithLabelValues("failed"),
+	}
+}
 
 func counter(name, help string, labels ...string) *prometheus.CounterVec {
 	opts := prometheus.CounterOpts{Namespace: plugin.Namespace, Subsystem: subsystem, Name: name, Help: help}
@@ -55,10 +57,10 @@ func CountCheck(passed bool) {
 	}
 }
 
-// CountTransitions counts the groups whose state has changed.
-func CountTransitions(update result.Update) {
+// CountTransitions is the report.Consumer that counts the groups whose state has changed.
+func CountTransitions(_ *result.Result, changes []report.Change) {
 	started := map[string]bool{}
-	for _, change := range update.Changed.Scopes {
+	for _, change := range changes {
 		if change.After == nil {
 			continue
 		}
@@ -68,13 +70,13 @@ func CountTransitions(update result.Update) {
 				startTransitionCounters(group.Name)
 			}
 		}
-		if !change.IsTransition() {
+		if change.Transition == nil {
 			continue
 		}
-		for _, changed := range change.States() {
+		for _, group := range change.Transition.Groups {
 			// A group that has gone has no state to be counted under.
-			if changed.To != "" {
-				transitionsTotal.WithLabelValues(wording.Escape(changed.Group), string(changed.To)).Inc()
+			if group.To != "" {
+				transitionsTotal.WithLabelValues(wording.Escape(group.Name), string(group.To)).Inc()
 			}
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/view/objective"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 const echo = "echo.k.example.com."
@@ -72,7 +73,7 @@ func TestOnlyChangesOfStateCountAsTransitions(t *testing.T) {
 	s.SetSite("a", echo, object.Passing)
 	for _, verdict := range []object.Verdict{object.Passing, object.Failing, object.Failing, object.Passing} {
 		s.SetSite("b", echo, verdict)
-		CountTransitions(s.Update())
+		report.Tell(CountTransitions)(s.Update())
 	}
 	counts := scrapeOf(t, transitionsTotal)
 	assert.Len(t, counts, 2*len(decide.States))
@@ -81,10 +82,10 @@ func TestOnlyChangesOfStateCountAsTransitions(t *testing.T) {
 	assert.InDelta(t, 1, counts["transitions_total b active"], 0)
 
 	s.SetSite("b", echo, object.Failing)
-	CountTransitions(s.Update())
+	report.Tell(CountTransitions)(s.Update())
 	for _, verdict := range []object.Verdict{object.Failing, object.Passing} {
 		s.SetSite("a", echo, verdict)
-		CountTransitions(s.Update())
+		report.Tell(CountTransitions)(s.Update())
 	}
 	counts = scrapeOf(t, transitionsTotal)
 	assert.InDelta(t, 1, counts["transitions_total a last-resort"], 0, "a total outage")

@@ -2,56 +2,10 @@ package report
 
 import (
 	"slices"
-	"strings"
 
-	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/result"
 )
-
-// DescribeChange describes a new decision on a scope. latest is the result that came with it.
-func DescribeChange(latest *result.Result, change result.ScopeChange) Transition {
-	t := Transition{
-		Time:   change.Time,
-		Scope:  dnsutil.Display(change.Name),
-		Before: activeSet(change.Before),
-		After:  activeSet(change.After),
-		Why:    change.Why(),
-		Groups: []GroupChange{},
-		Hosts:  hostsOf(latest, change.Name),
-	}
-	for _, group := range change.States() {
-		t.Groups = append(t.Groups, GroupChange{Name: group.Group, From: group.From, To: group.To, Cause: group.Cause})
-	}
-	t.Kind = kindOf(change, t.Groups)
-	if isPromotion(change) {
-		t.By = change.After.Latch.By
-	} else {
-		t.By = whoDrained(latest, t.Groups)
-	}
-	return t
-}
-
-func activeSet(decision *decide.Decision) []string {
-	if decision == nil {
-		return []string{}
-	}
-	return decision.Active
-}
-
-// hostsOf returns a scope's hosts, sorted. A scope that has none stands for itself.
-func hostsOf(latest *result.Result, name string) []string {
-	scope := latest.Scope(name)
-	if scope == nil || len(scope.Hosts) == 0 {
-		return []string{dnsutil.Display(name)}
-	}
-	hosts := make([]string, len(scope.Hosts))
-	for i, host := range scope.Hosts {
-		hosts[i] = dnsutil.Display(host)
-	}
-	slices.Sort(hosts)
-	return hosts
-}
 
 // kindOf returns the first kind that fits, so the order of the cases is that of their importance.
 func kindOf(change result.ScopeChange, groups []GroupChange) TransitionKind {
@@ -103,21 +57,5 @@ func isPromotion(change result.ScopeChange) bool {
 	if change.Before == nil || change.After == nil {
 		return false
 	}
-	latch := change.After.Latch
-	return latch.Beats(change.Before.Latch) && (latch.By != "" || strings.HasPrefix(latch.Why, "promoted"))
-}
-
-// whoDrained returns the author of the Drain that a group's cause names. An annotation has no author.
-func whoDrained(latest *result.Result, groups []GroupChange) string {
-	for _, group := range groups {
-		for _, found := range latest.Drains {
-			drain := found.Object
-			rest, namesAuthor := strings.CutPrefix(group.Cause, "drained by "+drain.By)
-			isWholeName := rest == "" || strings.ContainsAny(rest[:1], " :;")
-			if drain.Group == group.Name && drain.By != "" && namesAuthor && isWholeName {
-				return drain.By
-			}
-		}
-	}
-	return ""
+	return change.After.Latch.IsPromotion() && change.After.Latch.Beats(change.Before.Latch)
 }

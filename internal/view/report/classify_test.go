@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
 	"example.com/coredns-activegroups/internal/failover/policy"
@@ -17,11 +16,7 @@ func TestTrafficThatReturnsDuringRiseIsNoFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const shop = "shop.example.com."
 		s := modeltest.NewServer()
-		next := func() Transition {
-			update := s.Update()
-			require.Len(t, update.Changed.Scopes, 1)
-			return DescribeChange(update.Result, update.Changed.Scopes[0])
-		}
+		next := func() *Transition { return transitionIn(t, s.Update()) }
 		s.SetSite("a", shop, object.Passing)
 		s.SetSite("b", shop, object.Passing)
 		s.Update()
@@ -42,6 +37,6 @@ func TestTrafficThatReturnsDuringRiseIsNoFailure(t *testing.T) {
 		assert.Equal(t, []string{"a"}, steady.After)
 		assert.Equal(t, KindRecovery, steady.Kind)
 		time.Sleep(time.Minute)
-		assert.Equal(t, KindChange, next().Kind, "it has the traffic already")
+		assert.Nil(t, next(), "it has the traffic already")
 	})
 }

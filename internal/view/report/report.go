@@ -1,5 +1,5 @@
-// Package report has the JSON that says where traffic goes and why. The status
-// server and the command line both use it.
+// Package report has the JSON that says where traffic goes and why. It also has the transition, and the
+// history that is made of them. The status server and the command line both use it.
 package report
 
 import (

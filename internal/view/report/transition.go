@@ -35,7 +35,7 @@ const (
 )
 
 // Transition is one change of the state of a scope's groups, whether or not the active set moved.
-// The same change of many scopes at about the same time is folded into one.
+// In a History, the same change of many scopes at about the same time is folded into one.
 type Transition struct {
 	Time time.Time `json:"time"`
 	// Scope is the first of them in a folded transition. Why and the groups' causes are that scope's.
@@ -77,6 +77,9 @@ type GroupChange struct {
 func (g GroupChange) String() string {
 	return fmt.Sprintf("%s %s -> %s", g.Name, cmp.Or(g.From, "absent"), cmp.Or(g.To, "absent"))
 }
+
+// Moved reports whether the active set changed.
+func (t Transition) Moved() bool { return !slices.Equal(t.Before, t.After) }
 
 // Mentions reports whether the name of the scope, or of one of the hosts, contains text.
 func (t Transition) Mentions(text string) bool {
