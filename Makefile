@@ -6,6 +6,9 @@ CLIENTS ?= darwin/amd64 darwin/arm64 windows/amd64
 DIST    ?= dist
 HISTORIES ?= 100000
 FIRST   ?= 0
+# EARLIER is the commit that the upgrade test starts from, and that the benchmark compares with.
+EARLIER ?= 682e2bb
+PEER    ?= bin/release-$(EARLIER)/coredns
 GEODB   := bin/GeoLite2-City-demo.mmdb
 UNIT     = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v -e '/test/sim$$' -e /test/e2e -e /test/standalone -e /test/compat -e /test/release -e /test/system)
 
@@ -13,7 +16,7 @@ UNIT     = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath
 export CGO_ENABLED := 0
 export GOFLAGS     := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build generate manifests check-crds release lab-tools helm demo lab test test-unit test-sim simulate plant test-e2e test-release test-system bench soak fixtures lint clean
+.PHONY: build generate manifests check-crds release lab-tools helm demo lab test test-unit test-sim simulate plant test-e2e test-release test-system bench soak bin/bench fixtures lint clean
 
 build: generate
 	@test -e bin/coredns || echo "Building bin/coredns and bin/kubectl-activegroups (a few minutes the first time)"
@@ -44,7 +47,7 @@ check-crds: bin/controller-gen
 release:
 	@build/release.sh $(DIST) $(VERSION) $(ARCHES) $(CLIENTS)
 
-# An earlier release, by its commit: `make bin/release-346e656/coredns`.
+# An earlier release, by its commit: `make bin/release-682e2bb/coredns`.
 bin/release-%/coredns: build/earlier-release.sh
 	@build/earlier-release.sh $* $(@D)
 
@@ -93,7 +96,7 @@ test-e2e: lab-tools bin/deploy-crds helm
 
 # Needs zip, unzip and git's history, so it is no part of `make test`.
 test-release: lab-tools
-	go test -count=1 -timeout 30m ./test/release
+	go test -count=1 -timeout 30m ./test/release -earlier $(EARLIER)
 
 # Needs root, and the packages that build/install-system.sh installs.
 # The tests have no network, so the modules that the image needs are fetched first.
@@ -102,10 +105,15 @@ test-system: lab-tools
 	go test -count=1 -timeout 20m ./test/system
 
 # The benchmark needs dnsperf, two cores, and the packages that build/install-system.sh installs.
-# PEER is another CoreDNS binary to compare with.
-bench soak: lab-tools $(filter bin/release-%,$(PEER))
-	@$(BUILD) -o bin/bench ./test/bench
-	@exec bin/bench $(if $(filter soak,$@),-soak 10m) $(if $(PEER),-peer $(PEER)) $(BENCHFLAGS)
+# PEER is the server to compare with. `make bench PEER=` compares with none.
+bench: lab-tools bin/bench $(filter bin/release-%,$(PEER))
+	@exec bin/bench $(if $(PEER),-peer $(PEER)) $(BENCHFLAGS)
+
+soak: lab-tools bin/bench
+	@exec bin/bench -soak 10m $(BENCHFLAGS)
+
+bin/bench:
+	@$(BUILD) -o $@ ./test/bench
 
 fixtures: lab-tools
 	go run ./test/capture test/testdata

@@ -19,7 +19,7 @@ const (
 type apiSection struct {
 	*apiLab
 	// peer is nil without -peer.
-	ours, peer launcher
+	ours, peer *build
 	results    *report
 }
 
@@ -29,13 +29,10 @@ func apiLoadAndSight(ctx context.Context, results *report) error {
 		return err
 	}
 	defer a.Close()
-	ours, peer, err := inspectBuilds()
+	section := &apiSection{apiLab: a, results: results}
+	section.ours, section.peer, err = findBuilds()
 	if err != nil {
 		return err
-	}
-	section := &apiSection{apiLab: a, ours: a.nameServer(ours), results: results}
-	if peer != nil && peer.has("activegroups") {
-		section.peer = a.nameServer(peer)
 	}
 	// The loads come first, because a stalled watch is timed with a change that every server acts on.
 	if err := section.loads(ctx); err != nil {
@@ -50,7 +47,7 @@ type loadCase struct {
 	with   setting
 	impose condition
 	ours   apiLoad
-	// peer is nil if the peer did not run.
+	// peer is nil without -peer.
 	peer *apiLoad
 }
 
@@ -81,17 +78,16 @@ func (s *apiSection) loads(ctx context.Context) error {
 	down := &loadCase{name: "503", impose: unavailable}
 	downMany := &loadCase{name: "503, 20 namespaces", with: many, impose: unavailable}
 
-	progress("Counting requests for %s", longWindow)
+	progress("Counting requests for %s", loadWindow)
 	var trials, peerTrials []func() error
 	for _, c := range slices.Concat(idle, refused, []*loadCase{atHome, down, downMany}) {
-		trials = append(trials, s.loadTrial(ctx, s.ours, c.with, c.impose, longWindow, &c.ours))
-		// A peer may be a release from before `within`.
-		if s.peer != nil && c.with.within == "" {
+		trials = append(trials, s.loadTrial(ctx, s.ours, c.with, c.impose, &c.ours))
+		if s.peer != nil {
 			c.peer = new(apiLoad)
-			peerTrials = append(peerTrials, s.loadTrial(ctx, s.peer, c.with, c.impose, peerWindow, c.peer))
+			peerTrials = append(peerTrials, s.loadTrial(ctx, s.peer, c.with, c.impose, c.peer))
 		}
 	}
-	if err := sideBySide(append(trials, inTurn(peerTrials))); err != nil {
+	if err := cmp.Or(sideBySide(trials), sideBySide(peerTrials)); err != nil {
 		return err
 	}
 
@@ -106,7 +102,7 @@ func (s *apiSection) loads(ctx context.Context) error {
 	for _, c := range append(refused, down, downMany) {
 		s.results.compare(rate+"a peer that answers "+c.name, c.ours.otherText(), c.peerText(apiLoad.otherText))
 	}
-	s.results.compare(rate+"its own API server that answers "+atHome.name, atHome.ours.ownText(), "")
+	s.results.compare(rate+"its own API server that answers "+atHome.name, atHome.ours.ownText(), atHome.peerText(apiLoad.ownText))
 	s.results.add("The longest wait between retries under 503", "%.1f s", down.ours.longestGap, defaultGrace, "", down.peerText(apiLoad.gapText))
 	return nil
 }

@@ -129,18 +129,6 @@ func sideBySide(trials []func() error) error {
 	return errors.Join(errs...)
 }
 
-// inTurn makes one trial of several, which run one after another.
-func inTurn(trials []func() error) func() error {
-	return func() error {
-		for _, run := range trials {
-			if err := run(); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-}
-
 // setDrain drains the other cluster of a host by an annotation in that cluster, or ends the drain.
 func (a *apiLab) setDrain(host int, drained bool) error {
 	value := ""

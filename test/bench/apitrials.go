@@ -14,11 +14,8 @@ import (
 const (
 	// settleTime keeps the requests of a start out of an idle rate.
 	settleTime = 4 * time.Second
-	// longWindow spans several of the slowest periodic requests, and of the waits after a 429.
-	longWindow = 90 * time.Second
-	// peerWindow is short because the peer's trials take turns. Side by side,
-	// servers that renew every watch each second would overload the API servers.
-	peerWindow = 12 * time.Second
+	// loadWindow spans several of the slowest periodic requests, and of the waits after a 429.
+	loadWindow = 90 * time.Second
 	retryAfter = 30 * time.Second
 	// noticePatience is how long a reader is given to notice a fault.
 	noticePatience = time.Minute
@@ -65,7 +62,7 @@ func unavailable(r *reader) {
 }
 
 // loadTrial returns a trial that fills in a reader's load under a condition.
-func (a *apiLab) loadTrial(ctx context.Context, launch launcher, with setting, impose condition, window time.Duration, load *apiLoad) func() error {
+func (a *apiLab) loadTrial(ctx context.Context, b *build, with setting, impose condition, load *apiLoad) func() error {
 	measure := func(r *reader) error {
 		if err := sleep(ctx, settleTime); err != nil {
 			return err
@@ -73,20 +70,18 @@ func (a *apiLab) loadTrial(ctx context.Context, launch launcher, with setting, i
 		alarms := r.alarms()
 		from := time.Now()
 		impose(r)
-		if err := sleep(ctx, window); err != nil {
+		if err := sleep(ctx, loadWindow); err != nil {
 			return err
 		}
 		load.other = r.other.rateSince(from)
-		if r.own != nil {
-			load.own = r.own.rateSince(from)
-		}
+		load.own = r.own.rateSince(from)
 		// A reader tries a failing server either with its watches, or with /livez on behalf of them all.
 		load.longestGap = min(r.other.longestGap("dnsrecords", from), r.other.longestGap("livez", from))
 		load.lostSight = r.alarms() > alarms
 		// A reader that had died would seem very light.
 		return a.Crashed()
 	}
-	return func() error { return a.withReader(ctx, launch, with, measure) }
+	return func() error { return a.withReader(ctx, b, with, measure) }
 }
 
 func (r *route) rateSince(from time.Time) float64 {
@@ -155,7 +150,7 @@ func revokePermission(ctx context.Context, a *apiLab, r *reader) (float64, error
 // stallWatch times a drain that is made just after the running watch of DNSRecords has stalled.
 func stallWatch(ctx context.Context, a *apiLab, r *reader) (float64, error) {
 	host := int(a.hostsTaken.Add(1) - 1)
-	if err := a.Await(ctx, func() error { return r.follows(host, false) }); err != nil {
+	if err := a.Await(ctx, func() error { return r.HasGroups(hostName(host), a.own, a.other) }); err != nil {
 		return 0, err
 	}
 	if err := a.Await(ctx, func() error {
@@ -169,7 +164,7 @@ func stallWatch(ctx context.Context, a *apiLab, r *reader) (float64, error) {
 	if err := a.setDrain(host, true); err != nil {
 		return 0, err
 	}
-	seconds, err := a.secondsUntil(ctx, func() error { return r.follows(host, true) })
+	seconds, err := a.secondsUntil(ctx, func() error { return r.HasGroups(hostName(host), a.own) })
 	return seconds, errors.Join(err, a.setDrain(host, false))
 }
 
@@ -194,7 +189,7 @@ func (a *apiLab) secondsUntil(ctx context.Context, holds func() error) (float64,
 }
 
 // faultTrial returns a trial that fills in the time to notice a fault, for each round.
-func (a *apiLab) faultTrial(ctx context.Context, launch launcher, fault apiFault, rounds int, times *series) func() error {
+func (a *apiLab) faultTrial(ctx context.Context, b *build, fault apiFault, rounds int, times *series) func() error {
 	measure := func(r *reader) error {
 		for round := range rounds {
 			if err := a.untilInSight(ctx, r); err != nil {
@@ -212,7 +207,7 @@ func (a *apiLab) faultTrial(ctx context.Context, launch launcher, fault apiFault
 		}
 		return nil
 	}
-	return func() error { return a.withReader(ctx, launch, setting{protocol: fault.protocol}, measure) }
+	return func() error { return a.withReader(ctx, b, setting{protocol: fault.protocol}, measure) }
 }
 
 func noticeText(seconds float64) string {

@@ -5,16 +5,17 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 )
 
-const allSections = "clients,hangs,api,reflector,fleet,startup,transfers,queries,scrape,nudges,latency,failure,page,clusters"
+const allSections = "clients,hangs,api,fleet,startup,transfers,queries,scrape,nudges,latency,failure,page,clusters"
 
 var (
 	rounds   = flag.Int("rounds", 5, "interleaved rounds for each figure")
 	large    = flag.Int("hosts", 10000, "hosts in the largest zone")
-	peerPath = flag.String("peer", "", "another CoreDNS binary to compare with")
+	peerPath = flag.String("peer", "", "the server of another commit, to compare with")
 	sections = flag.String("only", allSections, "the sections to run")
 	profiles = flag.String("profiles", "", "a directory for the servers' CPU and heap profiles")
 	soakFor  = flag.Duration("soak", 0, "soak for so long instead")
@@ -38,7 +39,7 @@ func checkFlags() error {
 		return errors.New("-hosts must be at least 20")
 	}
 	if *peerPath != "" {
-		if _, err := inspect(*peerPath); err != nil {
+		if _, err := exec.LookPath(*peerPath); err != nil {
 			return fmt.Errorf("-peer: %w", err)
 		}
 	}

@@ -34,9 +34,6 @@ func run(ctx context.Context) error {
 	if err := checkFlags(); err != nil {
 		return err
 	}
-	if *reflectFrom != "" {
-		return reflectAll(ctx)
-	}
 	if *soakFor > 0 {
 		return soak(ctx, *soakFor)
 	}
@@ -49,7 +46,7 @@ func run(ctx context.Context) error {
 
 	var results report
 	defer results.print()
-	// The first five come before any process is pinned to a core.
+	// The first four come before any process is pinned to a core.
 	for _, part := range []struct {
 		wanted bool
 		run    func(context.Context, *report) error
@@ -57,7 +54,6 @@ func run(ctx context.Context) error {
 		{wanted("clients"), clientSections},
 		{wanted("hangs"), hangs},
 		{wanted("api"), apiLoadAndSight},
-		{wanted("reflector"), againstReflector},
 		{wanted("fleet"), fiveClusters},
 		{wanted("startup", "transfers", "queries", "scrape", "nudges", "latency", "failure", "page"), twoClusters},
 		{wanted("clusters"), tenClusters},
@@ -113,7 +109,7 @@ func twoClusters(ctx context.Context, results *report) error {
 	defer l.Close()
 
 	b := &bench{Lab: l, results: results}
-	b.ours, b.peer, err = inspectBuilds()
+	b.ours, b.peer, err = findBuilds()
 	if err != nil {
 		return err
 	}

@@ -22,8 +22,8 @@ func (b *build) startPair(f *fleet, file string, inBoth func(*lab.Server) string
 		return nil, err
 	}
 	s, err := b.start(f, func(s *lab.Server) string {
-		chain := inBoth(s) + withChain + b.line("activegroups", s.ActiveGroups()) + s.Kuadrant()
-		whoami := b.line("bind", "bind 127.0.0.1") + inBoth(s) + "whoami"
+		chain := inBoth(s) + withChain + s.ActiveGroups() + s.Kuadrant()
+		whoami := "bind 127.0.0.1\n" + inBoth(s) + "whoami"
 		return fmt.Sprintf("%s}\n%s:%s {\n%s", chain, lab.Zone, whoamiPort, whoami)
 	})
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -32,37 +31,21 @@ func pin(cores string, pids ...int) error {
 	return nil
 }
 
-// build is a CoreDNS binary.
+// build is a binary of this project's server.
 type build struct {
-	path, plugins string
+	path string
 	// options are more lines for the activegroups stanza of the servers that serve starts.
 	options string
 }
 
-func inspect(path string) (*build, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
+// findBuilds returns the binary of this checkout and the peer, which is nil without -peer.
+func findBuilds() (ours, peer *build, err error) {
+	ours = &build{path: lab.Bin("coredns")}
+	if *peerPath == "" {
+		return ours, nil, nil
 	}
-	plugins, err := exec.Command(path, "-plugins").Output()
-	if err != nil {
-		return nil, fmt.Errorf("%s -plugins: %w", path, err)
-	}
-	b := &build{path: path, plugins: string(plugins)}
-	if !b.has("kuadrant") {
-		return nil, fmt.Errorf("%s has no kuadrant plugin", path)
-	}
-	return b, nil
-}
-
-// inspectBuilds returns the binary of this checkout and the peer, which is nil without -peer.
-func inspectBuilds() (ours, peer *build, err error) {
-	ours, err = inspect(lab.Bin("coredns"))
-	if err != nil || *peerPath == "" {
-		return ours, nil, err
-	}
-	peer, err = inspect(*peerPath)
-	return ours, peer, err
+	path, err := filepath.Abs(*peerPath)
+	return ours, &build{path: path}, err
 }
 
 // listBuilds returns ours, and then the peer if there is one.
@@ -71,18 +54,6 @@ func listBuilds(ours, peer *build) []*build {
 		return []*build{ours}
 	}
 	return []*build{ours, peer}
-}
-
-func (b *build) has(plugin string) bool {
-	return regexp.MustCompile(`(?m)\b` + plugin + `$`).MatchString(b.plugins)
-}
-
-// line returns a Corefile line if the binary has its plugin.
-func (b *build) line(plugin, text string) string {
-	if !b.has(plugin) {
-		return ""
-	}
-	return text + "\n"
 }
 
 type server struct {
@@ -101,7 +72,7 @@ func (b *build) start(f *fleet, stanzas func(*lab.Server) string) (*server, erro
 	for _, peer := range f.clusters[1:] {
 		s.Corefile.ActiveGroups += fmt.Sprintf("peers %s=%s\n", peer.Name, s.Cluster.CredentialsFile(peer))
 	}
-	s.Corefile.Whole = fmt.Sprintf("%s:%s {\n%s%s%s\n}\n", lab.Zone, s.Port(), b.line("bind", "bind 127.0.0.1"), b.line("pprof", "pprof "+s.PprofAddress), stanzas(s))
+	s.Corefile.Whole = fmt.Sprintf("%s:%s {\nbind 127.0.0.1\npprof %s\n%s\n}\n", lab.Zone, s.Port(), s.PprofAddress, stanzas(s))
 	s.Command = append([]string{"taskset", "--cpu-list", serverCore, b.path}, s.Command[1:]...)
 	s.Env = []string{"WATCH_NAMESPACES=" + f.namespace}
 	return &server{Server: s, fleet: f, isPeer: b.path != lab.Bin("coredns")}, s.Launch()
@@ -114,7 +85,7 @@ func (b *build) serve(ctx context.Context, f *fleet) (*server, error) {
 		s.Corefile.ActiveGroups += b.options
 		s.Corefile.Status = true
 		s.Corefile.ActiveGroups += "state " + f.stateDirectoryOf(s) + "\n"
-		return b.line("activegroups", s.ActiveGroups()) + s.Kuadrant()
+		return s.ActiveGroups() + s.Kuadrant()
 	})
 	if err != nil {
 		return nil, err
@@ -128,15 +99,12 @@ func (f *fleet) stateDirectoryOf(s *lab.Server) string {
 
 // untilSettled waits until a server that serve has started has done all that it does only once.
 func (s *server) untilSettled(ctx context.Context) error {
-	directory := s.fleet.stateDirectoryOf(s.Server)
-	if strings.Contains(s.Text(), directory) {
-		err := s.Await(ctx, func() error {
-			_, err := os.Stat(filepath.Join(directory, s.Cluster.Name+".state.zip"))
-			return err
-		})
-		if err != nil {
-			return err
-		}
+	err := s.Await(ctx, func() error {
+		_, err := os.Stat(filepath.Join(s.fleet.stateDirectoryOf(s.Server), s.Cluster.Name+".state.zip"))
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	return s.untilIdle(ctx, 200*time.Millisecond)
 }

@@ -15,22 +15,9 @@ type cost struct {
 	cpu, settledCPU, peak series
 }
 
-// measure starts a server for nothing else.
-func (c *cost) measure(ctx context.Context, b *build, f *fleet) error {
-	s, err := b.serve(ctx, f)
-	if err != nil {
-		return err
-	}
-	defer s.Kill()
-	return c.add(ctx, b, s)
-}
-
+// measureStart is for a server that has just begun to answer.
 func (t *turn) measureStart(ctx context.Context, s *server) error {
-	return t.start.add(ctx, t.build, s)
-}
-
-// add is for a server that has just begun to answer.
-func (c *cost) add(ctx context.Context, b *build, s *server) error {
+	c := &t.start
 	answering := s.cpu()
 	if err := s.untilSettled(ctx); err != nil {
 		return err
@@ -39,7 +26,7 @@ func (c *cost) add(ctx context.Context, b *build, s *server) error {
 	c.cpu = append(c.cpu, answering)
 	c.settledCPU = append(c.settledCPU, settled)
 	c.peak = append(c.peak, peak)
-	progress("%s started with %s: %.2f s of CPU, %.2f s until settled, %.0f MiB", b.path, s.fleet, answering, settled, peak)
+	progress("%s started with %s: %.2f s of CPU, %.2f s until settled, %.0f MiB", t.build.path, s.fleet, answering, settled, peak)
 	return nil
 }
 
@@ -56,14 +43,14 @@ func (r *report) addStarts(medium, large []*turn) {
 	r.addFigure(mediumCPU, medium, 2, "")
 	r.add(fmt.Sprintf("Start-up CPU, %d hosts against %d", large[0].fleet.hosts, medium[0].fleet.hosts), "%.1f×",
 		large[0].start.cpu.over(medium[0].start.cpu), 12, largeCPU.describe(large[0]), "")
-	r.addRatio(largeCPU, large, 1)
+	r.addRatio(largeCPU, large)
 	r.addFigure(mediumPeak, medium, 80, "")
 	r.addFigure(largePeak, large, 300, "")
-	r.addRatio(largePeak, large, 1)
+	r.addRatio(largePeak, large)
 }
 
 func tenClusters(ctx context.Context, results *report) error {
-	ours, peer, err := inspectBuilds()
+	ours, peer, err := findBuilds()
 	if err != nil {
 		return err
 	}
@@ -83,19 +70,12 @@ func tenClusters(ctx context.Context, results *report) error {
 	}
 
 	floor, two, ten := &turn{build: ours, fleet: oneHost}, &turn{build: ours, fleet: twoOfTen}, turnsOf(listBuilds(ours, peer), allTen)
-	// Cross-checks begin with the first cluster that is read, so their share grows with the time that the API servers take.
-	withoutChecks := *ours
-	withoutChecks.options = "verify lost\n"
-	unchecked := &turn{build: &withoutChecks, fleet: allTen}
-	if err := takeTurns(ctx, slices.Concat([]*turn{floor, two, unchecked}, ten)); err != nil {
+	if err := takeTurns(ctx, append([]*turn{floor, two}, ten...)); err != nil {
 		return err
 	}
 	cpu, settledCPU, peak := startFigures(allTen)
-	results.addRatio(cpu, ten, 0.5)
-	results.addRatio(peak, ten, 0.75)
-	uncheckedAndPeer := append([]*turn{unchecked}, ten[1:]...)
-	results.addRatio(figure{"The same CPU with `verify lost`", cpu.format, cpu.of}, uncheckedAndPeer, 0.5)
-	results.addRatio(figure{"The same memory with `verify lost`", peak.format, peak.of}, uncheckedAndPeer, 0.75)
+	results.addRatio(cpu, ten)
+	results.addRatio(peak, ten)
 	results.note(settledCPU.measure, settledCPU.format, ten[0].start.settledCPU.median(), "with the stored state and the first direct checks")
 
 	objects := float64(allTen.objects) / float64(twoOfTen.objects)

@@ -34,12 +34,8 @@ type transferServer struct {
 
 func (b *bench) transfers(ctx context.Context) error {
 	progress("Measuring failovers during zone transfers")
-	builds := []*build{b.ours}
-	if b.peer != nil && b.peer.has("activegroups") {
-		builds = append(builds, b.peer)
-	}
 	var servers []*transferServer
-	for _, binary := range builds {
+	for _, binary := range b.builds() {
 		s, err := binary.start(b.large, func(s *lab.Server) string {
 			return s.ActiveGroups() + s.Kuadrant() + "\ntransfer {\nto *\n}"
 		})
@@ -67,27 +63,21 @@ func (b *bench) transfers(ctx context.Context) error {
 
 func (b *bench) reportTransfers(servers []*transferServer) {
 	ours := servers[0]
-	ofPeer := func(figure func(*transferServer) string) string {
-		if len(servers) == 1 {
-			return ""
-		}
-		return figure(servers[1])
-	}
 	for _, loops := range transferLoops[1:] {
 		slowdown := func(s *transferServer) float64 { return s.delays[loops].over(s.delays[0]) }
 		times := func(s *transferServer) string {
 			return fmt.Sprintf("%.0f ms against %.0f", s.delays[loops].median(), s.delays[0].median())
 		}
-		peer := ofPeer(func(s *transferServer) string { return fmt.Sprintf("%.1f× (%s)", slowdown(s), times(s)) })
+		peer := ofPeer(servers, func(s *transferServer) string { return fmt.Sprintf("%.1f× (%s)", slowdown(s), times(s)) })
 		measure := fmt.Sprintf("Probe write to A answer, %d hosts, %d AXFR loops against none", b.large.hosts, loops)
 		// All transfers together may take half of the core.
 		b.results.add(measure, "%.1f×", slowdown(ours), 2, times(ours), peer)
 	}
 	b.results.add(fmt.Sprintf("One AXFR, %d hosts", b.large.hosts), "%.2f s", ours.alone.median(), 2, "",
-		ofPeer(func(s *transferServer) string { return fmt.Sprintf("%.2f s", s.alone.median()) }))
+		ofPeer(servers, func(s *transferServer) string { return fmt.Sprintf("%.2f s", s.alone.median()) }))
 	b.results.add(fmt.Sprintf("Peak memory through transfers, %d hosts", b.large.hosts), "%.0f MiB",
 		ours.mebibytes("VmHWM"), 300, "the highest of all rounds",
-		ofPeer(func(s *transferServer) string { return fmt.Sprintf("%.0f MiB", s.mebibytes("VmHWM")) }))
+		ofPeer(servers, func(s *transferServer) string { return fmt.Sprintf("%.0f MiB", s.mebibytes("VmHWM")) }))
 }
 
 func (s *transferServer) measureRound(ctx context.Context) error {

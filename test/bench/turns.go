@@ -67,13 +67,13 @@ func (r *report) addFigure(f figure, turns []*turn, limit float64, baseline stri
 	r.add(f.measure, f.format, f.of(turns[0]).median(), limit, baseline, ofPeer(turns, f.describe))
 }
 
-// addRatio reports ours against the peer's, which may be at most limit. With no peer it does nothing.
-func (r *report) addRatio(f figure, turns []*turn, limit float64) {
+// addRatio reports ours against the peer's, which it should not exceed. With no peer it does nothing.
+func (r *report) addRatio(f figure, turns []*turn) {
 	if len(turns) < 2 {
 		return
 	}
 	ours, peer := turns[0], turns[1]
-	r.add(f.measure+", against the peer", "%.2f×", f.of(ours).over(f.of(peer)), limit, f.describe(ours), f.describe(peer))
+	r.add(f.measure+", against the peer", "%.2f×", f.of(ours).over(f.of(peer)), 1, f.describe(ours), f.describe(peer))
 }
 
 func (f figure) describe(t *turn) string { return fmt.Sprintf(f.format, f.of(t).median()) }
@@ -89,10 +89,6 @@ func (b *bench) lives(ctx context.Context) error {
 		withLarge = append(withLarge, (*turn).measureFailure)
 	}
 	medium, large := turnsOf(b.builds(), b.medium), turnsOf(b.builds(), b.large)
-	// Kuadrant's own plugin has no failover, and its start is quadratic.
-	if b.peer != nil && !b.peer.has("activegroups") {
-		large = large[:1]
-	}
 	if wanted("startup", "failure") {
 		if err := takeTurns(ctx, medium, withMedium...); err != nil {
 			return err
@@ -109,7 +105,7 @@ func (b *bench) lives(ctx context.Context) error {
 		b.results.addLatencies(large)
 	}
 	if wanted("failure") {
-		b.results.addFailures(medium[:len(large)], large)
+		b.results.addFailures(medium, large)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"flag"
 	"fmt"
 	"path/filepath"
 	"syscall"
@@ -12,14 +13,7 @@ import (
 	"example.com/coredns-activegroups/test/labtest"
 )
 
-// earlierCommit is the release that users upgrade from.
-const earlierCommit = "682e2bb"
-
-// The directories with each release's programs.
-var (
-	oldRelease = lab.Bin("release-" + earlierCommit)
-	newRelease = lab.Bin("")
-)
+var earlierCommit = flag.String("earlier", "682e2bb", "the commit that users upgrade from")
 
 var (
 	echo = labtest.Host("echo")
@@ -47,11 +41,13 @@ type fleet struct {
 // fails it, and so does any that leaves out a healthy site.
 func TestARollingUpgradeAndTheWayBack(t *testing.T) {
 	t.Parallel()
-	require.NoError(t, lab.Make("bin/release-"+earlierCommit+"/coredns"))
-	f := startOldRelease(t)
+	require.NoError(t, lab.Make("bin/release-"+*earlierCommit+"/coredns"))
+	// These are the directories with each release's programs.
+	oldRelease, newRelease := lab.Bin("release-"+*earlierCommit), lab.Bin("")
+	f := startOldRelease(t, oldRelease)
 	oneFirst, oneSecond, twoFirst, twoSecond := f.replicas[0], f.replicas[1], f.replicas[2], f.replicas[3]
 
-	t.Log("Each cluster has an old and a new replica, which ignore each other's verdicts.")
+	t.Log("Each cluster has an old and a new replica.")
 	f.replace(oneFirst, newRelease)
 	f.replace(twoSecond, newRelease)
 	f.failOverAndBack(f.Two, f.One, f.Two.App.Fail)
@@ -83,10 +79,10 @@ func TestARollingUpgradeAndTheWayBack(t *testing.T) {
 	}
 }
 
-func startOldRelease(t *testing.T) *fleet {
+func startOldRelease(t *testing.T, oldRelease string) *fleet {
 	f := &fleet{Env: labtest.Start(t, lab.Options{NoServers: true, NoOperators: true})}
 	for _, c := range f.Both {
-		f.installOldManifests(c)
+		f.installOldManifests(c, oldRelease)
 	}
 	for _, c := range f.Both {
 		// The accounts were made anew, which voids their tokens.
@@ -114,7 +110,7 @@ func startOldRelease(t *testing.T) *fleet {
 }
 
 // installOldManifests replaces what the lab has installed with what the old release ships.
-func (f *fleet) installOldManifests(c *lab.Cluster) {
+func (f *fleet) installOldManifests(c *lab.Cluster, oldRelease string) {
 	for _, args := range [][]string{
 		{"delete", "-k", filepath.Join(lab.Root(), "deploy/crds")},
 		{"delete", "-k", filepath.Join(lab.Root(), "deploy/base/rbac")},
