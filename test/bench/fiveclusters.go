@@ -210,11 +210,11 @@ func (f *fiveLab) restart(ctx context.Context) (time.Time, error) {
 
 // freeze leaves the victim's connections open, and answers nothing on them.
 func (f *fiveLab) freeze() error {
-	f.victim.App.SetSilence(lab.SilentToAll)
+	f.victim.App.Hang(lab.AllHosts)
 	return (&silenced{cluster: f.victim}).signal(syscall.SIGSTOP)
 }
 
 func (f *fiveLab) thaw(context.Context) (time.Time, error) {
-	f.victim.App.SetSilence(lab.Answering)
+	f.victim.App.Recover(lab.AllHosts)
 	return time.Now(), (&silenced{cluster: f.victim}).signal(syscall.SIGCONT)
 }

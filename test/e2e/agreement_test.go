@@ -232,11 +232,3 @@ func testOneVerdict(e *env) {
 	link.Set(lab.Open)
 	e.UntilSight(ns1, e.Two, true)
 }
-
-// probeIs reports whether a cluster's probe of a host has a verdict at this moment.
-func probeIs(e *env, c *lab.Cluster, h lab.Host, healthy bool) bool {
-	e.T.Helper()
-	var probe struct{ Status struct{ Healthy *bool } }
-	e.Must(c.Call(http.MethodGet, lab.ProbesPath+"/"+c.ProbeName(h), nil, &probe))
-	return probe.Status.Healthy != nil && *probe.Status.Healthy == healthy
-}

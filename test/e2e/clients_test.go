@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net"
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/miekg/dns"
@@ -12,14 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/test/lab"
-	"example.com/coredns-activegroups/test/labtest"
 )
 
-func TestClients(t *testing.T) {
-	t.Parallel()
-	const transfers = "transfer {\nto *\n}"
-	e := labtest.Start(t, lab.Options{Primaries: 1, NoOperators: true, Corefile: lab.Corefile{Plugins: transfers}})
-	s := e.Servers()[0]
+// testClients needs an empty zone.
+func testClients(e *env) {
+	s := e.One.Server
+	e.Reconfigure(lab.Corefile{Plugins: "transfer {\nto *\n}"})
 
 	e.Run("more transfers than slots all finish", func(e *env) {
 		var wg sync.WaitGroup

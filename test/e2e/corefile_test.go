@@ -12,13 +12,10 @@ import (
 	"example.com/coredns-activegroups/test/labtest"
 )
 
-func TestCorefiles(t *testing.T) {
-	t.Parallel()
-	e := labtest.Start(t, lab.Options{Primaries: 1})
+func testCorefiles(e *env) {
 	ns, echo := e.One.Server, labtest.Host("echo")
-	e.Healthy(echo)
-	// An operator whose lookup meets a restart deletes the host's records, which a zone that is not steered would show.
-	e.One.Operator.Kill()
+	e.Must(e.One.PutAccepted(echo))
+	ns.Corefile = lab.Corefile{}
 	clean := ns.Text()
 
 	for name, text := range map[string]string{
@@ -39,7 +36,8 @@ func TestCorefiles(t *testing.T) {
 		ns.Corefile.Whole = name + ":" + ns.Port() + " {\n" + ns.Preamble() + ns.ActiveGroups() + "}\n" +
 			lab.Zone + ":" + ns.Port() + " {\n" + ns.Preamble() + ns.Kuadrant() + "}\n"
 		e.Must(ns.Restart(e.T.Context()))
-		e.Must(ns.Serves(echo.Name, e.One))
+		e.Must(ns.HasGroups(echo.Name, e.One))
+		e.Must(ns.HasAddresses("plain."+lab.Zone, "192.0.2.10"))
 		for _, qtype := range []uint16{dns.TypeSOA, dns.TypeNS} {
 			reply := ask(e, ns, name, qtype)
 			require.Len(e.T, reply.Answer, 1)
@@ -60,13 +58,6 @@ func TestCorefiles(t *testing.T) {
 		assert.Equal(e.T, "ops.example.com.", noData.Ns[0].(*dns.SOA).Mbox)
 		assertDenial(e.T, ask(e, ns, lab.TXTName("nobody."+lab.Zone), dns.TypeTXT), dns.RcodeNameError, lab.Zone)
 	})
-}
-
-func ask(e *env, s *lab.Server, name string, qtype uint16) *dns.Msg {
-	e.T.Helper()
-	reply, err := s.Query(name, qtype)
-	e.Must(err)
-	return reply
 }
 
 func assertDenial(t *testing.T, reply *dns.Msg, rcode int, zone string) {

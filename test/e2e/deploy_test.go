@@ -76,17 +76,20 @@ func TestManifests(t *testing.T) {
 		return err
 	})
 
+	overlay := fmt.Sprintf("resources: [../../..%s]\ncomponents:\n", inRepo("deploy/base"))
 	for _, path := range kustomizations(e) {
-		e.Run(filepath.Dir(path), func(e *env) {
-			dir := inRepo(filepath.Dir(path))
-			if strings.Contains(repoFile(e, path), "kind: Component") {
-				overlay, err := e.WriteFile("overlay/kustomization.yaml", fmt.Sprintf("resources: [../../..%s]\ncomponents: [../../..%s]\n", inRepo("deploy/base"), dir))
-				e.Must(err)
-				dir = filepath.Dir(overlay)
-			}
-			accept(e, kubectl(e, "", "kustomize", dir))
-		})
+		dir := filepath.Dir(path)
+		if strings.Contains(repoFile(e, path), "kind: Component") {
+			overlay += fmt.Sprintf("  - ../../..%s\n", inRepo(dir))
+			continue
+		}
+		e.Run(dir, func(e *env) { accept(e, kubectl(e, "", "kustomize", inRepo(dir))) })
 	}
+	e.Run("the base with every component", func(e *env) {
+		path, err := e.WriteFile("overlay/kustomization.yaml", overlay)
+		e.Must(err)
+		accept(e, kubectl(e, "", "kustomize", filepath.Dir(path)))
+	})
 
 	e.Run("the validation has teeth", func(e *env) {
 		base := kubectl(e, "", "kustomize", inRepo("deploy/base"))

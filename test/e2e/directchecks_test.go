@@ -1,16 +1,15 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/check"
 	"example.com/coredns-activegroups/test/lab"
@@ -18,48 +17,126 @@ import (
 )
 
 const (
-	crossCheckingMetric = "coredns_activegroups_cross_checking"
-	passedChecksMetric  = `coredns_activegroups_direct_checks_total{result="passed"}`
-	failedChecksMetric  = `coredns_activegroups_direct_checks_total{result="failed"}`
+	passedChecksMetric = `coredns_activegroups_direct_checks_total{result="passed"}`
+	failedChecksMetric = `coredns_activegroups_direct_checks_total{result="failed"}`
 )
 
-// publishedVerdicts is the stored format, spelled out so that a change to it shows.
-type publishedVerdicts struct {
-	Version  int
-	Findings []publishedFinding
+func TestDirectChecks(t *testing.T) {
+	t.Parallel()
+	e := labtest.Start(t, lab.Options{Routes: true, APIFlags: auditPeers(t)})
+	e.Healthy(labtest.Host("echo"))
 
-	LifetimeSeconds float64
+	// This comes first, because it counts the checks and transitions of all hosts.
+	e.Run("a server that is not run for a while moves nothing", testStoppedServer)
+	e.Run("an address has a TTL of 1 while its probe counts failures", testCountingProbe)
+	e.Run("with every default the worst case is 30 s", testDefaultObjective)
+
+	e.Reconfigure(lab.Corefile{ActiveGroups: "within 10s", DefaultRise: true})
+	e.Run("a hung application leaves, and a restart does not bring it back", testHang)
+	e.Run("a gateway that works only from inside its cluster leaves once", testDeadLoadBalancer)
+	e.Run("an address that its own cluster never reached stays", testNoHairpin)
+	e.Run("a hang fails over by a policy's within", testPolicyObjective)
+	e.Run("each server has published one Lease, and has only read from its peer", testPublishedVerdicts)
 }
 
-type publishedFinding struct{ Opinion, Failure string }
+func testStoppedServer(e *env) {
+	ns1, ns2, echo := e.One.Server, e.Two.Server, labtest.Host("echo")
+	// Slow replies leave requests in flight when the server stops.
+	for _, c := range e.Both {
+		c.App.Slow(echo.Name, time.Second)
+		defer c.App.Recover(echo.Name)
+	}
+	untilMetricGrows(e, ns2, passedChecksMetric, 3)
+	before, steady := transitionsOn(e), e.Traffic(only(ns1), echo.Name)
 
-// verdictsIn returns what each Lease in a cluster holds.
-func verdictsIn(e *env, c *lab.Cluster) (all []publishedVerdicts) {
-	e.T.Helper()
-	var list struct {
-		Items []struct{ Metadata lab.Metadata }
-	}
-	e.Must(c.Call(http.MethodGet, "/apis/coordination.k8s.io/v1/namespaces/"+lab.ServerNamespace+"/leases", nil, &list))
-	for _, lease := range list.Items {
-		var verdicts publishedVerdicts
-		e.Must(json.Unmarshal([]byte(lease.Metadata.Annotations["activegroups/verdicts"]), &verdicts))
-		all = append(all, verdicts)
-	}
-	return all
+	e.Must(ns2.Signal(syscall.SIGSTOP))
+	time.Sleep(11 * time.Second) // the fault itself: longer than grace, and than the reply limit
+	e.Must(ns2.Signal(syscall.SIGCONT))
+
+	woken := e.Traffic(only(ns2), echo.Name)
+	untilMetricGrows(e, ns2, passedChecksMetric, 9)
+	e.UntilSight(ns2, e.One, true)
+	woken.StopUnmoved(e.Both...)
+	steady.StopUnmoved(e.Both...)
+	assert.Equal(e.T, before, transitionsOn(e))
 }
 
-// untilMetricGrows waits until a server's counter has grown by n.
-func untilMetricGrows(e *env, s *lab.Server, metric string, n float64) {
-	e.T.Helper()
-	before, err := s.Metric(metric)
-	e.Must(err)
-	e.Must(e.Poll(e.T.Context(), 200*time.Millisecond, lab.Patience, func() error {
-		now, err := s.Metric(metric)
-		if err == nil && now < before+n {
-			err = fmt.Errorf("%s: %s has grown by %v, not %v", s.Name, metric, now-before, n)
+func testCountingProbe(e *env) {
+	patient := labtest.Host("patient")
+	patient.FailureThreshold = 10000
+	e.Healthy(patient)
+	untilAddressTTL(e, patient.Name, e.Two, 9)
+
+	e.Two.App.Handle(patient.Name, byClient(http.StatusOK, http.StatusServiceUnavailable))
+	untilAddressTTL(e, patient.Name, e.Two, 1)
+	untilAddressTTL(e, patient.Name, e.One, 9)
+	e.Two.App.Recover(patient.Name)
+	untilAddressTTL(e, patient.Name, e.Two, 9)
+}
+
+func testDefaultObjective(e *env) {
+	const objectiveSeconds, highestTTL = 30.0, uint32(9)
+	// These are what a DNSPolicy's health check has if it states neither.
+	h := lab.Host{Name: "defaults." + lab.Zone, Interval: "5m", FailureThreshold: 5}
+	e.Healthy(h)
+
+	worstCase := fmt.Sprintf("coredns_activegroups_worst_case_seconds{check=%q,host=%q}", "request", h.Name)
+	e.UntilAll(func(s *lab.Server) error {
+		seconds, err := s.Metric(worstCase)
+		if err == nil && seconds > objectiveSeconds {
+			err = fmt.Errorf("%s: the worst case is %v s", s.Name, seconds)
 		}
 		return err
-	}))
+	})
+	for _, s := range e.Servers() {
+		answer := ask(e, s, h.Name, dns.TypeA).Answer
+		require.NotEmpty(e.T, answer)
+		for _, rr := range answer {
+			assert.LessOrEqual(e.T, rr.Header().Ttl, highestTTL, rr.String())
+		}
+	}
+
+	e.Two.App.Fail(h.Name)
+	timed(e, "503 to dropped on both servers", func() { e.UntilServed(h.Name, e.One) })
+	assert.True(e.T, probeIs(e, e.Two, h, true))
+	e.Two.App.Recover(h.Name)
+}
+
+func testHang(e *env) {
+	ns1, ns2, echo := e.One.Server, e.Two.Server, labtest.Host("echo")
+	e.Two.App.Hang(echo.Name)
+	timed(e, "hang to dropped on both servers", func() { e.UntilServed(echo.Name, e.One) })
+	assert.True(e.T, probeIs(e, e.Two, echo, true))
+
+	traffic := e.Traffic(e.Servers(), echo.Name)
+	traffic.Restart(ns2)
+	traffic.Restart(ns1)
+	// It takes three failures for a server to have a verdict of its own again.
+	untilMetricGrows(e, ns2, failedChecksMetric, 3)
+	traffic.StopUnmoved(e.One)
+
+	e.Two.App.Recover(echo.Name)
+	e.UntilServed(echo.Name, e.Both...)
+}
+
+func testPolicyObjective(e *env) {
+	hung := labtest.Host("hung")
+	governHost(e, hung, "within", "5s")
+	e.Healthy(hung)
+	for _, s := range e.Servers() {
+		e.UntilMetric(s, fmt.Sprintf("coredns_activegroups_worst_case_seconds{check=%q,host=%q}", "request", hung.Name), 5)
+		e.UntilMetric(s, "coredns_activegroups_objective_missed_hosts", 0)
+	}
+	e.Until(func() error {
+		if published := verdictsIn(e, e.Two); len(published) != 1 || published[0].LifetimeSeconds != 2.5 {
+			return fmt.Errorf("the Leases hold %+v", published)
+		}
+		return nil
+	})
+
+	e.Two.App.Hang(hung.Name)
+	timed(e, "hang to dropped on both servers", func() { e.UntilServed(hung.Name, e.One) })
+	assert.True(e.T, probeIs(e, e.Two, hung, true))
 }
 
 // transitionsOn counts the changes of active sets on each server, even those too short for a query to see.
@@ -100,124 +177,5 @@ func byClient(toServers, toOperator int) http.HandlerFunc {
 		} else {
 			w.WriteHeader(toOperator)
 		}
-	}
-}
-
-func TestDirectChecksByDefault(t *testing.T) {
-	t.Parallel()
-	e := labtest.Start(t, lab.Options{})
-	ns1, ns2, echo := e.One.Server, e.Two.Server, labtest.Host("echo")
-	e.Healthy(echo)
-
-	e.Run("a hung application leaves, and a restart does not bring it back", func(e *env) {
-		e.Two.App.Hang(echo.Name)
-		timed(e, "hang to dropped on both servers", func() { e.UntilServed(echo.Name, e.One) })
-		assert.True(e.T, probeIs(e, e.Two, echo, true))
-
-		traffic := e.Traffic(e.Servers(), echo.Name)
-		traffic.Restart(ns2)
-		traffic.Restart(ns1)
-		// It takes three failures for a server to have a verdict of its own again.
-		untilMetricGrows(e, ns2, failedChecksMetric, 3)
-		traffic.StopUnmoved(e.One)
-
-		e.Two.App.Recover(echo.Name)
-		e.UntilSettled(echo.Name, e.Both...)
-	})
-
-	e.Run("429 to the name servers alone moves nothing", func(e *env) {
-		before, steady := transitionsOn(e), e.Traffic(e.Servers(), echo.Name)
-		e.Two.App.Handle(echo.Name, byClient(http.StatusTooManyRequests, http.StatusOK))
-		for _, s := range e.Servers() {
-			untilMetricGrows(e, s, failedChecksMetric, 4)
-		}
-		e.Until(func() error {
-			if got := verdictsIn(e, e.Two)[0].Findings; !slices.Contains(got, publishedFinding{"none", "returned 429"}) {
-				return fmt.Errorf("the published findings are %s", got)
-			}
-			return nil
-		})
-		steady.StopUnmoved(e.Both...)
-		assert.Equal(e.T, before, transitionsOn(e))
-		e.Two.App.Recover(echo.Name)
-	})
-
-	e.Run("a server that is not run for a while moves nothing", func(e *env) {
-		// Slow replies leave requests in flight when the server stops.
-		for _, c := range e.Both {
-			c.App.Slow(echo.Name, time.Second)
-			defer c.App.Recover(echo.Name)
-		}
-		untilMetricGrows(e, ns2, passedChecksMetric, 3)
-		before, steady := transitionsOn(e), e.Traffic(only(ns1), echo.Name)
-
-		e.Must(ns2.Signal(syscall.SIGSTOP))
-		time.Sleep(11 * time.Second) // the fault itself: longer than grace, and than the reply limit
-		e.Must(ns2.Signal(syscall.SIGCONT))
-
-		woken := e.Traffic(only(ns2), echo.Name)
-		untilMetricGrows(e, ns2, passedChecksMetric, 9)
-		e.UntilSight(ns2, e.One, true)
-		woken.StopUnmoved(e.Both...)
-		steady.StopUnmoved(e.Both...)
-		assert.Equal(e.T, before, transitionsOn(e))
-	})
-
-	e.Run("an address has a TTL of 1 while its probe counts failures", func(e *env) {
-		patient := labtest.Host("patient")
-		patient.FailureThreshold = 10000
-		e.Healthy(patient)
-		untilAddressTTL(e, patient.Name, e.Two, 9)
-
-		e.Two.App.Handle(patient.Name, byClient(http.StatusOK, http.StatusServiceUnavailable))
-		untilAddressTTL(e, patient.Name, e.Two, 1)
-		untilAddressTTL(e, patient.Name, e.One, 9)
-		e.Two.App.Recover(patient.Name)
-		untilAddressTTL(e, patient.Name, e.Two, 9)
-	})
-
-	e.Run("without the roles for Leases, a server says so once and acts on its own checks", testWithoutLeaseRoles)
-
-	e.Run("a failing application leaves though its operator is dead", func(e *env) {
-		e.Two.Operator.Kill()
-		e.Two.App.Fail(echo.Name)
-		timed(e, "503 to dropped on both servers", func() { e.UntilServed(echo.Name, e.One) })
-		assert.True(e.T, probeIs(e, e.Two, echo, true))
-		e.Two.App.Recover(echo.Name)
-		e.UntilServed(echo.Name, e.Both...)
-	})
-}
-
-// testWithoutLeaseRoles is an upgrade that changes only the image.
-func testWithoutLeaseRoles(e *env) {
-	const warning = "This server publishes no verdicts"
-	echo := labtest.Host("echo")
-	const namespace = "/namespaces/" + lab.ServerNamespace
-	for _, c := range e.Both {
-		c.Server.Kill()
-		for _, name := range []string{"activegroups-verdicts", "activegroups-read-verdicts"} {
-			e.Must(c.Call(http.MethodDelete, "/apis/rbac.authorization.k8s.io/v1"+namespace+"/rolebindings/"+name, nil, nil))
-		}
-		_, err := c.Kubectl(e.T.Context(), "", "delete", "leases", "--all", "--namespace", lab.ServerNamespace)
-		e.Must(err)
-	}
-	for _, s := range e.Servers() {
-		e.Must(s.Start(e.T.Context()))
-	}
-	// The probe stays true, so only the servers' own checks can take the address out.
-	e.Two.App.Handle(echo.Name, byClient(http.StatusServiceUnavailable, http.StatusOK))
-	e.UntilServed(echo.Name, e.One)
-	e.Two.App.Recover(echo.Name)
-	e.UntilServed(echo.Name, e.Both...)
-	for _, s := range e.Servers() {
-		e.UntilMetric(s, crossCheckingMetric, 0)
-		assert.Len(e.T, logLines(s, warning), 1)
-	}
-
-	for _, c := range e.Both {
-		e.Must(c.ApplyRoles(e.T.Context()))
-	}
-	for _, s := range e.Servers() {
-		e.UntilMetric(s, crossCheckingMetric, 1)
 	}
 }

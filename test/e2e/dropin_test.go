@@ -78,6 +78,7 @@ func TestDropIn(t *testing.T) {
 	t.Parallel()
 	e := labtest.Start(t, lab.Options{Primaries: 1, NoOperators: true})
 	ns := e.One.Server
+	e.Run("clients", testClients)
 	staticZone(e)
 
 	e.Run("a Corefile for Kuadrant's plugin runs unchanged", func(e *env) {
@@ -124,6 +125,7 @@ func TestDropIn(t *testing.T) {
 
 	e.Run("beside other plugins", testCitizen)
 	e.Run("transfers", testTransfers)
+	e.Run("Corefiles", testCorefiles)
 	e.Run("start-up", testStartUp)
 }
 

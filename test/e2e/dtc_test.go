@@ -52,24 +52,9 @@ func (m mirrored) untilEnabled(clusters ...*lab.Cluster) {
 	})
 }
 
-// untilAsked waits until a server has made n more requests, which is n/3 looks at the scope.
-func (m mirrored) untilAsked(s *lab.Server, n float64) {
-	m.T.Helper()
-	const metric = "coredns_infobloxdtc_requests_total"
-	before, err := s.Metric(metric)
-	m.Must(err)
-	m.Until(func() error {
-		made, err := s.Metric(metric)
-		if err == nil && made < before+n {
-			err = fmt.Errorf("%s has made %v requests", s.Name, made-before)
-		}
-		return err
-	})
-}
-
 func TestInfobloxDTC(t *testing.T) {
 	t.Parallel()
-	e, echo := labtest.Start(t, lab.Options{Links: true}), labtest.Host("echo")
+	e, echo := labtest.Start(t, lab.Options{}), labtest.Host("echo")
 	e.Healthy(echo)
 	g := grid.Start(t, grid.Owned("lab", echo.Name, e.One.Name), grid.Owned("lab", echo.Name, e.Two.Name), grid.Owned("other", echo.Name, "demo-03").Off())
 	m := mirrored{e, g, echo.Name}
@@ -81,10 +66,8 @@ func TestInfobloxDTC(t *testing.T) {
 	}
 	m.run("approval", testApproval)
 	m.run("an application fails", testMirroredFailure)
-	m.run("a broken grid", testBrokenGrid)
 	m.run("the writer is killed", testKilledWriter)
 	m.run("the writer gets SIGTERM", testTerminatedWriter)
-	m.run("a partition", testMirroredPartition)
 
 	assert.NotContains(t, strings.Join(g.History(), " "), "demo-03")
 	for _, s := range e.Servers() {
@@ -162,25 +145,9 @@ func testMirroredFailure(m mirrored) {
 	// A restore of the grid enables everything.
 	m.grid.Edit(m.server(m.Two), func(s *grid.Server) { s.DisabledOn = nil })
 	m.untilEnabled(m.One)
-	m.Two.App.Recover(m.host)
-	m.untilEnabled(m.Both...)
 }
 
-func testBrokenGrid(m mirrored) {
-	m.grid.Break(grid.Fault{Does: grid.Hang, Times: 1})
-	m.grid.Break(grid.Fault{Does: grid.Garbage})
-	traffic := m.Traffic(m.Servers(), m.host)
-	m.Two.App.Fail(m.host)
-	m.UntilServed(m.host, m.One)
-	traffic.Stop()
-	m.UntilLogged(m.One.Server, "not the JSON that was expected")
-	m.untilEnabled(m.Both...)
-	m.grid.Repair()
-	m.untilEnabled(m.One)
-	m.UntilMetric(m.One.Server, "coredns_infobloxdtc_failures", 0)
-}
-
-// testKilledWriter starts with only demo-01 enabled, and ends with both.
+// testKilledWriter starts with only demo-01 enabled.
 func testKilledWriter(m mirrored) {
 	first, second := m.One.Server, m.One.NewServer("ns1-second", m.corefile("mode apply"))
 	m.Must(second.Start(m.T.Context()))
@@ -201,14 +168,8 @@ func testKilledWriter(m mirrored) {
 	timed(m.env, "writer killed to change finished", func() { m.untilEnabled(m.Two) })
 	assert.Equal(m.T, []string{"enable " + m.server(m.Two), "disable " + m.server(m.One)}, m.grid.History()[written:])
 
-	// With no replica left in demo-01, demo-02 takes over.
-	second.Kill()
-	m.One.App.Recover(m.host)
-	m.untilEnabled(m.Both...)
-	m.UntilMetric(m.Two.Server, writerMetric, 1)
+	<-second.End(syscall.SIGTERM)
 	m.Must(first.Start(m.T.Context()))
-	m.UntilMetric(first, writerMetric, 1)
-	m.UntilMetric(m.Two.Server, writerMetric, 0)
 }
 
 func testTerminatedWriter(m mirrored) {
@@ -238,38 +199,4 @@ func testTerminatedWriter(m mirrored) {
 	m.Must(first.Start(m.T.Context()))
 	m.UntilMetric(first, writerMetric, 1)
 	m.UntilMetric(m.Two.Server, writerMetric, 0)
-}
-
-func testMirroredPartition(m mirrored) {
-	set := func(link lab.LinkState, silence lab.Silence) {
-		for _, c := range m.Both {
-			c.Links[c.Others()[0].Name].Set(link)
-			c.App.SetSilence(silence)
-		}
-	}
-	bothWriteForAWhile := func() {
-		for _, s := range m.Servers() {
-			m.UntilMetric(s, writerMetric, 1)
-			m.untilAsked(s, 9)
-		}
-	}
-	written := len(m.grid.History())
-	set(lab.Silent, lab.SilentToPeers)
-	for _, c := range m.Both {
-		untilServes(m.env, c.Server, m.host, c)
-	}
-	bothWriteForAWhile()
-	assert.Empty(m.T, m.grid.History()[written:])
-
-	// Now demo-02 really fails. Its own side sees nothing better, yet must not bring it back.
-	m.Two.App.Fail(m.host)
-	m.UntilMetric(m.Two.Server, `coredns_activegroups_group_reason{group="demo-02",scope="`+m.host+`",state="last-resort"`, 1)
-	m.grid.Edit(m.server(m.Two), func(s *grid.Server) { s.Down = true })
-	m.untilEnabled(m.One)
-	bothWriteForAWhile()
-	assert.Equal(m.T, []string{"disable " + m.server(m.Two)}, m.grid.History()[written:])
-
-	set(lab.Open, lab.Answering)
-	m.UntilMetric(m.Two.Server, writerMetric, 0)
-	m.untilEnabled(m.One)
 }

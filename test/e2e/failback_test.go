@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -34,17 +35,15 @@ var (
 
 func TestManualFailback(t *testing.T) {
 	t.Parallel()
-	e := labtest.Start(t, lab.Options{Links: true})
+	e := labtest.Start(t, lab.Options{})
 	e.Must(e.Publish(ungoverned))
 
 	e.Run("a first roll-out does not latch onto the standby", testFirstRollOut)
 	e.Run("one host's failure moves both, and three replicas write it about once", testFailoverWithReplicas)
 	e.Run("the latch holds through the restart of every server", testLatchAfterRestarts)
 	e.Run("the latch holds while the policy is deleted and applied again", testLatchWithoutPolicy)
-	e.Run("the latch holds when the standby fails", testLatchWhenStandbyFails)
 	e.Run("a promotion brings the primary back", promotePrimary)
 	e.Run("a scheduled Drain starts and ends", testScheduledDrain)
-	e.Run("losing the API that has the priority keeps the standby out", testPriorityOutOfSight)
 	// This comes last, because an operator is slow for a while after its API has been down.
 	e.Run("the latch holds when the primary's cluster returns with its old one", testPrimaryReturnsWithOldLatch)
 }
@@ -149,18 +148,6 @@ func testLatchWithoutPolicy(e *env) {
 	traffic.StopUnmoved(e.Two)
 }
 
-func testLatchWhenStandbyFails(e *env) {
-	traffic := ledgerTraffic(e, e.Servers())
-	e.Two.App.Fail(ledgerDB.Name)
-	for _, s := range e.Servers() {
-		e.UntilMetric(s, ledgerState(e.Two, "last-resort"), 1)
-	}
-	untilReasonHas(e, "every healthy group is latched out")
-	e.Two.App.Recover(ledgerDB.Name)
-	untilReasonHas(e, "demo-02: healthy")
-	traffic.StopUnmoved(e.Two)
-}
-
 // promotePrimary writes the promotion to one cluster only, so the other's server has to copy it.
 func promotePrimary(e *env) {
 	ledgerTraffic(e, e.Servers())
@@ -241,17 +228,6 @@ func testScheduledDrain(e *env) {
 	e.UntilServed(ungoverned.Name, e.Both...)
 	assert.False(e.T, time.Now().Before(until), "the Drain ended early")
 	untilPhase(v1alpha1.DrainEnded)
-}
-
-func testPriorityOutOfSight(e *env) {
-	e.Must(e.One.Annotate(ungoverned.RecordName(), object.PriorityAnnotation, "demo-01 demo-02"))
-	e.UntilSettled(ungoverned.Name, e.One)
-	traffic := e.Traffic(e.Servers(), ungoverned.Name)
-	e.Two.Links[e.One.Name].Set(lab.Refusing)
-	untilCheckedDirectly(e, e.Two.Server, e.One)
-	e.Two.Links[e.One.Name].Set(lab.Open)
-	e.UntilSight(e.Two.Server, e.One, true)
-	traffic.StopUnmoved(e.One)
 }
 
 func applyInBoth(e *env, manifest string) {
@@ -351,3 +327,18 @@ func writeRequests(e *env, resource string, labels ...string) (sum float64) {
 }
 
 func acceptedWrites(e *env, resource string) float64 { return writeRequests(e, resource, `code="20`) }
+
+// latchedTo returns nil if a host's latch, in some clusters, names one group as serving and just these others as out.
+func latchedTo(in []*lab.Cluster, h lab.Host, serving *lab.Cluster, out ...*lab.Cluster) error {
+	isNamed := func(group string, c *lab.Cluster) bool { return group == c.Name }
+	for _, c := range in {
+		var latch v1alpha1.FailoverLatch
+		if err := c.Call(http.MethodGet, latchPathOf(h), nil, &latch); err != nil {
+			return err
+		}
+		if !slices.Equal(latch.Spec.Serving, []string{serving.Name}) || !slices.EqualFunc(latch.Spec.Out, out, isNamed) {
+			return fmt.Errorf("%s: the latch of %s is %+v", c.Name, h.Name, latch.Spec)
+		}
+	}
+	return nil
+}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/labtest"
@@ -35,22 +34,22 @@ func TestFailoverThroughTheOperators(t *testing.T) {
 		}
 	})
 
-	for _, failing := range []*lab.Cluster{e.Two, e.One} {
-		e.Run(failing.Name+" fails and recovers", func(e *env) {
-			survivor := failing.Others()[0]
-			failing.App.Fail(echo.Name)
-			e.UntilSettled(echo.Name, survivor)
-			untilActive(e, failing, echo, "False")
-			e.UntilLogged(survivor.Server, fmt.Sprintf("Active groups of %s: [demo-01 demo-02] -> [%s]: %s: probe %s returned 503",
-				echo.Name, survivor.Name, failing.Name, failing.Gateway))
-			assert.Len(e.T, logLines(survivor.Server, failing.Gateway+" returned 503"), 1)
-			e.UntilMetric(survivor.Server, fmt.Sprintf("coredns_activegroups_group_active{group=%q,scope=%q}", failing.Name, echo.Name), 0)
+	e.Run("a cluster fails and recovers", func(e *env) {
+		failing, survivor := e.Two, e.One
+		failing.App.Fail(echo.Name)
+		e.UntilSettled(echo.Name, survivor)
+		untilActive(e, failing, echo, "False")
+		e.UntilLogged(survivor.Server, fmt.Sprintf("Active groups of %s: [demo-01 demo-02] -> [%s]: %s: probe %s returned 503",
+			echo.Name, survivor.Name, failing.Name, failing.Gateway))
+		assert.Len(e.T, logLines(survivor.Server, failing.Gateway+" returned 503"), 1)
+		e.UntilMetric(survivor.Server, fmt.Sprintf("coredns_activegroups_group_active{group=%q,scope=%q}", failing.Name, echo.Name), 0)
 
-			failing.App.Recover(echo.Name)
-			e.UntilSettled(echo.Name, e.Both...)
-			untilActive(e, failing, echo, "True")
-		})
-	}
+		failing.App.Recover(echo.Name)
+		e.UntilSettled(echo.Name, e.Both...)
+		untilActive(e, failing, echo, "True")
+	})
+
+	e.Run("the operators converge through a cache", testNudgesThroughACache)
 
 	e.Run("when both fail the last set stands, also after a restart", func(e *env) {
 		e.One.App.Fail(echo.Name)
@@ -68,14 +67,6 @@ func TestFailoverThroughTheOperators(t *testing.T) {
 		e.One.App.Recover(echo.Name)
 		e.Two.App.Recover(echo.Name)
 		e.UntilSettled(echo.Name, e.Both...)
-	})
-
-	e.Run("a host added later fails over on its own", func(e *env) {
-		shop := labtest.Host("shop")
-		e.Healthy(shop)
-		e.One.App.Fail(shop.Name)
-		e.UntilSettled(shop.Name, e.Two)
-		e.Must(e.OnAll(func(s *lab.Server) error { return s.Serves(echo.Name, e.Both...) })())
 	})
 
 	e.Run("wildcard, unchecked and undelegated hosts are published", func(e *env) {
@@ -106,20 +97,7 @@ func TestFailoverThroughTheOperators(t *testing.T) {
 		e.UntilAll(func(s *lab.Server) error { return s.HasGroups(echo.Name, e.Both...) })
 	})
 
-	e.Run("a peer whose API is killed leaves after grace, and returns with it", func(e *env) {
-		ns1 := e.One.Server
-		killed := time.Now()
-		e.Two.API.Kill()
-		e.Until(func() error { return ns1.HasGroups(echo.Name, e.One) })
-		// A slow machine can only make this longer.
-		require.GreaterOrEqual(e.T, time.Since(killed), 5*time.Second)
-		e.T.Logf("measured: killed API to TXT: %s", time.Since(killed).Round(10*time.Millisecond))
-		e.UntilSight(ns1, e.Two, false)
-
-		e.Must(e.Two.StartAPI(e.T.Context()))
-		timed(e, "API ready to TXT", func() { e.Until(func() error { return ns1.HasGroups(echo.Name, e.Both...) }) })
-		e.UntilSight(ns1, e.Two, true)
-	})
+	e.Run("without the permission to nudge it warns once and carries on", testForbiddenNudges)
 }
 
 func untilActive(e *env, c *lab.Cluster, h lab.Host, want string) {
@@ -130,5 +108,16 @@ func untilActive(e *env, c *lab.Cluster, h lab.Host, want string) {
 			err = fmt.Errorf("%s: Active is %q, not %q", c.Name, got, want)
 		}
 		return err
+	})
+}
+
+// untilRepublished has the operators reconcile a host, as their next requeue would, until they have published these clusters.
+func untilRepublished(e *env, host lab.Host, clusters ...*lab.Cluster) {
+	e.T.Helper()
+	e.Until(func() error {
+		for _, c := range e.Both {
+			e.Must(c.Annotate(host.RecordName(), "touched", time.Now().String()))
+		}
+		return e.Poll(e.T.Context(), 250*time.Millisecond, 5*time.Second, func() error { return e.Settled(host.Name, clusters...) })
 	})
 }

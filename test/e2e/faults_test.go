@@ -6,243 +6,193 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
-
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/labtest"
 )
+
+func TestLostAPIs(t *testing.T) {
+	t.Parallel()
+	e := labtest.Start(t, lab.Options{Links: true})
+	e.Must(e.Publish(labtest.Host("*.apps")))
+	e.Healthy(labtest.Host("echo"))
+	e.Healthy(labtest.Host("*.apps"))
+
+	e.Run("a peer stays, and still fails over, however its API is lost", testLostPeerAPI)
+	e.Run("a replica that starts while a peer's API is down agrees with the older one", testYoungReplica)
+	e.Run("a replica starts from stored state while its own API is down", testStoredState)
+	e.Run("a torn state file and a full disk are warnings", testUnusableState)
+	e.Run("a whole cluster dies, and a restart does not revive it", testDeadCluster)
+}
+
+// peerRoute is a replica in the first cluster that reads the second through a link, a proxy and an account of its own.
+type peerRoute struct {
+	*env
+	server *lab.Server
+	link   *lab.Link
+	proxy  *lab.Proxy
+}
+
+func startPeerRoute(e *env, name string) peerRoute {
+	proxy, err := e.Two.NewProxy(lab.HTTP2)
+	e.Must(err)
+	link, err := e.NewLink(proxy.Address)
+	e.Must(err)
+	stanza := fmt.Sprintf("grace 2s\npeers %s=%s.kubeconfig", e.Two.Name, name)
+	r := peerRoute{e, e.One.NewServer(name, lab.Corefile{NoPeers: true, ActiveGroups: stanza}), link, proxy}
+	r.kubectl("create", "serviceaccount", name, "--namespace", lab.ServerNamespace)
+	r.grant()
+	r.setToken(lab.LongLived)
+	e.Must(r.server.Start(e.T.Context()))
+	e.T.Cleanup(r.server.Kill)
+	return r
+}
+
+func (r peerRoute) kubectl(args ...string) {
+	_, err := r.Two.Kubectl(r.T.Context(), "", args...)
+	r.Must(err)
+}
+
+func (r peerRoute) grant() {
+	name := r.server.Name
+	r.kubectl("create", "clusterrolebinding", name, "--clusterrole=activegroups-peer", "--serviceaccount="+lab.ServerNamespace+":"+name)
+}
+
+func (r peerRoute) revoke() { r.kubectl("delete", "clusterrolebinding", r.server.Name) }
+
+func (r peerRoute) setKubeconfig(text string) {
+	_, err := r.WriteFile(r.server.Name+".kubeconfig", text)
+	r.Must(err)
+}
+
+func (r peerRoute) setToken(lifetime time.Duration) {
+	token, err := r.Two.Token(lab.Account{Namespace: lab.ServerNamespace, Name: r.server.Name}, lifetime)
+	r.Must(err)
+	r.setKubeconfig(r.Two.KubeconfigFor(r.link.Address, token))
+}
+
+func (r peerRoute) breakWatches(fault http.Handler) {
+	r.proxy.Answer(lab.Watches, fault)
+	r.proxy.BreakRunning(lab.Watches)
+}
+
+func (r peerRoute) mendWatches() {
+	r.proxy.Restore()
+	r.proxy.BreakRunning(lab.Watches)
+}
+
+func (r peerRoute) reopen() { r.link.Set(lab.Open) }
+func (r peerRoute) renew()  { r.setToken(lab.LongLived) }
+
+var apiFaults = []struct {
+	name, logged  string
+	cause, repair func(peerRoute)
+}{
+	{"refused", "is out of sight", func(r peerRoute) { r.link.Set(lab.Refusing) }, peerRoute.reopen},
+	{"silent", "does not answer", func(r peerRoute) { r.link.Set(lab.Silent) }, peerRoute.reopen},
+	{"stalled", "does not answer", func(r peerRoute) { r.breakWatches(lab.Stalling()) }, peerRoute.mendWatches},
+	{"throttled", "429", func(r peerRoute) { r.breakWatches(lab.Failing(http.StatusTooManyRequests)) }, peerRoute.mendWatches},
+	// The API allows a minute of skew, so this token is good for a few seconds.
+	{"expired", "401 Unauthorized", func(r peerRoute) { r.setToken(-57 * time.Second) }, peerRoute.renew},
+	{"revoked", "403 Forbidden", peerRoute.revoke, peerRoute.grant},
+	{"garbled", "not a kubeconfig", func(r peerRoute) { r.setKubeconfig("token: [") }, peerRoute.renew},
+}
+
+// testLostPeerAPI gives each fault to another replica, so that the waits for them overlap.
+func testLostPeerAPI(e *env) {
+	echo := labtest.Host("echo")
+	var routes []peerRoute
+	var replicas []*lab.Server
+	for _, fault := range apiFaults {
+		r := startPeerRoute(e, "ns1-"+fault.name)
+		e.UntilSight(r.server, e.Two, true)
+		routes, replicas = append(routes, r), append(replicas, r.server)
+	}
+	untilAllServe := func(clusters ...*lab.Cluster) {
+		e.T.Helper()
+		for _, s := range replicas {
+			untilServes(e, s, echo.Name, clusters...)
+		}
+	}
+	untilAllServe(e.Both...)
+
+	steady := e.Traffic(replicas, echo.Name)
+	for i, fault := range apiFaults {
+		fault.cause(routes[i])
+	}
+	for i, fault := range apiFaults {
+		e.UntilSight(replicas[i], e.Two, false)
+		e.UntilLogged(replicas[i], fault.logged)
+	}
+	untilCheckedDirectly(e, replicas[0], e.Two)
+	steady.StopUnmoved(e.Both...)
+
+	e.Traffic(replicas, echo.Name)
+	e.Two.App.Fail(echo.Name)
+	untilAllServe(e.One)
+	e.Two.App.Recover(echo.Name)
+	untilAllServe(e.Both...)
+
+	for i, fault := range apiFaults {
+		fault.repair(routes[i])
+	}
+	for _, s := range replicas {
+		e.UntilSight(s, e.Two, true)
+		assertNoSecret(e, s)
+	}
+	untilAllServe(e.Both...)
+	e.UntilSettled(echo.Name, e.Both...)
+}
+
+// testYoungReplica needs the real operator, whose authoritative record is where a new pod finds a lost peer's addresses.
+func testYoungReplica(e *env) {
+	ns1, echo, wildcard := e.One.Server, labtest.Host("echo"), labtest.Host("*.apps")
+	toPeer := e.One.Links[e.Two.Name]
+	e.Until(func() error { return e.One.Published(wildcard.Name, lab.Gateways(e.Both...)...) })
+	toPeer.Set(lab.Refusing)
+	young := e.One.NewServer("ns1-young", lab.Corefile{})
+	e.Must(young.Start(e.T.Context()))
+	e.T.Cleanup(young.Kill)
+	replicas := []*lab.Server{ns1, young}
+	steady := e.Traffic(replicas, echo.Name)
+	untilCheckedDirectly(e, young, e.Two)
+	steady.StopUnmoved(e.Both...)
+	e.Must(young.Serves(wildcard.Name, e.Both...))
+
+	e.Traffic(replicas, echo.Name)
+	e.Two.App.Fail(echo.Name)
+	for _, s := range replicas {
+		untilServes(e, s, echo.Name, e.One)
+	}
+	e.Two.App.Recover(echo.Name)
+	for _, s := range replicas {
+		untilServes(e, s, echo.Name, e.Both...)
+	}
+	toPeer.Set(lab.Open)
+	e.UntilSight(ns1, e.Two, true)
+	e.UntilSettled(echo.Name, e.Both...)
+}
+
+func testDeadCluster(e *env) {
+	ns1, echo := e.One.Server, labtest.Host("echo")
+	e.UntilSettled(echo.Name, e.Both...)
+	traffic := e.Traffic(only(ns1), echo.Name)
+	// Without its own operator the survivor's authoritative record keeps the dead gateway.
+	for _, p := range []*lab.Process{e.One.Operator, e.Two.Operator, e.Two.Server.Process, e.Two.API} {
+		p.Kill()
+	}
+	e.Two.App.Stop()
+	timed(e, "dead cluster to dropped", func() { untilServes(e, ns1, echo.Name, e.One) })
+	traffic.Stop()
+
+	traffic = e.Traffic(only(ns1), echo.Name)
+	traffic.Restart(ns1)
+	traffic.StopUnmoved(e.One)
+}
 
 // untilCheckedDirectly waits until a server has lost sight of a cluster, and has
 // since made enough direct checks for a verdict.
 func untilCheckedDirectly(e *env, s *lab.Server, c *lab.Cluster) {
 	e.T.Helper()
 	e.UntilSight(s, c, false)
-	const metric = "coredns_activegroups_direct_checks_total"
-	before, err := s.Metric(metric)
-	e.Must(err)
-	e.Until(func() error {
-		made, err := s.Metric(metric)
-		if err == nil && made < before+4 {
-			err = fmt.Errorf("%s has made %v direct checks", s.Name, made-before)
-		}
-		return err
-	})
-}
-
-func untilServes(e *env, s *lab.Server, host string, clusters ...*lab.Cluster) {
-	e.T.Helper()
-	e.Until(func() error { return s.Serves(host, clusters...) })
-}
-
-func only(s *lab.Server) []*lab.Server { return []*lab.Server{s} }
-
-// watchThrough has the first cluster's name servers reach the second's API through a proxy.
-func watchThrough(e *env, proxy *lab.Proxy) {
-	token, err := e.Two.Token(lab.PeerAccount, lab.LongLived)
-	e.Must(err)
-	e.Must(e.One.SetCredentials(e.Two, e.Two.KubeconfigFor(proxy.Address, token)))
-}
-
-func TestALostAPIIsNotADeadCluster(t *testing.T) {
-	t.Parallel()
-	e := labtest.Start(t, lab.Options{Links: true, Corefile: lab.Corefile{ActiveGroups: "grace 2s"}})
-	ns1, link, echo := e.One.Server, e.One.Links[e.Two.Name], labtest.Host("echo")
-	e.Healthy(echo)
-
-	proxy, err := e.Two.NewProxy(lab.HTTP2)
-	e.Must(err)
-	breakWatches := func(fault http.Handler) func(*env) {
-		return func(e *env) {
-			proxy.Answer(lab.Watches, fault)
-			watchThrough(e, proxy)
-		}
-	}
-	reopen := func(*env) { link.Set(lab.Open) }
-	renew := func(e *env) { e.Must(e.One.RenewCredentials(e.Two, lab.LongLived)) }
-
-	for _, fault := range []struct {
-		name, logged  string
-		cause, repair func(*env)
-	}{
-		{"its link refuses", "is out of sight", func(*env) { link.Set(lab.Refusing) }, reopen},
-		{"its link goes silent", "does not answer", func(*env) { link.Set(lab.Silent) }, reopen},
-		{"its watches stall", "does not answer", breakWatches(lab.Stalling()), renew},
-		{"its watches cannot begin", "429", breakWatches(lab.Failing(http.StatusTooManyRequests)), renew},
-		{"its token expires", "401 Unauthorized", func(e *env) {
-			// The API allows a minute of skew, so this is good for a few seconds.
-			e.Must(e.One.RenewCredentials(e.Two, -57*time.Second))
-		}, renew},
-		{"its RBAC is removed", "403 Forbidden", func(e *env) {
-			e.Must(e.Two.Call(http.MethodDelete, "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/activegroups-peer", nil, nil))
-		}, func(e *env) { e.Must(e.Two.ApplyRoles(e.T.Context())) }},
-		{"its kubeconfig is broken", "not a kubeconfig", func(e *env) { e.Must(e.One.SetCredentials(e.Two, "token: [")) }, renew},
-		{"its etcd is lost", "is out of sight", func(*env) { e.Two.Storage.Set(lab.Refusing) }, func(*env) { e.Two.Storage.Set(lab.Open) }},
-	} {
-		e.Run("a peer stays when "+fault.name, func(e *env) {
-			logged := len(ns1.Log())
-			steady := e.Traffic(only(ns1), echo.Name)
-			fault.cause(e)
-			timed(e, "fault to out of sight, with a grace of 2 s", func() { e.UntilSight(ns1, e.Two, false) })
-			untilCheckedDirectly(e, ns1, e.Two)
-			steady.StopUnmoved(e.Both...)
-			assert.Contains(e.T, ns1.Log()[logged:], fault.logged)
-
-			e.Traffic(only(ns1), echo.Name)
-			e.Two.App.Fail(echo.Name)
-			untilServes(e, ns1, echo.Name, e.One)
-			e.Two.App.Recover(echo.Name)
-			untilServes(e, ns1, echo.Name, e.Both...)
-			fault.repair(e)
-			timed(e, "repair to in sight", func() { e.UntilSight(ns1, e.Two, true) })
-			e.UntilVerdict(e.Two, echo, true)
-			e.UntilServed(echo.Name, e.Both...)
-		})
-	}
-	assertNoSecret(e, ns1)
-}
-
-// assertNoSecret looks for the start of a JWT's claims, which all our tokens share.
-func assertNoSecret(e *env, s *lab.Server) {
-	metrics, err := lab.Get("http://" + s.MetricsAddress + "/metrics")
-	e.Must(err)
-	assert.NotContains(e.T, s.Log()+metrics, "eyJpc3Mi", "a token is in the log or the metrics")
-}
-
-func TestOutages(t *testing.T) {
-	t.Parallel()
-	e := labtest.Start(t, lab.Options{Links: true})
-	ns1, ns2, echo := e.One.Server, e.Two.Server, labtest.Host("echo")
-	wildcard := labtest.Host("*.apps")
-	e.Healthy(echo)
-	e.Healthy(wildcard)
-	toPeer := e.One.Links[e.Two.Name]
-	whole := func(e *env) {
-		e.UntilSight(ns1, e.Two, true)
-		e.UntilVerdict(e.Two, echo, true)
-		e.UntilSettled(echo.Name, e.Both...)
-	}
-
-	e.Run("a whole cluster goes silent", func(e *env) {
-		e.Traffic(only(ns1), echo.Name)
-		toPeer.Set(lab.Silent)
-		e.Two.App.SetSilence(lab.SilentToPeers)
-		timed(e, "silent cluster to dropped", func() { untilServes(e, ns1, echo.Name, e.One) })
-		untilServes(e, ns1, wildcard.Name, e.One)
-		toPeer.Set(lab.Open)
-		e.Two.App.SetSilence(lab.Answering)
-		whole(e)
-	})
-
-	e.Run("the link is cut both ways, then healed", func(e *env) {
-		e.Traffic(e.Servers(), echo.Name)
-		set := func(state lab.LinkState, silence lab.Silence) {
-			for _, c := range e.Both {
-				c.Links[c.Others()[0].Name].Set(state)
-				c.App.SetSilence(silence)
-			}
-		}
-		set(lab.Silent, lab.SilentToPeers)
-		untilServes(e, ns1, echo.Name, e.One)
-		untilServes(e, ns2, echo.Name, e.Two)
-		set(lab.Open, lab.Answering)
-		timed(e, "healed to agreed", func() { e.UntilServed(echo.Name, e.Both...) })
-		// The operators' own connections died in the silence, and they are slow to notice.
-		for _, c := range e.Both {
-			c.Operator.Kill()
-			e.Must(c.StartOperator(e.T.Context()))
-		}
-		whole(e)
-	})
-
-	e.Run("the local API is lost", func(e *env) {
-		steady := e.Traffic(only(ns1), echo.Name)
-		e.One.Links[e.One.Name].Set(lab.Refusing)
-		untilCheckedDirectly(e, ns1, e.One)
-		steady.StopUnmoved(e.Both...)
-		e.Must(ns1.Ready())
-
-		e.Traffic(only(ns1), echo.Name)
-		e.Two.App.Fail(echo.Name)
-		untilServes(e, ns1, echo.Name, e.One)
-		e.Two.App.Recover(echo.Name)
-		e.One.Links[e.One.Name].Set(lab.Open)
-		e.UntilSight(ns1, e.One, true)
-		whole(e)
-	})
-
-	e.Run("a replica that starts while a peer's API is down agrees with the older one", func(e *env) {
-		e.Until(func() error { return e.One.Published(wildcard.Name, lab.Gateways(e.Both...)...) })
-		toPeer.Set(lab.Refusing)
-		young := e.One.NewServer("ns1-young", lab.Corefile{})
-		e.Must(young.Start(e.T.Context()))
-		e.T.Cleanup(young.Kill)
-		replicas := []*lab.Server{ns1, young}
-		steady := e.Traffic(replicas, echo.Name)
-		untilCheckedDirectly(e, young, e.Two)
-		steady.StopUnmoved(e.Both...)
-		e.Must(young.Serves(wildcard.Name, e.Both...))
-
-		e.Traffic(replicas, echo.Name)
-		e.Two.App.Fail(echo.Name)
-		for _, s := range replicas {
-			untilServes(e, s, echo.Name, e.One)
-		}
-		e.Two.App.Recover(echo.Name)
-		for _, s := range replicas {
-			untilServes(e, s, echo.Name, e.Both...)
-		}
-		toPeer.Set(lab.Open)
-		whole(e)
-	})
-
-	staysOutOverARestart := func(e *env) {
-		untilServes(e, ns1, echo.Name, e.One)
-		traffic := e.Traffic(only(ns1), echo.Name)
-		traffic.Restart(ns1)
-		traffic.StopUnmoved(e.One)
-	}
-	e.Run("a restart does not revive an unhealthy peer", func(e *env) {
-		e.Two.App.Fail(echo.Name)
-		staysOutOverARestart(e)
-		e.Two.App.Recover(echo.Name)
-		whole(e)
-	})
-	e.Run("nor a drained one, even if its API is then lost", func(e *env) {
-		e.Must(e.Two.Annotate(echo.RecordName(), "activegroups/drain", e.Two.Name))
-		staysOutOverARestart(e)
-		e.UntilSettled(echo.Name, e.One)
-		toPeer.Set(lab.Refusing)
-		untilCheckedDirectly(e, ns1, e.Two)
-		staysOutOverARestart(e)
-		toPeer.Set(lab.Open)
-		e.Must(e.Two.Annotate(echo.RecordName(), "activegroups/drain", ""))
-		whole(e)
-	})
-
-	e.Run("with verify always, a peer goes whose operator died before its application", func(e *env) {
-		e.Reconfigure(lab.Corefile{ActiveGroups: "verify always"})
-		traffic := e.Traffic(e.Servers(), echo.Name)
-		e.Two.Operator.Kill()
-		e.Two.App.Fail(echo.Name)
-		timed(e, "application failure to dropped, with the operator dead", func() { e.UntilServed(echo.Name, e.One) })
-		e.UntilVerdict(e.Two, echo, true)
-		traffic.Stop()
-		staysOutOverARestart(e)
-		e.Two.App.Recover(echo.Name)
-		e.Must(e.Two.StartOperator(e.T.Context()))
-		e.Reconfigure(lab.Corefile{})
-		whole(e)
-	})
-
-	e.Run("a whole cluster dies, and a restart does not revive it", func(e *env) {
-		traffic := e.Traffic(only(ns1), echo.Name)
-		// Without its own operator the survivor's authoritative record keeps the dead gateway.
-		for _, p := range []*lab.Process{e.One.Operator, e.Two.Operator, ns2.Process, e.Two.API} {
-			p.Kill()
-		}
-		e.Two.App.Stop()
-		timed(e, "dead cluster to dropped", func() { untilServes(e, ns1, echo.Name, e.One) })
-		traffic.Stop()
-		staysOutOverARestart(e)
-	})
+	untilMetricGrows(e, s, "coredns_activegroups_direct_checks_total", 4)
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -129,13 +128,9 @@ func TestHelm(t *testing.T) {
 		e.Healthy(echo)
 		e.Must(ns.HasAddresses("ns1."+lab.Zone, "198.51.100.53"))
 		untilTXTHasTTL(e, 10)
-		e.Until(func() error {
-			reply := ask(e, ns, lab.TXTName(echo.Name), dns.TypeHINFO)
-			if !strings.Contains(reply.String(), "reads=drains,latches,policies") {
-				return fmt.Errorf("the server does not read the chart's CRDs: %s", reply)
-			}
-			return nil
-		})
+		// A Drain gets a status only from a server that reads the chart's CRDs.
+		kubectl(e, "---\n{apiVersion: activegroups.internal/v1alpha1, kind: Drain, metadata: {name: read}, spec: {group: demo-02}}", "create", "-f", "-")
+		kubectl(e, "", "wait", "drain/read", "--for=jsonpath={.status.phase}=Active", "--timeout="+lab.Patience.String())
 		// An operator whose lookup meets a restart deletes the host's records.
 		e.One.Operator.Kill()
 	})

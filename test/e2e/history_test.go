@@ -3,7 +3,9 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -58,6 +60,14 @@ func TestHistory(t *testing.T) {
 	untilStored(report.KindFailover)
 	// In an outage the set is the one that the operators last read, so a lagging one would add a move.
 	e.UntilSettled(host.Name, e.One)
+	for _, s := range replicas {
+		untilServes(e, s, host.Name, e.One)
+		untilNothingLags(e, s)
+	}
+	rested := nudgesReceived(e)
+	untilHeartbeats(e, 4)
+	assert.InDelta(t, rested, nudgesReceived(e), 0, "steady state writes nothing")
+
 	e.One.App.Fail(host.Name)
 	untilStored(report.KindOutage)
 	e.One.App.Recover(host.Name)
@@ -95,4 +105,37 @@ func TestHistory(t *testing.T) {
 	require.Len(e.T, shown.Hosts, 1)
 	failover := shown.Transitions[len(shown.Transitions)-3]
 	assert.WithinDuration(e.T, failover.Time, shown.Hosts[0].Group(e.Two.Name).Since, 0)
+}
+
+// eventCount adds up the first cluster's Events on a record that hold text.
+func eventCount(e *env, h lab.Host, text string) (count int) {
+	var list struct {
+		Items []struct {
+			Message string
+			Count   int
+		}
+	}
+	e.Must(e.One.Call(http.MethodGet, "/api/v1/events?fieldSelector=reason=ActiveGroupsChanged,involvedObject.name="+h.RecordName(), nil, &list))
+	for _, event := range list.Items {
+		if strings.Contains(event.Message, text) {
+			count += event.Count
+		}
+	}
+	return count
+}
+
+func nudgesReceived(e *env) float64 {
+	count, err := e.One.RecordPatches(e.T.Context())
+	e.Must(err)
+	return count
+}
+
+func untilNothingLags(e *env, s *lab.Server) {
+	e.Until(func() error {
+		page, err := lab.Get("http://" + s.MetricsAddress + "/metrics")
+		if strings.Contains(page, "operator_lag_seconds{") {
+			return fmt.Errorf("%s says that an operator lags", s.Name)
+		}
+		return err
+	})
 }

@@ -82,6 +82,8 @@ func TestLifecycle(t *testing.T) {
 		setPeer(e, true, e.Both...)
 	})
 
+	e.Run("a change is found though its watch has stalled", testStalledWatch)
+
 	e.Run("a reload that waits for a new peer stays ready and answers", func(e *env) {
 		traffic := e.Traffic(only(ns1), echo.Name)
 		logged, done := len(ns1.Log()), make(chan error)

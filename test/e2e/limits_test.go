@@ -4,18 +4,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"testing"
 
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/labtest"
 )
 
-func TestAHugeObjectHoldsUpNoOtherHost(t *testing.T) {
-	t.Parallel()
-	e := labtest.Start(t, lab.Options{NoOperators: true})
+// testHugeObjects needs the operators stopped.
+func testHugeObjects(e *env) {
 	ns1, echo, huge := e.One.Server, labtest.Host("echo"), labtest.Host("huge")
 	for _, c := range e.Both {
-		e.Must(c.PutAccepted(echo))
 		e.Must(c.PutAccepted(huge))
 	}
 	e.UntilServed(echo.Name, e.Both...)

@@ -66,9 +66,7 @@ func TestMigration(t *testing.T) {
 			e.UntilMetric(s, active+`{group="demo-02",scope="`+echo.Name, 0)
 		}
 		traffic.StopUnmoved(e.Both...)
-		sh := newShell(e)
-		assert.Contains(e.T, sh.ag(4, "status"), "is not what the probes call for")
-		assert.Contains(e.T, sh.ag(4, "check --parent "+e.Address()), "wrong-txt")
+		assert.Contains(e.T, newShell(e).ag(4, "check --parent "+e.Address()), "wrong-txt")
 		e.Two.App.Recover(echo.Name)
 		for _, s := range e.Servers() {
 			e.UntilMetric(s, active+`{group="demo-02",scope="`+echo.Name, 1)

@@ -4,17 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"testing"
 
 	"github.com/stretchr/testify/assert"
-
-	"example.com/coredns-activegroups/test/lab"
-	"example.com/coredns-activegroups/test/labtest"
 )
 
-func TestCheckNoticesAnOldOperator(t *testing.T) {
-	t.Parallel()
-	e := labtest.Start(t, lab.Options{NoOperators: true})
+func testOldOperator(e *env) {
 	sh := newShell(e)
 	check := "check --parent " + e.One.Server.Address
 	until := func(want string) {
@@ -42,8 +36,8 @@ func TestCheckNoticesAnOldOperator(t *testing.T) {
 			tooOld = append(tooOld, found.Cluster)
 		}
 	}
-	assert.Equal(t, []string{"demo-01"}, tooOld)
-	assert.False(t, slices.ContainsFunc(result.Skipped, func(s string) bool { return strings.Contains(s, "old-operator") }))
+	assert.Equal(e.T, []string{"demo-01"}, tooOld)
+	assert.False(e.T, slices.ContainsFunc(result.Skipped, func(s string) bool { return strings.Contains(s, "old-operator") }))
 
 	// A reader needs no role for it, unless the cluster has taken discovery away.
 	kubectl(e, "", "apply", "-f", inRepo("deploy/components/on-call/reader.yaml"))

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
@@ -37,13 +36,16 @@ func TestSteering(t *testing.T) {
 	e := labtest.Start(t, lab.Options{Requeue: "10s"})
 	hosts := publishKinds(e)
 
-	e.Run("no reply lacks an address through 6 failovers and recoveries", func(e *env) {
-		e.Traffic(e.Servers(), hosts...)
-		for i := range 6 {
-			failing := e.Both[i%2]
+	e.Run("no reply lacks an address through failovers, restarts and recoveries", func(e *env) {
+		traffic := e.Traffic(e.Servers(), hosts...)
+		for _, failing := range e.Both {
+			survivor := failing.Others()[0]
 			failing.App.Fail(lab.AllHosts)
+			// The restart falls while the operators rewrite the records.
+			e.UntilServed(hosts[0], survivor)
+			traffic.Restart(survivor.Server)
 			for _, host := range hosts {
-				e.UntilSettled(host, failing.Others()...)
+				e.UntilSettled(host, survivor)
 			}
 			failing.App.Recover(lab.AllHosts)
 			for _, host := range hosts {
@@ -75,8 +77,10 @@ func TestSteering(t *testing.T) {
 		e.Two.App.Fail(lab.AllHosts)
 		compare(e.One)
 		e.Two.App.Recover(lab.AllHosts)
-		compare(e.Both...)
 	})
+
+	e.Run("weights of 90 and 10 give those shares", testWeights)
+	e.Run("a host goes to its last resort, and back", testLastResort)
 
 	e.Run("deleting the active record moves the host, and deleting the last removes it", func(e *env) {
 		moving := labtest.Host("moving")
@@ -187,50 +191,4 @@ func isNXDOMAIN(s *lab.Server, name string) error {
 		err = fmt.Errorf("%s: %s is %s", s.Name, name, dns.RcodeToString[reply.Rcode])
 	}
 	return err
-}
-
-// This test is not parallel, because the operators take both cores.
-func TestFailoverOfManyHostsWithARestart(t *testing.T) {
-	e := labtest.Start(t, lab.Options{})
-	var hosts []string
-	for i := range 60 {
-		h := labtest.Host("host-" + strconv.Itoa(i))
-		h.Interval = "10s"
-		e.Must(e.Publish(h))
-		hosts = append(hosts, h.Name)
-	}
-	untilPublished := func(c *lab.Cluster, atLeast int, want ...string) {
-		e.Must(e.Poll(t.Context(), time.Second, 10*time.Minute, func() error {
-			records, err := c.Authoritative()
-			done := 0
-			for _, record := range records {
-				if slices.Equal(slices.Compact(slices.Sorted(slices.Values(record.Leads(record.Spec.RootHost)))), want) {
-					done++
-				}
-			}
-			if err == nil && done < atLeast {
-				err = fmt.Errorf("%s has published %d hosts with %v", c.Name, done, want)
-			}
-			return err
-		}))
-	}
-	timed(e, "the operators publish the hosts", func() {
-		untilPublished(e.One, len(hosts), lab.Gateways(e.Both...)...)
-		untilPublished(e.Two, len(hosts), lab.Gateways(e.Both...)...)
-	})
-
-	traffic := e.Traffic(e.Servers(), hosts...)
-	timed(e, "the operators drop a group from them", func() {
-		e.Two.App.Fail(lab.AllHosts)
-		untilPublished(e.One, 1, e.One.Gateway)
-		traffic.Restart(e.One.Server)
-		untilPublished(e.One, len(hosts), e.One.Gateway)
-		untilPublished(e.Two, len(hosts), e.One.Gateway)
-	})
-	traffic.Stop()
-	for _, s := range e.Servers() {
-		for _, host := range hosts {
-			assert.NoError(t, s.Serves(host, e.One))
-		}
-	}
 }

@@ -93,10 +93,10 @@ func TestTenants(t *testing.T) {
 		traffic.StopUnmoved(e.Both...)
 	})
 
+	for _, c := range e.Both {
+		c.Operator.Kill()
+	}
 	e.Run("large records count against their own namespace, and only if they can be served", func(e *env) {
-		for _, c := range e.Both {
-			c.Operator.Kill()
-		}
 		createNamespace(e, e.Two, "bulk")
 		for i := range 6 {
 			outside := largeRecord(fmt.Sprint("outside-", i), "example.org")
@@ -122,6 +122,8 @@ func TestTenants(t *testing.T) {
 		e.Must(e.Two.Call(http.MethodDelete, "/apis/kuadrant.io/v1alpha1/namespaces/bulk/dnsrecords/inside-0", nil, nil))
 		e.Until(func() error { return hasText(e.Two.Server, "inside-4") })
 	})
+
+	e.Run("a huge object holds up no other host", testHugeObjects)
 }
 
 func createNamespace(e *env, c *lab.Cluster, name string) {

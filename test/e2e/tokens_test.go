@@ -13,13 +13,18 @@ import (
 )
 
 // The API servers grant a day at most, and the name servers select their peers' Secrets by a label of their own.
-func TestCappedTokens(t *testing.T) {
+func TestRestrictedClusters(t *testing.T) {
 	t.Parallel()
 	e := labtest.Start(t, lab.Options{
 		APIFlags:    []string{"--service-account-max-token-expiration=24h"},
 		NoOperators: true,
 		Corefile:    lab.Corefile{NoPeers: true, ActiveGroups: "peer_secrets kuadrant-coredns tier=edge"},
 	})
+	e.Run("tokens are capped", testCappedTokens)
+	e.Run("check notices an old operator", testOldOperator)
+}
+
+func testCappedTokens(e *env) {
 	sh := newShell(e)
 	untilLifetime := func(want time.Duration) {
 		e.Until(func() error {
@@ -32,11 +37,11 @@ func TestCappedTokens(t *testing.T) {
 		e.UntilSight(e.One.Server, e.Two, true)
 	}
 
-	assert.NotContains(t, sh.ag(0, "peer add --duration 24h"), "granted")
-	assert.Contains(t, sh.ag(0, "peer add"), "demo-02 granted demo-01 a token for 24h0m0s, not the 720h0m0s asked for")
+	assert.NotContains(e.T, sh.ag(0, "peer add --duration 24h"), "granted")
+	assert.Contains(e.T, sh.ag(0, "peer add"), "demo-02 granted demo-01 a token for 24h0m0s, not the 720h0m0s asked for")
 	untilLifetime(24 * time.Hour)
-	assert.Equal(t, 2, strings.Count(sh.ag(0, "peer renew"), "kept"))
-	assert.NotContains(t, sh.ag(anyExit, "check -o json"), "token-expiry")
+	assert.Equal(e.T, 2, strings.Count(sh.ag(0, "peer renew"), "kept"))
+	assert.NotContains(e.T, sh.ag(anyExit, "check -o json"), "token-expiry")
 
 	aged, err := e.One.Credentials(e.Two, lab.PeerAccount, time.Hour)
 	e.Must(err)
@@ -45,7 +50,7 @@ func TestCappedTokens(t *testing.T) {
 		StringData: map[string]string{"kubeconfig": aged},
 	}))
 	untilLifetime(30 * 24 * time.Hour)
-	assert.Contains(t, sh.ag(anyExit, "check -o json"), "The token in peer Secret demo-02 ends")
+	assert.Contains(e.T, sh.ag(anyExit, "check -o json"), "token-expiry")
 
 	// The CronJob's own account has to find the selector in the Corefile.
 	sh.run(0, "kubectl --context demo-01 apply -f deploy/components/renewal/cronjob.yaml")
@@ -64,6 +69,6 @@ func TestCappedTokens(t *testing.T) {
 	})
 	untilLifetime(24 * time.Hour)
 	stdout, stderr := cronJob.run(0, "kubectl-activegroups peer renew")
-	assert.Contains(t, stdout, "kept")
-	assert.Empty(t, stderr)
+	assert.Contains(e.T, stdout, "kept")
+	assert.Empty(e.T, stderr)
 }

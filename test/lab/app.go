@@ -11,28 +11,21 @@ import (
 // App is a cluster's application behind its gateway. It answers /health for
 // every host; POST /fail, /hang and /recover switch it, for one ?host= or for all.
 type App struct {
-	cluster   *Cluster
 	addresses []string
 
 	mu     sync.Mutex
 	server *http.Server
 	// listeners are by IP address.
 	listeners map[string]net.Listener
-	// behaviours and failNext are by host.
+	// behaviours are by host.
 	behaviours map[string]behaviour
-	failNext   map[string]bool
-	silent     Silence
-	paths      map[*Server]LinkState
 }
 
 // NewApp returns an application at some loopback addresses, not yet started. It ends with the lab.
 func (c *Cluster) NewApp(ips ...string) *App {
 	app := &App{
-		cluster:    c,
 		listeners:  map[string]net.Listener{},
 		behaviours: map[string]behaviour{},
-		failNext:   map[string]bool{},
-		paths:      map[*Server]LinkState{},
 	}
 	for _, ip := range ips {
 		app.addresses = append(app.addresses, net.JoinHostPort(ip, strconv.Itoa(c.lab.AppPort)))
@@ -96,13 +89,6 @@ func (a *App) CloseAddress(ip string) {
 }
 
 func (a *App) serve(w http.ResponseWriter, r *http.Request) {
-	switch a.pathOf(r) {
-	case Silent:
-		<-r.Context().Done()
-	case Refusing:
-		Reset(w, r)
-	case Open:
-		host, _, _ := net.SplitHostPort(r.Host)
-		a.handlerFor(host).ServeHTTP(w, r)
-	}
+	host, _, _ := net.SplitHostPort(r.Host)
+	a.handlerFor(host).ServeHTTP(w, r)
 }

@@ -71,20 +71,6 @@ func (a *App) Hang(host string) {
 	a.behave(host, behaviour{http.HandlerFunc(hang), ended})
 }
 
-// FailNext makes just the next request for a host return 503, whoever sends it.
-func (a *App) FailNext(host string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.failNext[host] = true
-}
-
-// WillFailNext reports whether the request that FailNext waits for is still to come.
-func (a *App) WillFailNext(host string) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.failNext[host]
-}
-
 // Recover makes a host answer 200 again.
 func (a *App) Recover(host string) {
 	a.mu.Lock()
@@ -94,10 +80,6 @@ func (a *App) Recover(host string) {
 			close(old.ended)
 			delete(a.behaviours, name)
 		}
-	}
-	delete(a.failNext, host)
-	if host == AllHosts {
-		clear(a.failNext)
 	}
 }
 
@@ -114,10 +96,6 @@ func (a *App) handlerFor(host string) http.Handler {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, name := range []string{AllHosts, host} {
-		if a.failNext[name] {
-			delete(a.failNext, name)
-			return Status(http.StatusServiceUnavailable)
-		}
 		if set, found := a.behaviours[name]; found {
 			return set.handler
 		}

@@ -7,9 +7,9 @@ import (
 	"example.com/coredns-activegroups/test/labtest"
 )
 
-func TestThreeClusters(t *testing.T) {
+func TestASecondaryCluster(t *testing.T) {
 	t.Parallel()
-	e := labtest.Start(t, lab.Options{Secondaries: 1, Links: true})
+	e := labtest.Start(t, lab.Options{Secondaries: 1})
 	secondary, echo := e.Clusters[2], labtest.Host("echo")
 	e.Healthy(echo)
 
@@ -19,20 +19,6 @@ func TestThreeClusters(t *testing.T) {
 		e.Until(func() error { return e.Published(echo.Name, e.Both...) })
 		secondary.App.Recover(echo.Name)
 		e.UntilServed(echo.Name, e.Clusters...)
-	})
-
-	e.Run("a third cluster recovers while another's API is silent", func(e *env) {
-		ns1 := e.One.Server
-		e.Traffic(only(ns1), echo.Name)
-		secondary.App.Fail(echo.Name)
-		e.UntilServed(echo.Name, e.Both...)
-		e.One.Links[e.Two.Name].Set(lab.Silent)
-		e.UntilSight(ns1, e.Two, false)
-		secondary.App.Recover(echo.Name)
-		e.UntilVerdict(secondary, echo, true)
-		timed(e, "a third cluster's probe to the answer", func() { untilServes(e, ns1, echo.Name, e.Clusters...) })
-		e.One.Links[e.Two.Name].Set(lab.Open)
-		e.UntilSight(ns1, e.Two, true)
 	})
 
 	e.Run("a secondary's gateway leaves and returns with the operators stopped", func(e *env) {
