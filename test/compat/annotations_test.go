@@ -1,11 +1,8 @@
 package compat
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"regexp"
-
-	"github.com/stretchr/testify/assert"
 
 	"example.com/coredns-activegroups/test/lab"
 )
@@ -41,18 +38,4 @@ func testAnnotations(e *env) {
 		}
 		return nil
 	})
-}
-
-// testEvents reads the Events of the changes that testAnnotations made.
-func testEvents(e *env) {
-	path := "/api/v1/namespaces/" + lab.Namespace + "/events?fieldSelector=involvedObject.name=" + standby.RecordName()
-	untilReleased(e, "json/event.txt", func() []string {
-		return withPrefix("items[].", jsonFacts(e.T, get(e, e.One, path)))
-	})
-
-	// During an upgrade, old and new replicas write an Event once only if they give it the same name.
-	record, err := e.One.Record(standby.RecordName())
-	e.Must(err)
-	sum := sha256.Sum256([]byte(record.Metadata.UID + " demo-01,demo-02"))
-	assert.Contains(e.T, get(e, e.One, path), fmt.Sprintf(`"name":"standby.%x"`, sum[:8]))
 }

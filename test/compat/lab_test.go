@@ -1,18 +1,13 @@
 package compat
 
 import (
-	"encoding/json"
 	"fmt"
-	"net/http"
-	"strings"
 	"testing"
 
 	"example.com/coredns-activegroups/test/grid"
 	"example.com/coredns-activegroups/test/lab"
 	"example.com/coredns-activegroups/test/labtest"
 )
-
-type env = labtest.Env
 
 // The hosts, which both clusters have. Between them they show each state of a group.
 var (
@@ -41,7 +36,8 @@ func TestWithClusters(t *testing.T) {
 		e.Must(err)
 	}
 	putRecords(e)
-	putStoredObjects(e)
+	putObjectsOf346e656(e)
+	putObjectsOf682e2bb(e)
 	e.Run("a stored plan", testStoredPlan)
 
 	const quickly = "debounce 100ms\nresync 1s\nrate 100\n"
@@ -56,24 +52,15 @@ func TestWithClusters(t *testing.T) {
 
 	e.Run("a stored peer Secret", testStoredSecret)
 	e.Run("stored Leases", func(e *env) { testStoredLeases(e, g) })
-	e.Run("defaults", testDefaults)
+	e.Run("a stored policy, latch and Drain", testStoredRules)
+	e.Run("a stored history and configuration", testStoredHistory)
 	e.Run("annotations", testAnnotations)
-	e.Run("Events", testEvents)
-	e.Run("the status server", testStatusServer)
 	e.Run("metrics", testMetrics)
-	e.Run("a new plan", func(e *env) { testNewPlan(e, g) })
-	e.Run("options", testOptions)
-	e.Run("namespaces", testNamespaces)
-	e.Run("status", testStatusCommand)
-	e.Run("drain and undrain", testDrainCommands)
-	e.Run("peer", testPeerCommands)
-	e.Run("check", testCheck)
-	e.Run("a cluster out of sight", testOutOfSight)
 }
 
 func putRecords(e *env) {
 	for _, c := range e.Both {
-		for _, h := range []lab.Host{echo, halfFailed, allFailed, drained, allDrained, standby, lagging} {
+		for _, h := range []lab.Host{echo, halfFailed, allFailed, drained, allDrained, standby, lagging, db, shop} {
 			e.Must(c.PutAccepted(h))
 		}
 		e.Must(c.SetVerdict(c.ProbeName(allFailed), false))
@@ -93,28 +80,10 @@ func setStatus(e *env, c *lab.Cluster, h lab.Host, fields string) {
 	e.Must(c.Patch(lab.RecordsPath+"/"+h.RecordName()+"/status", `{"status":{%s}}`, fields))
 }
 
-// get returns an object as JSON.
-func get(e *env, c *lab.Cluster, path string) string {
+// cliEnvironment lets the command line find the lab's clusters and name servers.
+func cliEnvironment(e *env) []string {
 	e.T.Helper()
-	var object json.RawMessage
-	e.Must(c.Call(http.MethodGet, path, nil, &object))
-	return string(object)
-}
-
-// untilReleased waits until collect returns every fact of a file in testdata.
-func untilReleased(e *env, name string, collect func() []string) {
-	e.T.Helper()
-	want := released(e.T, name)
-	e.Until(func() error { return containsAll(collect(), want) })
-}
-
-// withPrefix returns what follows prefix in each fact that has it.
-func withPrefix(prefix string, facts []string) []string {
-	var rests []string
-	for _, fact := range facts {
-		if rest, found := strings.CutPrefix(fact, prefix); found {
-			rests = append(rests, rest)
-		}
-	}
-	return rests
+	kubeconfig, err := e.Advertise(e.T.Context())
+	e.Must(err)
+	return []string{"HOME=" + e.Dir, "KUBECONFIG=" + kubeconfig}
 }

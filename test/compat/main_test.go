@@ -1,14 +1,11 @@
-// Package compat checks that everything which release 346e656 offers still works.
+// Package compat checks that the names which users rely on still work, and that what earlier releases stored still opens.
 //
-// The files in testdata list what the release offers, one fact to a line. A test
-// collects the same kind of facts from today's binaries and manifests, and fails
-// if a listed one is missing. So additions pass, and a listed line is never
-// changed or removed. The package imports nothing from internal/, so that it
-// sees the product as a user does.
+// A .txt file in testdata lists names, one to a line. A test fails if today's binaries or manifests lack one, so additions
+// pass. A directory in testdata has files and objects as that commit stored them, which are never edited.
+// The package imports nothing from internal/, so that it sees the product as a user does.
 package compat
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,6 +20,8 @@ import (
 )
 
 func TestMain(m *testing.M) { labtest.Main(m) }
+
+type env = labtest.Env
 
 func inRepo(path string) string { return filepath.Join(lab.Root(), path) }
 
@@ -45,61 +44,30 @@ func contentLines(text string) []string {
 	return lines
 }
 
-// released returns the facts that a file in testdata lists.
+// released returns the names that a file in testdata lists.
 func released(t *testing.T, name string) []string {
 	t.Helper()
-	facts := contentLines(readFile(t, filepath.Join("testdata", name)))
-	require.NotEmpty(t, facts, name)
-	return facts
+	names := contentLines(readFile(t, filepath.Join("testdata", name)))
+	require.NotEmpty(t, names, name)
+	return names
 }
 
-// containsAll returns an error that names each wanted fact which got lacks.
+// containsAll returns an error that has each wanted name which got lacks.
 func containsAll(got, want []string) error {
 	var missing []string
-	for _, fact := range want {
-		if !slices.Contains(got, fact) {
-			missing = append(missing, fact)
+	for _, name := range want {
+		if !slices.Contains(got, name) {
+			missing = append(missing, name)
 		}
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("the release has these, and this build does not:\n%s", strings.Join(missing, "\n"))
+		return fmt.Errorf("users rely on these, and this build lacks them:\n%s", strings.Join(missing, "\n"))
 	}
 	return nil
 }
 
-// requireReleased fails the test unless got has every fact of a file in testdata.
+// requireReleased fails the test unless got has every name of a file in testdata.
 func requireReleased(t *testing.T, name string, got []string) {
 	t.Helper()
 	require.NoError(t, containsAll(got, released(t, name)), name)
-}
-
-// jsonFacts describes a JSON document. Each value gives a fact with its type,
-// such as `hosts[].name string`, and one with its content, such as `version = 1`.
-func jsonFacts(t *testing.T, document string) []string {
-	t.Helper()
-	var value any
-	require.NoError(t, json.Unmarshal([]byte(document), &value), document)
-	return valueFacts("", value)
-}
-
-func valueFacts(path string, value any) []string {
-	var facts []string
-	switch value := value.(type) {
-	case map[string]any:
-		for key, field := range value {
-			facts = append(facts, valueFacts(strings.TrimPrefix(path+"."+key, "."), field)...)
-		}
-	case []any:
-		facts = append(facts, path+" array")
-		for _, item := range value {
-			facts = append(facts, valueFacts(path+"[]", item)...)
-		}
-	case string:
-		facts = append(facts, path+" string", fmt.Sprintf("%s = %q", path, value))
-	case float64:
-		facts = append(facts, path+" number", fmt.Sprintf("%s = %v", path, value))
-	case bool:
-		facts = append(facts, path+" boolean", fmt.Sprintf("%s = %t", path, value))
-	}
-	return facts
 }

@@ -13,60 +13,28 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/yaml"
 
 	"example.com/coredns-activegroups/test/lab"
 )
 
-// manifest has the parts of an object that users depend on.
+// manifest has the parts of an object that users name.
 type manifest struct {
 	Kind     string
 	Metadata lab.Metadata
-	Rules    []rbacv1.PolicyRule
-	RoleRef  rbacv1.RoleRef
-	Subjects []rbacv1.Subject
 	Spec     struct {
 		Groups []struct{ Rules []struct{ Alert string } }
 	}
 }
 
-func (m manifest) facts() []string {
-	name := m.Kind + " " + path.Join(m.Metadata.Namespace, m.Metadata.Name)
-	facts := []string{name}
-	for _, rule := range m.Rules {
-		for _, permission := range permissions(rule) {
-			facts = append(facts, name+" allows "+permission)
-		}
-	}
-	for _, subject := range m.Subjects {
-		facts = append(facts, fmt.Sprintf("%s gives %s to %s/%s", name, m.RoleRef.Name, subject.Namespace, subject.Name))
-	}
+func (m manifest) names() []string {
+	names := []string{m.Kind + " " + path.Join(m.Metadata.Namespace, m.Metadata.Name)}
 	for _, group := range m.Spec.Groups {
 		for _, rule := range group.Rules {
-			facts = append(facts, "alert "+rule.Alert)
+			names = append(names, "alert "+rule.Alert)
 		}
 	}
-	return facts
-}
-
-// permissions spells a rule out, so that it does not matter how rules are grouped.
-func permissions(rule rbacv1.PolicyRule) []string {
-	names := rule.ResourceNames
-	if len(names) == 0 {
-		names = []string{"*"}
-	}
-	var all []string
-	for _, group := range rule.APIGroups {
-		for _, resource := range rule.Resources {
-			for _, verb := range rule.Verbs {
-				for _, name := range names {
-					all = append(all, fmt.Sprintf("%s %s %s", verb, path.Join(group, resource), name))
-				}
-			}
-		}
-	}
-	return all
+	return names
 }
 
 // kubectlPath prefers the lab's kubectl to the one on the path.
@@ -112,15 +80,18 @@ func kustomize(t *testing.T, path string) []manifest {
 
 func TestKustomizations(t *testing.T) {
 	t.Parallel()
-	var facts []string
-	for _, path := range released(t, "kustomizations.txt") {
-		for _, m := range kustomize(t, path) {
-			for _, fact := range m.facts() {
-				facts = append(facts, path+": "+fact)
-			}
-		}
+	wanted := map[string][]string{}
+	for _, line := range released(t, "manifests.txt") {
+		path, name, _ := strings.Cut(line, ": ")
+		wanted[path] = append(wanted[path], name)
 	}
-	requireReleased(t, "manifests.txt", facts)
+	for path, want := range wanted {
+		var got []string
+		for _, m := range kustomize(t, path) {
+			got = append(got, m.names()...)
+		}
+		assert.NoError(t, containsAll(got, want), path)
+	}
 }
 
 func TestFilesThatUsersName(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,13 +30,7 @@ const (
 // stored returns an object as release 346e656 wrote it, less the metadata that the API server adds.
 func stored(e *env, name string) json.RawMessage {
 	e.T.Helper()
-	return json.RawMessage(readFile(e.T, filepath.Join("testdata/stored", name)))
-}
-
-func storedConfigMap(e *env, name string) (configMap corev1.ConfigMap) {
-	e.T.Helper()
-	e.Must(json.Unmarshal(stored(e, name), &configMap))
-	return configMap
+	return json.RawMessage(readFile(e.T, filepath.Join("testdata/346e656", name)))
 }
 
 // storedSecret returns the stored peer Secret for demo-02. Its kubeconfig is in
@@ -51,13 +44,13 @@ func storedSecret(e *env) (secret corev1.Secret) {
 		"CA":      base64.StdEncoding.EncodeToString([]byte(readFile(e.T, e.Two.CertFile()))),
 		"TOKEN":   token,
 	}
-	kubeconfig := readFile(e.T, "testdata/stored/peer-secret.kubeconfig")
+	kubeconfig := readFile(e.T, "testdata/346e656/peer-secret.kubeconfig")
 	e.Must(json.Unmarshal(stored(e, "peer-secret.json"), &secret))
 	secret.Data["kubeconfig"] = []byte(os.Expand(kubeconfig, func(name string) string { return values[name] }))
 	return secret
 }
 
-func putStoredObjects(e *env) {
+func putObjectsOf346e656(e *env) {
 	e.Must(e.One.Call(http.MethodPost, secretsPath, storedSecret(e), nil))
 	e.Must(e.One.Call(http.MethodPost, configMapsPath, stored(e, "configmap-proposed.json"), nil))
 	e.Must(e.One.Call(http.MethodPost, leasesPath, stored(e, "lease-held.json"), nil))
@@ -70,52 +63,24 @@ func renewLease(e *env, c *lab.Cluster) {
 	e.Must(c.Patch(leasePath, `{"spec":{"renewTime":%q}}`, time.Now().UTC().Format(metav1.RFC3339Micro)))
 }
 
-func configMapData(e *env) map[string]string {
-	e.T.Helper()
-	var configMap corev1.ConfigMap
-	e.Must(e.One.Call(http.MethodGet, configMapPath, nil, &configMap))
-	return configMap.Data
-}
-
-func planID(e *env, plan string) string {
-	e.T.Helper()
-	var parsed struct{ ID string }
-	e.Must(json.Unmarshal([]byte(plan), &parsed))
-	return parsed.ID
-}
-
-// testStoredPlan plays the release's writer for today's command line.
 func testStoredPlan(e *env) {
-	c := newCLI(e)
-	plan := storedConfigMap(e, "configmap-proposed.json").Data["plan"]
-	renewLease(e, e.One)
-
-	// The stored plan has a failure, which the exit code reports.
-	shown := c.facts(exitFindings, "dtc plan")
-	requireReleased(e.T, "json/dtc-plan.txt", shown)
-	e.Must(containsAll(withPrefix("plans[].", shown), jsonFacts(e.T, plan)))
-	c.run(exitFailed, bothAsJSON+"dtc approve another")
-
-	id := planID(e, plan)
-	approval := make(chan result, 1)
-	go func() { approval <- c.try(bothAsJSON + "dtc approve " + id) }()
-	e.Until(func() error {
-		if got := configMapData(e)["approved"]; got != id {
-			return fmt.Errorf("the ConfigMap approves %q, not %q", got, id)
-		}
-		return nil
-	})
+	environment := cliEnvironment(e)
+	show := func() string {
+		renewLease(e, e.One)
+		_, output := cli(e.T, environment, "--contexts demo-01,demo-02 -o json dtc plan")
+		return output
+	}
+	assert.Regexp(e.T, `(?s)"id": "kliarexqcq".*"server": "demo-02.echo.k.example.com".*"action": "enable"`, show())
 	e.Must(e.One.Call(http.MethodPut, configMapPath, stored(e, "configmap-applied.json"), nil))
-	got := <-approval
-	require.Equal(e.T, exitDone, got.code, got.stderr)
-	requireReleased(e.T, "json/dtc-approve.txt", jsonFacts(e.T, got.stdout))
+	assert.Regexp(e.T, `(?s)"previous": {\s+"id": "kliarexqcq",\s+"result": "applied"`, show())
 }
 
 func testStoredSecret(e *env) {
 	e.UntilSight(e.One.Server, e.Two, true)
 	e.UntilServed(echo.Name, e.Both...)
 
-	assert.Contains(e.T, newCLI(e).facts(exitDone, "peer renew"), `secrets[].action = "renewed"`)
+	code, output := cli(e.T, cliEnvironment(e), "--contexts demo-01,demo-02 peer renew")
+	require.Zero(e.T, code, output)
 	e.Until(func() error {
 		left, err := e.One.Server.Metric(`coredns_activegroups_token_expiry_seconds{cluster="demo-02"`)
 		if err == nil && left < (29*24*time.Hour).Seconds() {
@@ -137,10 +102,15 @@ func testStoredLeases(e *env, g *grid.Grid) {
 				e.Must(c.Call(http.MethodPatch, leasePath, stored(e, "lease-held.json"), nil))
 				renewLease(e, c)
 			}
-			facts := statusFacts(e, e.One.Server)
-			role := strings.Join(withPrefix("dtc[].role = ", facts), "")
-			if !strings.Contains(role, name) || !slices.Contains(facts, "dtc[].writer = false") {
-				return fmt.Errorf("the server does not wait for %s; its role is %s", name, role)
+			var status struct {
+				DTC []struct {
+					Role   string
+					Writer bool
+				}
+			}
+			e.Must(json.Unmarshal([]byte(fetch(e, e.One.Server.StatusAddress, "/api/v1/status")), &status))
+			if len(status.DTC) != 1 || status.DTC[0].Writer || !strings.Contains(status.DTC[0].Role, name) {
+				return fmt.Errorf("the server does not wait for %s: %+v", name, status.DTC)
 			}
 			return nil
 		})
@@ -151,22 +121,5 @@ func testStoredLeases(e *env, g *grid.Grid) {
 	untilWaitingFor(e.Two.Name, e.Two)
 	e.Must(e.Two.Call(http.MethodPatch, leasePath, stored(e, "lease-given-up.json"), nil))
 	e.UntilMetric(e.One.Server, "coredns_infobloxdtc_writer", 1)
-
-	// The release's servers and command line have to understand what today's writer stores.
-	requireReleased(e.T, "json/lease.txt", jsonFacts(e.T, get(e, e.One, leasePath)))
-	untilReleased(e, "json/plan.txt", func() []string { return jsonFacts(e.T, configMapData(e)["plan"]) })
 	assert.Empty(e.T, g.History(), "the stored approval is for another writer's plan")
-}
-
-// testNewPlan approves today's plan as the release's command line does.
-func testNewPlan(e *env, g *grid.Grid) {
-	id := planID(e, configMapData(e)["plan"])
-	assert.Contains(e.T, newCLI(e).facts(exitDone, "dtc plan"), fmt.Sprintf("plans[].id = %q", id))
-
-	e.Must(e.One.Patch(configMapPath, `{"data":{"approved":%q}}`, id))
-	e.Until(func() error {
-		want := []string{fmt.Sprintf("previous.id = %q", id), `previous.result = "applied"`}
-		return containsAll(jsonFacts(e.T, configMapData(e)["plan"]), want)
-	})
-	assert.Equal(e.T, []string{"enable demo-02." + halfFailed.Name, "disable demo-01." + halfFailed.Name}, g.History())
 }

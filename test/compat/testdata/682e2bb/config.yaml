@@ -1,0 +1,4 @@
+contexts:
+- demo-01
+- demo-02
+version: 1
