@@ -90,9 +90,8 @@ plant:
 	go run ./test/sim/plant
 
 test-e2e: lab-tools bin/deploy-crds helm
-	go test -count=1 ./test/standalone
-	go test -count=1 ./test/compat
-	go test -count=1 -timeout 35m -parallel 3 ./test/e2e
+	go test -count=1 ./test/standalone ./test/compat
+	go test -count=1 -timeout 20m -parallel 3 ./test/e2e
 
 # Needs zip, unzip and git's history, so it is no part of `make test`.
 test-release: lab-tools
@@ -102,7 +101,7 @@ test-release: lab-tools
 # The tests have no network, so the modules that the image needs are fetched first.
 test-system: lab-tools
 	go mod download
-	go test -count=1 -timeout 20m ./test/system
+	go test -count=1 -timeout 20m -parallel 3 ./test/system
 
 # The benchmark needs dnsperf, two cores, and the packages that build/install-system.sh installs.
 # PEER is the server to compare with. `make bench PEER=` compares with none.

@@ -61,7 +61,7 @@ func deployBase(e *env) corev1.Pod {
 }
 
 // The first cluster's name server is a pod of deploy/base, with the shipped Corefile.
-func TestTheServerAsItIsDeployed(t *testing.T) {
+func testDeployedServer(t *testing.T) {
 	e := labtest.Start(t, lab.Options{NoOperators: true, NoServers: true})
 	c := startContainer(e, deployBase(e))
 	e.One.Server = c.Server

@@ -20,7 +20,7 @@ static 60 A   192.0.2.7
 www    60 A   192.0.2.8
 `
 
-func TestAWholeSignedZoneThroughAValidatingResolver(t *testing.T) {
+func testSignedZone(t *testing.T) {
 	e := labtest.Start(t, resolvers.LabOptions("within 5s"))
 	key, keyFile := e.SigningKey()
 	zoneFile, err := e.WriteFile("static.zone", staticZone)

@@ -21,6 +21,7 @@ import (
 // firewalledGroup is the group ID of the name server that the firewall singles out.
 const firewalledGroup = 5302
 
+// This test is not parallel, because the firewall would cut off other labs' gateways too.
 func TestDroppedPacketsWithin5s(t *testing.T) {
 	// The second cluster alone serves, so a resolver always holds the address that is at stake.
 	e := labtest.Start(t, resolvers.LabOptions("within 5s\npriority demo-02 demo-01"))

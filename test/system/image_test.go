@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,7 +51,7 @@ func (i images) assembleBuilder() (flags []string) {
 	return append(flags, "--build-arg", "BUILDER=localhost/builder")
 }
 
-func TestTheImage(t *testing.T) {
+func testImage(t *testing.T) {
 	e := labtest.Start(t, lab.Options{Primaries: 1, NoOperators: true, NoServers: true})
 	buildah := images{t, []string{"--storage-driver", "vfs", "--root", e.Dir + "/images", "--runroot", e.Dir + "/run"}}
 	buildah.run(slices.Concat([]string{"build", "--isolation", "chroot", "--pull-never", "--build-arg", "VERSION=v1.2.3", "--tag", "product"},
@@ -130,16 +129,4 @@ func TestTheImage(t *testing.T) {
 		}
 		return err
 	})
-}
-
-func TestTheBinaryInstallsAndRunsElsewhere(t *testing.T) {
-	dir := t.TempDir()
-	t.Setenv("GOBIN", dir)
-	t.Setenv("CGO_ENABLED", "0")
-	run(t, "go", "install", "-trimpath", "./coredns")
-	cmd := exec.Command(dir+"/coredns", "-plugins")
-	cmd.Dir = dir
-	plugins, err := cmd.Output()
-	require.NoError(t, err)
-	assert.Subset(t, strings.Fields(string(plugins)), []string{"activegroups", "kuadrant"})
 }

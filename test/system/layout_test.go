@@ -79,6 +79,7 @@ func colourOf(b *browser, selector string) string {
 
 // TestThePageInABrowser serves real decisions with the real handler. It needs no cluster, so it can have many hosts.
 func TestThePageInABrowser(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	var view atomic.Pointer[page.View]
 	serve := func(shown *page.View) *httptest.Server {

@@ -23,6 +23,16 @@ func TestMain(m *testing.M) {
 	os.Exit(1)
 }
 
+// These take turns at the port, beside the tests that do not need it.
+func TestOnPort53(t *testing.T) {
+	t.Parallel()
+	t.Run("the server as it is deployed", testDeployedServer)
+	t.Run("a migration keeps a pod ready", testMigration)
+	t.Run("the image", testImage)
+	t.Run("a real resolver is not stranded", testResolverIsNotStranded)
+	t.Run("a whole signed zone through a validating resolver", testSignedZone)
+}
+
 // rerunInNamespace returns only if it fails.
 func rerunInNamespace() error {
 	if os.Geteuid() != 0 {

@@ -92,7 +92,7 @@ func setCorefile(e *env, text string) {
 	e.Must(e.One.Patch(serverNamespacePath+"/configmaps/kuadrant-coredns", `{"data":{"Corefile":%q}}`, text))
 }
 
-func TestMigrationKeepsAPodReady(t *testing.T) {
+func testMigration(t *testing.T) {
 	e := labtest.Start(t, lab.Options{Primaries: 1, NoOperators: true, NoServers: true})
 	run(t, "cp", "-r", "deploy", kuadrantsInstall, e.Dir)
 	// The lab has applied what step 1 is to add.

@@ -77,6 +77,7 @@ func passesPromtool(t *testing.T, tests string) {
 }
 
 func TestEachAlertIsTestedAndHasARunbook(t *testing.T) {
+	t.Parallel()
 	passesPromtool(t, readRepo(t, ruleTestsPath))
 
 	fires, staysQuiet := map[string]bool{}, map[string]bool{}
@@ -104,6 +105,7 @@ func TestEachAlertIsTestedAndHasARunbook(t *testing.T) {
 }
 
 func TestAFailureOf400HostsIsOneAlertOfEachKind(t *testing.T) {
+	t.Parallel()
 	var inputs strings.Builder
 	for i := range 400 {
 		for _, series := range []string{
@@ -190,6 +192,7 @@ func testedSelectors(t *testing.T) []string {
 
 // The rule tests show that the rules work on their input. This shows that real servers export such input.
 func TestEveryQueryRunsAgainstTheLab(t *testing.T) {
+	t.Parallel()
 	e := labtest.Start(t, lab.Options{})
 	breakEverything(e)
 

@@ -16,6 +16,7 @@ import (
 )
 
 func TestTheStatusPage(t *testing.T) {
+	t.Parallel()
 	e := labtest.Start(t, lab.Options{Corefile: lab.Corefile{Status: true}})
 	page := "http://" + e.One.Server.StatusAddress + "/"
 	echo, shop, search := labtest.Host("echo"), labtest.Host("shop"), labtest.Host("search")

@@ -58,6 +58,7 @@ func portOf(address string) string {
 }
 
 func TestRealSecondariesFollowFailovers(t *testing.T) {
+	t.Parallel()
 	e := labtest.Start(t, lab.Options{NoServers: true, NoOperators: true})
 	ns := e.One.Server
 	bindAddress, knotAddress := e.Address(), e.Address()

@@ -114,6 +114,7 @@ func (s shape) isAnsweredWith(got, want []string) error {
 	return fmt.Errorf("%s has %v, not %v", s.name, got, want)
 }
 
+// This test is not parallel, because the operators take both cores.
 func TestEveryShapeOfGateway(t *testing.T) {
 	gateways, hostsFile := newGateways()
 	shapes := allShapes()

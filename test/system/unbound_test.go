@@ -16,7 +16,7 @@ import (
 
 const addressTTL = 2
 
-func TestARealResolverIsNotStranded(t *testing.T) {
+func testResolverIsNotStranded(t *testing.T) {
 	// Only a long objective leaves the CNAMEs a TTL that outlasts the failover.
 	e := labtest.Start(t, resolvers.LabOptions("within 20m"))
 	e.Must(resolvers.Delegate(t.Context(), e.Lab))
