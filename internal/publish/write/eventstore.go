@@ -99,7 +99,7 @@ func storeEvent(ctx context.Context, api kube.API, o *occurrence) error {
 
 // statesHash leaves out the causes, so it is the same in every replica.
 func (o *occurrence) statesHash() string {
-	sum := sha256.Sum256([]byte(fmt.Sprint(o.Groups)))
+	sum := sha256.Sum256(fmt.Append(nil, o.Groups))
 	return fmt.Sprintf("%x", sum[:8])
 }
 
