@@ -24,15 +24,12 @@ var allowed = []string{
 	module + "internal/kubectl/saved",
 	module + "internal/kubectl/views",
 
-	// The pure model, with which it decides as the servers do.
+	// The pure rule that chooses among groups, for previews, and what package report needs. The model is not among them.
 	module + "internal/object",
 	module + "internal/failover/decide",
 	module + "internal/failover/health",
-	module + "internal/failover/model",
-	module + "internal/view/objective",
 	module + "internal/failover/policy",
 	module + "internal/failover/result",
-	module + "internal/view/slips",
 	module + "internal/deadline",
 	module + "internal/wording",
 	module + "internal/dnsutil",

@@ -51,21 +51,22 @@ func (l *Latch) Equal(other *Latch) bool { return reflect.DeepEqual(l, other) }
 // One with no group that serves has been lifted, and only carries the counter on.
 type LatchSpec struct {
 	// Counter orders a scope's latches and promotions. Clocks would not do, because they differ between clusters.
-	Counter int64
+	Counter int64 `json:"counter"`
 	// Serving has the groups that took the traffic, sorted, and Tier is their tier at that time.
-	Serving []string
-	Tier    int
+	Serving []string `json:"serving,omitempty"`
+	Tier    int      `json:"tier"`
 	// Out has the groups that stay out until a promotion, sorted.
-	Out []string
+	Out []string `json:"out,omitempty"`
 	// Forced keeps all other groups out, until one that was promoted while unhealthy has become healthy.
-	Forced bool
+	Forced bool `json:"forced,omitempty"`
 	// Addresses are those of Serving. They are answered if no cluster has a record of those groups any more.
-	Addresses []string
+	Addresses []string `json:"addresses,omitempty"`
 
 	// Policy is the NAMESPACE/NAME of the FailoverPolicy that asked for it. Only that one can lift it.
-	Policy string
+	Policy string `json:"policy,omitempty"`
 	// Why says what moved the traffic, and By who promoted the group, if a person did.
-	Why, By string
+	Why string `json:"why,omitempty"`
+	By  string `json:"by,omitempty"`
 }
 
 // WhyPromoted is the Why of a promotion. It is part of the stored format, because a promotion need not name its author.

@@ -79,8 +79,6 @@ const (
 	MaxListedIDs = 20500
 	// MaxListedValues is the most different findings, and the most different active sets.
 	MaxListedValues = 1000
-	// MaxListedPolicyBytes is the most that the FailoverPolicies in a name server's verdicts may take.
-	MaxListedPolicyBytes = 32 << 10
 	// MaxVerdictLifetime is the longest that verdicts may stand without a renewal.
 	MaxVerdictLifetime = 5 * time.Minute
 )

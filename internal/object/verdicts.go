@@ -103,9 +103,6 @@ type StoredVerdicts struct {
 	RenewSeconds    float64 `json:"renewSeconds"`
 	// WithinSeconds is the server's `within`, if it has one.
 	WithinSeconds float64 `json:"withinSeconds,omitempty"`
-	// Policies has the `within` in seconds, or 0 for none, that the server checks the hosts of a FailoverPolicy by.
-	// The key is its NAMESPACE/NAME. Only those that set `within` or `fall` for a site in the server's cluster are listed.
-	Policies map[string]float64 `json:"policies,omitempty"`
 	// Priority is the server's `priority` as the Corefile has it, so that others can report a different one. It is absent if that is not known.
 	Priority *string `json:"priority,omitempty"`
 	// Spacing is how many times longer than planned the server's checks may take, because it has too many.
@@ -136,9 +133,7 @@ type StoredSet struct {
 type CheckSpeed struct {
 	// Within is its `within`, or zero if it has none.
 	Within time.Duration
-	// Policies has its `within` for the hosts of each FailoverPolicy that changes its pace, by NAMESPACE/NAME.
-	Policies map[string]time.Duration
-	// Own is set for the server that reads this. It follows every policy that it knows, and lists none.
+	// Own is set for the server that reads this.
 	Own bool
 	// Spacing is how many times longer than planned they may take.
 	Spacing float64
@@ -197,8 +192,6 @@ func parseVerdicts(text string) (*Verdicts, error) {
 		return nil, errors.New("the annotation " + VerdictsAnnotation + " is missing or is not valid")
 	case stored.LifetimeSeconds <= 0 || stored.LifetimeSeconds > MaxVerdictLifetime.Seconds():
 		return nil, fmt.Errorf("their lifetime is not between 0 and %s", MaxVerdictLifetime)
-	case policyListBytes(stored.Policies) > MaxListedPolicyBytes:
-		return nil, fmt.Errorf("their list of policies is over %d bytes", MaxListedPolicyBytes)
 	}
 	findings, findingsErr := parseFindings(stored.Findings)
 	sets, setsErr := parseSets(stored.Sets)
@@ -210,7 +203,6 @@ func parseVerdicts(text string) (*Verdicts, error) {
 		Renewal:  parseSeconds(stored.RenewSeconds),
 		Speed: CheckSpeed{
 			Within:   parseSeconds(stored.WithinSeconds),
-			Policies: parsePolicyObjectives(stored.Policies),
 			Spacing:  min(max(stored.Spacing, 1), maxSpacing),
 		},
 		Priority: parseCorefilePriority(stored.Priority),
@@ -236,27 +228,8 @@ func parseSeconds(seconds float64) time.Duration {
 	return time.Duration(min(max(seconds, 0), LongestWithin.Seconds()) * float64(time.Second))
 }
 
-func parsePolicyObjectives(stored map[string]float64) map[string]time.Duration {
-	if len(stored) == 0 {
-		return nil
-	}
-	objectives := make(map[string]time.Duration, len(stored))
-	for name, seconds := range stored {
-		objectives[name] = parseSeconds(seconds)
-	}
-	return objectives
-}
 
-// ListedPolicyBytes returns what a policy counts towards MaxListedPolicyBytes: its name, and room for its objective.
-func ListedPolicyBytes(name string) int { return len(name) + len(`"":86399.999,`) }
 
-func policyListBytes(stored map[string]float64) int {
-	size := 0
-	for name := range stored {
-		size += ListedPolicyBytes(name)
-	}
-	return size
-}
 
 // maxSpacing keeps a worst case that is worked out from a spacing within a time.Duration.
 const maxSpacing = 1000
@@ -317,9 +290,6 @@ func verdictsBytesIfLarge(verdicts *Verdicts) int {
 	}
 	for _, set := range verdicts.Sets.Values() {
 		size += sizeOfTexts(set)
-	}
-	for name := range verdicts.Speed.Policies {
-		size += ListedPolicyBytes(name)
 	}
 	return ifOver(size, ordinaryBytes)
 }

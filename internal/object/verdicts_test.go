@@ -69,9 +69,6 @@ func TestEachLimitOnVerdicts(t *testing.T) {
 		{"different findings", MaxListedValues, func(v *StoredVerdicts, n int) { v.Findings = make([]StoredFinding, n) }},
 		{"or sets", MaxListedValues, func(v *StoredVerdicts, n int) { v.Sets = make([]StoredSet, n) }},
 		{"groups in a set", MaxGroups, func(v *StoredVerdicts, n int) { v.Sets = []StoredSet{{Groups: make([]string, n)}} }},
-		{"list of policies", MaxListedPolicyBytes, func(v *StoredVerdicts, n int) {
-			v.Policies = map[string]float64{strings.Repeat("p", n-ListedPolicyBytes("")): 5}
-		}},
 	} {
 		assert.Empty(t, readStored(t, func(v *StoredVerdicts) { tc.fill(v, tc.limit) }).Refusal, tc.refusal)
 		assert.Contains(t, readStored(t, func(v *StoredVerdicts) { tc.fill(v, tc.limit+1) }).Refusal, tc.refusal)

@@ -20,7 +20,7 @@ import (
 	"example.com/coredns-activegroups/internal/logging/logtest"
 	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/object/objecttest"
-	"example.com/coredns-activegroups/internal/view/objective"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // These tests are of the real loops and their wiring. What a fleet decides is tested in test/sim.
@@ -128,7 +128,7 @@ func TestWhatIsNotActedOnIsReportedByAPeer(t *testing.T) {
 		home.checker.Set(addressA, checktest.TurnsAway)
 		other.checker.Set(addressA, checktest.TurnsAway)
 		assert.Equal(t, "a a", activeAfter(long, home, other))
-		worst := objective.Of(other.Results.Latest(), other.Results.Latest().Host(echo), objective.Serving{Steered: true})
+		worst := report.BoundOf(other.Results.Latest(), other.Results.Latest().Host(echo), report.Serving{Steered: true})
 		assert.Contains(t, worst.Unbounded, "returned 429", "every server knows that a hang would go unnoticed")
 	})
 }

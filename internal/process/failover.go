@@ -13,17 +13,18 @@ import (
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/logging"
 	"example.com/coredns-activegroups/internal/object"
-	"example.com/coredns-activegroups/internal/publish/changelog"
 	"example.com/coredns-activegroups/internal/publish/history"
 	"example.com/coredns-activegroups/internal/publish/verdicts"
 	"example.com/coredns-activegroups/internal/publish/write"
+	"example.com/coredns-activegroups/internal/view/findings"
 	"example.com/coredns-activegroups/internal/view/metrics"
-	"example.com/coredns-activegroups/internal/view/objective"
 	"example.com/coredns-activegroups/internal/view/page"
 	"example.com/coredns-activegroups/internal/view/report"
-	"example.com/coredns-activegroups/internal/view/sliplog"
 )
+
+var log = logging.New("activegroups")
 
 // Failover is one running decision, with the consumers that the activegroups stanza asks for.
 type Failover struct {
@@ -31,7 +32,7 @@ type Failover struct {
 
 	localCluster string
 	history      *history.Store
-	slips        *sliplog.Watcher
+	findings     *findings.Watcher
 	// connect is for the zones that follow the decision, so that they start from the same stored state.
 	connect object.Connector
 
@@ -71,13 +72,12 @@ func (p *Parts) startFailover(ctx context.Context, config policy.Config, lease k
 		oldHistory = predecessor.history
 	}
 
+	log.Infof("To fail over %s", config.Policy.Objective())
 	results := result.NewFeed()
 	if config.StateDirectory != "" {
 		inputs.Connect, inputs.Stored = p.keepState(ctx, config, results)
 	}
-	results.Follow(ctx, changelog.Write)
 	results.Follow(ctx, new(history.RulesLog).Write)
-	slipWatcher := sliplog.Follow(ctx, results, config.Warnings)
 	local := p.connect(ctx, config.LocalCredentials)
 	historyConfig := history.Config{
 		Namespace: lease.Namespace, StateDirectory: config.StateDirectory, LocalCluster: config.LocalCluster,
@@ -87,25 +87,25 @@ func (p *Parts) startFailover(ctx context.Context, config policy.Config, lease k
 	}
 	past := history.New(ctx, historyConfig, oldHistory)
 	consumers := []report.Consumer{history.Log, metrics.CountTransitions, past.Take}
+	surveys := findings.Config{Warnings: config.Warnings, Serving: func() report.ServingFunc { return p.servingOf(results) }}
 	if config.Nudge {
 		write.Nudges(ctx, results, local, time.Duration(config.TTL)*time.Second)
 	}
 	if config.Writes {
 		write.Latches(ctx, results, local, lease.Namespace)
 		consumers = append(consumers, write.Events(ctx, local))
-		write.Statuses(ctx, results, local)
+		surveys.Surveyed = write.Statuses(ctx, local)
 	} else {
 		results.Follow(ctx, write.WarnOfUnstoredLatches())
 	}
 	results.Follow(ctx, report.Tell(consumers...))
-	serving := func() objective.ServingFunc { return p.servingOf(results) }
-	go changelog.WatchObjective(ctx, results, config.Policy, serving)
+	found := findings.Follow(ctx, results, surveys)
 
 	running := engine.Start(ctx, config, inputs, results)
 	if config.Writes {
 		verdicts.Follow(ctx, results, verdicts.Config{Local: local, Lease: lease, Refused: running.SetPublishRefusal})
 	}
-	return &Failover{Results: results, localCluster: config.LocalCluster, history: past, slips: slipWatcher, connect: inputs.Connect}
+	return &Failover{Results: results, localCluster: config.LocalCluster, history: past, findings: found, connect: inputs.Connect}
 }
 
 // predecessorOf returns a ready decision for the same local cluster: one that
@@ -142,7 +142,7 @@ func (f *Failover) servesAnyOf(zones []string) bool {
 func (p *Parts) LatestResults() []metrics.ServedResult {
 	var results []metrics.ServedResult
 	for _, f := range p.failovers.Values() {
-		results = append(results, metrics.ServedResult{Result: f.Results.Latest(), Serving: p.servingOf(f.Results), Slips: f.slips.Found()})
+		results = append(results, metrics.ServedResult{Result: f.Results.Latest(), Serving: p.servingOf(f.Results), Findings: f.findings.Findings()})
 	}
 	return results
 }
@@ -151,10 +151,7 @@ func (p *Parts) LatestResults() []metrics.ServedResult {
 func (p *Parts) ServeStatus(ctx context.Context, corefile caddy.Context, address string, f *Failover, steers bool) error {
 	return p.statusServers.Show(ctx, corefile, address, func(filter page.Filter) page.View {
 		view := page.View{
-			Describer: report.Describer{Result: f.Results.Latest(), Steers: steers, Serving: p.servingOf(f.Results)},
-		}
-		for _, slip := range f.slips.Found() {
-			view.Slips = append(view.Slips, slip.String())
+			Describer: report.Describer{Result: f.Results.Latest(), Steers: steers, Serving: p.servingOf(f.Results), Findings: f.findings.Findings()},
 		}
 		view.Transitions, view.RestoreSince = f.history.Read()
 		view.Sections = p.infobloxSections(f.Results, filter)

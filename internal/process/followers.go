@@ -8,8 +8,8 @@ import (
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/infoblox/dtc"
-	"example.com/coredns-activegroups/internal/view/objective"
 	"example.com/coredns-activegroups/internal/view/page"
+	"example.com/coredns-activegroups/internal/view/report"
 	"example.com/coredns-activegroups/internal/zone"
 	"example.com/coredns-activegroups/internal/zone/store"
 )
@@ -50,16 +50,16 @@ func (p *Parts) Zones() []*store.Store {
 }
 
 // servingOf says how the zones that are running now answer the hosts of a decision.
-func (p *Parts) servingOf(results *result.Feed) objective.ServingFunc {
+func (p *Parts) servingOf(results *result.Feed) report.ServingFunc {
 	zones := p.zones.Values()
-	return func(host string) objective.Serving {
+	return func(host string) report.Serving {
 		for _, z := range zones {
 			holdsHost := dnsutil.Closest(z.config.BlockZones, host) == z.config.Zone.Origin
 			if z.results == results && z.config.Steer && holdsHost {
-				return objective.Serving{Steered: true, MaxTTL: z.config.Zone.MaxTTL}
+				return report.Serving{Steered: true, MaxTTL: z.config.Zone.MaxTTL}
 			}
 		}
-		return objective.Serving{}
+		return report.Serving{}
 	}
 }
 

@@ -168,12 +168,12 @@ func latchFor(scope Scope, latch *object.LatchSpec) *object.LatchSpec {
 		return known
 	}
 	own := *latch
-	own.Addresses = LatchAddresses(scope.Sites, latch.Serving)
+	own.Addresses = latchAddresses(scope.Sites, latch.Serving)
 	return &own
 }
 
-// LatchAddresses returns the addresses that a latch keeps for the groups that serve a scope.
-func LatchAddresses(sites []*health.Site, serving []string) []string {
+// latchAddresses returns the addresses that a latch keeps for the groups that serve a scope.
+func latchAddresses(sites []*health.Site, serving []string) []string {
 	var addresses []string
 	for _, site := range sites {
 		if !slices.Contains(serving, site.Group) {
@@ -188,15 +188,15 @@ func LatchAddresses(sites []*health.Site, serving []string) []string {
 	return slices.Clone(addresses[:min(len(addresses), mostLatchedAddresses)])
 }
 
-// Promotion returns the latch that gives a group's tier the traffic of a decision, and keeps the earlier tiers out.
+// Promotion returns the latch that gives a group's tier the traffic, and keeps the earlier tiers out.
 // counter has to be above that of every latch that the scope, and those that go together with it, have.
-func (d *Decision) Promotion(group string, counter int64) *object.LatchSpec {
-	tier := policy.TierOf(d.Priority, group)
+func Promotion(tiers []object.Tier, group string, counter int64) *object.LatchSpec {
+	tier := policy.TierOf(tiers, group)
 	return &object.LatchSpec{
 		Counter: counter,
 		Serving: []string{group},
 		Tier:    tier,
-		Out:     policy.GroupsBefore(d.Priority, tier),
+		Out:     policy.GroupsBefore(tiers, tier),
 		Why:     object.WhyPromoted,
 	}
 }

@@ -1,8 +1,6 @@
 package engine
 
-import (
-	"example.com/coredns-activegroups/internal/failover/result"
-)
+import "example.com/coredns-activegroups/internal/failover/result"
 
 // watchOwnersWhereNeeded starts to watch the authoritative records of each peer that has a record from
 // a namespace which is not known to own its host. The namespace may exist in that peer alone, and then

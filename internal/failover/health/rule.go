@@ -1,6 +1,10 @@
 package health
 
-import "example.com/coredns-activegroups/internal/object"
+import (
+	"fmt"
+
+	"example.com/coredns-activegroups/internal/object"
+)
 
 // This file is the rule for one address. docs/health.md has the same table, and a test keeps the two alike.
 
@@ -22,8 +26,22 @@ const (
 	Up
 )
 
-func (l Level) String() string {
-	return [...]string{"unreachable", "failing", "impaired", "unknown", "partial", "returning", "up"}[l]
+var levelNames = []string{"unreachable", "failing", "impaired", "unknown", "partial", "returning", "up"}
+
+func (l Level) String() string { return levelNames[l] }
+
+// MarshalText implements encoding.TextMarshaler.
+func (l Level) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (l *Level) UnmarshalText(text []byte) error {
+	for level := range Up + 1 {
+		if level.String() == string(text) {
+			*l = level
+			return nil
+		}
+	}
+	return fmt.Errorf("%.40q is not a level of health", text)
 }
 
 // IsDown reports whether there is evidence of a failure.

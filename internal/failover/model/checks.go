@@ -175,7 +175,7 @@ func (m *Model) followGatewayAndProbe(c *check, inSight bool, rules policy.Polic
 // mayAttempt applies `verify`.
 func (m *Model) mayAttempt(c *check) bool {
 	switch {
-	case m.config.DecidesOnce, m.config.Policy.Verify == policy.VerifyOff:
+	case m.config.Policy.Verify == policy.VerifyOff:
 		return false
 	case m.config.Policy.Verify == policy.VerifyLost:
 		// What our checks have taken out, only they can bring back.

@@ -86,7 +86,6 @@ func (m *Model) judgeOtherSites(h *host) {
 func (m *Model) judge(h *host, s *site) {
 	seen := s.health.Observation
 	seen.Gone = s.isGone()
-	seen = m.config.KnownHealth.apply(s.scope, seen)
 	previous := h.previousHealth(s.cluster.name)
 	s.health = health.Judge(seen, m.rulesOf(h.governance.policy), previous != nil && previous.Healthy())
 }

@@ -28,7 +28,7 @@ func (s *server) latch(scope string) *object.LatchSpec {
 }
 
 func (s *server) promote(scope, group string, forced bool) {
-	latch := s.latest.Scope(scope).Decision.Promotion(group, s.latch(scope).NextCounter())
+	latch := decide.Promotion(s.latest.Scope(scope).Decision.Priority, group, s.latch(scope).NextCounter())
 	latch.Forced = forced
 	latch.Policy = manualPolicy().Key.String()
 	s.putLatch("a", scope, latch)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/api/v1alpha1"
+	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/object"
 )
@@ -86,7 +87,7 @@ func (sim *latchSimulation) promote(group string) {
 		counter = max(counter, latch.NextCounter())
 	}
 	for _, host := range sim.hosts() {
-		promotion := sim.clusters[0].server.latest.Scope(host).Decision.Promotion(group, counter+1)
+		promotion := decide.Promotion(sim.clusters[0].server.latest.Scope(host).Decision.Priority, group, counter+1)
 		for _, c := range sim.clusters {
 			sim.stored[storedAt{c.name, host}] = promotion
 		}

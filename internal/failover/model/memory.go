@@ -52,7 +52,7 @@ func (m *Model) recall(c *check, rules policy.Policy, now time.Time) {
 			standing = finding.Standing
 		}
 	}
-	c.memory = health.Memory{IsIn: len(findings) > 0 && standing == "" && !m.config.DecidesOnce, WasOut: standing == object.Out && c.probe.Verdict != object.Failing}
+	c.memory = health.Memory{IsIn: len(findings) > 0 && standing == "", WasOut: standing == object.Out && c.probe.Verdict != object.Failing}
 	if standing != "" {
 		c.tally.Recall(standing, rules, now)
 		c.tally.MayHaveBeenTurnedAway()

@@ -39,10 +39,6 @@ type Config struct {
 	LocalCluster string
 	Policy       policy.Policy
 	Allow        object.Allow
-	// KnownHealth is nil on a name server.
-	KnownHealth KnownHealth
-	// DecidesOnce is for a model with no past and no future: it makes no checks, and waits for neither `fall` nor `rise`.
-	DecidesOnce bool
 }
 
 // Model is the state of all clusters and the decisions made from it.

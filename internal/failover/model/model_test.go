@@ -198,7 +198,7 @@ func TestLimitsRefuseTheExcessAndServeTheRest(t *testing.T) {
 	}
 	assert.Equal(t, "a b", s.active(echo))
 	assert.Len(t, s.activeSet("example.net."), object.MaxGroups)
-	assert.Equal(t, []string{
+	assert.ElementsMatch(t, []string{
 		"cluster b: DNSRecord /big is ignored: it has 6000 endpoints, and the limit is 5000",
 		"cluster a: group g64 is ignored in scope example.net, which is over the limit of 64 groups",
 	}, s.reported)

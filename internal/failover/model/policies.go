@@ -188,14 +188,10 @@ func (h *host) namespaces() []string {
 
 // rulesOf returns the Corefile's rules with those of a policy, which may be nil.
 func (m *Model) rulesOf(p *result.Policy) policy.Policy {
-	rules := m.config.Policy
-	if p != nil {
-		rules = rules.With(&p.Object.Spec)
+	if p == nil {
+		return m.config.Policy
 	}
-	if m.config.DecidesOnce {
-		rules.Rise, rules.HasRise = 0, true
-	}
-	return rules
+	return m.config.Policy.With(&p.Object.Spec)
 }
 
 func (m *Model) markMatching(hosts object.Hosts) {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,7 @@ type server struct {
 	checker  *checktest.Checker
 	now      time.Time
 	reported []string
+	problems []result.Problem
 	latest   result.Decisions
 }
 
@@ -102,11 +104,13 @@ func (s *server) followOrders() {
 
 func (s *server) decide() result.Changes {
 	decisions, changes := s.Decide(s.now)
-	s.latest = decisions
-	s.followOrders()
-	for _, problem := range changes.NewProblems {
-		s.reported = append(s.reported, problem.String())
+	for problem := range decisions.Problems() {
+		if !slices.Contains(s.problems, problem) {
+			s.reported = append(s.reported, problem.String())
+		}
 	}
+	s.latest, s.problems = decisions, slices.Collect(decisions.Problems())
+	s.followOrders()
 	return changes
 }
 

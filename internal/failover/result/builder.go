@@ -117,10 +117,7 @@ func (b *Builder) SetDrains(drains []Copy[*object.Drain]) {
 }
 
 // AddProblem stores a problem that has just appeared.
-func (b *Builder) AddProblem(problem Problem) {
-	b.next.problems.Set(problem)
-	b.changes.NewProblems = append(b.changes.NewProblems, problem)
-}
+func (b *Builder) AddProblem(problem Problem) { b.next.problems.Set(problem) }
 
 // DeleteProblem removes a problem that has ended.
 func (b *Builder) DeleteProblem(problem Problem) { b.next.problems.Delete(problem) }

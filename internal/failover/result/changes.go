@@ -13,8 +13,6 @@ type Changes struct {
 	Hosts []string
 	// Scopes has each new decision on a scope, oldest first. Not every one moves the active set.
 	Scopes []ScopeChange
-	// NewProblems has the problems that have appeared.
-	NewProblems []Problem
 	// Rules is set if a FailoverPolicy or a Drain has changed, or a Drain has started or ended.
 	Rules bool
 	// News is set if this server has found something that the others need to know at once.
@@ -44,14 +42,13 @@ func (c ScopeChange) EndsOutage() bool {
 	return c.Before != nil && c.After != nil && c.Before.InOutage() && !c.After.InOutage()
 }
 
-func (c *Changes) size() int { return len(c.Hosts) + len(c.Scopes) + len(c.NewProblems) }
+func (c *Changes) size() int { return len(c.Hosts) + len(c.Scopes) }
 
 func (c *Changes) add(later Changes) {
 	c.Rules = c.Rules || later.Rules
 	c.News = c.News || later.News
 	c.Hosts = extend(c.Hosts, later.Hosts)
 	c.Scopes = extend(c.Scopes, later.Scopes)
-	c.NewProblems = extend(c.NewProblems, later.NewProblems)
 }
 
 // extend is append, but makes no copy for a consumer that has kept up. later is never written to.
@@ -62,11 +59,10 @@ func extend[T any](backlog, later []T) []T {
 	return append(backlog, later...)
 }
 
-// shorten leaves one entry for each host, scope and problem. A scope's entry
+// shorten leaves one entry for each host and scope. A scope's entry
 // then leads from its first Before to its last After.
 func (c *Changes) shorten() {
 	c.Hosts = withoutRepeats(c.Hosts)
-	c.NewProblems = withoutRepeats(c.NewProblems)
 
 	var merged []ScopeChange
 	position := map[string]int{}
@@ -98,7 +94,7 @@ func withoutRepeats[T comparable](values []T) []T {
 
 // everythingIn returns the changes that lead from nothing to decisions.
 func everythingIn(decisions Decisions) Changes {
-	changes := Changes{NewProblems: slices.Collect(decisions.Problems()), Rules: true, News: true}
+	changes := Changes{Rules: true, News: true}
 	for host := range decisions.Hosts() {
 		changes.Hosts = append(changes.Hosts, host.Name)
 	}

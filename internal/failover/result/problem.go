@@ -24,22 +24,6 @@ const (
 	OnlyFromOutside ProblemKind = "only-from-outside"
 )
 
-// The kinds of slip. A slip is obeyed as it is written, so it is not among a decision's problems: package slips finds it.
-const (
-	CorefileSlip ProblemKind = "corefile-slip"
-	UnknownGroup ProblemKind = "unknown-group"
-	UnknownHost  ProblemKind = "unknown-host"
-	// PriorityConflict is a priority that differs between clusters, or that cannot do what it is for.
-	PriorityConflict ProblemKind = "priority-conflict"
-	PolicyDiffers    ProblemKind = "policy-differs"
-)
-
-// ProblemKinds lists every ProblemKind.
-var ProblemKinds = []ProblemKind{
-	BadAnnotation, RefusedRecord, DuplicatePeer, RefusedVerdicts, WrongNamespace, OverQuota, RefusedPolicy, OnlyFromOutside,
-	CorefileSlip, UnknownGroup, UnknownHost, PriorityConflict, PolicyDiffers,
-}
-
 // Problem is something in a cluster that is being ignored.
 type Problem struct {
 	Kind    ProblemKind

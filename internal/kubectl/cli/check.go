@@ -35,15 +35,14 @@ func (a *app) checkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			answers := s.heard.Ask(cmd.Context(), s.nameServers, questionsFor(hosts))
+			answers := s.heard.Ask(cmd.Context(), s.nameServers, hosts.Questions())
 			s.noteSilentServers(answers)
 			found := diagnose.Run(cmd.Context(), diagnose.Input{
 				Fleet:       s.Fleet,
-				Decisions:   s.decided.Decisions,
+				Heard:       s.heard,
 				Hosts:       hosts,
 				NameServers: s.nameServers,
 				Answers:     answers,
-				Reads:       s.askReads(cmd.Context()),
 				Parent:      parent,
 			})
 			if err := a.print(checkResult{report.Version, found, s.unreachable()}); err != nil {

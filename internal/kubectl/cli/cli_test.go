@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -85,31 +87,33 @@ func TestAnUnreadClusterGivesAPartialResult(t *testing.T) {
 	east.ServeSite("east", "127.0.1.80", true)
 	west := fleettest.NewAPI(t)
 	useClusters(t, east, west, "token: t")
-	assert.Regexp(t, `(?s)east +active.*cluster west: .*is the CRD of dnsrecords installed`,
+	assert.Regexp(t, `(?s)east +unknown.*cluster west: .*is the CRD of dnsrecords installed`,
 		run(t, exitPartial, both+"status --all"))
 
 	west.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	assert.Contains(t, run(t, exitFailed, "status --context west --request-timeout 50ms"), "does not answer")
 }
 
-func TestADrainFallsBackOnAnnotationsButNotWithAnEnd(t *testing.T) {
+func TestADrainThatTakesAnObjectIsRefusedWithoutItsKind(t *testing.T) {
 	east, west := fleettest.NewAPI(t), fleettest.NewAPI(t)
 	east.ServeSite("east", "127.0.1.80", true)
 	west.ServeSite("west", "127.0.2.80", true)
 	useClusters(t, east, west, "token: t")
-	assert.Regexp(t, `(?s)form of annotations, because no name server is known.*west lacks the Drain CRD.*made later`,
-		run(t, 0, both+"drain west --all --dry-run"))
-	assert.Contains(t, run(t, exitFailed, both+"drain west --all --for 1h"), "--for needs a Drain")
-	assert.NotContains(t, run(t, 0, both+"drain west --dry-run "+fleettest.Host), "Warning")
+	for _, flags := range []string{"--all", "--for 1h " + fleettest.Host, "--reason kernel " + fleettest.Host} {
+		assert.Regexp(t, `west lacks the Drain CRD\. To drain by annotations`, run(t, exitFailed, both+"drain west --force "+flags))
+	}
+	byName := both + "drain west --dry-run " + fleettest.Host
+	assert.Contains(t, run(t, exitFailed, byName), "without a full view, west may be the last healthy group")
+	assert.Contains(t, run(t, 0, byName+" --force"), "Dry run")
 }
 
 func TestAPromotionWarnsOfAClusterThatWasNotRead(t *testing.T) {
 	west := fleettest.NewAPI(t)
 	west.ServeSite("west", "127.0.2.80", true)
 	west.ServeList(object.Policies.Collection, "", fleettest.ManualPolicy)
-	west.ServeList(object.Latches.Collection, fleet.ServerName)
+	west.ServeList(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(fleettest.Host, 2))
 	useClusters(t, fleettest.NewAPI(t), west, "token: t")
-	assert.Contains(t, run(t, exitPartial, both+"promote west --dry-run "+fleettest.Host),
+	assert.Contains(t, run(t, exitPartial, both+"promote west --force --dry-run "+fleettest.Host),
 		"east was not read, and may hold a latch with a higher counter")
 }
 
@@ -128,4 +132,14 @@ func TestImpersonationAndExecPluginsReachTheCluster(t *testing.T) {
 
 func TestControlCharactersAreNotPrinted(t *testing.T) {
 	assert.Equal(t, `a\x1b[2J\nb`, printable("a\x1b[2J\nb"))
+}
+
+// withView serves what a name server would make of two clusters, and returns the flag for it.
+func withView(t *testing.T, east, west *fleettest.API) string {
+	view := fleettest.View(t, fleettest.Load(t, east.Cluster(t, "east"), west.Cluster(t, "west"))).Views[0].Report
+	page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		assert.NoError(t, json.NewEncoder(w).Encode(view))
+	}))
+	t.Cleanup(page.Close)
+	return "--status-urls " + page.URL + " "
 }

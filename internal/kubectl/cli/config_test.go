@@ -23,10 +23,10 @@ func useHealthyClusters(t *testing.T) (east *fleettest.API) {
 
 func TestClustersAreSetOnce(t *testing.T) {
 	useHealthyClusters(t)
-	const drain = "drain west --dry-run " + fleettest.Host
+	const drain = "drain west --force --dry-run " + fleettest.Host
 	assert.Contains(t, run(t, exitUsage, "config set --contexts east,wset"), "the choices are east, west")
 	assert.Regexp(t, `contexts +east,west +-`, run(t, 0, "config set "+both))
-	assert.Regexp(t, `(?s)the clusters are east,west, from \S+config.yaml.*east,west +east`, run(t, 0, drain))
+	assert.Regexp(t, `(?s)the clusters are east,west, from \S+config.yaml.*Dry run`, run(t, 0, drain))
 	assert.Contains(t, run(t, 0, "__complete drain w"), "west")
 	assert.Contains(t, run(t, exitFailed, drain+" --context east"), `has the group "west"`)
 
@@ -65,7 +65,7 @@ func TestABrokenFileStopsOnlyWhatNeedsIt(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(path, []byte("version: 2\n"), 0o600))
 	assert.Contains(t, run(t, exitUsage, "status"), path+": it has version 2")
-	assert.Contains(t, run(t, 0, both+"drain west --all --dry-run"), "the stored settings are ignored")
+	assert.Contains(t, run(t, 0, both+"undrain west --all --dry-run"), "the stored settings are ignored")
 	run(t, 0, "config clear")
 	assert.NoFileExists(t, path)
 }

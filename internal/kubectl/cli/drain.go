@@ -35,10 +35,10 @@ type drainResult struct {
 
 type drainFlags struct {
 	changeFlags
-	all      bool
-	duration time.Duration
-	reason   string
-	except   []string
+	all, force bool
+	duration   time.Duration
+	reason     string
+	except     []string
 }
 
 const drainExample = `  # See which addresses would leave the answers
@@ -78,7 +78,7 @@ func (a *app) drainCommand(drained bool) *cobra.Command {
 			return object.CheckGroup(args[0])
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			drain := fleet.Drain{Group: args[0], Drained: drained, All: flags.all, Except: canonicalSet(flags.except)}
+			drain := fleet.Drain{Group: args[0], Drained: drained, All: flags.all, Force: flags.force, Except: canonicalSet(flags.except)}
 			return a.drain(cmd.Context(), drain, args[1:], flags)
 		},
 	}
@@ -91,6 +91,7 @@ func (a *app) drainCommand(drained bool) *cobra.Command {
 	cmd.Example = drainExample
 	cmd.Short = "Take a group out of the answers, unless it is the last healthy one"
 	cmd.Flags().BoolVar(&flags.all, "all", false, "Every host, later ones too; with -n, those that the namespace has now")
+	cmd.Flags().BoolVar(&flags.force, "force", false, "Drain even if no other group is known to be healthy")
 	cmd.Flags().DurationVar(&flags.duration, "for", 0, "End the drain by itself after this time")
 	cmd.Flags().StringVar(&flags.reason, "reason", "", "Why the group is drained, for status to show")
 	cmd.Flags().StringSliceVar(&flags.except, "except", nil, "Hosts that --all leaves out; *.NAME is every host below NAME")
@@ -118,11 +119,11 @@ func (a *app) drain(ctx context.Context, drain fleet.Drain, names []string, flag
 	if flags.wait && len(s.nameServers) == 0 {
 		return errNoNameServers
 	}
-	warnings, err := s.chooseForm(ctx, &drain, hosts, flags)
-	if err != nil {
-		return s.withUnreachable(err)
+	warnings := s.chooseForm(ctx, &drain, flags)
+	plan, err := drain.Plan(s.Fleet, s.all, hosts)
+	if err == nil && drain.AsObject {
+		err = s.checkDrainObject(ctx, hosts)
 	}
-	plan, err := drain.Plan(s.Fleet, s.decided, hosts)
 	if err != nil {
 		return s.withUnreachable(err)
 	}
@@ -166,41 +167,32 @@ func (a *app) drain(ctx context.Context, drain fleet.Drain, names []string, flag
 	return cmp.Or(err, s.partialError())
 }
 
-// chooseForm makes a drain a Drain object if it needs one and every name server would read it.
-// If it has to make do with annotations, it says what those leave uncovered.
-func (s *snapshot) chooseForm(
-	ctx context.Context, drain *fleet.Drain, hosts []fleet.Host, flags drainFlags,
-) (warnings []string, err error) {
-	coversLaterHosts := drain.All && s.Namespace == ""
-	needsObject := coversLaterHosts || flags.duration > 0 || flags.reason != ""
-	if !drain.Drained || len(hosts) == 0 {
-		return nil, nil
+// chooseForm makes a drain a Drain object if annotations cannot hold it.
+func (s *snapshot) chooseForm(ctx context.Context, drain *fleet.Drain, flags drainFlags) (warnings []string) {
+	if !drain.Drained {
+		return nil
 	}
+	coversLaterHosts := drain.All && s.Namespace == ""
 	if drain.All && !coversLaterHosts {
 		warnings = append(warnings, "with -n, hosts that are made later are not drained")
 	}
-	if !needsObject {
-		return warnings, nil
+	if coversLaterHosts || flags.duration > 0 || flags.reason != "" {
+		drain.AsObject, drain.Reason, drain.By = true, flags.reason, s.Caller(ctx)
 	}
-
-	obstacles := slices.Concat(s.whyNotRead(ctx, fleet.Drains), s.WhyNoDrainObject(ctx, hosts))
-	why := strings.Join(obstacles, "; ")
-	switch {
-	case len(obstacles) > 0 && flags.duration > 0:
-		return nil, fmt.Errorf("refused, and nothing was written: --for needs a Drain that every name server reads, but %s", why)
-	case len(obstacles) > 0:
-		return append(warnings,
-			"the drain takes the form of annotations, because "+why,
-			"annotations cover no host that is made later, are lost with a re-created record, and do not say who drained or why",
-		), nil
-	}
-	drain.AsObject = true
-	drain.Reason = flags.reason
-	drain.By = s.Caller(ctx)
 	if flags.duration > 0 {
 		drain.Until = fromNow(flags.duration)
 	}
-	return warnings, nil
+	return warnings
+}
+
+// checkDrainObject refuses a Drain that some name server would not obey.
+func (s *snapshot) checkDrainObject(ctx context.Context, hosts fleet.Hosts) error {
+	obstacles := s.WhyNoDrainObject(ctx, s.heard, hosts)
+	if len(obstacles) == 0 {
+		return nil
+	}
+	return fmt.Errorf("refused, and nothing was written: this takes a Drain, but %s. To drain by annotations, "+
+		"name the hosts or give -n with --all, and leave out --for and --reason", strings.Join(obstacles, "; "))
 }
 
 func (r *drainResult) printText(t *textWriter) {

@@ -32,10 +32,10 @@ func (a *app) viewServers(s *snapshot) []views.Server {
 	return servers
 }
 
-// hear asks the name servers what they have decided, and adopts that.
+// hear asks the name servers what they have decided.
 func (s *snapshot) hear(ctx context.Context) {
 	s.heard = s.Hear(ctx, s.viewServers, s.nameServers)
-	s.decided = s.Adopt(s.heard)
+	s.all = s.Hosts(s.heard)
 }
 
 // missingViews says which full views cannot be had, why, and what stands in for them.
@@ -55,7 +55,7 @@ func (s *snapshot) missingViews() []string {
 	case s.heard.HasTXT():
 		notes = append(notes, "going by the name servers' TXT, which does not tell whether they find a standby healthy")
 	case len(s.heard.TXT) > 0:
-		notes = append(notes, "no name server gave its view or its TXT, so going by the probes, without `rise` or `fall`")
+		notes = append(notes, "no name server gave its view or its TXT, so only the clusters' objects are shown")
 	}
 	return notes
 }

@@ -126,7 +126,7 @@ func suggestHost(entries report.History, host string) string {
 		return ""
 	}
 	slices.Sort(names)
-	return fleet.SuggestHostName(host, slices.Compact(names))
+	return fleet.SuggestHost(host, slices.Compact(names))
 }
 
 func selectEntries(entries report.History, host string, from time.Time) []report.Transition {

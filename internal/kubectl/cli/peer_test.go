@@ -74,7 +74,10 @@ func TestPeerRemove(t *testing.T) {
 		return east, servePeers(t, east, "")
 	}
 	t.Run("another cluster serves", func(t *testing.T) {
-		_, deletions := start(t, true, fleettest.NewAPI(t))
+		west := fleettest.NewAPI(t)
+		east, deletions := start(t, true, west)
+		assert.Contains(t, run(t, exitFailed, both+"peer remove west"), "only west serves", "no name server says that east does")
+		both := both + withView(t, east, west)
 		assert.Contains(t, run(t, exitFailed, both+"peer remove wes"), "did you mean west?")
 		assert.Regexp(t, `shop.example.com +west +east +stays served`, run(t, 0, both+"peer remove west --dry-run"))
 		assert.Zero(t, deletions.Load())
@@ -110,7 +113,7 @@ func TestAForbiddenCorefileIsNotTakenForNone(t *testing.T) {
 		fmt.Fprintf(w, `{"kind":"Status","apiVersion":"v1","status":"Failure","code":403,"message":%q}`,
 			`User "al" cannot get resource "configmaps" in API group "" in the namespace "kuadrant-coredns"`)
 	})
-	out := run(t, 0, both+"drain west --all --dry-run")
+	out := run(t, 0, both+"undrain west --all --dry-run")
 	assert.Contains(t, out, "the Corefile in east cannot be read: as al, you are forbidden to get configmaps "+
 		"in namespace kuadrant-coredns (the role activegroups-reader allows it)")
 	assert.NotContains(t, out, "was found")

@@ -69,7 +69,7 @@ func (a *app) removePeers(ctx context.Context, names []string, flags removalFlag
 	if len(s.Reachable()) == 0 {
 		return s.withUnreachable(errors.New("no cluster's peers could be read"))
 	}
-	removal, err := s.PlanRemoval(s.decided, peers, names)
+	removal, err := s.PlanRemoval(s.all, peers, names)
 	if err != nil {
 		return s.withUnreachable(err)
 	}
@@ -170,7 +170,7 @@ func describeLoss(loss fleet.Loss) string {
 	case loss.HoldsLatch:
 		return "the peer holds its latch; promote another group first"
 	case loss.OnlyServer:
-		return "no other group serves it at present"
+		return "no other group is known to serve it"
 	case len(loss.Left) == 1:
 		return "stays served, with no group to fail over to"
 	}

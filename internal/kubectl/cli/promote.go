@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -49,7 +48,7 @@ func (a *app) promoteCommand() *cobra.Command {
 		},
 	}
 	flags.addTo(cmd, true)
-	cmd.Flags().BoolVar(&force, "force", false, "Promote the group even if it is unhealthy")
+	cmd.Flags().BoolVar(&force, "force", false, "Promote the group even if it is unhealthy, or no full view shows that it is healthy")
 	return cmd
 }
 
@@ -66,7 +65,7 @@ func (a *app) promote(ctx context.Context, promote fleet.Promote, name string, f
 		return usageError("%w; --wait=false does without", errNoNameServers)
 	}
 	promote.By = s.Caller(ctx)
-	promotion, err := promote.Plan(s.Fleet, s.decided, hosts[0])
+	promotion, err := promote.Plan(s.Fleet, s.all, hosts[0])
 	if err != nil {
 		return s.withUnreachable(err)
 	}
@@ -80,7 +79,7 @@ func (a *app) promote(ctx context.Context, promote fleet.Promote, name string, f
 		By:      promote.By,
 		Out:     promotion.Out,
 	}
-	r.Warnings = s.promotionWarnings(ctx)
+	r.Warnings = s.promotionWarnings()
 	var ttl time.Duration
 	if flags.waits() {
 		ttl = s.servedTTL(ctx, &promotion.Preview)
@@ -111,7 +110,7 @@ func (a *app) promote(ctx context.Context, promote fleet.Promote, name string, f
 }
 
 // promotionWarnings says what could undo a promotion, or keep it from a name server.
-func (s *snapshot) promotionWarnings(ctx context.Context) []string {
+func (s *snapshot) promotionWarnings() []string {
 	var warnings []string
 	unread := slices.Clone(s.LeftOut)
 	for _, c := range s.Clusters {
@@ -126,16 +125,13 @@ func (s *snapshot) promotionWarnings(ctx context.Context) []string {
 		warnings = append(warnings, name+" was not read, and may hold a latch with a higher counter, "+
 			"which would undo the promotion when its API is back in sight")
 	}
-	if reasons := s.whyNotRead(ctx, fleet.Latches); len(reasons) > 0 {
-		warnings = append(warnings, "a name server may not obey the promotion: "+strings.Join(reasons, "; "))
-	}
 	return warnings
 }
 
 func (r *promoteResult) printText(t *textWriter) {
 	r.printPreview(t)
 	if r.Forced {
-		t.line("%s is not healthy. Every other group stays out until it is.", r.Group)
+		t.line("%s is not known to be healthy. Every other group stays out until it is.", r.Group)
 	}
 	if len(r.Out) > 0 {
 		t.line("Latched out until promoted: %s", commaList(r.Out))

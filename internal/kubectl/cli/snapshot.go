@@ -17,11 +17,9 @@ import (
 type snapshot struct {
 	*fleet.Fleet
 	heard       fleet.Heard
-	decided     *fleet.Decided
+	all         fleet.Hosts
 	viewServers []views.Server
 	nameServers []string
-	// unasked names the clusters that may have a name server which is not among nameServers.
-	unasked []string
 	// silentServers names each name server that gave no reply, with the cause.
 	silentServers []string
 }
@@ -41,7 +39,7 @@ func (a *app) load(ctx context.Context) (*snapshot, error) {
 	return s, nil
 }
 
-// read reads the clusters, and finds their name servers. The snapshot has no decision yet.
+// read reads the clusters, and finds their name servers. The snapshot has no hosts yet.
 func (a *app) read(ctx context.Context) (*snapshot, error) {
 	if err := a.checkStatusURLs(); err != nil {
 		return nil, err
@@ -57,7 +55,6 @@ func (a *app) read(ctx context.Context) (*snapshot, error) {
 	}
 	if len(s.nameServers) == 0 {
 		s.nameServers = f.NameServers()
-		s.unasked = f.ClustersWithUnknownServers()
 	}
 	s.viewServers = a.viewServers(s)
 	return s, nil
@@ -76,30 +73,29 @@ func (a *app) noteGaps(s *snapshot) {
 		a.note(f.Settings.Note)
 	}
 	for _, forbidden := range f.Forbidden() {
-		a.note(forbidden + ", so the name servers may decide otherwise than is shown")
+		a.note(forbidden)
 	}
 }
 
 // hosts returns the named hosts or, with no names, all of them.
-func (s *snapshot) hosts(names ...string) ([]fleet.Host, error) {
-	all := s.decided.AllHosts()
+func (s *snapshot) hosts(names ...string) (fleet.Hosts, error) {
 	if len(names) == 0 {
-		return all, nil
+		return s.all, nil
 	}
-	var found []fleet.Host
+	var found fleet.Hosts
 	for _, name := range names {
-		i := indexOfHost(all, dnsutil.Canonical(name))
+		i := indexOfHost(s.all, dnsutil.Display(dnsutil.Canonical(name)))
 		if i < 0 {
-			suggestion := fleet.SuggestHost(name, all)
+			suggestion := fleet.SuggestHost(name, s.all.Names())
 			return nil, s.withUnreachable(fmt.Errorf("no cluster that was read has the host %q%s", name, suggestion))
 		}
-		found = append(found, all[i])
+		found = append(found, s.all[i])
 	}
 	return found, nil
 }
 
 // indexOfHost finds the host of that name or, failing that, the wildcard host directly below the name.
-func indexOfHost(hosts []fleet.Host, name string) int {
+func indexOfHost(hosts fleet.Hosts, name string) int {
 	if i := slices.IndexFunc(hosts, func(h fleet.Host) bool { return h.Name == name }); i >= 0 {
 		return i
 	}
@@ -107,18 +103,10 @@ func indexOfHost(hosts []fleet.Host, name string) int {
 }
 
 // ask returns the name servers' answers for each host, and notes which servers gave no reply.
-func (s *snapshot) ask(ctx context.Context, hosts []fleet.Host) [][]fleet.Answer {
-	answers := fleet.Ask(ctx, s.nameServers, questionsFor(hosts))
+func (s *snapshot) ask(ctx context.Context, hosts fleet.Hosts) [][]fleet.Answer {
+	answers := fleet.Ask(ctx, s.nameServers, hosts.Questions())
 	s.noteSilentServers(answers)
 	return answers
-}
-
-func questionsFor(hosts []fleet.Host) []fleet.Question {
-	questions := make([]fleet.Question, len(hosts))
-	for i, host := range hosts {
-		questions[i] = fleet.Question{Host: host.Name, Scope: host.Scope()}
-	}
-	return questions
 }
 
 func (s *snapshot) noteSilentServers(answers [][]fleet.Answer) {
@@ -132,34 +120,6 @@ func (s *snapshot) noteSilentServers(answers [][]fleet.Answer) {
 			s.silentServers = append(s.silentServers, failure)
 		}
 	}
-}
-
-// askReads returns which kinds each name server reads. A server answers that only for a scope, so it takes a host.
-func (s *snapshot) askReads(ctx context.Context) []fleet.Reads {
-	for host := range s.decided.Hosts() {
-		return fleet.AskReads(ctx, s.nameServers, host.Scope())
-	}
-	return nil
-}
-
-// whyNotRead says why some name server may not read a kind. It is empty if they all do.
-func (s *snapshot) whyNotRead(ctx context.Context, kind fleet.Kind) []string {
-	var reasons []string
-	if len(s.nameServers) == 0 {
-		reasons = append(reasons, "no name server is known (give --nameservers)")
-	}
-	for _, cluster := range s.unasked {
-		reasons = append(reasons, "the name server in "+cluster+" is not known (give --nameservers)")
-	}
-	for _, reads := range s.askReads(ctx) {
-		switch {
-		case reads.Err != nil:
-			reasons = append(reasons, fmt.Sprintf("name server %s does not answer", reads.Server))
-		case !reads.Has(kind):
-			reasons = append(reasons, fmt.Sprintf("name server %s does not read %s", reads.Server, kind))
-		}
-	}
-	return reasons
 }
 
 // unreachable names each cluster and name server that failed, with the cause.

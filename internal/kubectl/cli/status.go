@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/view/report"
@@ -46,8 +45,10 @@ type hostStatus struct {
 	OutageSince time.Time `json:"outageSince,omitzero"`
 	// Opinions is set while the name servers disagree.
 	Opinions []fleet.Opinion `json:"opinions,omitempty"`
-	// ExpectedTXT is set while the TXT differs from the full view or, without one, from what the probes call for.
+	// ExpectedTXT is set while the TXT differs from the full view.
 	ExpectedTXT []string `json:"expectedTXT,omitempty"`
+
+	hasWrongTXT bool
 }
 
 type statusFlags struct {
@@ -107,9 +108,8 @@ func (a *app) status(ctx context.Context, names []string, flags statusFlags) err
 
 // status describes the named host or, with no name, all of them.
 func (s *snapshot) status(ctx context.Context, names []string, showsAll bool) (statusResult, error) {
-	hosts := s.Describe(s.decided, s.heard)
 	whole := report.Report{Ready: true, Clusters: s.Sight(s.heard)}
-	for _, host := range hosts {
+	for _, host := range s.all {
 		whole.Hosts = append(whole.Hosts, host.Host)
 	}
 	r := statusResult{
@@ -121,15 +121,15 @@ func (s *snapshot) status(ctx context.Context, names []string, showsAll bool) (s
 		showsAll:    showsAll,
 		isOneHost:   len(names) > 0,
 	}
-	if r.isOneHost {
-		host, err := s.findDescribed(hosts, names[0])
-		if err != nil {
-			return r, err
-		}
-		hosts = []fleet.Described{host}
+	if unknown := s.all.Where(func(host fleet.Host) bool { return host.Basis == fleet.FromProbes }); len(unknown) > 0 && r.Summary.Outages == 0 {
+		r.Summary.Headline = fmt.Sprintf("It is not known which groups serve %d of %s.", len(unknown), report.CountHosts(len(s.all)))
+	}
+	hosts, err := s.hosts(names...)
+	if err != nil {
+		return r, err
 	}
 	for i, answers := range s.answersFor(ctx, hosts, r.showsAll || r.isOneHost) {
-		r.Hosts = append(r.Hosts, s.hostStatus(hosts[i], answers))
+		r.Hosts = append(r.Hosts, statusOf(hosts[i], answers))
 	}
 	slices.SortFunc(r.Hosts, func(a, b hostStatus) int {
 		return cmp.Or(cmp.Compare(b.Harm(), a.Harm()), cmp.Compare(b.Urgency(), a.Urgency()), cmp.Compare(a.Name, b.Name))
@@ -138,27 +138,12 @@ func (s *snapshot) status(ctx context.Context, names []string, showsAll bool) (s
 	return r, nil
 }
 
-// findDescribed also finds a host that only a full view has.
-func (s *snapshot) findDescribed(hosts []fleet.Described, name string) (fleet.Described, error) {
-	found, err := s.hosts(name)
-	if err == nil {
-		name = found[0].Name
-	}
-	name = dnsutil.Display(dnsutil.Canonical(name))
-	i := slices.IndexFunc(hosts, func(host fleet.Described) bool { return host.Name == name })
-	if i < 0 {
-		return fleet.Described{}, err
-	}
-	return hosts[i], nil
-}
-
 // answersFor samples the hosts' addresses only if they are to be shown, because that takes many queries.
-func (s *snapshot) answersFor(ctx context.Context, hosts []fleet.Described, withAddresses bool) [][]fleet.Answer {
-	questions := make([]fleet.Question, len(hosts))
+func (s *snapshot) answersFor(ctx context.Context, hosts fleet.Hosts, withAddresses bool) [][]fleet.Answer {
+	questions := hosts.Questions()
 	answers := make([][]fleet.Answer, len(hosts))
-	for i, host := range hosts {
-		questions[i] = fleet.Question{Host: dnsutil.Canonical(host.Name), Scope: dnsutil.Canonical(host.Scope)}
-		answers[i] = s.heard.TXT[questions[i].Scope]
+	for i, question := range questions {
+		answers[i] = s.heard.TXT[question.Scope]
 	}
 	if withAddresses {
 		answers = s.heard.Ask(ctx, s.nameServers, questions)
@@ -167,24 +152,27 @@ func (s *snapshot) answersFor(ctx context.Context, hosts []fleet.Described, with
 	return answers
 }
 
-func (s *snapshot) hostStatus(host fleet.Described, answers []fleet.Answer) hostStatus {
+func statusOf(host fleet.Host, answers []fleet.Answer) hostStatus {
 	status := hostStatus{
 		Host:         host.Host,
 		Answers:      answers,
-		ServersAgree: fleet.Agree(answers) && !host.Served.ViewsDisagree(),
+		ServersAgree: fleet.Agree(answers) && !host.ViewsDisagree(),
 		HarmName:     host.Harm().String(),
-		Basis:        host.Served.Basis(),
+		Basis:        host.Basis,
+		hasWrongTXT:  host.HasWrongTXT(answers),
 	}
 	if !status.ServersAgree {
-		status.Opinions = host.Served.Opinions
+		status.Opinions = host.Opinions
 	}
-	hasView := status.Basis == fleet.FromView
-	if hasView && host.Harm() == report.Outage {
+	if host.Basis != fleet.FromView {
+		status.Inputs = nil
+		return status
+	}
+	if host.Harm() == report.Outage {
 		status.OutageSince = lastFailure(host.Host)
 	}
-	knowsWhatToExpect := hasView || (s.Complete() && len(s.Forbidden()) == 0)
-	if expected := host.Served.ExpectedTXT(); knowsWhatToExpect && !fleet.AllName(answers, expected) {
-		status.ExpectedTXT = expected
+	if status.hasWrongTXT {
+		status.ExpectedTXT = host.Active
 	}
 	return status
 }
@@ -227,12 +215,12 @@ func (h hostStatus) txtProblem() string {
 	switch {
 	case !h.ServersAgree:
 		return "the name servers disagree on %s"
-	case h.ExpectedTXT == nil:
+	case !h.hasWrongTXT:
 		return ""
 	case h.Basis == fleet.FromView:
 		return "the TXT of %s is not what the name servers decided"
 	}
-	return "the TXT of %s is not what the probes call for"
+	return "the name servers have no TXT for %s"
 }
 
 // completeNames offers hosts or, with groupFirst, a group and then hosts.
@@ -242,12 +230,12 @@ func (a *app) completeNames(groupFirst bool) cobra.CompletionFunc {
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}
-		for _, host := range s.Decide().AllHosts() {
+		for _, host := range s.Hosts(fleet.Heard{}) {
 			if !groupFirst || len(args) > 0 {
-				names = append(names, dnsutil.Display(host.Name))
+				names = append(names, host.Name)
 				continue
 			}
-			for _, group := range host.Decision.Groups {
+			for _, group := range host.Groups {
 				names = append(names, group.Name)
 			}
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
 	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/view/report"
@@ -50,14 +51,19 @@ func newBigFleet(t *testing.T) *bigFleet {
 	return f
 }
 
-// decide sets the view: both groups serve each host, until change says otherwise. It has only an older server's fields.
+// decide sets the view: both groups serve each host, until change says otherwise.
 func (f *bigFleet) decide(change func(i int, host *report.Host)) {
 	view := &report.Report{Version: 1, Ready: true}
 	view.Clusters = []report.Cluster{{Name: "east", InSight: true}, {Name: "west", InSight: true}}
 	for i, name := range f.names {
 		host := report.Host{Name: name, Scope: name, Active: []string{"east", "west"}, OperatorCaughtUp: true}
-		for _, group := range host.Active {
-			host.Groups = append(host.Groups, report.Group{Name: group, State: decide.Active, Reason: "passes"})
+		host.Inputs = new(report.Inputs)
+		for i, group := range host.Active {
+			host.Groups = append(host.Groups, report.Group{
+				Name: group, State: decide.Active, Reason: "passes", Clusters: []string{group},
+				Addresses: []report.Address{{Value: fmt.Sprintf("127.0.%d.80", i+1)}},
+			})
+			host.Inputs.Sites = append(host.Inputs.Sites, report.Site{Cluster: group, Group: group, Level: health.Up})
 		}
 		change(i, &host)
 		view.Hosts = append(view.Hosts, host)
@@ -72,12 +78,16 @@ func (f *bigFleet) status(args string) string {
 func failWest(_ int, host *report.Host) {
 	host.Active = []string{"east"}
 	host.Withheld = []string{"127.0.2.80"}
-	host.Groups[1] = report.Group{Name: "west", State: decide.Unhealthy, Reason: "direct check of 127.0.2.80 got no reply"}
+	west := &host.Groups[1]
+	west.State, west.Reason, west.Addresses[0].Withheld = decide.Unhealthy, "direct check of 127.0.2.80 got no reply", true
+	host.Inputs.Sites[1].Level = health.Failing
 }
 
 func failBoth(i int, host *report.Host) {
 	failWest(i, host)
-	host.Groups[0] = report.Group{Name: "east", State: decide.LastResort, Reason: "returned 503", Since: failedAt}
+	east := &host.Groups[0]
+	east.State, east.Reason, east.Since = decide.LastResort, "returned 503", failedAt
+	host.NoWorkingAddress = true
 }
 
 // linesOf leaves out the notes, which go to stderr.
@@ -166,7 +176,7 @@ func TestNameServersThatDisagreeAreShown(t *testing.T) {
 	f.decide(failWest)
 	urls := " --status-urls " + other.URL + "," + f.page.URL
 	assert.Regexp(t, `disagree on h000.example.com: \S+ has east,west, \S+ has east\n`, run(t, exitFindings, both+"status"+urls))
-	assert.Contains(t, run(t, exitFailed, both+"drain east --all"+urls), "west cannot take over h000.example.com")
+	assert.Contains(t, run(t, exitFailed, both+"drain east h000.example.com"+urls), "west cannot take over h000.example.com")
 }
 
 func TestAViewThatIsServedOnAllAddressesIsFetchedDirectly(t *testing.T) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -141,9 +142,9 @@ func (r statusResult) sources() []string {
 	case len(had) > 0:
 		lines = append(lines, "This is the full view of the name servers: "+strings.Join(had, ", ")+".")
 	case slices.ContainsFunc(r.Hosts, func(host hostStatus) bool { return host.Basis == fleet.FromTXT }):
-		lines = append(lines, "The active sets are those of the name servers' TXT. The reasons come from the probes and the published verdicts.")
+		lines = append(lines, "The active sets are those of the name servers' TXT. The reasons are only what the clusters' objects show.")
 	default:
-		lines = append(lines, "No name server has said what it decided. This is only what the probes call for.")
+		lines = append(lines, "No name server has said what it decided. This is only what the clusters' objects show.")
 	}
 	if len(r.nameServers) == 0 {
 		lines = append(lines, "No name server is known: give --nameservers.")
@@ -311,11 +312,15 @@ func printAnswers(t *textWriter, hosts []hostStatus) {
 func (r statusResult) printOneHost(t *textWriter) {
 	host := r.Hosts[0]
 	printOutage(t, r.Hosts)
-	t.line("%s: %s.", host.Name, cmp.Or(host.Concern(), "served by "+strings.Join(host.Active, ", ")))
+	if host.Basis != fleet.FromProbes {
+		t.line("%s: %s.", host.Name, cmp.Or(host.Concern(), "served by "+strings.Join(host.Active, ", ")))
+	}
 	t.line("")
 	printGroups(t, r.Hosts)
 	t.line("")
-	t.line("Policy: %s", cmp.Or(host.Policy, "the Corefile's"))
+	if host.Basis == fleet.FromView || host.Policy != "" {
+		t.line("Policy: %s", cmp.Or(host.Policy, "the Corefile's"))
+	}
 	if len(host.Priority) > 0 {
 		var tiers []string
 		for _, tier := range host.Priority {
@@ -325,7 +330,7 @@ func (r statusResult) printOneHost(t *textWriter) {
 	}
 	t.line("Latch: %s", describeLatch(host.Latch))
 	if worst := host.WorstCase; worst != nil {
-		t.line("Worst-case failover: %s", cmp.Or(worst.Unbounded, fmt.Sprintf("%.1f s", worst.Seconds)))
+		t.line("Worst-case failover: %s", cmp.Or(worst.Unbounded, fmt.Sprintf("%g s", math.Round(100*worst.Seconds)/100)))
 	}
 	r.printSources(t)
 	printAnswers(t, r.Hosts)

@@ -1,4 +1,5 @@
-// Package diagnose finds what breaks real installs, and says how to mend each.
+// Package diagnose finds what breaks real installs, and says how to mend each. What a name server can see for
+// itself comes from its list of findings. This package adds what takes other rights, or a look from outside.
 package diagnose
 
 import (
@@ -8,19 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // Finding is one thing that is wrong.
-type Finding struct {
-	Check   string `json:"check"`
-	Cluster string `json:"cluster,omitempty"`
-	Problem string `json:"problem"`
-	Fix     string `json:"fix"`
-	// Command, if there is one, carries the fix out.
-	Command string `json:"command,omitempty"`
-}
+type Finding = report.Finding
 
 // Result is all that was found.
 type Result struct {
@@ -34,13 +28,11 @@ type Result struct {
 // Input is what is checked.
 type Input struct {
 	Fleet       *fleet.Fleet
-	Decisions   result.Decisions
-	Hosts       []fleet.Host
+	Heard       fleet.Heard
+	Hosts       fleet.Hosts
 	NameServers []string
 	// Answers has the name servers' answers for each of Hosts.
 	Answers [][]fleet.Answer
-	// Reads says which kinds each name server reads.
-	Reads []fleet.Reads
 	// Parent is a name server of the parent zone; empty to look one up.
 	Parent string
 }
@@ -54,18 +46,17 @@ type checker struct {
 func Run(ctx context.Context, input Input) Result {
 	c := &checker{Input: input, Result: Result{Findings: []Finding{}, Skipped: []string{}}}
 	for _, forbidden := range c.Fleet.Forbidden() {
-		c.skip("wrong-txt, and all that depends on these objects: %s", forbidden)
+		c.skip("%s", forbidden)
 	}
 	for _, unread := range c.Fleet.Unread() {
 		c.skip("%s", unread)
 	}
 	c.checkAgreement()
+	c.checkTXT()
 	c.checkDelegation(ctx)
-	c.checkIgnored()
+	c.addFindingsOfServers()
 	c.checkHealth()
-	c.checkSlips()
-	c.checkPoliciesAreEverywhere()
-	c.checkKindsAreRead()
+	c.checkKindsAreInstalled()
 	for _, cluster := range c.Fleet.Reachable() {
 		c.checkOperator(ctx, cluster)
 		c.checkProbes(cluster)
@@ -75,17 +66,23 @@ func Run(ctx context.Context, input Input) Result {
 	}
 	// These checks would report whatever belongs to an unread cluster as left behind.
 	if c.Fleet.HasEveryCluster() {
-		c.checkTXT()
 		c.checkSingleClusterHosts()
 		c.checkDepartedPrimaries(ctx)
 		c.checkOrphans()
 	} else {
-		c.skip("wrong-txt, one-cluster, departed-primary, orphan: they need every cluster, in --contexts and readable")
+		c.skip("one-cluster, departed-primary, orphan: they need every cluster, in --contexts and readable")
 	}
 	c.checkVerdicts()
-	c.checkObjective()
+	c.addWorstCase()
 	slices.SortStableFunc(c.Findings, func(a, b Finding) int { return cmp.Compare(a.Check, b.Check) })
 	return c.Result
+}
+
+func (c *checker) addFindingsOfServers() {
+	c.Findings = append(c.Findings, c.Heard.Findings()...)
+	if !c.Heard.HasView() {
+		c.skip("wrong-txt, the worst case, and all that the name servers find in settings and objects: these need a full view")
+	}
 }
 
 func (c *checker) add(finding Finding) { c.Findings = append(c.Findings, finding) }

@@ -2,8 +2,8 @@ package diagnose
 
 import (
 	"errors"
+	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -11,13 +11,14 @@ import (
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
-	"example.com/coredns-activegroups/internal/object"
 )
 
 func check(t *testing.T, f *fleet.Fleet, answers ...fleet.Answer) Result {
-	decided := f.Decide()
-	input := Input{Fleet: f, Decisions: decided.Decisions, Hosts: decided.AllHosts(), Answers: [][]fleet.Answer{answers}}
-	return Run(t.Context(), input)
+	return checkHeard(t, f, fleettest.View(t, f), answers...)
+}
+
+func checkHeard(t *testing.T, f *fleet.Fleet, heard fleet.Heard, answers ...fleet.Answer) Result {
+	return Run(t.Context(), Input{Fleet: f, Heard: heard, Hosts: f.Hosts(heard), Answers: [][]fleet.Answer{answers}})
 }
 
 func twoSites(t *testing.T, westIsHealthy bool) *fleet.Fleet {
@@ -50,45 +51,16 @@ func TestWithoutChecksTheWorstCaseIsThatOfTheProbes(t *testing.T) {
 	assert.Equal(t, &FailoverTime{Host: fleettest.Host, Seconds: 23, ProbeSeconds: 14, TTLSeconds: 9}, result.WorstCase)
 }
 
-// withVerdicts gives each cluster a name server whose checks all pass.
-func withVerdicts(f *fleet.Fleet, within time.Duration) *fleet.Fleet {
-	f.Settings.Policy.Within = within
-	for _, cluster := range f.Clusters {
-		cluster.Server.Settings = &f.Settings
-		cluster.Verdicts["ns"] = &object.Verdicts{Speed: object.CheckSpeed{Within: within, Spacing: 1}}
-	}
-	return f
-}
-
 func TestTheWorstCaseIsThatOfAHang(t *testing.T) {
-	result := check(t, withVerdicts(twoSites(t, true), 0))
+	result := check(t, twoSites(t, true))
 	assert.Equal(t, &FailoverTime{Host: fleettest.Host, Seconds: 21.95, ProbeSeconds: 19.95, TTLSeconds: 2}, result.WorstCase)
 	assert.Equal(t, &Objective{WithinSeconds: 30, IntervalSeconds: 3.85, ReplyLimitSeconds: 7.5, Failures: 3, MaxTTLSeconds: 9}, result.Objective)
 }
 
-func TestAnObjectiveThatIsMissed(t *testing.T) {
-	f := withVerdicts(twoSites(t, true), 5*time.Second)
-	result := check(t, f)
-	assert.Empty(t, result.Findings)
-	assert.Equal(t, &Objective{WithinSeconds: 5, IntervalSeconds: 0.55, ReplyLimitSeconds: 1, Failures: 2, MaxTTLSeconds: 1}, result.Objective)
-	assert.InDelta(t, 5, result.WorstCase.Seconds, 0)
-
-	f.Find("west").Verdicts["ns"].Speed.Spacing = 3
-	assert.Contains(t, onlyFinding(t, check(t, f), "objective-missed").Problem, "can take 7.2s, because there are too many checks")
-}
-
 func TestAClusterThatPublishesNoVerdicts(t *testing.T) {
-	f := withVerdicts(twoSites(t, true), 0)
-	clear(f.Find("west").Verdicts)
+	f := twoSites(t, true)
+	f.Find("west").Server.Settings = &f.Settings
 	assert.Equal(t, "west", onlyFinding(t, check(t, f), "no-verdicts").Cluster)
-}
-
-func TestAPublishedVerdictCountsAsItDoesOnTheServers(t *testing.T) {
-	f := withVerdicts(twoSites(t, true), 0)
-	west := f.Find("west")
-	id := west.Probes[0].Request.ID(fleettest.Host + ".")
-	west.Verdicts["ns"].Findings = object.NewListing([]object.Finding{{Opinion: object.Fails, Failure: "got no reply"}}, [][]byte{id.AppendTo(nil)})
-	onlyFinding(t, check(t, f, fleet.Answer{TXT: "version=1;groups=east"}), "unhealthy")
 }
 
 func TestAHostInOneCluster(t *testing.T) {
@@ -125,4 +97,14 @@ func TestAnOrphanAtAProvider(t *testing.T) {
 func TestCommandsAreSafeToPaste(t *testing.T) {
 	assert.Equal(t, `kubectl --context 'my east' get 'a'\''; b'`,
 		kubectlCommand(&fleet.Cluster{Context: "my east"}, "get", "a'; b"))
+}
+
+func TestWithoutAViewOnlyAMissingTXTIsWrong(t *testing.T) {
+	f := twoSites(t, true)
+	result := checkHeard(t, f, fleettest.TXT([]string{fleettest.Host}, "east"), fleet.Answer{TXT: "version=1;groups=east"})
+	assert.Empty(t, result.Findings)
+	assert.Nil(t, result.WorstCase)
+	assert.Contains(t, strings.Join(result.Skipped, ""), "these need a full view")
+
+	onlyFinding(t, checkHeard(t, f, fleet.Heard{}, fleet.Answer{Error: "no TXT (NXDOMAIN)"}), "wrong-txt")
 }

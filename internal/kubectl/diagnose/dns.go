@@ -21,16 +21,16 @@ func (c *checker) checkAgreement() {
 	}
 	var hosts, example []string
 	for i, answers := range c.Answers {
-		served := c.Hosts[i].Served
-		if fleet.Agree(answers) && !served.ViewsDisagree() {
+		host := c.Hosts[i]
+		if fleet.Agree(answers) && !host.ViewsDisagree() {
 			continue
 		}
-		hosts = append(hosts, dnsutil.Display(c.Hosts[i].Name))
+		hosts = append(hosts, host.Name)
 		if len(hosts) == 1 {
 			for _, answer := range answers {
 				example = append(example, fmt.Sprintf("%s has %q", answer.Server, answer.TXT))
 			}
-			for _, opinion := range served.Opinions {
+			for _, opinion := range host.Opinions {
 				if opinion.Basis == fleet.FromView {
 					example = append(example, fmt.Sprintf("%s has decided on %s", opinion.Server, strings.Join(opinion.Active, " and ")))
 				}
@@ -49,33 +49,17 @@ func (c *checker) checkAgreement() {
 
 // checkTXT finds servers that agree with each other, and are all wrong.
 func (c *checker) checkTXT() {
-	if len(c.Fleet.Forbidden()) > 0 {
-		return
-	}
-	var hosts, withView []string
+	var hosts []string
 	for i, answers := range c.Answers {
-		served := c.Hosts[i].Served
-		switch {
-		case !fleet.Agree(answers) || served.ViewsDisagree() || fleet.AllName(answers, served.ExpectedTXT()):
-		case served.Basis() == fleet.FromView:
-			withView = append(withView, dnsutil.Display(c.Hosts[i].Name))
-		default:
-			hosts = append(hosts, dnsutil.Display(c.Hosts[i].Name))
+		if host := c.Hosts[i]; fleet.Agree(answers) && !host.ViewsDisagree() && host.HasWrongTXT(answers) {
+			hosts = append(hosts, host.Name)
 		}
-	}
-	if len(withView) > 0 {
-		c.add(Finding{
-			Check:   "wrong-txt",
-			Problem: "The name servers' TXT is not what they decided, for " + fleet.FirstFew(withView),
-			Fix:     "Delete any old server block or rewrite for the TXT name, and see that the zone's block has activegroups.",
-		})
 	}
 	if len(hosts) > 0 {
 		c.add(Finding{
 			Check:   "wrong-txt",
-			Problem: "The name servers' TXT is not what the probes call for, for " + fleet.FirstFew(hosts),
-			Fix: "Unless `fall`, `rise` or `verify` explains it: delete any old server block or rewrite " +
-				"for the TXT name, and see that the zone's block has activegroups.",
+			Problem: "The name servers' TXT is missing, or is not what they decided, for " + fleet.FirstFew(hosts),
+			Fix:     "Delete any old server block or rewrite for the TXT name, and see that the zone's block has activegroups.",
 		})
 	}
 }

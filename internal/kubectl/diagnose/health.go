@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 )
@@ -22,12 +21,11 @@ func (c *checker) checkHealth() {
 func (c *checker) reportGroups(check, fix string, states ...decide.State) {
 	hostsByGroup := map[string][]string{}
 	for _, host := range c.Hosts {
-		for _, group := range host.Decision.Groups {
+		for _, group := range host.Groups {
 			// A group that is active only because `fall` has yet to run out could not take traffic either.
-			probed, _ := host.Served.Probed.Group(group.Name)
-			isFalling := group.State == decide.Active && probed.State == decide.Unhealthy
+			isFalling := group.State == decide.Active && host.IsFalling(group.Name)
 			if slices.Contains(states, group.State) || (isFalling && slices.Contains(states, decide.Unhealthy)) {
-				hostsByGroup[group.Name] = append(hostsByGroup[group.Name], dnsutil.Display(host.Name))
+				hostsByGroup[group.Name] = append(hostsByGroup[group.Name], host.Name)
 			}
 		}
 	}

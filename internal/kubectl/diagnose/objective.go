@@ -1,16 +1,9 @@
 package diagnose
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-	"time"
+	"math"
 
-	"example.com/coredns-activegroups/internal/dnsutil"
-	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
-	"example.com/coredns-activegroups/internal/view/objective"
 )
 
 // FailoverTime is how long clients can be sent to a failed application.
@@ -46,7 +39,7 @@ func (c *checker) checkVerdicts() {
 		switch {
 		case cluster.VerdictsErr != nil:
 			c.skip("no-verdicts: %s: %v", cluster.Name, cluster.VerdictsErr)
-		case cluster.Server.Settings != nil && len(cluster.Verdicts) == 0:
+		case cluster.Server.Settings != nil && !cluster.HasVerdicts:
 			c.add(Finding{
 				Check:   "no-verdicts",
 				Cluster: cluster.Name,
@@ -57,35 +50,12 @@ func (c *checker) checkVerdicts() {
 	}
 }
 
-// checkObjective works out the worst case, and finds the hosts that miss `within`.
-func (c *checker) checkObjective() {
-	rules := c.Fleet.Settings.Policy
-	latest := &result.Result{Decisions: c.Decisions, Policy: rules}
-	for _, cluster := range c.Fleet.Reachable() {
-		latest.Clusters = append(latest.Clusters, result.Cluster{Name: cluster.Name, CheckSpeeds: cluster.CheckSpeeds()})
+// addWorstCase adds the worst that the name servers report, and the objective that the Corefile gives.
+func (c *checker) addWorstCase() {
+	for _, host := range c.Hosts {
+		c.keepWorst(failoverTime(host))
 	}
-
-	var missing []string
-	var first objective.Miss
-	for i, host := range c.Hosts {
-		// The answers' TTL stands for max_ttl, which is in another stanza.
-		serving := objective.Serving{Steered: c.Fleet.Settings.Steer, MaxTTL: c.servedTTL(i)}
-		worst := objective.Of(latest, host.Host, serving)
-		hostRules := latest.RulesFor(host.Host)
-		if why := worst.Misses(hostRules); why != "" {
-			missing = append(missing, dnsutil.Display(host.Name))
-			first = cmp.Or(first, objective.Miss{Why: why, Within: hostRules.Objective().Within})
-		}
-		c.keepWorst(failoverTime(host.Host, worst, hostRules, serving))
-	}
-	if len(missing) > 0 {
-		c.add(Finding{
-			Check:   "objective-missed",
-			Problem: fmt.Sprintf("`within %s` is not met for %s. For the first, %s", first.Within, fleet.FirstFew(missing), first.Why),
-			Fix:     "Mend the cause, or state a longer objective.",
-		})
-	}
-	derived := rules.Objective()
+	derived := c.Fleet.Settings.Policy.Objective()
 	c.Objective = &Objective{
 		WithinSeconds:     derived.Within.Seconds(),
 		IntervalSeconds:   derived.Interval.Seconds(),
@@ -93,17 +63,6 @@ func (c *checker) checkObjective() {
 		Failures:          derived.Failures,
 		MaxTTLSeconds:     derived.MaxTTL,
 	}
-}
-
-// servedTTL returns the longest TTL that a name server gave for one of the hosts, or 0.
-func (c *checker) servedTTL(host int) uint32 {
-	var ttl uint32
-	if host < len(c.Answers) {
-		for _, answer := range c.Answers[host] {
-			ttl = max(ttl, answer.TTL)
-		}
-	}
-	return ttl
 }
 
 // keepWorst prefers a host with no bound to any that has one. candidate may be nil.
@@ -122,23 +81,19 @@ func (c *checker) keepWorst(candidate *FailoverTime) {
 	}
 }
 
-// failoverTime returns nil for a host that nothing checks.
-func failoverTime(host *result.Host, worst objective.WorstCase, rules policy.Policy, serving objective.Serving) *FailoverTime {
-	if worst.Unbounded != "" {
-		if !slices.ContainsFunc(host.Sites, func(site result.Site) bool { return site.Checked }) {
-			return nil
-		}
-		unbounded := worst.Unbounded
-		worst = objective.OfProbes(host, rules, serving)
-		worst.Unbounded = unbounded
+// failoverTime returns nil without a view, and for a host that nothing checks.
+func failoverTime(host fleet.Host) *FailoverTime {
+	worst := host.WorstCase
+	if worst == nil || worst.VerdictSeconds == 0 {
+		return nil
 	}
-	inSeconds := func(d time.Duration) float64 { return d.Round(10 * time.Millisecond).Seconds() }
+	rounded := func(seconds float64) float64 { return math.Round(100*seconds) / 100 }
 	return &FailoverTime{
-		Host:         dnsutil.Display(host.Name),
-		Seconds:      inSeconds(worst.Total()),
-		ProbeSeconds: inSeconds(worst.Detection),
-		FallSeconds:  inSeconds(worst.Fall),
-		TTLSeconds:   inSeconds(worst.Cached),
+		Host:         host.Name,
+		Seconds:      rounded(worst.VerdictSeconds + worst.FallSeconds + worst.CachedSeconds),
+		ProbeSeconds: rounded(worst.VerdictSeconds),
+		FallSeconds:  rounded(worst.FallSeconds),
+		TTLSeconds:   rounded(worst.CachedSeconds),
 		Unbounded:    worst.Unbounded,
 	}
 }

@@ -5,40 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/coredns-activegroups/internal/dnsutil"
-	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/object"
 )
-
-func (c *checker) checkIgnored() {
-	for problem := range c.Decisions.Problems() {
-		c.addProblem(problem)
-	}
-}
-
-func (c *checker) addProblem(problem result.Problem) {
-	c.add(Finding{Check: string(problem.Kind), Cluster: problem.Cluster, Problem: problem.Text, Fix: fixFor(problem.Kind)})
-}
-
-func fixFor(kind result.ProblemKind) string {
-	switch kind {
-	case result.WrongNamespace:
-		return "Delete the record, or give it another host. If its namespace should have the host, " +
-			"give it a default provider Secret, and list it in any `allow` line for that name."
-	case result.OverQuota:
-		return "Delete the objects that are not needed, or spread them over more namespaces."
-	case result.CorefileSlip, result.UnknownGroup, result.UnknownHost:
-		return "Correct it. That may move traffic, because the name servers obey it as it is written."
-	case result.PriorityConflict:
-		return "State the priority that you mean, and the same one in every cluster. That may move traffic."
-	case result.PolicyDiffers:
-		return "Apply the same policy to every cluster, so that it does not depend on which of them are in sight."
-	default:
-		return "Correct it or remove it."
-	}
-}
 
 func (c *checker) checkOperator(ctx context.Context, cluster *fleet.Cluster) {
 	if tooOld := c.checkOperatorVersion(ctx, cluster); tooOld {
@@ -122,13 +92,9 @@ func (c *checker) checkProbes(cluster *fleet.Cluster) {
 
 func (c *checker) checkSingleClusterHosts() {
 	for _, cluster := range c.Fleet.Clusters {
-		var alone []string
-		for _, host := range c.Hosts {
-			only := host.Sites[0]
-			if len(host.Sites) == 1 && only.Cluster == cluster.Name && len(only.Sources) > 0 {
-				alone = append(alone, dnsutil.Display(host.Name))
-			}
-		}
+		alone := c.Hosts.Where(func(host fleet.Host) bool {
+			return len(host.Groups) == 1 && slices.Equal(host.Groups[0].Clusters, []string{cluster.Name})
+		}).Names()
 		if len(alone) > 0 {
 			c.add(Finding{
 				Check:   "one-cluster",

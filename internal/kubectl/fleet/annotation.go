@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
 )
@@ -23,26 +22,14 @@ func (d Drain) annotation(old string) string {
 	return strings.Join(groups, ",")
 }
 
-// annotateModel makes the change to the hosts' sources in m. It returns the sources that changed, by cluster.
-func (d Drain) annotateModel(f *Fleet, m *model.Model, hosts []Host) map[string][]kube.Key {
-	annotations := map[*object.Record]string{}
-	for _, c := range f.Reachable() {
-		for _, record := range c.Records {
-			annotations[record.Record] = record.DrainAnnotation
-		}
-	}
+// recordsToAnnotate returns, by cluster, the hosts' sources whose annotation the change alters.
+func (d Drain) recordsToAnnotate(hosts Hosts) map[string][]kube.Key {
 	changed := map[string][]kube.Key{}
 	for _, host := range hosts {
-		for site, source := range host.Sources() {
-			old := annotations[source.Record]
-			text := d.annotation(old)
-			if text == old {
-				continue
+		for _, s := range host.sources {
+			if d.annotation(s.DrainAnnotation) != s.DrainAnnotation {
+				changed[s.cluster.Name] = append(changed[s.cluster.Name], s.Key)
 			}
-			record := *source.Record
-			record.Drain = object.SplitGroups(text)
-			m.SetRecord(site.Cluster, record.Key, &record)
-			changed[site.Cluster] = append(changed[site.Cluster], record.Key)
 		}
 	}
 	return changed

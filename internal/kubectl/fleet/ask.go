@@ -24,34 +24,22 @@ type Answer struct {
 	Addresses []string `json:"addresses"`
 	Error     string   `json:"error,omitempty"`
 
-	// TTL is that of the addresses.
-	TTL uint32 `json:"-"`
-	// ChainTTL is the longest of any record on the way to them, theirs included.
+	// ChainTTL is the longest of any record on the way to the addresses, theirs included.
 	ChainTTL uint32 `json:"-"`
 	// Unreachable is set if the server gave no reply at all.
 	Unreachable bool `json:"-"`
 }
 
-// Groups returns the groups that the TXT names.
+// Groups returns the groups that the TXT names, sorted.
 func (a Answer) Groups() []string {
 	_, groups, _ := strings.Cut(a.TXT, "groups=")
-	return strings.Split(groups, "&&")
+	return sortedSet(strings.Split(groups, "&&"))
 }
 
 // Agree reports whether the servers that replied gave the same TXT.
 func Agree(answers []Answer) bool {
 	replied := slices.DeleteFunc(slices.Clone(answers), func(a Answer) bool { return a.Unreachable })
 	return !slices.ContainsFunc(replied, func(a Answer) bool { return a.TXT != replied[0].TXT })
-}
-
-// AllName reports whether the servers that replied name just these groups.
-func AllName(answers []Answer, active []string) bool {
-	for _, answer := range answers {
-		if !answer.Unreachable && !slices.Equal(answer.Groups(), active) {
-			return false
-		}
-	}
-	return true
 }
 
 // Question names a host and its scope.
@@ -180,7 +168,6 @@ func (a *Answer) addAddresses(reply *dns.Msg) {
 		isGatewayName := rr.Header().Rrtype == dns.TypeCNAME && isLast && !negative
 		if IsAddressRecord(rr) || isGatewayName {
 			a.Addresses = append(a.Addresses, dnsutil.Display(dns.Field(rr, 1)))
-			a.TTL = max(a.TTL, rr.Header().Ttl)
 		}
 	}
 }

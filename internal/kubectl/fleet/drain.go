@@ -9,9 +9,9 @@ import (
 
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // Drain is a drain of a group, or the end of one.
@@ -21,6 +21,8 @@ type Drain struct {
 	// All is set if the user named no host. Except then has the hosts and patterns to leave out.
 	All    bool
 	Except object.Hosts
+	// Force allows a drain that is not known to be safe.
+	Force bool
 	// AsObject asks for a Drain object in place of annotations. Only an object holds Until, Reason and By.
 	AsObject   bool
 	Until      time.Time
@@ -38,9 +40,10 @@ type Plan struct {
 	// Warnings says what the change does not achieve, although the user may expect it.
 	Warnings []string
 
-	after *Decided
-	// servedBefore has every host as the name servers have it.
-	servedBefore []Host
+	// all has every host as it is.
+	all Hosts
+	// released are the hosts that the Drain which this one replaces covered, and that are now exceptions.
+	released Hosts
 	// records are those to annotate, by cluster.
 	records map[string][]kube.Key
 	// object is the Drain to write, or nil.
@@ -49,8 +52,8 @@ type Plan struct {
 	lift lift
 }
 
-// Plan tries the change on the current decision, and refuses a drain that would leave a host with no healthy group.
-func (d Drain) Plan(f *Fleet, decided *Decided, hosts []Host) (*Plan, error) {
+// Plan tries the change on some of all hosts, and refuses a drain that would leave one with no healthy group.
+func (d Drain) Plan(f *Fleet, all, hosts Hosts) (*Plan, error) {
 	if len(hosts) == 0 {
 		return nil, errors.New("no cluster that was read has a host")
 	}
@@ -58,34 +61,46 @@ func (d Drain) Plan(f *Fleet, decided *Decided, hosts []Host) (*Plan, error) {
 		return nil, fmt.Errorf("no cluster has the group %q for these hosts%s", d.Group, suggestGroup(d.Group, hosts))
 	}
 	if !d.Drained {
-		return d.planUndrain(f, decided, hosts)
+		return d.planUndrain(f, all, hosts)
 	}
 	hosts, err := d.hostsToDrain(f, hosts)
 	if err != nil {
 		return nil, err
 	}
-	scopes := scopesOf(hosts)
-	if err := d.checkOperatorsHaveGroup(decided.hostsIn(scopes)); err != nil {
+	// The operator reads one TXT for a scope, so its hosts are drained together.
+	drained := all.inScopesOf(hosts)
+	if err := d.checkOperatorsHaveGroup(drained); err != nil {
 		return nil, err
 	}
 
-	plan := &Plan{Drain: d, servedBefore: decided.AllHosts()}
-	if d.AsObject {
-		plan.object, err = d.object(f, decided, hosts)
-		if err != nil {
-			return nil, err
-		}
-		plan.after = decided.after(func(m *model.Model) { addDrain(f, m, plan.object) })
-	} else {
-		plan.after = decided.after(func(m *model.Model) { plan.records = d.annotateModel(f, m, decided.hostsIn(scopes)) })
+	plan := &Plan{Drain: d, all: all}
+	if !d.AsObject {
+		plan.records = d.recordsToAnnotate(drained)
+	} else if plan.object, err = d.object(f, all, hosts); err != nil {
+		return nil, err
 	}
-	plan.Preview = newPreview(decided, plan.after, scopes)
+	plan.noteReleased(f)
+	before := all.movingWith(hosts)
+	plan.Preview = newPreview(before, d.afterDrain(before, drained.scopes()), hosts)
 	plan.leaving = []string{d.Group}
 	if err := plan.guard(f); err != nil {
 		return nil, err
 	}
 	plan.noteSideEffects()
 	return plan, nil
+}
+
+// afterDrain returns hosts as they are once some of their scopes are drained.
+func (d Drain) afterDrain(hosts Hosts, scopes map[string]bool) Hosts {
+	if !hosts.haveView() {
+		return expecting(hosts, func(host Host) []string { return without(host.Active, []string{d.Group}) })
+	}
+	return redecide(hosts, change{drains: func(host Host, site report.Site) []string {
+		if scopes[host.Scope] && site.Group == d.Group {
+			return append(slices.Clip(site.Drain), d.Group)
+		}
+		return site.Drain
+	}})
 }
 
 // hasGroup reports whether the drain's group is one of the host's.
@@ -110,16 +125,16 @@ func (d Drain) groupIsKnownElsewhere(f *Fleet) bool {
 }
 
 // hostsToDrain leaves out the exceptions, and the hosts that lack the group unless it may be in a cluster that was not read.
-func (d Drain) hostsToDrain(f *Fleet, hosts []Host) ([]Host, error) {
+func (d Drain) hostsToDrain(f *Fleet, hosts Hosts) (Hosts, error) {
 	for _, entry := range d.Except {
-		matches := func(host Host) bool { return object.Hosts{entry}.Match(host.Name) }
+		matches := func(host Host) bool { return object.Hosts{entry}.Match(host.canonical()) }
 		if !slices.ContainsFunc(hosts, matches) {
 			typed := dnsutil.Display(entry)
-			return nil, refusal("--except %s matches no host%s", typed, SuggestHost(typed, hosts))
+			return nil, refusal("--except %s matches no host%s", typed, SuggestHost(typed, hosts.Names()))
 		}
 	}
-	hosts = selectHosts(hosts, func(host Host) bool {
-		return !d.Except.Match(host.Name) && (d.hasGroup(host) || !f.Complete())
+	hosts = hosts.Where(func(host Host) bool {
+		return !d.Except.Match(host.canonical()) && (d.hasGroup(host) || !f.Complete())
 	})
 	if len(hosts) == 0 {
 		return nil, refusal("--except leaves no host of %s to drain", d.Group)
@@ -132,12 +147,11 @@ func refusal(format string, args ...any) error {
 }
 
 // checkOperatorsHaveGroup refuses to drain a site whose operator has no group, as that operator ignores the TXT.
-func (d Drain) checkOperatorsHaveGroup(hosts []Host) error {
+func (d Drain) checkOperatorsHaveGroup(hosts Hosts) error {
 	for _, host := range hosts {
-		for site, source := range host.Sources() {
-			if site.Group == d.Group && source.IgnoresGroups() {
-				return refusal("the operator in %s has no GROUP, so %s would keep its addresses there",
-					site.Cluster, dnsutil.Display(host.Name))
+		for _, s := range host.sources {
+			if s.group() == d.Group && s.IgnoresGroups() {
+				return refusal("the operator in %s has no GROUP, so %s would keep its addresses there", s.cluster.Name, host.Name)
 			}
 		}
 	}
@@ -150,12 +164,11 @@ func (p *Plan) guard(f *Fleet) error {
 	var refused, doubts []string
 	for i, host := range p.Hosts {
 		switch {
-		case p.Except.Match(host.Name) && !host.isDrained(p.Group):
-			// The Drain that this one replaces covered the host, so the group returns to it.
 		case f.HasEveryCluster() && p.isOnlyGroupOf(host):
-			p.OnlyThere = append(p.OnlyThere, p.Effects[i].Host)
+			p.OnlyThere = append(p.OnlyThere, host.Name)
+			p.Hosts[i].Active, p.Effects[i].After, p.Effects[i].Going = p.before[i].Active, p.before[i].Active, []string{}
 		case p.takesLastHealthyGroup(p.before[i], host):
-			refused = append(refused, p.Effects[i].Host)
+			refused = append(refused, host.Name)
 			doubts = append(doubts, p.doubtsOnOthers(p.before[i])...)
 		}
 	}
@@ -165,58 +178,62 @@ func (p *Plan) guard(f *Fleet) error {
 	if len(refused) == 0 {
 		return nil
 	}
-	err := refusal("%s is the last healthy group of %s", p.Group, FirstFew(refused))
-	if len(doubts) > 0 {
-		return fmt.Errorf("%w; %s", err, doubts[0])
+	why := fmt.Sprintf("%s is the last healthy group of %s", p.Group, FirstFew(refused))
+	if !p.Hosts.haveView() {
+		why = fmt.Sprintf("without a full view, %s may be the last healthy group of %s", p.Group, FirstFew(refused))
 	}
-	return err
+	if len(doubts) > 0 {
+		why += "; " + doubts[0]
+	}
+	if !p.Force {
+		return refusal("%s; --force drains it all the same", why)
+	}
+	p.warn("%s. The name servers do not obey a drain that would leave no healthy group", why)
+	return nil
 }
 
 // doubtsOnOthers says why a host's other groups cannot take over.
 func (d Drain) doubtsOnOthers(host Host) []string {
 	var doubts []string
-	for _, group := range host.Decision.Groups {
-		if doubt := host.Served.doubt(group.Name); doubt != "" && group.Name != d.Group {
-			doubts = append(doubts, fmt.Sprintf("%s cannot take over %s (%s)", group.Name, dnsutil.Display(host.Name), doubt))
+	for _, group := range host.Groups {
+		if doubt := host.doubt(group.Name); doubt != "" && group.Name != d.Group {
+			doubts = append(doubts, fmt.Sprintf("%s cannot take over %s (%s)", group.Name, host.Name, doubt))
 		}
 	}
 	return doubts
 }
 
-func (d Drain) isOnlyGroupOf(host Host) bool {
-	return len(host.Decision.Groups) == 1 && d.hasGroup(host)
-}
+func (d Drain) isOnlyGroupOf(host Host) bool { return len(host.Groups) == 1 && d.hasGroup(host) }
 
 // takesLastHealthyGroup reports whether the group would have to go on serving although
-// it is drained, or would leave the host to groups that a name server or a probe has in doubt.
+// it is drained, or would leave the host to groups that are in doubt.
 func (d Drain) takesLastHealthyGroup(before, after Host) bool {
 	if after.isServedBy(d.Group) {
 		return true
 	}
-	drained, _ := before.Decision.Group(d.Group)
-	isCalledFor := slices.Contains(before.Served.Probed.Active, d.Group) && !before.Served.Probed.NoneHealthy()
-	isNeeded := before.isServedBy(d.Group) || drained.State == decide.Standby || isCalledFor
-	canTakeOver := func(group decide.Group) bool {
-		return group.Name != d.Group && isReady(group.State) && before.Served.doubt(group.Name) == ""
+	mayBeHealthy := []decide.State{decide.Standby, report.Unlisted, report.Unknown}
+	isNeeded := before.isServedBy(d.Group) || slices.Contains(mayBeHealthy, before.group(d.Group).State)
+	canTakeOver := func(group report.Group) bool {
+		return group.Name != d.Group && isReady(group.State) && before.doubt(group.Name) == ""
 	}
-	return isNeeded && !slices.ContainsFunc(after.Decision.Groups, canTakeOver)
+	return isNeeded && !slices.ContainsFunc(after.Groups, canTakeOver)
 }
 
 func (p *Plan) noteSideEffects() {
 	var exceptedInVain, drainedAlready, disputed []string
 	for i, host := range p.Hosts {
-		name := p.Effects[i].Host
-		if p.before[i].Served.Disagree() {
-			disputed = append(disputed, name)
+		before := p.before[i]
+		if before.Disagree() {
+			disputed = append(disputed, host.Name)
 		}
-		if host.hasManualFailback() && host.servingTier() > p.before[i].servingTier() {
-			p.Latching = append(p.Latching, name)
+		if host.Inputs.Manual && host.servingTier() > before.servingTier() {
+			p.Latching = append(p.Latching, host.Name)
 		}
 		switch {
-		case p.before[i].isDrained(p.Group):
-			drainedAlready = append(drainedAlready, name)
-		case p.Except.Match(host.Name) && host.isDrained(p.Group):
-			exceptedInVain = append(exceptedInVain, name)
+		case before.isDrained(p.Group):
+			drainedAlready = append(drainedAlready, host.Name)
+		case p.Except.Match(host.canonical()):
+			exceptedInVain = append(exceptedInVain, host.Name)
 		}
 	}
 	if len(disputed) > 0 {

@@ -13,33 +13,33 @@ import (
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
 )
 
-func plan(f *fleet.Fleet, group string) (*fleet.Plan, error) {
-	decided := f.Decide()
-	return fleet.Drain{Group: group, Drained: true}.Plan(f, decided, decided.AllHosts())
+func plan(t *testing.T, f *fleet.Fleet, group string) (*fleet.Plan, error) {
+	hosts := fleettest.Hosts(t, f)
+	return fleet.Drain{Group: group, Drained: true}.Plan(f, hosts, hosts)
 }
 
 func TestDrainsThatAreRefused(t *testing.T) {
 	f := fleettest.Load(t,
 		fleettest.ClusterWithSite(t, "east", "127.0.1.80", true),
 		fleettest.ClusterWithSite(t, "west", "127.0.2.80", false))
-	_, err := plan(f, "east")
+	_, err := plan(t, f, "east")
 	require.ErrorContains(t, err, "east is the last healthy group of shop.example.com")
-	_, err = plan(f, "north")
+	_, err = plan(t, f, "north")
 	require.ErrorContains(t, err, `no cluster has the group "north"`)
 
 	f.LeftOut = []string{"north"}
-	_, err = plan(f, "north")
+	_, err = plan(t, f, "north")
 	assert.NoError(t, err, "the group of a cluster that was not read can be drained")
 }
 
 func TestADrainIsServedOnceTheTXTAndTheAddressesShowIt(t *testing.T) {
-	p, err := plan(fleettest.Load(t,
+	p, err := plan(t, fleettest.Load(t,
 		fleettest.ClusterWithSite(t, "east", "127.0.1.80", true),
 		fleettest.ClusterWithSite(t, "west", "127.0.2.80", true)), "west")
 	require.NoError(t, err)
 	assert.Equal(t, []fleet.Effect{{
 		Host: fleettest.Host, Before: []string{"east", "west"}, After: []string{"east"},
-		Going: []string{"127.0.2.80"}, Coming: []string{}, Basis: fleet.FromProbes,
+		Going: []string{"127.0.2.80"}, Coming: []string{}, Basis: fleet.FromView,
 	}}, p.Effects)
 
 	check := func(txt, address string) error {
@@ -67,7 +67,7 @@ func TestADrainKeepsOneThatWasWrittenMeanwhile(t *testing.T) {
 	east := server.Cluster(t, "east")
 	west := fleettest.ClusterWithSite(t, "west", "127.0.2.80", true)
 	f := fleettest.Load(t, east, west)
-	p, err := plan(f, "west")
+	p, err := plan(t, f, "west")
 	require.NoError(t, err)
 
 	p.Apply(t.Context(), f)
@@ -83,5 +83,5 @@ func TestSettingsComeFromTheCorefile(t *testing.T) {
 		`{"data":{"Corefile":"example.com {\nimport more\nactivegroups {\ncluster {$NAME}\ndrain east\n}\n}"}}`)
 	f := fleettest.Load(t, server.Cluster(t, "east"), fleettest.ClusterWithSite(t, "west", "127.0.2.80", true))
 	require.Empty(t, f.Settings.Note)
-	assert.Equal(t, []string{"west"}, f.Decide().AllHosts()[0].Decision.Active)
+	assert.Equal(t, []string{"east"}, f.Settings.Policy.Drain)
 }

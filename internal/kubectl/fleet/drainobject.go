@@ -15,7 +15,6 @@ import (
 
 	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/dnsutil"
-	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/roles"
 	"example.com/coredns-activegroups/internal/object"
@@ -29,9 +28,19 @@ const (
 
 func isOwn(labels map[string]string) bool { return labels[managedByLabel] == managedBy }
 
-// WhyNoDrainObject says why a drain of some hosts cannot be stored as a Drain in every cluster. It is empty if it can.
-func (f *Fleet) WhyNoDrainObject(ctx context.Context, hosts []Host) []string {
+// WhyNoDrainObject says why a drain of some hosts cannot be a Drain that every name server obeys. It is empty if it can.
+func (f *Fleet) WhyNoDrainObject(ctx context.Context, heard Heard, hosts Hosts) []string {
 	var reasons []string
+	for _, view := range heard.fullViews() {
+		for _, c := range view.Report.Clusters {
+			if c.Name == view.Report.Cluster && c.Answers() && !slices.Contains(c.Reads, object.DrainsKind) {
+				reasons = append(reasons, "the name server in "+c.Name+" cannot read Drains")
+			}
+		}
+	}
+	if !heard.HasView() && len(f.Settings.Namespaces) > 0 {
+		reasons = append(reasons, "the name servers watch only some namespaces, and no full view shows that they can read Drains")
+	}
 	for _, c := range f.Reachable() {
 		switch {
 		case !c.Drains.Installed:
@@ -43,7 +52,7 @@ func (f *Fleet) WhyNoDrainObject(ctx context.Context, hosts []Host) []string {
 		}
 	}
 	if i := slices.IndexFunc(hosts, isWildcard); i >= 0 && f.Namespace != "" {
-		reasons = append(reasons, "a Drain of "+dnsutil.Display(hosts[i].Name)+" could cover hosts in other namespaces")
+		reasons = append(reasons, "a Drain of "+hosts[i].Name+" could cover hosts in other namespaces")
 	}
 	return reasons
 }
@@ -58,13 +67,13 @@ func isWildcard(host Host) bool { return object.BaseName(host.Name) != host.Name
 func (d Drain) coversEveryHost(f *Fleet) bool { return d.All && f.Namespace == "" }
 
 // object returns the Drain for some hosts.
-func (d Drain) object(f *Fleet, decided *Decided, hosts []Host) (*object.Drain, error) {
+func (d Drain) object(f *Fleet, all, hosts Hosts) (*object.Drain, error) {
 	drain := &object.Drain{Group: d.Group, Until: d.Until, Reason: d.Reason, By: d.By}
 	if d.coversEveryHost(f) {
 		drain.Except = d.Except
 	} else {
 		drain.Hosts = entriesFor(hosts)
-		if others := d.alsoMatched(decided, hosts); len(others) > 0 {
+		if others := d.alsoMatched(all, hosts); len(others) > 0 {
 			return nil, refusal("in a Drain, a wildcard host stands for every host below it; name %s too", FirstFew(others))
 		}
 	}
@@ -72,22 +81,22 @@ func (d Drain) object(f *Fleet, decided *Decided, hosts []Host) (*object.Drain, 
 	return drain, nil
 }
 
-func entriesFor(hosts []Host) object.Hosts {
+func entriesFor(hosts Hosts) object.Hosts {
 	var entries object.Hosts
 	for _, host := range hosts {
-		entries = append(entries, host.Name)
+		entries = append(entries, host.canonical())
 	}
 	slices.Sort(entries)
 	return slices.Compact(entries)
 }
 
 // alsoMatched names the group's other hosts that these hosts' names would match as patterns.
-func (d Drain) alsoMatched(decided *Decided, hosts []Host) []string {
+func (d Drain) alsoMatched(all, hosts Hosts) []string {
 	entries := entriesFor(hosts)
-	scopes := scopesOf(hosts)
-	return displayNames(selectHosts(decided.AllHosts(), func(host Host) bool {
-		return d.hasGroup(host) && entries.Match(host.Name) && !scopes[host.Scope()]
-	}))
+	scopes := hosts.scopes()
+	return all.Where(func(host Host) bool {
+		return d.hasGroup(host) && entries.Match(host.canonical()) && !scopes[host.Scope]
+	}).Names()
 }
 
 var notInNames = regexp.MustCompile(`[^a-z0-9]+`)
@@ -97,12 +106,6 @@ func drainName(drain *object.Drain) string {
 	readable := strings.Trim(notInNames.ReplaceAllString("drain-"+strings.ToLower(drain.Group), "-"), "-")
 	digest := sha256.Sum256([]byte(drain.Group + " " + strings.Join(drain.Hosts, " ")))
 	return fmt.Sprintf("%s-%x", readable, digest[:4])
-}
-
-func addDrain(f *Fleet, m *model.Model, drain *object.Drain) {
-	for _, c := range f.Reachable() {
-		m.SetDrain(c.Name, kube.Key{Name: drain.Name}, drain)
-	}
 }
 
 // ObjectName returns the name of the Drain that the plan writes, or "".
@@ -163,4 +166,19 @@ func optionalTime(t time.Time) *metav1.Time {
 		return nil
 	}
 	return &metav1.Time{Time: t}
+}
+
+// noteReleased warns that running a drain again with more exceptions gives those back to the group.
+func (p *Plan) noteReleased(f *Fleet) {
+	if p.object == nil {
+		return
+	}
+	p.released = p.all.Where(func(host Host) bool {
+		covered := func(old *object.Drain) bool { return old.Name == p.object.Name && old.Covers(host.canonical()) }
+		wasCovered := func(c *Cluster) bool { return slices.ContainsFunc(c.Drains.Objects, covered) }
+		return p.hasGroup(host) && !p.object.Covers(host.canonical()) && slices.ContainsFunc(f.Clusters, wasCovered)
+	})
+	if len(p.released) > 0 {
+		p.warn("this replaces Drain %s, so %s may serve %s again", p.object.Name, p.Group, FirstFew(p.released.Names()))
+	}
 }

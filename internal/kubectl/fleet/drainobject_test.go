@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,16 +17,10 @@ import (
 )
 
 // planFor plans for one host or, given "", for all.
-func planFor(f *fleet.Fleet, drain fleet.Drain, name string) (*fleet.Plan, error) {
-	decided := f.Decide()
-	var hosts []fleet.Host
-	for _, host := range decided.AllHosts() {
-		if name == "" || host.Name == name+"." {
-			hosts = append(hosts, host)
-		}
-	}
+func planFor(t *testing.T, f *fleet.Fleet, drain fleet.Drain, name string) (*fleet.Plan, error) {
+	all := fleettest.Hosts(t, f)
 	drain.All = name == ""
-	return drain.Plan(f, decided, hosts)
+	return drain.Plan(f, all, all.Where(func(host fleet.Host) bool { return name == "" || host.Name == name }))
 }
 
 var drainWest = fleet.Drain{Group: "west", Drained: true, AsObject: true}
@@ -47,15 +42,15 @@ func TestAHostInOneClusterBlocksNoOther(t *testing.T) {
 	p.west.ServeSites("west", "127.0.2.80", true, shop, db)
 	f := p.load(t)
 
-	planned, err := planFor(f, drainWest, "")
+	planned, err := planFor(t, f, drainWest, "")
 	require.NoError(t, err)
 	assert.Equal(t, []string{db}, planned.OnlyThere)
 	assert.Equal(t, fleet.Stop{Obstacles: []string{"no other group has " + db}, NameServers: []string{}}, planned.Stop(f))
 
-	_, err = planFor(f, drainWest, db)
+	_, err = planFor(t, f, drainWest, db)
 	require.ErrorContains(t, err, "last healthy group", "nothing would move")
 	f.LeftOut = []string{"north"}
-	_, err = planFor(f, drainWest, "")
+	_, err = planFor(t, f, drainWest, "")
 	assert.ErrorContains(t, err, "last healthy group of "+db, "the cluster that was not read may have the host")
 }
 
@@ -63,26 +58,26 @@ func TestExceptions(t *testing.T) {
 	f := newPair(t, true, db, shop).load(t)
 	drain := drainWest
 	drain.Except = object.Hosts{db + "."}
-	planned, err := planFor(f, drain, "")
+	planned, err := planFor(t, f, drain, "")
 	require.NoError(t, err)
 	require.Len(t, planned.Effects, 1)
 	assert.Equal(t, []string{"it still serves the excepted " + db}, planned.Stop(f).Obstacles)
 
 	drain.Except = object.Hosts{"bd.example.com."}
-	_, err = planFor(f, drain, "")
+	_, err = planFor(t, f, drain, "")
 	assert.ErrorContains(t, err, "--except bd.example.com matches no host")
 }
 
 func TestADrainSaysWhatItLatchesAndWhatMovesAlong(t *testing.T) {
 	p := newPair(t, true, db, shop)
 	p.serve(object.Policies.Collection, "", fleettest.ManualPolicy)
-	planned, err := planFor(p.load(t), fleet.Drain{Group: "east", Drained: true, Except: object.Hosts{shop + "."}}, "")
+	planned, err := planFor(t, p.load(t), fleet.Drain{Group: "east", Drained: true, Except: object.Hosts{shop + "."}}, "")
 	require.NoError(t, err)
 	assert.Equal(t, []string{db, shop}, planned.Latching)
 	require.Len(t, planned.Warnings, 1)
 	assert.Contains(t, planned.Warnings[0], "--except does not keep "+shop)
 
-	planned, err = planFor(p.load(t), drainWest, "")
+	planned, err = planFor(t, p.load(t), drainWest, "")
 	require.NoError(t, err)
 	assert.Empty(t, planned.Latching, "a standby has no traffic to lose")
 }
@@ -93,7 +88,7 @@ func TestANamespaceGivesADrainOfJustItsHosts(t *testing.T) {
 	specs := specsWritten(t, p.east, "POST "+object.Drains.Path(kube.Key{}))
 	f := p.load(t)
 	f.Namespace = "apps"
-	planned, err := planFor(f, drainWest, "")
+	planned, err := planFor(t, f, drainWest, "")
 	require.NoError(t, err)
 	assert.False(t, planned.Stop(f).Safe)
 	planned.Apply(t.Context(), f)
@@ -102,7 +97,7 @@ func TestANamespaceGivesADrainOfJustItsHosts(t *testing.T) {
 }
 
 func TestAWildcardHostDoesNotWidenADrain(t *testing.T) {
-	_, err := planFor(newPair(t, true, "*.example.com", shop).load(t), drainWest, "*.example.com")
+	_, err := planFor(t, newPair(t, true, "*.example.com", shop).load(t), drainWest, "*.example.com")
 	assert.ErrorContains(t, err, "name "+shop+" too")
 }
 
@@ -116,7 +111,7 @@ func TestUndrainingOneHostMakesItAnException(t *testing.T) {
 	specs := specsWritten(t, p.east, "PUT "+path)
 	f := p.load(t)
 
-	planned, err := planFor(f, fleet.Drain{Group: "west"}, shop)
+	planned, err := planFor(t, f, fleet.Drain{Group: "west"}, shop)
 	require.NoError(t, err)
 	require.Len(t, planned.Effects, 1)
 	assert.Equal(t, []string{"east", "west"}, planned.Effects[0].After)
@@ -131,10 +126,24 @@ func TestAnUndrainSaysWhatStillKeepsTheGroupOut(t *testing.T) {
 	p.west.ServeList(object.Drains.Collection, "", `{"metadata":{"name":"from-git"},"spec":{"group":"east"}}`)
 	p.east.Reply("/api/v1/namespaces/kuadrant-coredns/configmaps/kuadrant-coredns",
 		`{"data":{"Corefile":"example.com {\nactivegroups {\ncluster east\ndrain east\n}\n}"}}`)
-	planned, err := planFor(p.load(t), fleet.Drain{Group: "east"}, "")
+	planned, err := planFor(t, p.load(t), fleet.Drain{Group: "east"}, "")
 	require.NoError(t, err)
 	require.Len(t, planned.Warnings, 3)
 	assert.Contains(t, planned.Warnings[0], "the Corefile also drains east")
 	assert.Contains(t, planned.Warnings[1], "Drain from-git in west still drains east")
 	assert.Contains(t, planned.Warnings[2], "a latch keeps east out")
+}
+
+func TestANewExceptionIsNotSafeToStop(t *testing.T) {
+	first, err := planFor(t, newPair(t, true, db, shop).load(t), drainWest, "")
+	require.NoError(t, err)
+	p := newPair(t, true, db, shop)
+	p.serve(object.Drains.Collection, "", `{"metadata":{"name":"`+first.ObjectName()+`"},"spec":{"group":"west"}}`)
+	f, again := p.load(t), drainWest
+	again.Except = object.Hosts{db + "."}
+
+	planned, err := planFor(t, f, again, "")
+	require.NoError(t, err)
+	assert.Contains(t, strings.Join(planned.Warnings, ""), "west may serve "+db+" again")
+	assert.Equal(t, []string{"it still serves the excepted " + db}, planned.Stop(f).Obstacles)
 }

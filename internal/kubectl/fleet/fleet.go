@@ -1,5 +1,5 @@
 // Package fleet reads several clusters once, and asks their name servers, for
-// the command line. It decides with the same model as the plugin.
+// the command line. It judges no health: it shows what they have decided.
 package fleet
 
 import (
@@ -43,13 +43,11 @@ type Cluster struct {
 	// Err is why the cluster could not be read.
 	Err error
 
-	Records []*Record
-	Probes  []*object.Probe
-	// probesCreated has each probe's creationTimestamp.
-	probesCreated map[kube.Key]string
-	// Verdicts has what its name servers have published and still stands, by Lease.
-	Verdicts map[string]*object.Verdicts
-	// VerdictsErr is why they could not be read.
+	Records     []*Record
+	Probes      []*object.Probe
+	falseProbes map[probeKey]*object.Probe
+	// HasVerdicts is set if one of its name servers has renewed its Lease in time. VerdictsErr is why that is not known.
+	HasVerdicts bool
 	VerdictsErr error
 	Policies    Stored[*object.Policy]
 	Drains      Stored[*object.Drain]
@@ -64,12 +62,17 @@ type Cluster struct {
 	peersErr error
 }
 
+// probeKey is a record and one of its addresses.
+type probeKey struct {
+	record  kube.Key
+	address string
+}
+
 // Record is a DNSRecord, with what the command line needs beyond the plugin.
 type Record struct {
 	*object.Record
 	// DrainAnnotation is the text of the drain annotation, even if the servers refuse it.
 	DrainAnnotation string
-	Created         string
 	Generation      int64
 	DomainOwners    []string
 	// ActiveSince is when the operator last changed the Active condition.
@@ -87,7 +90,7 @@ func NewCluster(name, context string, config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{Name: name, Context: context, Config: config, API: client, Core: core, probesCreated: map[kube.Key]string{}}, nil
+	return &Cluster{Name: name, Context: context, Config: config, API: client, Core: core, falseProbes: map[probeKey]*object.Probe{}}, nil
 }
 
 // Find returns the cluster of that name, or nil.
@@ -155,22 +158,19 @@ func (f *Fleet) Load(ctx context.Context) {
 	f.LeftOut = f.leftOut()
 }
 
-func (c *Cluster) addProbe(probe *object.Probe, data []byte) error {
-	var header kube.Header
-	if err := json.Unmarshal(data, &header); err != nil {
-		return err
-	}
+func (c *Cluster) addProbe(probe *object.Probe, _ []byte) error {
 	c.Probes = append(c.Probes, probe)
-	c.probesCreated[probe.Key] = header.Metadata.CreationTimestamp
+	if probe.Verdict == object.Failing {
+		c.falseProbes[probeKey{probe.OwnerKey(), probe.Request.Address}] = probe
+	}
 	return nil
 }
 
 // recordExtras are the fields of a DNSRecord that object.Record leaves out and the command line needs.
 type recordExtras struct {
 	Metadata struct {
-		CreationTimestamp string
-		Generation        int64
-		Annotations       map[string]string
+		Generation  int64
+		Annotations map[string]string
 	}
 	Status struct {
 		DomainOwners []string
@@ -186,7 +186,6 @@ func (c *Cluster) addRecord(slim *object.Record, data []byte) error {
 	record := &Record{
 		Record:          slim,
 		DrainAnnotation: extras.Metadata.Annotations[object.DrainAnnotation],
-		Created:         extras.Metadata.CreationTimestamp,
 		Generation:      extras.Metadata.Generation,
 		DomainOwners:    extras.Status.DomainOwners,
 	}

@@ -24,9 +24,13 @@ func (f *Fleet) Hear(ctx context.Context, viewServers []views.Server, nameServer
 	var wg sync.WaitGroup
 	wg.Go(func() { heard.Views = views.Fetch(ctx, viewServers, f.Clusters[0].Config.Timeout) })
 
+	var scopes []string
+	for _, sources := range f.sourcesByHost() {
+		scopes = append(scopes, scopeOfSources(sources))
+	}
 	var questions []Question
-	for scope := range f.decideAlone(nil).Scopes() {
-		questions = append(questions, Question{Scope: scope.Name})
+	for _, scope := range sortedSet(scopes) {
+		questions = append(questions, Question{Scope: scope})
 	}
 	for i, answers := range askAll(ctx, newAskers(nameServers, 0), questions) {
 		heard.TXT[questions[i].Scope] = answers

@@ -1,19 +1,15 @@
 package fleet
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"example.com/coredns-activegroups/internal/wording"
 )
 
-// SuggestHost returns "; did you mean X?" for the hosts whose names are near a typed one, or "".
-func SuggestHost(typed string, hosts []Host) string {
-	return SuggestHostName(typed, displayNames(hosts))
-}
-
-// SuggestHostName is SuggestHost for hosts of which only the names are known.
-func SuggestHostName(typed string, names []string) string {
+// SuggestHost returns "; did you mean X?" for the names that are near a typed one, or "".
+func SuggestHost(typed string, names []string) string {
 	if suggestion := wording.Suggest(typed, names); suggestion != "" {
 		return suggestion
 	}
@@ -26,10 +22,10 @@ func SuggestHostName(typed string, names []string) string {
 }
 
 // suggestGroup returns the hosts' groups that are near a typed one or, if none is, the first few that they have.
-func suggestGroup(typed string, hosts []Host) string {
+func suggestGroup(typed string, hosts Hosts) string {
 	var groups []string
 	for _, host := range hosts {
-		for _, group := range host.Decision.Groups {
+		for _, group := range host.Groups {
 			groups = append(groups, group.Name)
 		}
 	}
@@ -44,4 +40,13 @@ func SuggestAmong(typed string, names []string) string {
 		return suggestion
 	}
 	return "; the choices are " + FirstFew(names)
+}
+
+// FirstFew names the first few of a list that may have thousands.
+func FirstFew(names []string) string {
+	const few = 3
+	if len(names) <= few {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
 }

@@ -38,7 +38,7 @@ type Loss struct {
 }
 
 // PlanRemoval finds the named peers among all that the clusters have.
-func (f *Fleet) PlanRemoval(decided *Decided, all []Peer, names []string) (*Removal, error) {
+func (f *Fleet) PlanRemoval(hosts Hosts, all []Peer, names []string) (*Removal, error) {
 	r := &Removal{names: names}
 	for _, name := range names {
 		entries := slices.DeleteFunc(slices.Clone(all), func(peer Peer) bool { return peer.Name != name })
@@ -54,7 +54,7 @@ func (f *Fleet) PlanRemoval(decided *Decided, all []Peer, names []string) (*Remo
 			r.Unread = append(r.Unread, name)
 		}
 	}
-	r.Hosts = r.losses(f, decided)
+	r.Hosts = r.losses(f, hosts)
 	return r, nil
 }
 
@@ -91,20 +91,20 @@ func (r *Removal) Removes(cluster string) bool {
 	return slices.Contains(r.leaving, cluster) || slices.Contains(r.names, cluster)
 }
 
-func (r *Removal) losses(f *Fleet, decided *Decided) []Loss {
+func (r *Removal) losses(f *Fleet, all Hosts) []Loss {
 	published := f.publishedGroups()
 	hosts := map[string]Host{}
-	for _, host := range decided.AllHosts() {
-		hosts[host.Name] = host
+	for _, host := range all {
+		hosts[host.canonical()] = host
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(published)), maps.Keys(hosts))
-	storedElsewhere := r.latchesThatStay(f)
+	storedElsewhere := f.winningLatches(func(c *Cluster) bool { return !r.Removes(c.Name) })
 
 	losses := []Loss{}
 	for _, name := range sortedSet(names) {
 		loss := Loss{Host: dnsutil.Display(name), OnlyServer: true}
 		if host, isKnown := hosts[name]; isKnown {
-			loss = r.lossOf(f, host, published[name], storedElsewhere[host.Scope()])
+			loss = r.lossOf(f, host, published[name], storedElsewhere[host.Question().Scope])
 		} else {
 			loss.Lost = r.groupsOfUnread(f, published[name], nil)
 			loss.Left = []string{}
@@ -118,26 +118,25 @@ func (r *Removal) losses(f *Fleet, decided *Decided) []Loss {
 
 func (r *Removal) lossOf(f *Fleet, host Host, published []string, storedElsewhere *object.LatchSpec) Loss {
 	var lost, left []string
-	for _, site := range host.Sites {
-		if r.Removes(site.Cluster) {
-			lost = append(lost, site.Group)
-		} else {
-			left = append(left, site.Group)
+	for _, group := range host.Groups {
+		for _, cluster := range group.Clusters {
+			if r.Removes(cluster) {
+				lost = append(lost, group.Name)
+			} else {
+				left = append(left, group.Name)
+			}
 		}
 	}
-	latch := host.Decision.Latch
-	mentioned := slices.Concat(published, host.Decision.Active)
+	latch := host.Inputs.Latch
+	mentioned := slices.Concat(published, host.Active)
 	if latch.InForce() {
 		mentioned = append(mentioned, latch.Serving...)
 	}
 	unread := r.groupsOfUnread(f, mentioned, slices.Concat(lost, left))
-	loss := Loss{Host: dnsutil.Display(host.Name), Lost: sortedSet(slices.Concat(lost, unread)), Left: sortedSet(left)}
+	loss := Loss{Host: host.Name, Lost: sortedSet(slices.Concat(lost, unread)), Left: sortedSet(left)}
 
-	isActive := func(name string) bool {
-		group, _ := host.Decision.Group(name)
-		return group.State == decide.Active
-	}
-	mayServe := len(unread) > 0 || slices.ContainsFunc(lost, host.isServedBy)
+	isActive := func(name string) bool { return host.group(name).State == decide.Active }
+	mayServe := len(unread) > 0 || host.Basis == FromProbes || slices.ContainsFunc(lost, host.isServedBy)
 	loss.OnlyServer = len(left) == 0 || (mayServe && !slices.ContainsFunc(left, isActive))
 	if latch.InForce() {
 		servesOnlyThere := overlap(latch.Serving, loss.Lost) && !overlap(latch.Serving, left)
@@ -172,20 +171,6 @@ func (f *Fleet) publishedGroups() map[string][]string {
 		}
 	}
 	return groups
-}
-
-// latchesThatStay returns, by scope, the winning latch among the other clusters.
-func (r *Removal) latchesThatStay(f *Fleet) map[string]*object.LatchSpec {
-	latches := map[string]*object.LatchSpec{}
-	for _, c := range f.Clusters {
-		if r.Removes(c.Name) {
-			continue
-		}
-		for _, latch := range c.Latches.Objects {
-			latches[latch.Scope] = object.WinningLatch(latches[latch.Scope], &latch.Spec)
-		}
-	}
-	return latches
 }
 
 // Guard refuses a removal that would take a host's traffic or its latch away.

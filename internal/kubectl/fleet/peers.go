@@ -33,7 +33,7 @@ func (f *Fleet) PeerSelection(c *Cluster) SecretSelection {
 		return selection
 	}
 	resolvedOr := func(value, fallback string) string {
-		if !strings.Contains(value, UnresolvedVariable) {
+		if !strings.Contains(value, unresolvedVariable) {
 			return value
 		}
 		selection.Doubt = "peer_secrets has a variable that only the pod can resolve"

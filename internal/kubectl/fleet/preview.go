@@ -2,12 +2,8 @@ package fleet
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
-
-	"example.com/coredns-activegroups/internal/dnsutil"
-	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
 // Effect is what a change does to one host.
@@ -23,54 +19,58 @@ type Effect struct {
 
 // Preview is what a drain, an undrain or a promotion does.
 type Preview struct {
-	// Hosts are all in the scopes that it bears on, as it leaves them. Effects has an entry for each.
-	Hosts   []Host
+	// Hosts are all that it bears on, as it leaves them. Effects has an entry for each.
+	Hosts   Hosts
 	Effects []Effect
 
 	// before has the same hosts as they are.
-	before []Host
+	before Hosts
 	// joining and leaving are the groups that the TXT has to gain and lose, where an effect says so.
 	// Other groups are not waited for: they may be unhealthy, or in a cluster that was not read.
 	joining, leaving []string
 }
 
-// newPreview compares two decisions on some scopes, and on any others whose active set differs.
-func newPreview(before, after *Decided, scopes map[string]bool) Preview {
-	scopes = maps.Clone(scopes)
-	for scope := range after.Scopes() {
-		if !slices.Equal(scope.Decision.Active, before.Scope(scope.Name).Decision.Active) {
-			scopes[scope.Name] = true
+// newPreview compares the same hosts before and after. It keeps those in the scopes of named, and any others whose active set differs.
+func newPreview(before, after, named Hosts) Preview {
+	scopes := named.scopes()
+	p := Preview{Effects: []Effect{}}
+	for i, host := range after {
+		if !scopes[host.Scope] && slices.Equal(host.Active, before[i].Active) {
+			continue
 		}
-	}
-	p := Preview{Hosts: after.hostsIn(scopes), Effects: []Effect{}, before: before.hostsIn(scopes)}
-	for i, host := range p.Hosts {
-		p.Effects = append(p.Effects, effectOn(p.before[i], host))
+		p.Hosts, p.before = append(p.Hosts, host), append(p.before, before[i])
+		was, will := before[i].activeAddresses(), host.activeAddresses()
+		p.Effects = append(p.Effects, Effect{
+			Host: host.Name, Before: before[i].Active, After: host.Active, Going: without(was, will), Coming: without(will, was), Basis: host.Basis,
+		})
 	}
 	return p
 }
 
-func effectOn(before, after Host) Effect {
-	withheldBefore := steering.Withheld(before.Host)
-	withheldAfter := steering.Withheld(after.Host)
-	return Effect{
-		Host:   dnsutil.Display(after.Name),
-		Before: before.Decision.Active,
-		After:  after.Decision.Active,
-		Going:  without(withheldAfter, withheldBefore),
-		Coming: without(withheldBefore, withheldAfter),
-		Basis:  before.Served.Basis(),
-	}
-}
-
-// without returns the addresses that are not among others, as they are displayed.
-func without(addresses, others []string) []string {
-	kept := []string{}
-	for _, address := range addresses {
-		if !slices.Contains(others, address) {
-			kept = append(kept, dnsutil.Display(address))
+// activeAddresses returns those of the active groups, less any that have failed while others work.
+func (h Host) activeAddresses() []string {
+	var working, failed []string
+	for _, name := range h.Active {
+		for _, address := range h.group(name).Addresses {
+			if address.Out {
+				failed = append(failed, address.Value)
+			} else {
+				working = append(working, address.Value)
+			}
 		}
 	}
-	return kept
+	switch {
+	case len(working) > 0:
+		return sortedSet(working)
+	case len(h.LastResort) > 0:
+		return h.LastResort
+	}
+	return sortedSet(failed)
+}
+
+// without never returns nil.
+func without(names, others []string) []string {
+	return slices.DeleteFunc(append([]string{}, names...), func(name string) bool { return slices.Contains(others, name) })
 }
 
 // CheckServed returns nil if the name servers' answers for p.Hosts agree, and show the change.

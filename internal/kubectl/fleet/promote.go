@@ -1,20 +1,17 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
+	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/health"
-	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
 )
@@ -22,7 +19,7 @@ import (
 // Promote gives a group the traffic of a host with manual failback.
 type Promote struct {
 	Group string
-	// Force allows a group that is unhealthy.
+	// Force allows a group that is not known to be healthy.
 	Force bool
 	By    string
 }
@@ -31,7 +28,7 @@ type Promote struct {
 type Promotion struct {
 	Preview
 	Counter int64
-	// Forced is set if the group is unhealthy.
+	// Forced is set if the group is not known to be healthy.
 	Forced bool
 	// Out has the groups that then wait for a promotion of their own.
 	Out []string
@@ -39,16 +36,19 @@ type Promotion struct {
 	latches []*object.Latch
 }
 
-// Plan tries the promotion on the current decision, for a host and all that go together with it.
-func (p Promote) Plan(f *Fleet, decided *Decided, named Host) (*Promotion, error) {
+// Plan tries the promotion for one of all hosts, and those that go together with it.
+func (p Promote) Plan(f *Fleet, all Hosts, named Host) (*Promotion, error) {
 	if err := f.checkLatchesAreKnown(); err != nil {
 		return nil, err
 	}
-	if !named.hasManualFailback() && !named.Decision.Latch.InForce() {
-		return nil, refusal("%s has neither `failback: Manual` nor a latch, so its traffic follows health and priority; "+
-			"to move it, use `kubectl activegroups drain`", dnsutil.Display(named.Name))
+	if !named.Inputs.Manual && !named.Inputs.Latch.InForce() {
+		lacks := "neither `failback: Manual` nor a latch"
+		if named.Basis != FromView {
+			lacks = "no latch in the clusters that were read"
+		}
+		return nil, refusal("%s has %s, so its traffic follows health and priority; to move it, use `kubectl activegroups drain`", named.Name, lacks)
 	}
-	hosts := decided.withCompanions([]Host{named})
+	hosts := all.movingWith(Hosts{named})
 	forced, err := p.guard(hosts)
 	if err != nil {
 		return nil, err
@@ -60,25 +60,28 @@ func (p Promote) Plan(f *Fleet, decided *Decided, named Host) (*Promotion, error
 
 	promotion := &Promotion{Counter: counter, Forced: forced, latches: p.latchesFor(f, hosts, counter, forced)}
 	promotion.Out = promotion.latches[0].Spec.Out
-	after := decided.after(func(m *model.Model) {
-		for _, c := range f.Reachable() {
-			for _, latch := range promotion.latches {
-				m.SetLatch(c.Name, latch.Key, latch)
-			}
-		}
-	})
-	promotion.Preview = newPreview(decided, after, scopesOf(hosts))
+	promotion.Preview = newPreview(hosts, p.after(hosts, promotion.latches), hosts)
 	promotion.joining = []string{p.Group}
 	for _, host := range promotion.Hosts {
 		if !host.isServedBy(p.Group) {
-			group, _ := host.Decision.Group(p.Group)
-			return nil, refusal("%s would still not serve %s: %s", p.Group, dnsutil.Display(host.Name), group.Reason)
+			return nil, refusal("%s would still not serve %s: %s", p.Group, host.Name, host.group(p.Group).Reason)
 		}
 	}
-	for _, group := range named.Decision.Groups {
+	for _, group := range named.Groups {
 		promotion.leaving = append(promotion.leaving, group.Name)
 	}
 	return promotion, nil
+}
+
+func (p Promote) after(hosts Hosts, latches []*object.Latch) Hosts {
+	if !hosts.haveView() {
+		return expecting(hosts, func(Host) []string { return []string{p.Group} })
+	}
+	byScope := map[string]*object.LatchSpec{}
+	for _, latch := range latches {
+		byScope[dnsutil.Display(latch.Scope)] = &latch.Spec
+	}
+	return redecide(hosts, change{latches: byScope})
 }
 
 func (f *Fleet) checkLatchesAreKnown() error {
@@ -91,40 +94,35 @@ func (f *Fleet) checkLatchesAreKnown() error {
 }
 
 // guard reports whether the promotion has to be forced, and refuses it if it may not be.
-func (p Promote) guard(hosts []Host) (forced bool, err error) {
+func (p Promote) guard(hosts Hosts) (forced bool, err error) {
 	for _, host := range hosts {
-		if !host.hasSiteOf(p.Group) {
-			return false, refusal("no cluster that was read has the group %q for %s%s",
-				p.Group, dnsutil.Display(host.Name), suggestGroup(p.Group, []Host{host}))
+		if len(host.group(p.Group).Clusters) == 0 {
+			return false, refusal("no cluster that was read has the group %q for %s%s", p.Group, host.Name, suggestGroup(p.Group, Hosts{host}))
 		}
 	}
 	for _, host := range hosts {
-		name := dnsutil.Display(host.Name)
-		group, _ := host.Decision.Group(p.Group)
-		doubt := host.Served.doubt(p.Group)
-		if !isHealthy(group.State) {
-			doubt = cmp.Or(group.Reason, doubt)
-		}
-		switch {
+		switch doubt := host.doubt(p.Group); {
 		case host.isDrained(p.Group):
-			return false, refusal("%s is drained for %s; run `kubectl activegroups undrain` first", p.Group, name)
+			return false, refusal("%s is drained for %s; run `kubectl activegroups undrain` first", p.Group, host.Name)
 		case doubt == "":
 		case p.Force:
 			forced = true
+		case host.Basis == FromView:
+			return false, refusal("%s is not healthy for %s (%s); --force promotes it all the same", p.Group, host.Name, doubt)
 		default:
-			return false, refusal("%s is not healthy for %s (%s); --force promotes it all the same", p.Group, name, doubt)
+			return false, refusal("%s is not known to be healthy for %s (%s); --force promotes it all the same", p.Group, host.Name, doubt)
 		}
 	}
 	return forced, nil
 }
 
 // nextCounter returns one that is above that of every latch that the hosts' scopes have.
-func (f *Fleet) nextCounter(hosts []Host) (int64, error) {
+func (f *Fleet) nextCounter(hosts Hosts) (int64, error) {
 	var counter int64
 	names := map[string]bool{}
 	for _, host := range hosts {
-		counter = max(counter, host.Decision.Latch.NextCounter())
-		names[object.LatchName(host.Scope())] = true
+		counter = max(counter, host.Inputs.Latch.NextCounter())
+		names[object.LatchName(host.Question().Scope)] = true
 	}
 	for _, c := range f.Reachable() {
 		for _, latch := range c.Latches.Objects {
@@ -141,37 +139,29 @@ func (f *Fleet) nextCounter(hosts []Host) (int64, error) {
 }
 
 // latchesFor returns a latch for each of the hosts' scopes.
-func (p Promote) latchesFor(f *Fleet, hosts []Host, counter int64, forced bool) []*object.Latch {
-	byScope := map[string][]Host{}
-	for _, host := range hosts {
-		byScope[host.Scope()] = append(byScope[host.Scope()], host)
-	}
+func (p Promote) latchesFor(f *Fleet, hosts Hosts, counter int64, forced bool) []*object.Latch {
 	var latches []*object.Latch
-	for _, scope := range slices.Sorted(maps.Keys(byScope)) {
-		first := byScope[scope][0]
-		spec := first.Decision.Promotion(p.Group, counter)
-		spec.Forced = forced
-		spec.By = p.By
-		spec.Addresses = decide.LatchAddresses(sitesOf(byScope[scope]), spec.Serving)
-		if first.ScopePolicy != nil {
-			spec.Policy = first.ScopePolicy.Key.String()
-		} else {
-			spec.Policy = first.Decision.Latch.Policy
+	for _, ofScope := range hosts.groupedBy(scopeOf) {
+		first := ofScope[0]
+		spec := decide.Promotion(first.Priority, p.Group, counter)
+		spec.Forced, spec.By, spec.Policy = forced, p.By, first.Inputs.Policy
+		if spec.Policy == "" {
+			spec.Policy = first.Inputs.Latch.Policy
 		}
+		var addresses []string
+		for _, host := range ofScope {
+			for _, address := range host.group(p.Group).Addresses {
+				addresses = append(addresses, object.CanonicalAddress(address.Value))
+			}
+		}
+		addresses = sortedSet(addresses)
+		spec.Addresses = addresses[:min(len(addresses), v1alpha1.MaxAddresses)]
+
+		scope := first.Question().Scope
 		key := kube.Key{Namespace: f.ServerNamespace, Name: object.LatchName(scope)}
 		latches = append(latches, &object.Latch{Key: key, Scope: scope, Spec: *spec})
 	}
 	return latches
-}
-
-func sitesOf(hosts []Host) []*health.Site {
-	var sites []*health.Site
-	for _, host := range hosts {
-		for _, site := range host.Sites {
-			sites = append(sites, site.Site)
-		}
-	}
-	return sites
 }
 
 // ErrOvertaken means that a latch was written after the clusters were read, and beats the promotion.

@@ -3,7 +3,6 @@ package fleet_test
 import (
 	"encoding/json"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -17,13 +16,13 @@ import (
 	"example.com/coredns-activegroups/internal/object"
 )
 
-func planPromotion(f *fleet.Fleet, promote fleet.Promote) (*fleet.Promotion, error) {
-	decided := f.Decide()
-	return promote.Plan(f, decided, decided.AllHosts()[0])
+func planPromotion(t *testing.T, f *fleet.Fleet, promote fleet.Promote) (*fleet.Promotion, error) {
+	hosts := fleettest.Hosts(t, f)
+	return promote.Plan(f, hosts, hosts[0])
 }
 
 func TestAPromotionCoversTheHostsThatGoTogether(t *testing.T) {
-	promotion, err := planPromotion(latchedPair(t, true).load(t), fleet.Promote{Group: "east", Force: true})
+	promotion, err := planPromotion(t, latchedPair(t, true).load(t), fleet.Promote{Group: "east", Force: true})
 	require.NoError(t, err)
 	assert.EqualValues(t, 6, promotion.Counter, "the highest is the other host's, in one cluster")
 	assert.False(t, promotion.Forced, "a healthy group needs no force")
@@ -35,30 +34,21 @@ func TestAPromotionCoversTheHostsThatGoTogether(t *testing.T) {
 	assert.ErrorContains(t, promotion.CheckServed([][]fleet.Answer{both, both}), "still has")
 }
 
-func TestAPolicysRiseDoesNotMakeAHealthyGroupNeedForce(t *testing.T) {
-	p := newPair(t, true, db)
-	p.serve(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(db, 2))
-	p.serve(object.Policies.Collection, "", strings.Replace(fleettest.ManualPolicy, `"together"`, `"rise":"1m","together"`, 1))
-	promotion, err := planPromotion(p.load(t), fleet.Promote{Group: "east"})
-	require.NoError(t, err)
-	assert.Equal(t, []string{"east"}, promotion.Effects[0].After)
-}
-
 func TestPromotionsThatAreRefused(t *testing.T) {
-	_, err := planPromotion(newPair(t, true, shop).load(t), fleet.Promote{Group: "east"})
+	_, err := planPromotion(t, newPair(t, true, shop).load(t), fleet.Promote{Group: "east"})
 	require.ErrorContains(t, err, "use `kubectl activegroups drain`")
 
 	p := latchedPair(t, false)
-	_, err = planPromotion(p.load(t), fleet.Promote{Group: "north", Force: true})
+	_, err = planPromotion(t, p.load(t), fleet.Promote{Group: "north", Force: true})
 	require.ErrorContains(t, err, `has the group "north"`)
-	_, err = planPromotion(p.load(t), fleet.Promote{Group: "east"})
+	_, err = planPromotion(t, p.load(t), fleet.Promote{Group: "east"})
 	require.ErrorContains(t, err, "east is not healthy")
-	promotion, err := planPromotion(p.load(t), fleet.Promote{Group: "east", Force: true})
+	promotion, err := planPromotion(t, p.load(t), fleet.Promote{Group: "east", Force: true})
 	require.NoError(t, err)
 	assert.True(t, promotion.Forced)
 
 	p.serve(object.Drains.Collection, "", `{"metadata":{"name":"all"},"spec":{"group":"east"}}`)
-	_, err = planPromotion(p.load(t), fleet.Promote{Group: "east", Force: true})
+	_, err = planPromotion(t, p.load(t), fleet.Promote{Group: "east", Force: true})
 	assert.ErrorContains(t, err, "east is drained")
 }
 
@@ -84,7 +74,7 @@ func TestAPromotionReplacesOnlyALatchThatItBeats(t *testing.T) {
 	})
 
 	f := p.load(t)
-	promotion, err := planPromotion(f, fleet.Promote{Group: "east", By: "alice"})
+	promotion, err := planPromotion(t, f, fleet.Promote{Group: "east", By: "alice"})
 	require.NoError(t, err)
 	promotion.Apply(t.Context(), f)
 	require.NoError(t, f.Find("east").Err)

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"strings"
 
-	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/roles"
 	"example.com/coredns-activegroups/internal/object"
@@ -66,21 +65,6 @@ func (c *Cluster) noteOwnDrain(data []byte) error {
 	}
 	c.ownDrains[header.Metadata.Name] = isOwn(header.Metadata.Labels)
 	return nil
-}
-
-// addRules gives a model a cluster's policies, drains and latches.
-func (f *Fleet) addRules(m *model.Model, c *Cluster) {
-	for _, p := range c.Policies.Objects {
-		if f.Settings.watches(p.Key.Namespace) {
-			m.SetPolicy(c.Name, p.Key, p)
-		}
-	}
-	for _, drain := range c.Drains.Objects {
-		m.SetDrain(c.Name, kube.Key{Name: drain.Name}, drain)
-	}
-	for _, latch := range c.Latches.Objects {
-		m.SetLatch(c.Name, latch.Key, latch)
-	}
 }
 
 func (f *Fleet) recordScope() string {

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
@@ -46,14 +45,6 @@ func latchedPair(t *testing.T, eastIsHealthy bool) pair {
 	return p
 }
 
-func TestTheDecisionFollowsPoliciesAndLatches(t *testing.T) {
-	hosts := latchedPair(t, true).load(t).Decide().AllHosts()
-	require.Len(t, hosts, 2)
-	for _, host := range hosts {
-		assert.Equal(t, []string{"west"}, host.Decision.Active)
-	}
-}
-
 func TestForbiddenIsNotTakenForNone(t *testing.T) {
 	p := newPair(t, true, shop)
 	forbid := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }
@@ -69,5 +60,18 @@ func TestForbiddenIsNotTakenForNone(t *testing.T) {
 	assert.Equal(t, []string{
 		"in east you are forbidden to list drains cluster-wide (the role activegroups-reader allows it)",
 		"west lacks the Drain CRD",
-	}, f.WhyNoDrainObject(t.Context(), nil))
+	}, f.WhyNoDrainObject(t.Context(), fleet.Heard{}, nil))
+}
+
+func TestANameServerThatCannotReadDrainsIsAnObstacle(t *testing.T) {
+	p := newPair(t, true, shop)
+	p.serve(object.Drains.Collection, "")
+	f := p.load(t)
+	heard := fleettest.View(t, f)
+	assert.Empty(t, f.WhyNoDrainObject(t.Context(), heard, nil))
+
+	heard.Views[0].Report.Clusters[0].Reads = nil
+	assert.Equal(t, []string{"the name server in east cannot read Drains"}, f.WhyNoDrainObject(t.Context(), heard, nil))
+	f.Settings.Namespaces = []string{"apps"}
+	assert.Len(t, f.WhyNoDrainObject(t.Context(), fleet.Heard{}, nil), 1)
 }

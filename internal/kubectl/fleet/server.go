@@ -5,7 +5,6 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -105,15 +104,4 @@ func (f *Fleet) NameServers() []string {
 		addresses = append(addresses, c.Server.addresses...)
 	}
 	return addresses
-}
-
-// ClustersWithUnknownServers names the clusters that may have a name server which NameServers leaves out.
-func (f *Fleet) ClustersWithUnknownServers() []string {
-	names := slices.Clone(f.LeftOut)
-	for _, c := range f.Clusters {
-		if c.Err != nil || c.Server.serviceErr != nil || (c.HasServer() && len(c.Server.addresses) == 0) {
-			names = append(names, c.Name)
-		}
-	}
-	return names
 }

@@ -15,8 +15,6 @@ import (
 // Settings are the options that the name servers decide with.
 type Settings struct {
 	policy.Config
-	// Steer is set if the kuadrant plugin follows the decision.
-	Steer bool
 	// StatusAddress is where the status page is served, if anywhere.
 	StatusAddress string
 	// Note says why they are only the defaults, if they are.
@@ -29,14 +27,13 @@ var (
 	imports  = regexp.MustCompile(`(?m)^\s*import\s.*$`)
 )
 
-// UnresolvedVariable stands in the settings for a variable's value.
-const UnresolvedVariable = "unresolved-variable"
+// unresolvedVariable stands in the settings for a variable's value.
+const unresolvedVariable = "unresolved-variable"
 
 // readSettings parses each cluster's Corefile, and returns the first one's settings.
 func (f *Fleet) readSettings() Settings {
 	defaults := Settings{
 		Config: policy.Defaults(),
-		Steer:  true,
 		Note:   "no Corefile with an activegroups stanza was found, so default options are assumed",
 	}
 	var first *Settings
@@ -56,7 +53,7 @@ func (f *Fleet) readSettings() Settings {
 
 // parse returns the settings of the first activegroups stanza that is valid, or nil.
 func (s *Server) parse() (*Settings, error) {
-	text := imports.ReplaceAllString(variable.ReplaceAllString(s.corefile, UnresolvedVariable), "")
+	text := imports.ReplaceAllString(variable.ReplaceAllString(s.corefile, unresolvedVariable), "")
 	blocks, err := caddyfile.Parse("Corefile", strings.NewReader(text), nil)
 	for _, block := range blocks {
 		tokens := block.Tokens["activegroups"]
@@ -71,7 +68,7 @@ func (s *Server) parse() (*Settings, error) {
 		if len(parsed.Namespaces) == 0 {
 			parsed.Namespaces = s.watched
 		}
-		return &Settings{Config: parsed.Config, Steer: parsed.Steer, StatusAddress: parsed.StatusAddress}, nil
+		return &Settings{Config: parsed.Config, StatusAddress: parsed.StatusAddress}, nil
 	}
 	return nil, err
 }

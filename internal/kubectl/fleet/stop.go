@@ -1,6 +1,10 @@
 package fleet
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/coredns-activegroups/internal/view/report"
+)
 
 // Stop says whether the clusters of a drained group can be stopped, once cached answers have expired.
 type Stop struct {
@@ -14,21 +18,20 @@ type Stop struct {
 // Stop judges by all the hosts that were read, and not only by those of the drain.
 func (p *Plan) Stop(f *Fleet) Stop {
 	stop := Stop{Obstacles: []string{}, NameServers: []string{}}
-	var onlyThere, excepted, undrained []Host
+	var onlyThere, excepted, undrained Hosts
 	clusters := map[string]bool{}
-	changed := scopesOf(p.Hosts)
-	unchanged := selectHosts(p.servedBefore, func(host Host) bool { return !changed[host.Scope()] })
+	changed, released := p.Hosts.scopes(), p.released.scopes()
+	unchanged := p.all.Where(func(host Host) bool { return !changed[host.Scope] })
 	for _, host := range slices.Concat(p.Hosts, unchanged) {
-		for _, site := range host.Sites {
-			if site.Group == p.Group {
-				clusters[site.Cluster] = true
-			}
+		for _, name := range host.group(p.Group).Clusters {
+			clusters[name] = true
 		}
+		isUnknown := !changed[host.Scope] && host.group(p.Group).State == report.Unknown
 		switch {
-		case !host.isServedBy(p.Group):
+		case !host.isServedBy(p.Group) && !isUnknown && !released[host.Scope]:
 		case p.isOnlyGroupOf(host):
 			onlyThere = append(onlyThere, host)
-		case p.Except.Match(host.Name):
+		case p.Except.Match(host.canonical()):
 			excepted = append(excepted, host)
 		default:
 			undrained = append(undrained, host)
@@ -60,8 +63,8 @@ func (p *Plan) Stop(f *Fleet) Stop {
 	return stop
 }
 
-func (s *Stop) addHosts(text string, hosts []Host) {
+func (s *Stop) addHosts(text string, hosts Hosts) {
 	if len(hosts) > 0 {
-		s.Obstacles = append(s.Obstacles, text+FirstFew(displayNames(hosts)))
+		s.Obstacles = append(s.Obstacles, text+FirstFew(hosts.Names()))
 	}
 }

@@ -11,10 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/coredns-activegroups/api/v1alpha1"
-	"example.com/coredns-activegroups/internal/failover/decide"
-	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // lift is the hosts that an undrain takes out of the Drains.
@@ -47,28 +46,58 @@ func (l lift) from(drain *object.Drain) *object.Drain {
 
 // planUndrain takes in the hosts that move with the named ones, because a drain of any of them holds them all.
 // It also takes those that lack the group, because an annotation may have outlived it.
-func (d Drain) planUndrain(f *Fleet, decided *Decided, hosts []Host) (*Plan, error) {
-	hosts = decided.withCompanions(hosts)
-	plan := &Plan{Drain: d, lift: lift{everyHost: d.coversEveryHost(f)}}
+func (d Drain) planUndrain(f *Fleet, all, named Hosts) (*Plan, error) {
+	hosts := all.movingWith(named)
+	plan := &Plan{Drain: d, lift: lift{everyHost: d.coversEveryHost(f)}, records: d.recordsToAnnotate(hosts)}
 	// As an exception, a wildcard host could match hosts in the namespaces that were not read.
-	liftable := selectHosts(hosts, func(host Host) bool { return f.Namespace == "" || !isWildcard(host) })
+	liftable := hosts.Where(func(host Host) bool { return f.Namespace == "" || !isWildcard(host) })
 	plan.lift.hosts = entriesFor(liftable)
-	if others := d.alsoMatched(decided, liftable); len(others) > 0 && plan.changesADrain(f) {
+	if others := d.alsoMatched(all, liftable); len(others) > 0 && plan.changesADrain(f) {
 		return nil, refusal("in a Drain, a wildcard host stands for every host below it; name %s too", FirstFew(others))
 	}
 
-	plan.after = decided.after(func(m *model.Model) {
-		plan.records = d.annotateModel(f, m, hosts)
-		for _, c := range f.Reachable() {
-			for _, drain := range plan.drainsToLift(c) {
-				m.SetDrain(c.Name, kube.Key{Name: drain.Name}, plan.lift.from(drain))
+	left := plan.drainsLeft(f)
+	after := expecting(hosts, func(host Host) []string { return host.Active })
+	if hosts.haveView() {
+		after = redecide(hosts, change{drains: func(host Host, site report.Site) []string {
+			covers := func(l leftDrain) bool { return l.Covers(host.canonical()) }
+			if site.Group == d.Group && slices.ContainsFunc(left, covers) {
+				return site.Drain
+			}
+			// What a cluster that was not read holds cannot be lifted.
+			if c := f.Find(site.Cluster); (c != nil && c.Err != nil) || slices.Contains(f.LeftOut, site.Cluster) {
+				return site.Drain
+			}
+			return without(site.Drain, []string{d.Group})
+		}})
+	} else {
+		plan.warn("without a full view it is not known whether %s will serve, so that is neither shown nor waited for", d.Group)
+	}
+	plan.Preview = newPreview(hosts, after, hosts)
+	plan.joining = []string{d.Group}
+	plan.noteWhatKeepsOut(f, left)
+	return plan, nil
+}
+
+// leftDrain is what an undrain leaves of a running Drain of its group.
+type leftDrain struct {
+	*object.Drain
+	cluster *Cluster
+}
+
+func (p *Plan) drainsLeft(f *Fleet) []leftDrain {
+	var left []leftDrain
+	for _, c := range f.Reachable() {
+		for _, drain := range c.drainsOf(p.Group) {
+			if c.ownDrains[drain.Name] {
+				drain = p.lift.from(drain)
+			}
+			if drain != nil && drain.RunsAt(time.Now()) {
+				left = append(left, leftDrain{drain, c})
 			}
 		}
-	})
-	plan.Preview = newPreview(decided, plan.after, scopesOf(hosts))
-	plan.joining = []string{d.Group}
-	plan.noteWhatKeepsOut(f)
-	return plan, nil
+	}
+	return left
 }
 
 // drainsToLift returns the command line's own Drains in a cluster that the undrain changes or deletes.
@@ -82,7 +111,7 @@ func (p *Plan) changesADrain(f *Fleet) bool {
 	return slices.ContainsFunc(f.Reachable(), func(c *Cluster) bool { return len(p.drainsToLift(c)) > 0 })
 }
 
-func (p *Plan) noteWhatKeepsOut(f *Fleet) {
+func (p *Plan) noteWhatKeepsOut(f *Fleet, left []leftDrain) {
 	for _, c := range f.Reachable() {
 		if settings := c.Server.Settings; settings != nil && slices.Contains(settings.Policy.Drain, p.Group) {
 			p.warn("the Corefile also drains %s in %s, and has to be changed too", p.Group, c.Name)
@@ -91,25 +120,18 @@ func (p *Plan) noteWhatKeepsOut(f *Fleet) {
 			p.warn("any Drain stays, because %s", c.forbiddenOnDrains("list"))
 		}
 	}
-	for _, left := range p.after.Drains {
-		drain := left.Object
-		if drain.Group != p.Group || !drain.RunsAt(time.Now()) {
-			continue
-		}
-		covered := displayNames(selectHosts(p.Hosts, func(host Host) bool { return drain.Covers(host.Name) }))
+	for _, drain := range left {
+		covered := p.Hosts.Where(func(host Host) bool { return drain.Covers(host.canonical()) }).Names()
 		if len(covered) == 0 {
 			continue
 		}
 		remedy := "this tool did not make it, so change it where it is kept, as in Git"
-		if f.Find(left.Cluster).ownDrains[drain.Name] {
+		if drain.cluster.ownDrains[drain.Name] {
 			remedy = "run this again without -n"
 		}
-		p.warn("Drain %s in %s still drains %s for %s: %s", drain.Name, left.Cluster, p.Group, FirstFew(covered), remedy)
+		p.warn("Drain %s in %s still drains %s for %s: %s", drain.Name, drain.cluster.Name, p.Group, FirstFew(covered), remedy)
 	}
-	latched := displayNames(selectHosts(p.Hosts, func(host Host) bool {
-		group, _ := host.Decision.Group(p.Group)
-		return group.State == decide.Latched || host.Decision.Latch.KeepsOut(p.Group)
-	}))
+	latched := p.Hosts.Where(func(host Host) bool { return host.group(p.Group).Latched }).Names()
 	if len(latched) > 0 {
 		p.warn("a latch keeps %s out of %s until `kubectl activegroups promote %[1]s HOST`", p.Group, FirstFew(latched))
 	}

@@ -14,7 +14,6 @@ import (
 const clockAllowance = 10 * time.Second
 
 func (c *Cluster) readVerdicts(ctx context.Context, namespace string) error {
-	c.Verdicts = map[string]*object.Verdicts{}
 	return object.Leases.List(ctx, c.API, namespace, func(verdicts *object.Verdicts, data []byte) error {
 		var header kube.Header
 		if err := json.Unmarshal(data, &header); err != nil {
@@ -23,19 +22,8 @@ func (c *Cluster) readVerdicts(ctx context.Context, namespace string) error {
 		// The namespace may have other Leases, such as that of the Infoblox writer.
 		isVerdicts := header.Metadata.Labels[object.VerdictsLabel] == "true"
 		if isVerdicts && verdicts.Lifetime > 0 && time.Since(verdicts.Renewed) < verdicts.Lifetime+clockAllowance {
-			c.Verdicts[header.Metadata.Name] = verdicts
+			c.HasVerdicts = true
 		}
 		return nil
 	})
-}
-
-// CheckSpeeds returns how fast the cluster's name servers say that their checks are.
-func (c *Cluster) CheckSpeeds() []object.CheckSpeed {
-	var speeds []object.CheckSpeed
-	for _, verdicts := range c.Verdicts {
-		if verdicts.Refusal == "" {
-			speeds = append(speeds, verdicts.Speed)
-		}
-	}
-	return speeds
 }

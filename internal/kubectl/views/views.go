@@ -144,6 +144,8 @@ func parse(data []byte) (*report.Report, error) {
 	switch {
 	case parsed.Version != report.Version:
 		return nil, fmt.Errorf("its status has version %d, and this tool reads version %d", parsed.Version, report.Version)
+	case slices.ContainsFunc(parsed.Hosts, func(host report.Host) bool { return host.Inputs == nil || len(host.Inputs.Sites) == 0 }):
+		return nil, errors.New("its status lacks the sites, so it is of an earlier release than this tool")
 	case !parsed.Ready:
 		return nil, errors.New("it has not decided yet")
 	}

@@ -3,7 +3,6 @@ package verdicts
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,13 +25,12 @@ const (
 
 // Of returns what a server with a result publishes. It keeps within the limits that readers apply.
 func Of(latest *result.Result) object.StoredVerdicts {
-	pace, policies := pacesIn(latest)
+	pace := quickestPace(latest)
 	stored := object.StoredVerdicts{
 		Version:         object.VerdictsVersion,
 		LifetimeSeconds: pace.VerdictLifetime().Seconds(),
 		RenewSeconds:    renewalInterval(pace).Seconds(),
 		WithinSeconds:   latest.Policy.Within.Seconds(),
-		Policies:        policies,
 		Spacing:         latest.OwnSpacing,
 		Blind:           latest.Blind,
 	}
@@ -60,42 +58,15 @@ func renewalInterval(pace policy.Pace) time.Duration {
 	return max((longest+lead).Truncate(kube.HeartbeatInterval)-lead, policy.ShortestRenewal)
 }
 
-// pacesIn returns the quickest pace of any host, because one Lease speaks for them all, and StoredVerdicts.Policies.
-func pacesIn(latest *result.Result) (quickest policy.Pace, policies map[string]float64) {
-	quickest = latest.Policy.Objective().Pace
-	if !anyPolicySetsPace(latest) {
-		return quickest, nil
-	}
-	local := map[string]float64{}
-	for host := range latest.Hosts() {
-		if host.Policy == nil || !host.Policy.Spec.SetsPace() {
-			continue
-		}
-		rules := latest.RulesFor(host)
-		if pace := rules.Objective().Pace; pace.Interval < quickest.Interval {
+// quickestPace returns that of the Corefile or of any policy, because one Lease speaks for them all.
+func quickestPace(latest *result.Result) policy.Pace {
+	quickest := latest.Policy.Objective().Pace
+	for p := range latest.Policies() {
+		if pace := latest.Policy.With(&p.Object.Spec).Objective().Pace; pace.Interval < quickest.Interval {
 			quickest = pace
 		}
-		if host.Sites[0].Cluster == latest.LocalCluster {
-			local[host.Policy.Key.String()] = rules.Within.Seconds()
-		}
 	}
-	size := 0
-	for _, name := range slices.Sorted(maps.Keys(local)) {
-		if size += object.ListedPolicyBytes(name); size > object.MaxListedPolicyBytes {
-			delete(local, name)
-		}
-	}
-	return quickest, local
-}
-
-// anyPolicySetsPace spares most servers a walk of all their hosts at each write.
-func anyPolicySetsPace(latest *result.Result) bool {
-	for p := range latest.Policies() {
-		if p.Object.Spec.SetsPace() {
-			return true
-		}
-	}
-	return false
+	return quickest
 }
 
 // findingList groups IDs by their finding, for as long as there is room.

@@ -131,10 +131,9 @@ func TestALeaseIsAsFreshAsItsQuickestHostNeeds(t *testing.T) {
 
 	_, read := publish(t, latest)
 	assert.Equal(t, 2500*time.Millisecond, read.Lifetime)
-	assert.Equal(t, map[string]time.Duration{"team/fast": 5 * time.Second}, read.Speed.Policies)
 }
 
-// largestResult has more IDs, wordings, sets and policies than a Lease may list. Its failures have the odd IDs.
+// largestResult has more IDs, wordings and sets than a Lease may list. Its failures have the odd IDs.
 func largestResult(letter string, kinds []object.Finding) *result.Result {
 	const failures = object.MaxListedIDs - 1000
 	var checks []result.Check
@@ -149,8 +148,7 @@ func largestResult(letter string, kinds []object.Finding) *result.Result {
 	b.SetHost(localHost("echo.", checks...))
 	for i := range 2000 {
 		host := localHost(fmt.Sprintf("h%d.", i))
-		host.Policy = &object.Policy{Key: kube.Key{Namespace: "team", Name: host.Name}, Spec: object.PolicySpec{Within: "23h59m59.999s"}}
-		setGoverned(b, host)
+		b.SetHost(host)
 		setScope(b, host.Name, true, "a", "b", "c", fmt.Sprint("g", i))
 	}
 	return resultOf(b)
@@ -170,7 +168,6 @@ func TestTheLargestLeaseCanBeWrittenAndHasTheFailures(t *testing.T) {
 			size := len(lease.Metadata.Annotations[object.VerdictsAnnotation])
 			require.NoError(t, validation.ValidateAnnotationsSize(lease.Metadata.Annotations), "%d bytes", size)
 
-			assert.NotEmpty(t, read.Speed.Policies)
 			assert.Positive(t, read.Sets.Len())
 			for _, check := range latest.Host("echo.").Checks {
 				if finding, _ := read.Findings.Get(check.ID); !check.Finding.IsRoutine() {

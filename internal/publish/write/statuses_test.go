@@ -18,10 +18,12 @@ import (
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/object/objecttest"
+	"example.com/coredns-activegroups/internal/view/findings"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
-// soon is enough for a change to be assessed and written.
-const soon = assessmentPause + 2*statusJitter
+// soon is enough for a change to be surveyed and written.
+const soon = 250*time.Millisecond + 2*statusJitter
 
 var policyKey = kube.Key{Namespace: objecttest.Record("a", db).Key.Namespace, Name: "p"}
 
@@ -33,7 +35,8 @@ type statusReplica struct {
 
 func newStatusReplica(t *testing.T, local kube.API) statusReplica {
 	r := statusReplica{Server: modeltest.NewServer(), feed: result.NewFeed()}
-	Statuses(t.Context(), r.feed, local)
+	serving := func() report.ServingFunc { return func(string) report.Serving { return report.Serving{} } }
+	findings.Follow(t.Context(), r.feed, findings.Config{Serving: serving, Surveyed: Statuses(t.Context(), local)})
 	r.SetSite("b", db, object.Passing)
 	r.seePolicy(1)
 	r.seePrimary(object.Passing)

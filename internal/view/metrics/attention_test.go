@@ -15,7 +15,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
-	"example.com/coredns-activegroups/internal/view/objective"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 const solo = "solo.k.example.com."
@@ -23,7 +23,7 @@ const solo = "solo.k.example.com."
 // raised returns the series of one gauge that are not zero.
 func raised(t *testing.T, s modeltest.Server, gauge string) map[string]float64 {
 	t.Helper()
-	latest := ServedResult{Result: s.Update().Result, Serving: func(string) objective.Serving { return objective.Serving{} }}
+	latest := ServedResult{Result: s.Update().Result, Serving: func(string) report.Serving { return report.Serving{} }}
 	series := scrapeOf(t, Collector{Results: func() []ServedResult { return []ServedResult{latest, latest} }})
 	maps.DeleteFunc(series, func(name string, value float64) bool { return value == 0 || !strings.HasPrefix(name, gauge+" ") })
 	return series
@@ -95,7 +95,7 @@ func TestAWaitingLatchHasItsCause(t *testing.T) {
 	assert.Equal(t, map[string]float64{"latch_waiting planned a echo.k.example.com": 1}, raised(t, s, "latch_waiting"))
 	assert.Empty(t, raised(t, s, "at_risk"))
 
-	assert.Equal(t, "planned", causeOf(new(decide.Decision).Promotion("b", 2)))
+	assert.Equal(t, "planned", causeOf(decide.Promotion(nil, "b", 2)))
 }
 
 func TestRecordsOfAnOperatorWithNoGroupAreCounted(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
 	"example.com/coredns-activegroups/internal/object"
-	"example.com/coredns-activegroups/internal/view/objective"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 func BenchmarkScrapeOf10000Hosts(b *testing.B) {
@@ -21,7 +21,7 @@ func BenchmarkScrapeOf10000Hosts(b *testing.B) {
 		s.SetSite("a", host, object.Passing)
 		s.SetSite("b", host, object.Passing)
 	}
-	latest := ServedResult{Result: s.Update().Result, Serving: func(string) objective.Serving { return objective.Serving{Steered: true} }}
+	latest := ServedResult{Result: s.Update().Result, Serving: func(string) report.Serving { return report.Serving{Steered: true} }}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(Collector{Results: func() []ServedResult { return []ServedResult{latest} }})
 	handler := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})

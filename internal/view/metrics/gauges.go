@@ -11,7 +11,8 @@ import (
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/object"
-	"example.com/coredns-activegroups/internal/view/objective"
+	"example.com/coredns-activegroups/internal/view/findings"
+	"example.com/coredns-activegroups/internal/view/report"
 	"example.com/coredns-activegroups/internal/wording"
 )
 
@@ -67,8 +68,8 @@ type Collector struct {
 // ServedResult is a result, and how its hosts are answered.
 type ServedResult struct {
 	*result.Result
-	Serving objective.ServingFunc
-	Slips   []result.Problem
+	Serving  report.ServingFunc
+	Findings []report.Finding
 }
 
 var _ prometheus.Collector = Collector{}
@@ -189,13 +190,10 @@ func (s scrape) addDrains(drains []result.Copy[*object.Drain], now time.Time) {
 
 func (s scrape) addProblems(r ServedResult) {
 	counts := map[result.ProblemKind]int{}
-	for problem := range r.Problems() {
-		counts[problem.Kind]++
+	for _, finding := range r.Findings {
+		counts[result.ProblemKind(finding.Check)]++
 	}
-	for _, slip := range r.Slips {
-		counts[slip.Kind]++
-	}
-	for _, kind := range result.ProblemKinds {
+	for kind := range findings.Kinds {
 		if s.isFirst(problems, string(kind)) {
 			s.add(problems, float64(counts[kind]), string(kind))
 		}

@@ -16,7 +16,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
-	"example.com/coredns-activegroups/internal/view/objective"
+	"example.com/coredns-activegroups/internal/view/findings"
 	"example.com/coredns-activegroups/internal/view/report"
 )
 
@@ -47,7 +47,8 @@ func TestGaugesOfOverlappingBlocksAreExportedOnce(t *testing.T) {
 		s := modeltest.NewServer()
 		s.SetSite("a", echo, object.Passing, func(r *object.Record) { r.ZoneDomain, r.ActiveGroups = echo, []string{"a", "b"} })
 		s.SetSite("b", echo, object.Failing, func(r *object.Record) { r.Refusals.Annotations = []object.RefusedAnnotation{{Name: "x"}} })
-		latest := ServedResult{Result: s.Update().Result, Serving: func(string) objective.Serving { return objective.Serving{} }}
+		latest := ServedResult{Result: s.Update().Result, Serving: func(string) report.Serving { return report.Serving{} }}
+		latest.Findings = findings.Take(latest.Result, nil, time.Now()).Findings()
 		time.Sleep(time.Minute)
 
 		assert.Equal(t, map[string]float64{
@@ -95,7 +96,7 @@ func TestOnlyChangesOfStateCountAsTransitions(t *testing.T) {
 func TestGaugesOfPoliciesLatchesAndDrains(t *testing.T) {
 	s := modeltest.NewServer()
 	scrape := func() map[string]float64 {
-		latest := ServedResult{Result: s.Update().Result, Serving: func(string) objective.Serving { return objective.Serving{} }}
+		latest := ServedResult{Result: s.Update().Result, Serving: func(string) report.Serving { return report.Serving{} }}
 		return scrapeOf(t, Collector{Results: func() []ServedResult { return []ServedResult{latest, latest} }})
 	}
 	s.Govern("db", object.PolicySpec{

@@ -5,7 +5,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/policy"
-	"example.com/coredns-activegroups/internal/view/objective"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // addObjective adds how fast each host can fail over, and how that compares with `within`.
@@ -16,7 +16,7 @@ func (s scrape) addObjective(r ServedResult) {
 	missed := 0
 	for host := range r.Hosts() {
 		rules := r.RulesFor(host)
-		worst := objective.Of(r.Result, host, r.Serving(host.Name))
+		worst := report.BoundOf(r.Result, host, r.Serving(host.Name))
 		if worst.Misses(rules) != "" {
 			missed++
 		}
@@ -42,7 +42,7 @@ func (s scrape) addObjective(r ServedResult) {
 	}
 }
 
-func (s scrape) addWorstCase(host string, worst objective.WorstCase) {
+func (s scrape) addWorstCase(host string, worst report.Bound) {
 	switch {
 	case worst.Unbounded != "":
 		s.add(worstCase, math.Inf(1), host, "none")

@@ -3,7 +3,6 @@ package page
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"example.com/coredns-activegroups/internal/dnsutil"
@@ -99,7 +98,7 @@ func problemsOf(view View, o overview) problemList {
 		lines = append(lines, fmt.Sprintf("cluster %s: the operator has been behind the decision for over a minute, for %s",
 			view.Result.LocalCluster, report.CountHosts(o.lagging)))
 	}
-	lines = slices.Concat(lines, o.problems, view.Slips)
+	lines = append(lines, o.problems...)
 	return problemList{Lines: lines, Open: len(lines) <= mostUnfolded}
 }
 

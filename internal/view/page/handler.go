@@ -21,8 +21,6 @@ var assets embed.FS
 type View struct {
 	// Describer has no result while no Corefile uses the address.
 	report.Describer
-	// Slips are shown with the result's problems.
-	Slips []string
 	// Transitions has the newest first.
 	Transitions []report.Transition
 	Sections    []Section

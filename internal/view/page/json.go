@@ -42,7 +42,6 @@ func (h *handler) prepareJSON(filter Filter) (jsonReport, error) {
 
 	view := h.view(filter)
 	described := view.WithoutHosts(time.Now())
-	described.Problems = append(described.Problems, view.Slips...)
 	described.Transitions = filter.transitions(view)
 	text, err := marshalWithSections(described, view.Sections)
 	if err != nil {

@@ -20,12 +20,11 @@ const jsonPath = "/api/v1/status"
 
 func TestTheJSONIsThatOfTheWholeReport(t *testing.T) {
 	view := manyHosts("")
-	view.Slips = []string{`"hosts":[`}
+	view.Findings = []report.Finding{{Problem: `"hosts":[`}}
 	synctest.Test(t, func(t *testing.T) {
 		whole := view.Report(time.Now(), "")
 		slices.Reverse(whole.Hosts)
 		report.SortByUrgency(whole.Hosts)
-		whole.Problems = view.Slips
 		whole.Transitions = view.Transitions
 		want, err := json.Marshal(whole)
 		require.NoError(t, err)

@@ -38,7 +38,7 @@ var manyDecided = sync.OnceValue(func() *result.Result {
 })
 
 func manyHosts(filter Filter) View {
-	view := View{Describer: report.Describer{Result: manyDecided(), Steers: true}, Slips: []string{"<script>"}}
+	view := View{Describer: report.Describer{Result: manyDecided(), Steers: true, Findings: []report.Finding{{Problem: "<script>"}}}}
 	view.Transitions = []report.Transition{
 		{Kind: report.KindFailover, Scope: "h09599.example.com", Hosts: []string{"h09599.example.com", "h09600.example.com"}},
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/object"
 )
@@ -33,6 +34,8 @@ func addAddresses(described *Host, host *result.Host) {
 			listed[groupAddress{site.Group, value}] = true
 			address := describeAddress(value, branches)
 			address.Withheld = withheld[address.Value]
+			level := site.Address(value).Level
+			address.Out = level != health.Up && level != health.Unknown
 			group.Addresses = append(group.Addresses, address)
 		}
 	}

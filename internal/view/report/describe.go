@@ -7,7 +7,7 @@ import (
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/view/objective"
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
 
@@ -18,7 +18,8 @@ type Describer struct {
 	// Steers is set if a zone follows the result. Nothing is withheld otherwise.
 	Steers bool
 	// Serving may be nil. Hosts then have no worst case.
-	Serving objective.ServingFunc
+	Serving  ServingFunc
+	Findings []Finding
 	// RestoreSince may be nil. It corrects a host's groups that entered their states before the server started.
 	RestoreSince func(*Host)
 }
@@ -62,6 +63,7 @@ func (d Describer) WithoutHosts(now time.Time) Report {
 		Cluster:     d.Result.LocalCluster,
 		Time:        now,
 		Ready:       d.Result.Ready,
+		Findings:    append([]Finding{}, d.Findings...),
 		Problems:    []string{},
 		Hosts:       []Host{},
 		Transitions: []Transition{},
@@ -69,8 +71,8 @@ func (d Describer) WithoutHosts(now time.Time) Report {
 	for _, cluster := range d.Result.Clusters {
 		report.Clusters = append(report.Clusters, describeCluster(cluster))
 	}
-	for problem := range d.Result.Problems() {
-		report.Problems = append(report.Problems, problem.String())
+	for _, finding := range d.Findings {
+		report.Problems = append(report.Problems, finding.String())
 	}
 	return report
 }
@@ -82,6 +84,7 @@ func describeCluster(cluster result.Cluster) Cluster {
 		InSight: cluster.InSight,
 		Failure: cluster.Failure,
 		Stored:  cluster.Stored,
+		Reads:   cluster.Reads,
 	}
 	token := cluster.Client.TokenClaims()
 	described.TokenExpiry = token.Expires
@@ -102,6 +105,7 @@ func (d Describer) Host(host *result.Host) Host {
 		addSteering(&described, host)
 	}
 	addAddresses(&described, host)
+	described.Inputs = inputsOf(d.Result, host)
 	if d.Serving != nil {
 		described.WorstCase = d.worstCase(host)
 	}
@@ -109,23 +113,22 @@ func (d Describer) Host(host *result.Host) Host {
 }
 
 func (d Describer) worstCase(host *result.Host) *WorstCase {
-	worst := objective.Of(d.Result, host, d.Serving(host.Name))
-	rules := d.Result.RulesFor(host)
-	return &WorstCase{
-		Seconds:       worst.Total().Seconds(),
-		Unbounded:     worst.Unbounded,
-		ConnectOnly:   worst.ConnectOnly,
-		WithinSeconds: rules.Objective().Within.Seconds(),
-		Missed:        worst.Misses(rules),
+	serving, rules := d.Serving(host.Name), d.Result.RulesFor(host)
+	worst := BoundOf(d.Result, host, serving)
+	parts := worst
+	if worst.Unbounded != "" && slices.ContainsFunc(host.Sites, func(site result.Site) bool { return site.Checked }) {
+		parts = BoundOfProbes(host, rules, serving)
 	}
-}
-
-// DescribeHost describes one of the hosts in decisions, as a zone that steers would answer it.
-func DescribeHost(decisions result.Decisions, host *result.Host) Host {
-	described := outlineHost(decisions, host)
-	addSteering(&described, host)
-	addAddresses(&described, host)
-	return described
+	return &WorstCase{
+		Seconds:        worst.Total().Seconds(),
+		VerdictSeconds: parts.Detection.Seconds(),
+		FallSeconds:    parts.Fall.Seconds(),
+		CachedSeconds:  parts.Cached.Seconds(),
+		Unbounded:      worst.Unbounded,
+		ConnectOnly:    worst.ConnectOnly,
+		WithinSeconds:  rules.Objective().Within.Seconds(),
+		Missed:         worst.Misses(rules),
+	}
 }
 
 func outlineHost(decisions result.Decisions, host *result.Host) Host {
@@ -139,17 +142,23 @@ func outlineHost(decisions result.Decisions, host *result.Host) Host {
 		OperatorCaughtUp: !host.OperatorLags(),
 		NoWorkingAddress: !slices.ContainsFunc(host.Sites, servesAndWorks),
 		Priority:         decision.Priority,
+		Latch:            LatchOf(decision.Latch),
 	}
 	if host.Policy != nil {
 		described.Policy = host.Policy.Key.String()
-	}
-	if latch := decision.Latch; latch.InForce() {
-		described.Latch = &Latch{Serving: latch.Serving, Out: latch.Out, Why: latch.Why, By: latch.By}
 	}
 	for i, group := range decision.Groups {
 		described.Groups[i] = outlineGroup(group, host)
 	}
 	return described
+}
+
+// LatchOf returns nil for a latch that is not in force.
+func LatchOf(latch *object.LatchSpec) *Latch {
+	if !latch.InForce() {
+		return nil
+	}
+	return &Latch{Serving: latch.Serving, Out: latch.Out, Why: latch.Why, By: latch.By}
 }
 
 func outlineGroup(group decide.Group, host *result.Host) Group {

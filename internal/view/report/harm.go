@@ -53,7 +53,7 @@ func (h Host) Concern() string {
 }
 
 // servesBlindly reports whether the group serves although it is not healthy, and nothing says that
-// an address of it works. That is so if it has lost the host, or if the server is of an older release.
+// an address of it works. That is so if it has lost the host.
 func (g Group) servesBlindly() bool { return g.State == decide.LastResort && len(g.Clusters) == 0 }
 
 // concern follows the group's name. It is "" if nothing is wrong.

@@ -93,5 +93,5 @@ func TestAnAddressHasItsWeightAndRegion(t *testing.T) {
 		)
 	})
 	group := Describe(s.Update().Result, true, time.Now()).Hosts[0].Group("b")
-	assert.Equal(t, []Address{{Value: "b", Weight: "120", Region: "GEO-EU", Withheld: true}}, group.Addresses)
+	assert.Equal(t, []Address{{Value: "b", Weight: "120", Region: "GEO-EU", Withheld: true, Out: true}}, group.Addresses)
 }

@@ -19,11 +19,30 @@ type Report struct {
 	Time     time.Time `json:"time"`
 	Ready    bool      `json:"ready"`
 	Clusters []Cluster `json:"clusters"`
+	// Findings has all that is wrong, and Problems the same as sentences.
+	Findings []Finding `json:"findings"`
 	Problems []string  `json:"problems"`
 	// Hosts has those that need attention first.
 	Hosts []Host `json:"hosts"`
 	// Transitions has the newest first.
 	Transitions []Transition `json:"transitions"`
+}
+
+// Finding is one thing that is wrong.
+type Finding struct {
+	Check   string `json:"check"`
+	Cluster string `json:"cluster,omitempty"`
+	Problem string `json:"problem"`
+	Fix     string `json:"fix"`
+	// Command, if there is one, carries the fix out.
+	Command string `json:"command,omitempty"`
+}
+
+func (f Finding) String() string {
+	if f.Cluster == "" {
+		return f.Problem
+	}
+	return "cluster " + f.Cluster + ": " + f.Problem
 }
 
 // Cluster is how a cluster is seen.
@@ -40,6 +59,8 @@ type Cluster struct {
 	TokenExpiresSoon bool `json:"tokenExpiresSoon,omitempty"`
 	// Stored is set while the server goes by what it stored of the cluster before it started.
 	Stored bool `json:"stored,omitempty"`
+	// Reads has the kinds of rule that the cluster lets the server read.
+	Reads []object.RuleKind `json:"reads,omitempty"`
 }
 
 // Host is the decision on one root host.
@@ -64,6 +85,8 @@ type Host struct {
 	Latch *Latch `json:"latch,omitempty"`
 	// WorstCase is absent if it is not known how the host is served.
 	WorstCase *WorstCase `json:"worstCase,omitempty"`
+	// Inputs is absent from an outline.
+	Inputs *Inputs `json:"inputs,omitempty"`
 }
 
 // Latch is where a host's traffic stays until a promotion.
@@ -79,6 +102,10 @@ type WorstCase struct {
 	Seconds float64 `json:"seconds,omitempty"`
 	// Unbounded says why some failure may never be noticed. Seconds is then absent.
 	Unbounded string `json:"unbounded,omitempty"`
+	// These are the parts of Seconds. Where that is absent, they are those of the failures that the probes notice, if any.
+	VerdictSeconds float64 `json:"verdictSeconds,omitempty"`
+	FallSeconds    float64 `json:"fallSeconds,omitempty"`
+	CachedSeconds  float64 `json:"cachedSeconds,omitempty"`
 	// ConnectOnly is set if the time holds for a failed gateway, but not for a failed application behind it.
 	ConnectOnly bool `json:"connectOnly,omitempty"`
 	// WithinSeconds is the objective, if there is one, and Missed says why it is not met.
@@ -94,7 +121,17 @@ type Address struct {
 	Region string `json:"region,omitempty"`
 	// Withheld is set while steering keeps the address out of answers.
 	Withheld bool `json:"withheld,omitempty"`
+	// Out is set if the address has failed, and has not returned.
+	Out bool `json:"out,omitempty"`
 }
+
+// The states that the command line gives a group when it has no name server's view, and the objects show no cause.
+const (
+	// Unlisted is a group that the TXT leaves out.
+	Unlisted decide.State = "unlisted"
+	// Unknown is any group of a host for which no TXT was had.
+	Unknown decide.State = "unknown"
+)
 
 // Group is the decision on one group.
 type Group struct {

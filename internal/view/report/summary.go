@@ -97,6 +97,7 @@ func (s *Summary) count(host Host, clusters map[string]*ClusterSummary) {
 
 func (c *ClusterSummary) count(state decide.State, harm Harm) {
 	switch {
+	case state == Unlisted, state == Unknown:
 	case state == decide.Drained:
 		c.Drained++
 	case state == decide.Latched:

@@ -1,4 +1,4 @@
-package objective
+package report
 
 import (
 	"testing"
@@ -11,7 +11,6 @@ import (
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
 )
 
@@ -51,7 +50,7 @@ func TestWorstCases(t *testing.T) {
 		decisions, _ := m.Decide(time.Unix(1e9, 0))
 		latest := &result.Result{Decisions: decisions, Policy: tc.rules, Clusters: []result.Cluster{{Name: "a", CheckSpeeds: tc.speeds}}}
 
-		assert.Equal(t, tc.total, Of(latest, latest.Host(echo), tc.serving).Total(), name)
+		assert.Equal(t, tc.total, BoundOf(latest, latest.Host(echo), tc.serving).Total(), name)
 		missed := Missed(latest, func(string) Serving { return tc.serving })
 		if tc.misses == "" {
 			assert.Empty(t, missed, name)
@@ -64,28 +63,25 @@ func TestWorstCases(t *testing.T) {
 // The Corefile has no `within`.
 func TestAPolicysObjective(t *testing.T) {
 	const within = 10 * time.Second
-	follows := map[string]time.Duration{kube.Key{Name: "fast"}.String(): within}
 	for name, tc := range map[string]struct {
 		speed  object.CheckSpeed
 		fall   v1alpha1.Duration
 		total  time.Duration
 		misses string
 	}{
-		"our own checks":               {speed: object.CheckSpeed{Own: true, Spacing: 1}, total: 8050 * time.Millisecond},
-		"a server that follows it":     {speed: object.CheckSpeed{Policies: follows, Spacing: 1}, total: 8050 * time.Millisecond},
-		"with its fall":                {speed: object.CheckSpeed{Policies: follows, Spacing: 1}, fall: "5s", total: within},
-		"a server that is fast anyway": {speed: object.CheckSpeed{Within: within, Spacing: 1}, total: 8050 * time.Millisecond},
-		"a server that does not":       {speed: object.CheckSpeed{Spacing: 1}, total: 21950 * time.Millisecond, misses: "does not follow FailoverPolicy"},
+		"our own checks":                {speed: object.CheckSpeed{Own: true, Spacing: 1}, total: 8050 * time.Millisecond},
+		"another server":                {speed: object.CheckSpeed{Within: time.Minute, Spacing: 1}, total: 8050 * time.Millisecond},
+		"with its fall":                 {speed: object.CheckSpeed{Spacing: 1}, fall: "5s", total: within},
+		"a server with too many checks": {speed: object.CheckSpeed{Spacing: 3}, total: 14200 * time.Millisecond, misses: "too many checks"},
 	} {
 		s := modeltest.NewServerWith(policy.Policy{Verify: policy.VerifyAlways})
 		s.Govern("fast", object.PolicySpec{Hosts: object.Hosts{echo}, Within: "10s", Fall: tc.fall})
 		s.SetSite("a", echo, object.Passing)
-		s.SetSite("a", "other."+echo, object.Passing)
 		latest := s.Update().Result
 		latest.Policy = policy.Policy{Verify: policy.VerifyAlways}
 		latest.Clusters[0].CheckSpeeds = []object.CheckSpeed{tc.speed}
 
-		assert.Equal(t, tc.total, Of(latest, latest.Host(echo), Serving{Steered: true}).Total(), name)
+		assert.Equal(t, tc.total, BoundOf(latest, latest.Host(echo), Serving{Steered: true}).Total(), name)
 		missed := Missed(latest, func(string) Serving { return Serving{Steered: true} })
 		if tc.misses == "" {
 			assert.Empty(t, missed, name)

@@ -1,4 +1,4 @@
-package assess
+package findings
 
 import (
 	"fmt"
@@ -58,7 +58,7 @@ func (f fleet) result() *result.Result {
 // statusOf returns that of the last cluster's copy.
 func statusOf(latest *result.Result, name string) v1alpha1.FailoverPolicyStatus {
 	p := latest.PolicyNamed(kube.Key{Namespace: team, Name: name})
-	return New(latest).Policy(p, p.Copies[len(p.Copies)-1].Object)
+	return Take(latest, nil, time.Now()).PolicyStatus(p, p.Copies[len(p.Copies)-1].Object)
 }
 
 // assertTrue asserts that just these conditions are true, and that their messages hold some text.
@@ -116,11 +116,11 @@ func TestAPolicysConditions(t *testing.T) {
 				f.putPolicyIn("a", "p", plain)
 				f.putPolicyIn("b", "p", everything)
 			},
-			map[string]string{"DiffersBetweenClusters": "it is different in b; the copy in a is in force"},
+			map[string]string{"DiffersBetweenClusters": `different in b, where its priority is not set and not "a b"; the copy in a`},
 		},
 		"a cluster lacks it": {
 			func(f fleet) { f.putPolicyIn("b", "p", plain) },
-			map[string]string{"Ready": "", "DiffersBetweenClusters": "it is missing in a; the copy in b is in force"},
+			map[string]string{"Ready": "", "DiffersBetweenClusters": "is missing in a; the copy in b is in force"},
 		},
 		"latched": {
 			func(f fleet) {
@@ -216,7 +216,7 @@ func TestADrainsStatus(t *testing.T) {
 			f.SetSite("a", "alone.example.com.", object.Passing)
 			f.SetDrain("a", kube.Key{}, &test.drain)
 			f.SetDrain("b", kube.Key{}, &test.drain)
-			status := New(f.result()).Drain(&test.drain, now)
+			status := Take(f.result(), nil, time.Now()).DrainStatus(&test.drain)
 			assert.Equal(t, test.phase, status.Phase)
 			assert.Equal(t, test.matched, status.Matched)
 			assertTrue(t, test.want, status.Conditions)
@@ -229,11 +229,11 @@ func TestADrainThatDiffersOrIsMissingSaysWhere(t *testing.T) {
 	own := &object.Drain{Name: "d", Group: "a"}
 	f.SetDrain("a", kube.Key{Name: "d"}, own)
 	want := map[string]string{"Ready": "", "DiffersBetweenClusters": "missing in b"}
-	assertTrue(t, want, New(f.result()).Drain(own, time.Now()).Conditions)
+	assertTrue(t, want, Take(f.result(), nil, time.Now()).DrainStatus(own).Conditions)
 
 	f.SetDrain("b", kube.Key{Name: "d"}, &object.Drain{Name: "d", Group: "a", Hosts: object.Hosts{db}})
 	want["DiffersBetweenClusters"] = "different in b"
-	assertTrue(t, want, New(f.result()).Drain(own, time.Now()).Conditions)
+	assertTrue(t, want, Take(f.result(), nil, time.Now()).DrainStatus(own).Conditions)
 }
 
 // BenchmarkAllPolicies has a policy for every fifth host, and each of them also matches all hosts.
@@ -251,9 +251,9 @@ func BenchmarkAllPolicies(b *testing.B) {
 			}
 			latest := f.result()
 			for b.Loop() {
-				assessor := New(latest)
+				survey := Take(latest, nil, time.Now())
 				for p := range latest.Policies() {
-					assessor.Policy(p, p.Object)
+					survey.PolicyStatus(p, p.Object)
 				}
 			}
 		})

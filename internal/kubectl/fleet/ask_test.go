@@ -2,7 +2,6 @@ package fleet_test
 
 import (
 	"net"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,24 +25,6 @@ func serveDNS(t *testing.T, answer func(dns.Question) []dns.RR) string {
 	})
 	go func() { _ = dns.ActivateAndServe(nil, conn, handler) }() // it ends when conn is closed
 	return conn.LocalAddr().String()
-}
-
-func TestOneOldReplicaBehindAnAddressIsNoticed(t *testing.T) {
-	current := func(q dns.Question) []dns.RR {
-		return []dns.RR{&dns.HINFO{Hdr: dnsutil.Header(q.Name, dns.TypeHINFO, 0), Cpu: "activegroups", Os: "reads=drains,policies"}}
-	}
-	var queries atomic.Int64
-	mixed := func(q dns.Question) []dns.RR {
-		if queries.Add(1)%4 == 3 {
-			return nil
-		}
-		return current(q)
-	}
-	servers := []string{serveDNS(t, current), serveDNS(t, mixed)}
-	assert.Equal(t, []fleet.Reads{
-		{Server: servers[0], Kinds: []fleet.Kind{fleet.Drains, fleet.Policies}},
-		{Server: servers[1], Kinds: []fleet.Kind{}},
-	}, fleet.AskReads(t.Context(), servers, shop+"."))
 }
 
 func TestTheLongestTTLIsThatOfTheWholeChain(t *testing.T) {

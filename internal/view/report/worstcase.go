@@ -1,7 +1,4 @@
-// Package objective works out how long a host's clients can keep getting a
-// failed address, and whether that is within the objective. It is pure, and the
-// server and the command line both use it.
-package objective
+package report
 
 import (
 	"fmt"
@@ -23,9 +20,9 @@ type Serving struct {
 	MaxTTL uint32
 }
 
-// WorstCase is the longest time from a failure to the last cached answer with the failed address.
-type WorstCase struct {
-	// Unbounded says why some failure may never be noticed. Of then leaves the times zero.
+// Bound is a host's worst case: the longest time from a failure to the last cached answer with the failed address.
+type Bound struct {
+	// Unbounded says why some failure may never be noticed. BoundOf then leaves the times zero.
 	Unbounded string
 	// Detection, Fall and Cached follow each other.
 	Detection, Fall, Cached time.Duration
@@ -41,16 +38,14 @@ type Speed struct {
 	// Rules are those that it derives its pace from.
 	Rules   policy.Policy
 	Spacing float64
-	// IgnoredPolicy names the host's FailoverPolicy, if that sets the pace and the server does not follow it.
-	IgnoredPolicy string
 }
 
 // Total returns the whole time of a worst case that is bounded.
-func (w WorstCase) Total() time.Duration { return w.Detection + w.Fall + w.Cached }
+func (w Bound) Total() time.Duration { return w.Detection + w.Fall + w.Cached }
 
 // Misses says why the worst case is over the objective of some rules, or returns "".
 // A host that nothing bounds misses only an objective that is written: its owner may have chosen so, as with `verify off`.
-func (w WorstCase) Misses(rules policy.Policy) string {
+func (w Bound) Misses(rules policy.Policy) string {
 	within := rules.Objective().Within
 	switch {
 	case w.Unbounded != "" && rules.Within == 0:
@@ -59,9 +54,6 @@ func (w WorstCase) Misses(rules policy.Policy) string {
 		return w.Unbounded
 	case w.Total() <= within:
 		return ""
-	case w.Speed.IgnoredPolicy != "":
-		return fmt.Sprintf("a failover can take %s, because a name server that checks it does not follow FailoverPolicy %s",
-			w.Total(), w.Speed.IgnoredPolicy)
 	case w.Speed.Rules.Objective().Within != within:
 		return fmt.Sprintf("a failover can take %s, because a name server that checks it has another `within`, or none", w.Total())
 	case w.Speed.Spacing > 1:
@@ -70,17 +62,17 @@ func (w WorstCase) Misses(rules policy.Policy) string {
 	return fmt.Sprintf("a failover can take %s, because `fall` takes %s of it", w.Total(), w.Fall)
 }
 
-// Of returns the worst case of a host: that of its slowest site.
-func Of(latest *result.Result, host *result.Host, serving Serving) WorstCase {
+// BoundOf returns the worst case of a host: that of its slowest site.
+func BoundOf(latest *result.Result, host *result.Host, serving Serving) Bound {
 	if !serving.Steered {
-		return WorstCase{Unbounded: "no kuadrant plugin follows the decision for it, so the answers wait for the operator"}
+		return Bound{Unbounded: "no kuadrant plugin follows the decision for it, so the answers wait for the operator"}
 	}
 	rules := latest.RulesFor(host)
-	var worst WorstCase
+	var worst Bound
 	connectOnly := false
 	for _, site := range host.Sites {
 		if why := whyUnbounded(site, rules); why != "" {
-			return WorstCase{Unbounded: why}
+			return Bound{Unbounded: why}
 		}
 		cluster, _ := latest.Cluster(site.Cluster)
 		ttl := lowestCap(addressTTL(site), serving.MaxTTL, host.MaxTTL)
@@ -102,24 +94,16 @@ func speedsIn(cluster result.Cluster) []object.CheckSpeed {
 	return cluster.CheckSpeeds
 }
 
-// speedFor returns how a name server checks a host. One of an older release, or
-// without the permission to read policies, goes by its Corefile alone.
+// speedFor returns how a name server checks a host: by its own Corefile's `within`, unless the host's policy has one.
 func speedFor(latest *result.Result, host *result.Host, server object.CheckSpeed) Speed {
-	speed := Speed{Rules: latest.RulesFor(host), Spacing: server.Spacing}
-	if server.Own {
-		return speed
+	rules := latest.Policy
+	if !server.Own {
+		rules.Within = server.Within
 	}
-	if host.Policy != nil && host.Policy.Spec.SetsPace() {
-		name := host.Policy.Key.String()
-		if within, follows := server.Policies[name]; follows {
-			speed.Rules.Within = within
-			return speed
-		}
-		speed.IgnoredPolicy = name
+	if host.Policy != nil {
+		rules = rules.With(&host.Policy.Spec)
 	}
-	speed.Rules = latest.Policy
-	speed.Rules.Within = server.Within
-	return speed
+	return Speed{Rules: rules, Spacing: server.Spacing}
 }
 
 func whyUnbounded(site result.Site, rules policy.Policy) string {
@@ -144,7 +128,7 @@ func whyUnbounded(site result.Site, rules policy.Policy) string {
 // ofCheck takes a hang, which is the slowest failure to find. Two answers can be
 // the last to expire: one with the full TTL from just before the first failed
 // attempt ended, and one with the short TTL from just before the verdict.
-func ofCheck(rules policy.Policy, speed Speed, ttl uint32) WorstCase {
+func ofCheck(rules policy.Policy, speed Speed, ttl uint32) Bound {
 	pace := speed.Rules.Objective().Pace
 	detection := pace.Detection(speed.Spacing) + policy.PublishTime
 	pace.Failures = 1
@@ -152,17 +136,17 @@ func ofCheck(rules policy.Policy, speed Speed, ttl uint32) WorstCase {
 
 	verdict := detection + rules.Fall
 	lastExpiry := max(firstFailure+seconds(ttl), verdict+seconds(min(ttl, policy.FailingTTL))) + policy.CacheRounding
-	return WorstCase{Detection: detection, Fall: rules.Fall, Cached: lastExpiry - verdict, Speed: speed}
+	return Bound{Detection: detection, Fall: rules.Fall, Cached: lastExpiry - verdict, Speed: speed}
 }
 
-// OfProbes returns the worst case of the failures that a host's probes notice, which a hang is not.
+// BoundOfProbes returns the worst case of the failures that a host's probes notice, which a hang is not.
 // The operator starts each interval when the last attempt has ended.
-func OfProbes(host *result.Host, rules policy.Policy, serving Serving) WorstCase {
-	var worst WorstCase
+func BoundOfProbes(host *result.Host, rules policy.Policy, serving Serving) Bound {
+	var worst Bound
 	for _, site := range host.Sites {
 		for _, reading := range site.Readings {
 			attempts := time.Duration(reading.Probe.FailureThreshold + 1)
-			next := WorstCase{
+			next := Bound{
 				Detection: attempts * (reading.Probe.Interval + policy.OperatorConnectLimit),
 				Fall:      rules.Fall,
 				Cached:    seconds(lowestCap(addressTTL(site), serving.MaxTTL, host.MaxTTL)),
@@ -209,7 +193,7 @@ func Missed(latest *result.Result, serving ServingFunc) []Miss {
 	var missed []Miss
 	for host := range latest.Hosts() {
 		rules := latest.RulesFor(host)
-		if why := Of(latest, host, serving(host.Name)).Misses(rules); why != "" {
+		if why := BoundOf(latest, host, serving(host.Name)).Misses(rules); why != "" {
 			missed = append(missed, Miss{Host: host.Name, Why: why, Within: rules.Objective().Within})
 		}
 	}

@@ -1,0 +1,88 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/coredns-activegroups/api/v1alpha1"
+	"example.com/coredns-activegroups/internal/failover/result"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/wording"
+)
+
+// knownGroups is the groups that exist.
+type knownGroups struct {
+	// names is sorted.
+	names []string
+	// groupOf has a group of each cluster that has a site.
+	groupOf map[string]string
+	// hints remembers what was probably meant, because thousands of records may have the same annotation.
+	hints map[string]string
+}
+
+// groupsIn returns the groups of all sites. A cluster that has no site yet is taken to have a group of its own name.
+func groupsIn(latest *result.Result) *knownGroups {
+	known := &knownGroups{groupOf: map[string]string{}, hints: map[string]string{}}
+	names := map[string]struct{}{}
+	for host := range latest.Hosts() {
+		for _, site := range host.Sites {
+			names[site.Group] = struct{}{}
+			known.groupOf[site.Cluster] = site.Group
+		}
+	}
+	for _, cluster := range latest.Clusters {
+		if _, hasSite := known.groupOf[cluster.Name]; !hasSite {
+			names[cluster.Name] = struct{}{}
+		}
+	}
+	known.names = slices.Sorted(maps.Keys(names))
+	return known
+}
+
+// unknown finds the groups that do not exist. where says who names them.
+func (k *knownGroups) unknown(cluster, where string, groups []string) []finding {
+	var found []finding
+	for _, group := range groups {
+		if _, exists := slices.BinarySearch(k.names, group); exists {
+			continue
+		}
+		// Looking for what was meant is slow.
+		if _, isHinted := k.hints[group]; !isHinted && len(k.hints) < mostSlips {
+			k.hints[group] = k.hint(group)
+		}
+		text := fmt.Sprintf("in %s, no cluster has the group %q%s", where, group, k.hints[group])
+		found = append(found, finding{UnknownGroup, cluster, text, v1alpha1.ConditionUnknownGroup, "NoSuchGroup"})
+	}
+	return found
+}
+
+func (k *knownGroups) hint(group string) string {
+	if actual, isCluster := k.groupOf[group]; isCluster {
+		return "; that is the name of a cluster, whose group is " + actual
+	}
+	const mostListed = 8
+	return cmp.Or(wording.Suggest(group, k.names), "; the groups include "+strings.Join(k.names[:min(len(k.names), mostListed)], ", "))
+}
+
+// inPriority finds the slips in some tiers.
+func (k *knownGroups) inPriority(cluster, where string, tiers []object.Tier) []finding {
+	found := k.unknown(cluster, where, slices.Concat(tiers...))
+	if len(tiers) == 1 && len(tiers[0]) > 1 && slices.Equal(tiers[0], k.names) {
+		text := fmt.Sprintf("%s puts every group into one tier, so all serve at once; did you mean %d tiers?", where, len(tiers[0]))
+		found = append(found, finding{kind: PriorityConflict, cluster: cluster, text: text})
+	}
+	return found
+}
+
+func samePriority(a, b []object.Tier) bool { return slices.EqualFunc(a, b, slices.Equal) }
+
+// showPriority writes tiers as the Corefile does.
+func showPriority(tiers []object.Tier) string {
+	if len(tiers) == 0 {
+		return "not set"
+	}
+	return fmt.Sprintf("%.200q", object.FormatPriority(tiers))
+}
