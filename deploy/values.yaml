@@ -1,4 +1,4 @@
-# docs/helm.md has the steps. Put quotes around a name or a tag that looks like a number, such as "01" or "1.10",
+# docs/install.md has the steps. Put quotes around a name or a tag that looks like a number, such as "01" or "1.10",
 # or give it with --set-string. It is refused otherwise, because YAML would change it to 1 or 1.1.
 
 # Required. This cluster's name, by which its peers know it.
@@ -41,7 +41,7 @@ kuadrant: {}
 
 # Options of the infobloxdtc plugin. They need infoblox.enabled. With none, the Corefile has no such stanza.
 infobloxdtc: {}
-#  grid: https://grid.example.com/wapi/v2.12
+#  grid: https://grid.example.com/wapi/v2.14
 #  installation: production
 #  mode: dry-run
 #  writers: [demo-01, demo-02]

@@ -31,7 +31,7 @@ spec:
         # For `state /var/lib/coredns` in the Corefile.
         - name: state
           emptyDir: {}
-        # Mounts every key, so that the shell controller's zone file can be deleted later.
+        # Mounts every key, so that the zone file of the old TXT can be deleted later.
         - name: config-volume
           configMap:
             items: null

@@ -5,7 +5,7 @@ metadata:
   name: activegroups
   annotations:
     # deploy/ocm-rollout gives the template this name.
-    activegroups/versioned-name: activegroups-1585246642
+    activegroups/versioned-name: activegroups-1697053207
 spec:
   addonName: activegroups
   agentSpec:
@@ -27,7 +27,7 @@ spec:
             type: CEL
             celExpressions:
               # The work agent may look before it has applied the change, and would find the old pods ready.
-              - object.spec.template.metadata.annotations['activegroups/template'] == '1585246642'
+              - object.spec.template.metadata.annotations['activegroups/template'] == '1697053207'
               - object.status.observedGeneration == object.metadata.generation
               - object.status.updatedReplicas == object.spec.replicas
               - object.status.replicas == object.spec.replicas
@@ -350,7 +350,7 @@ spec:
                       state /var/lib/coredns
                       status localhost:8282
                   }
-                  # Until it has `nameserver` lines, the zone names an ns1 that has no address. See docs/kustomize.md.
+                  # Until it has `nameserver` lines, the zone names an ns1 that has no address. See docs/install.md.
                   kuadrant
               }
           kind: ConfigMap
@@ -415,7 +415,7 @@ spec:
             template:
               metadata:
                 annotations:
-                  activegroups/template: "1585246642"
+                  activegroups/template: "1697053207"
                 labels:
                   app.kubernetes.io/instance: kuadrant
                   app.kubernetes.io/name: coredns

@@ -1,5 +1,5 @@
 # For load balancers that refuse UDP and TCP in one Service. kuadrant-coredns keeps UDP, and
-# kuadrant-coredns-tcp takes TCP. Give both the same address: see docs/load-balancers.md.
+# kuadrant-coredns-tcp takes TCP. Give both the same address: see "Load balancers" in docs/install.md.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:
