@@ -121,7 +121,7 @@ func compareWithTheFilePlugin(t *testing.T) {
 
 const same = "the same"
 
-// compare returns same, a difference that docs/differences.md lists, or "".
+// compare returns same, a difference that docs/records.md sums up, or "".
 func compare(endpoints []object.Endpoint, name string, ours Result, theirs *dns.Msg) string {
 	for _, rr := range ours.Answer {
 		if alias, ok := rr.(*dns.CNAME); ok {

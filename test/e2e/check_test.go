@@ -52,7 +52,7 @@ func (c checkup) mend(findings []finding) {
 
 func testCheck(e *env) {
 	const peers = "peer_secrets kuadrant-coredns"
-	good := lab.Corefile{NoPeers: true, ActiveGroups: peers, Kuadrant: "nameserver ns1.k.example.com 192.0.2.1\nnameserver ns2.k.example.com 192.0.2.2"}
+	good := lab.Corefile{Status: true, NoPeers: true, ActiveGroups: peers, Kuadrant: "nameserver ns1.k.example.com 192.0.2.1\nnameserver ns2.k.example.com 192.0.2.2"}
 	zone, err := e.WriteFile("parent.zone", "$ORIGIN example.com.\n@ 60 SOA ns h 1 1 1 1 1\nk 60 NS ns1.k\nk 60 NS ns2.k\nns1.k 60 A 192.0.2.1\nns2.k 60 A 192.0.2.2\n")
 	e.Must(err)
 	parent := e.One.NewServer("parent", lab.Corefile{})
@@ -83,7 +83,12 @@ func testCheck(e *env) {
 	provoke("the servers disagree", func(e *env, c checkup) {
 		e.Two.Server.Corefile.ActiveGroups = peers + "\ndrain demo-01"
 		e.Must(e.Two.Server.Reload(e.T.Context()))
-		c.until("servers-disagree")
+		c.Until(func() error {
+			if printed := c.ag(anyExit, "check --parent "+parent.Address); !strings.Contains(printed, "servers-disagree") {
+				return errors.New(printed)
+			}
+			return nil
+		})
 		c.ag(4, "status")
 		e.Reconfigure(good)
 	})
@@ -178,4 +183,17 @@ func testCheck(e *env) {
 		c.until("one-cluster")
 		e.Must(e.Two.Put(e.Two.Source(labtest.Host("shop"))))
 	})
+}
+
+func testSlip(e *env) {
+	ns1, ns2 := e.One.Server, e.Two.Server
+	const conflicts = `coredns_activegroups_problems{kind="priority-conflict"}`
+	ns2.Corefile.ActiveGroups = "priority demo-01,demo-02,demo-3"
+	e.Must(ns2.Reload(e.T.Context()))
+	e.UntilLogged(ns1, `is "demo-01,demo-02,demo-3", but that of demo-01 is not set`)
+	e.UntilMetric(ns1, conflicts, 1)
+	assert.Contains(e.T, newShell(e).ag(4, "check --parent "+ns1.Address), "unknown-group in demo-02: in the Corefile's `priority`")
+
+	e.Reconfigure(lab.Corefile{Status: true})
+	e.UntilMetric(ns1, conflicts, 0)
 }

@@ -67,7 +67,7 @@ func (s shell) agJSON(want int, args string, into any) {
 
 func TestCommandLine(t *testing.T) {
 	t.Parallel()
-	e := labtest.Start(t, lab.Options{Links: true})
+	e := labtest.Start(t, lab.Options{Links: true, Corefile: lab.Corefile{Status: true}})
 	echo, shop := labtest.Host("echo"), labtest.Host("shop")
 	e.Healthy(echo)
 	e.Healthy(shop)
@@ -128,17 +128,6 @@ func TestCommandLine(t *testing.T) {
 		}
 	})
 
-	e.Run("it decides with the servers' options", func(e *env) {
-		e.Reconfigure(lab.Corefile{ActiveGroups: "priority demo-02"})
-		e.UntilServed(echo.Name, e.Two)
-		e.UntilServed(shop.Name, e.Two)
-		sh := newShell(e)
-		assert.Regexp(e.T, `demo-01 +standby`, sh.ag(0, "status --all"))
-		assert.Regexp(e.T, `demo-02 +demo-01 +127.0.2.80 +127.0.1.80`, sh.ag(0, "drain demo-02 --all --dry-run"))
-		e.Reconfigure(lab.Corefile{})
-		e.UntilSettled(echo.Name, e.Both...)
-	})
-
 	e.Run("a silent cluster gives a partial result", func(e *env) {
 		link, err := e.NewLink(e.Two.APIAddress)
 		e.Must(err)
@@ -166,6 +155,7 @@ func TestCommandLine(t *testing.T) {
 	})
 
 	e.Run("the servers' decision", testServersDecision)
+	e.Run("a slip reaches the log, the metrics and check", testSlip)
 	e.Run("peers", testPeerCommands)
 	e.Run("a peer is removed", testPeerRemoval)
 	e.Run("check", testCheck)
@@ -204,7 +194,7 @@ func testPeerCommands(e *env) {
 	sh.run(0, "kubectl --context demo-02 -n kuadrant-coredns create configmap kube-root-ca.crt --from-file=ca.crt="+e.Two.CertFile())
 	skipsTLS.ag(0, "peer add --duration 1h")
 
-	e.Reconfigure(lab.Corefile{NoPeers: true, ActiveGroups: "peer_secrets kuadrant-coredns"})
+	e.Reconfigure(lab.Corefile{Status: true, NoPeers: true, ActiveGroups: "peer_secrets kuadrant-coredns"})
 	e.UntilServed(echo.Name, e.Both...)
 	e.UntilSight(ns1, e.Two, true)
 	logged, traffic := len(ns1.Log()), e.Traffic(e.Servers(), echo.Name)

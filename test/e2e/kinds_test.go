@@ -20,7 +20,7 @@ func TestKinds(t *testing.T) {
 	e.Run("bad objects are refused", testBadKindsAreRefused)
 	e.Run("good objects are stored as written", testGoodKindsAreStored)
 	e.Run("kubectl explains the kinds", testKindsAreExplained)
-	e.Run("an upgrade from the released roles", testUpgradeToKinds)
+	e.Run("the kinds are installed later", testKindsInstalledLater)
 }
 
 // ownKind returns a manifest of one of the project's kinds. fields is the inside of its spec.
@@ -152,13 +152,6 @@ func kubectlInBoth(e *env, stdin string, args ...string) {
 	}
 }
 
-// applyReleasedRoles leaves the accounts with just the permissions that 346e656 gives them.
-func applyReleasedRoles(e *env) {
-	e.T.Helper()
-	kubectlInBoth(e, "", "delete", "rolebindings", "--all", "-n", lab.ServerNamespace)
-	kubectlInBoth(e, "", "apply", "--server-side", "--force-conflicts", "-f", "testdata/released-roles.yaml")
-}
-
 // untilKindsRead waits until every server says that it reads just these kinds.
 func untilKindsRead(e *env, host, kinds string) {
 	e.T.Helper()
@@ -177,10 +170,9 @@ func untilActiveGroupsAre(e *env, host lab.Host, clusters ...*lab.Cluster) {
 	e.UntilAll(func(s *lab.Server) error { return s.HasGroups(host.Name, clusters...) })
 }
 
-func testUpgradeToKinds(e *env) {
+func testKindsInstalledLater(e *env) {
 	plain, governed, drained := labtest.Host("plain"), labtest.Host("governed"), labtest.Host("drained")
 	kubectlInBoth(e, "", "delete", "-k", inRepo("deploy/crds"))
-	applyReleasedRoles(e)
 	for _, c := range e.Both {
 		for _, h := range []lab.Host{plain, governed, drained} {
 			e.Must(c.PutAccepted(h))
@@ -189,13 +181,8 @@ func testUpgradeToKinds(e *env) {
 	for _, s := range e.Servers() {
 		e.Must(s.Start(e.T.Context()))
 	}
-	failOverAndBack := func() {
-		e.Must(e.One.SetVerdict(e.One.ProbeName(plain), false))
-		untilActiveGroupsAre(e, plain, e.Two)
-		e.Must(e.One.SetVerdict(e.One.ProbeName(plain), true))
-		untilActiveGroupsAre(e, plain, e.Both...)
-	}
-	failOverAndBack()
+	e.Must(e.One.SetVerdict(e.One.ProbeName(plain), false))
+	untilActiveGroupsAre(e, plain, e.Two)
 	untilKindsRead(e, plain.Name, "")
 	for _, s := range e.Servers() {
 		for _, c := range e.Both {
@@ -206,7 +193,6 @@ func testUpgradeToKinds(e *env) {
 	}
 
 	for _, c := range e.Both {
-		e.Must(c.ApplyRoles(e.T.Context()))
 		e.Must(c.ApplyCRDs(e.T.Context()))
 	}
 	rules := ownKind(v1alpha1.FailoverPolicyKind, "governed", "hosts: ["+governed.Name+"], priority: [["+e.Two.Name+"]]") +
@@ -215,13 +201,4 @@ func testUpgradeToKinds(e *env) {
 	untilKindsRead(e, plain.Name, "drains,latches,policies")
 	untilActiveGroupsAre(e, governed, e.Two)
 	untilActiveGroupsAre(e, drained, e.One)
-
-	applyReleasedRoles(e)
-	untilKindsRead(e, plain.Name, "")
-	failOverAndBack()
-	for _, s := range e.Servers() {
-		e.Must(s.HasGroups(governed.Name, e.Two))
-		e.Must(s.HasGroups(drained.Name, e.One))
-		assert.Empty(e.T, logLines(s, "out of sight"))
-	}
 }

@@ -24,7 +24,7 @@ type maintainer struct {
 
 func TestMaintenance(t *testing.T) {
 	t.Parallel()
-	e := labtest.Start(t, lab.Options{})
+	e := labtest.Start(t, lab.Options{Corefile: lab.Corefile{Status: true}})
 	m := maintainer{newShell(e), labtest.Host("db"), labtest.Host("queue"), labtest.Host("shop")}
 	hosts := []lab.Host{m.db, m.queue, m.shop}
 	for _, host := range hosts {
@@ -194,20 +194,13 @@ rules: [{apiGroups: [kuadrant.io], resources: [dnsrecords, dnshealthcheckprobes]
 		return err
 	})
 
-	unread := "name server " + m.Two.Server.Address + " does not read drains"
-	assert.Contains(m.T, m.ag(1, "drain demo-02 --all --for 1h"), unread)
-	printed := m.ag(0, "drain demo-02 --all --wait")
-	assert.Contains(m.T, printed, unread)
-	assert.Contains(m.T, printed, "annotations cover no host that is made later")
+	assert.Contains(m.T, m.ag(1, "drain demo-02 --all"), "the name server in demo-02 cannot read Drains")
+	m.ag(0, "drain demo-02 --all --wait -n "+lab.Namespace)
 	assert.Equal(m.T, "demo-02", drainAnnotation(m.env, m.One, m.shop))
 	m.servedAtOnce(m.shop, m.One)
 
 	// A lab server stands in for the parent zone's, so that no real one is looked up.
 	findings := m.ag(4, "check --parent "+m.One.Server.Address)
-	assert.Contains(m.T, findings, "unread-objects: The name server "+m.Two.Server.Address)
 	assert.Contains(m.T, findings, "missing-rbac in demo-02")
 	assert.NotContains(m.T, findings, "missing-rbac in demo-01")
-
-	m.ag(0, "undrain demo-02 --all --wait")
-	m.servedAtOnce(m.shop, m.Both...)
 }

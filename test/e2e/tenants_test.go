@@ -76,7 +76,7 @@ func TestTenants(t *testing.T) {
 	})
 
 	e.Run("allow binds labelled records, and a root host above", func(e *env) {
-		e.Reconfigure(lab.Corefile{ActiveGroups: "allow echo.k.example.com api-gateway"})
+		e.Reconfigure(lab.Corefile{Status: true, ActiveGroups: "allow echo.k.example.com api-gateway"})
 		traffic := e.Traffic(e.Servers(), echo.Name)
 		own := lab.Endpoint{Name: "own." + lab.Zone, Type: "A", Targets: []string{strayGateway}}
 		taken := lab.Endpoint{Name: e.One.Name + ".klb." + echo.Name, Type: "A", Targets: []string{strayGateway}}

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Advertise gives each primary the Service and the ConfigMap by which the command
+// Advertise gives each primary the Service, the ConfigMap and the pod by which the command
 // line finds its name server. It returns a $KUBECONFIG with a context for each cluster.
 func (l *Lab) Advertise(ctx context.Context) (string, error) {
 	var paths []string
@@ -26,6 +26,11 @@ func (l *Lab) Advertise(ctx context.Context) (string, error) {
 		const service = "/api/v1/namespaces/" + ServerNamespace + "/services/kuadrant-coredns"
 		if err := c.Patch(service+"/status", `{"status":{"loadBalancer":{"ingress":[{"ip":"127.0.0.1"}]}}}`); err != nil {
 			return "", err
+		}
+		if !c.hasServerPod && c.Server.Corefile.Status {
+			if err := c.addServerPod(ctx); err != nil {
+				return "", err
+			}
 		}
 	}
 	return strings.Join(paths, string(filepath.ListSeparator)), nil

@@ -39,6 +39,8 @@ type Cluster struct {
 	adminToken string
 	signingKey *ecdsa.PrivateKey
 	client     *http.Client
+
+	hasServerPod bool
 }
 
 func (l *Lab) newCluster(number int, secondary bool) *Cluster {

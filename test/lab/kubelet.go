@@ -14,9 +14,10 @@ import (
 	"k8s.io/streaming/pkg/httpstream/spdy"
 )
 
-// AddServerPod gives the cluster a ready pod that the Service of Advertise selects. A stand-in for
+// addServerPod gives the cluster a ready pod that the Service of Advertise selects. A stand-in for
 // its kubelet takes the API server's port-forwards, and passes them to the name server's status page.
-func (c *Cluster) AddServerPod(ctx context.Context) error {
+func (c *Cluster) addServerPod(ctx context.Context) error {
+	c.hasServerPod = true
 	kubelet := httptest.NewTLSServer(http.HandlerFunc(c.Server.servePortForward))
 	c.lab.onClose(kubelet.Close)
 	_, port, _ := net.SplitHostPort(kubelet.Listener.Addr().String())

@@ -37,7 +37,7 @@ type fleet struct {
 	started int
 }
 
-// TestARollingUpgradeAndTheWayBack follows docs/upgrade.md. Any reply without an address or a TXT
+// TestARollingUpgradeAndTheWayBack follows docs/install.md. Any reply without an address or a TXT
 // fails it, and so does any that leaves out a healthy site.
 func TestARollingUpgradeAndTheWayBack(t *testing.T) {
 	t.Parallel()

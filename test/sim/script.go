@@ -1,6 +1,6 @@
 // Package sim runs a whole fleet in virtual time: the product's own step and zone in every
 // replica, and models of the API servers, operators, networks and applications around them.
-// It holds the answers against what was really true. docs/simulator.md has the scripts' language.
+// It holds the answers against what was really true. README.md has the scripts' language.
 package sim
 
 import (
