@@ -23,7 +23,7 @@ const (
 
 func TestTenants(t *testing.T) {
 	t.Parallel()
-	e := labtest.Start(t, lab.Options{})
+	e := labtest.Start(t, lab.Options{Corefile: lab.Corefile{Status: true}})
 	ns1, echo := e.One.Server, labtest.Host("echo")
 	e.Healthy(echo)
 	for _, c := range e.Both {
