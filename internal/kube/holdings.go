@@ -1,9 +1,6 @@
 package kube
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // holdings applies a resource's trimming and quota to the objects that one watcher reads.
 type holdings[T Object[T]] struct {
@@ -22,7 +19,7 @@ func newHoldings[T Object[T]](resource *Resource[T], zones []string) holdings[T]
 }
 
 // enter returns what is to be kept of a new or changed object, or nil if it is over the quota.
-func (h holdings[T]) enter(listed Listed[T]) (kept T) {
+func (h holdings[T]) enter(listed listedObject[T]) (kept T) {
 	object := listed.Object
 	if h.resource.Trim != nil {
 		object = h.resource.Trim(object, h.zones)
@@ -93,26 +90,15 @@ func (h holdings[T]) refusals() string {
 	return h.ledger.refusals(h.resource.Plural)
 }
 
-// Listed is an object with the metadata that a quota goes by.
-type Listed[T any] struct {
+// listedObject is an object with the metadata that a quota goes by.
+type listedObject[T any] struct {
 	Key Key
 	// Created is metadata.creationTimestamp.
 	Created string
 	Object  T
 }
 
-// WithinQuota returns those of a cluster's objects that a name server with these zones keeps, and the health
-// that its watch then has. The resource must have a quota.
-func (r *Resource[T]) WithinQuota(objects []Listed[T], zones []string) ([]Listed[T], Health) {
-	h := newHoldings(r, zones)
-	for _, listed := range objects {
-		h.enter(listed)
-	}
-	isRefused := func(listed Listed[T]) bool { return !h.ledger.admits(listed.Key) }
-	return slices.DeleteFunc(objects, isRefused), Health{Synced: true, Refused: h.refusals()}
-}
-
-func listedFrom[T any](wire Wire[T]) Listed[T] {
+func listedFrom[T any](wire Wire[T]) listedObject[T] {
 	header := wire.header()
-	return Listed[T]{Key: header.Key(), Created: header.Metadata.CreationTimestamp, Object: wire.Slim()}
+	return listedObject[T]{Key: header.Key(), Created: header.Metadata.CreationTimestamp, Object: wire.Slim()}
 }

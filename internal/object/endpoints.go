@@ -81,7 +81,7 @@ func (e Endpoint) canBeRouted() bool { return e.Type != "NS" && e.Type != "DNAME
 // to scan, and compare with ==. The zero value is the empty list.
 type Endpoints struct{ packed string }
 
-// Pack packs endpoints as they are. It is package admit that checks them.
+// Pack packs endpoints as they are. It is admission that checks them.
 func Pack(endpoints ...Endpoint) Endpoints {
 	if len(endpoints) == 0 {
 		return Endpoints{}

@@ -202,8 +202,8 @@ func parseVerdicts(text string) (*Verdicts, error) {
 		Lifetime: parseSeconds(stored.LifetimeSeconds),
 		Renewal:  parseSeconds(stored.RenewSeconds),
 		Speed: CheckSpeed{
-			Within:   parseSeconds(stored.WithinSeconds),
-			Spacing:  min(max(stored.Spacing, 1), maxSpacing),
+			Within:  parseSeconds(stored.WithinSeconds),
+			Spacing: min(max(stored.Spacing, 1), maxSpacing),
 		},
 		Priority: parseCorefilePriority(stored.Priority),
 		Blind:    stored.Blind,
@@ -227,9 +227,6 @@ func parseCorefilePriority(text *string) *[]Tier {
 func parseSeconds(seconds float64) time.Duration {
 	return time.Duration(min(max(seconds, 0), LongestWithin.Seconds()) * float64(time.Second))
 }
-
-
-
 
 // maxSpacing keeps a worst case that is worked out from a spacing within a time.Duration.
 const maxSpacing = 1000

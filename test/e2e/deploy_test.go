@@ -76,17 +76,18 @@ func TestManifests(t *testing.T) {
 		return err
 	})
 
-	overlay := fmt.Sprintf("resources: [../../..%s]\ncomponents:\n", inRepo("deploy/base"))
+	var overlay strings.Builder
+	fmt.Fprintf(&overlay, "resources: [../../..%s]\ncomponents:\n", inRepo("deploy/base"))
 	for _, path := range kustomizations(e) {
 		dir := filepath.Dir(path)
 		if strings.Contains(repoFile(e, path), "kind: Component") {
-			overlay += fmt.Sprintf("  - ../../..%s\n", inRepo(dir))
+			fmt.Fprintf(&overlay, "  - ../../..%s\n", inRepo(dir))
 			continue
 		}
 		e.Run(dir, func(e *env) { accept(e, kubectl(e, "", "kustomize", inRepo(dir))) })
 	}
 	e.Run("the base with every component", func(e *env) {
-		path, err := e.WriteFile("overlay/kustomization.yaml", overlay)
+		path, err := e.WriteFile("overlay/kustomization.yaml", overlay.String())
 		e.Must(err)
 		accept(e, kubectl(e, "", "kustomize", filepath.Dir(path)))
 	})

@@ -49,11 +49,6 @@ type choice struct {
 	waitEnds time.Time
 }
 
-// Choose decides one scope that has no stored latch.
-func Choose(sites []*health.Site, rules policy.Policy, previous *Decision, now time.Time) *Decision {
-	return Unit{Scopes: []Scope{{Sites: sites, Previous: previous}}, Rules: rules}.Decide(now)[0]
-}
-
 // Decide returns a decision for each of the unit's scopes.
 func (u Unit) Decide(now time.Time) []*Decision {
 	c := u.choose(u.knownLatch(), now)

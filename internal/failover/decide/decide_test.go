@@ -98,7 +98,7 @@ func TestActiveSet(t *testing.T) {
 			for _, o := range tc.sites {
 				judged = append(judged, health.Judge(o, tc.rules, false))
 			}
-			decision := Choose(judged, tc.rules, &Decision{Active: tc.previous}, epoch)
+			decision := decideOne(judged, tc.rules, &Decision{Active: tc.previous}, epoch)
 			assert.Equal(t, tc.want, strings.Join(decision.Active, "&&"))
 			assert.Equal(t, tc.ignored, decision.DrainIgnored)
 			for _, group := range decision.Groups {
@@ -110,7 +110,7 @@ func TestActiveSet(t *testing.T) {
 
 func TestAGroupHasItsReasonAndItsTime(t *testing.T) {
 	choose := func(a, b string, previous *Decision, now time.Time) *Decision {
-		return Choose([]*health.Site{health.Judge(seen("a", a), policy.Policy{}, false), health.Judge(seen("b", b), policy.Policy{}, false)}, policy.Policy{}, previous, now)
+		return decideOne([]*health.Site{health.Judge(seen("a", a), policy.Policy{}, false), health.Judge(seen("b", b), policy.Policy{}, false)}, policy.Policy{}, previous, now)
 	}
 	before := choose("t", "t", nil, epoch)
 	later := epoch.Add(time.Minute)
@@ -127,9 +127,14 @@ func TestAMoveWaitsForAShakyPlaceOnlySoLong(t *testing.T) {
 	waitEnds := epoch.Add(rules.LongestWait())
 	decision := &Decision{Active: []string{"a"}}
 	for _, now := range []time.Time{epoch, waitEnds.Add(-1)} {
-		decision = Choose(sites, rules, decision, now)
+		decision = decideOne(sites, rules, decision, now)
 		assert.Equal(t, []string{"a"}, decision.Active)
 		assert.Equal(t, waitEnds, decision.WaitEnds)
 	}
-	assert.Equal(t, []string{"b"}, Choose(sites, rules, decision, waitEnds).Active)
+	assert.Equal(t, []string{"b"}, decideOne(sites, rules, decision, waitEnds).Active)
+}
+
+// decideOne decides one scope that has no stored latch.
+func decideOne(sites []*health.Site, rules policy.Policy, previous *Decision, now time.Time) *Decision {
+	return Unit{Scopes: []Scope{{Sites: sites, Previous: previous}}, Rules: rules}.Decide(now)[0]
 }

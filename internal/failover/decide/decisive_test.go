@@ -43,7 +43,7 @@ func TestTheDecisiveSitesGiveTheSameDecision(t *testing.T) {
 		split := random.IntN(len(sites))
 		decisive := slices.Concat(Decisive(sites[:split]), Decisive(sites[split:]))
 		for _, previous := range []*Decision{nil, {Active: []string{group()}}} {
-			require.Equal(t, Choose(sites, policy.Policy{}, previous, epoch), Choose(decisive, policy.Policy{}, previous, epoch), "seed %d", seed)
+			require.Equal(t, decideOne(sites, policy.Policy{}, previous, epoch), decideOne(decisive, policy.Policy{}, previous, epoch), "seed %d", seed)
 		}
 	}
 }

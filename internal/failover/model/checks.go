@@ -174,10 +174,10 @@ func (m *Model) followGatewayAndProbe(c *check, inSight bool, rules policy.Polic
 
 // mayAttempt applies `verify`.
 func (m *Model) mayAttempt(c *check) bool {
-	switch {
-	case m.config.Policy.Verify == policy.VerifyOff:
+	switch m.config.Policy.Verify {
+	case policy.VerifyOff:
 		return false
-	case m.config.Policy.Verify == policy.VerifyLost:
+	case policy.VerifyLost:
 		// What our checks have taken out, only they can bring back.
 		return c.cluster.sight.Failing() || c.tally.HasVerdict() || c.memory.WasOut
 	}

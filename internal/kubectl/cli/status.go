@@ -131,9 +131,7 @@ func (s *snapshot) status(ctx context.Context, names []string, showsAll bool) (s
 	for i, answers := range s.answersFor(ctx, hosts, r.showsAll || r.isOneHost) {
 		r.Hosts = append(r.Hosts, statusOf(hosts[i], answers))
 	}
-	slices.SortFunc(r.Hosts, func(a, b hostStatus) int {
-		return cmp.Or(cmp.Compare(b.Harm(), a.Harm()), cmp.Compare(b.Urgency(), a.Urgency()), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(r.Hosts, func(a, b hostStatus) int { return report.CompareUrgency(a.Host, b.Host) })
 	r.Unreachable = s.unreachable()
 	return r, nil
 }

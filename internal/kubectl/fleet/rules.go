@@ -22,9 +22,6 @@ type Stored[T any] struct {
 	Forbidden bool
 }
 
-// Readable reports whether Objects is all that the cluster has, and the cluster could have more.
-func (s Stored[T]) Readable() bool { return s.Installed && !s.Forbidden }
-
 func (c *Cluster) readRules(ctx context.Context, namespace, serverNamespace string) error {
 	var policiesErr, drainsErr, latchesErr error
 	c.ownDrains = map[string]bool{}

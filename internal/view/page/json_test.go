@@ -24,7 +24,7 @@ func TestTheJSONIsThatOfTheWholeReport(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		whole := view.Report(time.Now(), "")
 		slices.Reverse(whole.Hosts)
-		report.SortByUrgency(whole.Hosts)
+		slices.SortFunc(whole.Hosts, report.CompareUrgency)
 		whole.Transitions = view.Transitions
 		want, err := json.Marshal(whole)
 		require.NoError(t, err)

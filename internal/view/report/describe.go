@@ -30,11 +30,6 @@ func (d Describer) restoreSince(host *Host) {
 	}
 }
 
-// Describe returns the report on a result, without transitions. Nothing is withheld unless a zone steers.
-func Describe(r *result.Result, steers bool, now time.Time) Report {
-	return Describer{Result: r, Steers: steers}.Report(now, "")
-}
-
 // Report returns the details of each host whose name contains part. It has no transitions.
 func (d Describer) Report(now time.Time, part string) Report {
 	report := d.WithoutHosts(now)

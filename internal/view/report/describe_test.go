@@ -10,6 +10,7 @@ import (
 	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
+	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/object"
 )
 
@@ -25,12 +26,12 @@ func TestAReportPutsTroubleFirst(t *testing.T) {
 	}
 	latest := s.Update().Result
 
-	hosts := Describe(latest, true, time.Now()).Hosts
+	hosts := describe(latest, true, time.Now()).Hosts
 	require.Len(t, hosts, 3)
 	assert.Equal(t, []string{"c-failed.example.com", "b-moved.example.com", "a-well.example.com"}, []string{hosts[0].Name, hosts[1].Name, hosts[2].Name})
 	assert.Equal(t, decide.Unhealthy, hosts[1].Group("b").State)
 	assert.Equal(t, []string{"b"}, hosts[1].Withheld)
-	assert.Empty(t, Describe(latest, false, time.Now()).Hosts[1].Withheld, "nothing is withheld unless a zone steers")
+	assert.Empty(t, describe(latest, false, time.Now()).Hosts[1].Withheld, "nothing is withheld unless a zone steers")
 }
 
 func TestAReportShowsTheLastResortAndTheLatch(t *testing.T) {
@@ -45,10 +46,15 @@ func TestAReportShowsTheLastResortAndTheLatch(t *testing.T) {
 	}
 	latest := s.Update().Result
 
-	host := Describe(latest, true, time.Now()).Hosts[0]
+	host := describe(latest, true, time.Now()).Hosts[0]
 	assert.Equal(t, []string{"sorry.example.com"}, host.LastResort)
 	assert.Equal(t, []string{"a", "b"}, host.Withheld)
 	assert.True(t, host.Group("a").Latched)
 	assert.False(t, host.Group("b").Latched)
-	assert.Empty(t, Describe(latest, false, time.Now()).Hosts[0].LastResort, "no zone answers with it")
+	assert.Empty(t, describe(latest, false, time.Now()).Hosts[0].LastResort, "no zone answers with it")
+}
+
+// describe returns the report on a result, without transitions. Nothing is withheld unless a zone steers.
+func describe(r *result.Result, steers bool, now time.Time) Report {
+	return Describer{Result: r, Steers: steers}.Report(now, "")
 }

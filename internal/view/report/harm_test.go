@@ -44,7 +44,7 @@ func TestHarmFollowsWhatClientsGet(t *testing.T) {
 		assert.Equal(t, test.harm, host.Harm(), name)
 		assert.Equal(t, test.concern, host.Concern(), name)
 	}
-	assert.Equal(t, Outage, Host{Groups: []Group{{State: decide.LastResort}}}.Harm(), "as an older server reports it")
+	assert.Equal(t, Outage, Host{Groups: []Group{{State: decide.LastResort}}}.Harm(), "it has lost the host")
 }
 
 func TestALatchThatWaitsIsDegraded(t *testing.T) {
@@ -55,7 +55,7 @@ func TestALatchThatWaitsIsDegraded(t *testing.T) {
 		s.SetSite("a", shop, verdict)
 		s.Update()
 	}
-	host := Describe(s.Update().Result, true, time.Now()).Hosts[0]
+	host := describe(s.Update().Result, true, time.Now()).Hosts[0]
 	assert.Equal(t, "a waits for a promotion; served by b", host.Concern())
 	assert.Equal(t, []string{"a"}, host.Latch.Out)
 	assert.Contains(t, host.Policy, "shop")
@@ -69,7 +69,7 @@ func TestASummaryCountsEachCluster(t *testing.T) {
 	s.SetSite("b", "moved.example.com.", object.Failing)
 	s.SetSite("a", shop, object.Passing, drainA)
 	s.SetSite("b", shop, object.Passing)
-	r := Describe(s.Update().Result, true, time.Now())
+	r := describe(s.Update().Result, true, time.Now())
 	r.Clusters[1].InSight = false
 	r.Clusters[1].Stored = true
 
@@ -92,6 +92,6 @@ func TestAnAddressHasItsWeightAndRegion(t *testing.T) {
 			object.Endpoint{Name: "eu." + shop, Type: "CNAME", Targets: []string{"b"}, Routing: object.Routing{Weight: "120"}},
 		)
 	})
-	group := Describe(s.Update().Result, true, time.Now()).Hosts[0].Group("b")
+	group := describe(s.Update().Result, true, time.Now()).Hosts[0].Group("b")
 	assert.Equal(t, []Address{{Value: "b", Weight: "120", Region: "GEO-EU", Withheld: true, Out: true}}, group.Addresses)
 }

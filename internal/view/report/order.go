@@ -22,12 +22,10 @@ func (p place) compare(other place) int {
 	return cmp.Or(cmp.Compare(other.harm, p.harm), cmp.Compare(other.urgency, p.urgency), cmp.Compare(p.name, other.name))
 }
 
-// SortByUrgency puts the hosts that need attention first, and otherwise sorts by name.
-func SortByUrgency(hosts []Host) {
-	slices.SortFunc(hosts, func(a, b Host) int { return placeOf(a).compare(placeOf(b)) })
-}
+// CompareUrgency puts the hosts that need attention first, and otherwise orders by name.
+func CompareUrgency(a, b Host) int { return placeOf(a).compare(placeOf(b)) }
 
-// HostsByUrgency returns the hosts whose names contain part, in the order of SortByUrgency. It keeps no
+// HostsByUrgency returns the hosts whose names contain part, in the order of CompareUrgency. It keeps no
 // host's description, so a caller that describes one at a time needs little memory.
 func (d Describer) HostsByUrgency(part string) []*result.Host {
 	type placedHost struct {
