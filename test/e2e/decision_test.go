@@ -23,7 +23,7 @@ func testServersDecision(e *env) {
 	e.UntilServed(echo.Name, e.Two)
 	status := sh.ag(0, "status "+echo.Name)
 	assert.Regexp(e.T, `(?s)demo-01 +unhealthy .*got no reply.*demo-02 +active`, status)
-	assert.Contains(e.T, status, "This is the full view of the name servers: demo-01, demo-02.")
+	assert.Contains(e.T, status, "This is the view of the name servers: demo-01, demo-02.")
 	assert.Regexp(e.T, `demo-02 is the last healthy group.*got no reply`, sh.ag(1, "drain demo-02 "+echo.Name))
 
 	noView := " --status-urls http://" + e.Address() + " " + echo.Name

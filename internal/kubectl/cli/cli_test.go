@@ -103,7 +103,7 @@ func TestADrainThatTakesAnObjectIsRefusedWithoutItsKind(t *testing.T) {
 		assert.Regexp(t, `west lacks the Drain CRD\. To drain by annotations`, run(t, exitFailed, both+"drain west --force "+flags))
 	}
 	byName := both + "drain west --dry-run " + fleettest.Host
-	assert.Contains(t, run(t, exitFailed, byName), "without a full view, west may be the last healthy group")
+	assert.Contains(t, run(t, exitFailed, byName), "without a view, west may be the last healthy group")
 	assert.Contains(t, run(t, 0, byName+" --force"), "Dry run")
 }
 

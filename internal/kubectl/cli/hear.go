@@ -19,7 +19,7 @@ func (a *app) checkStatusURLs() error {
 	return nil
 }
 
-// viewServers returns the ways to the name servers' full views.
+// viewServers returns the ways to the name servers' views.
 func (a *app) viewServers(s *snapshot) []views.Server {
 	if len(a.statusURLs) == 0 {
 		return s.ViewServers(s.nameServers)
@@ -38,7 +38,7 @@ func (s *snapshot) hear(ctx context.Context) {
 	s.all = s.Hosts(s.heard)
 }
 
-// missingViews says which full views cannot be had, why, and what stands in for them.
+// missingViews says which views cannot be had, why, and what stands in for them.
 func (s *snapshot) missingViews() []string {
 	var missing namesByText
 	for _, view := range s.heard.Views {
@@ -48,7 +48,7 @@ func (s *snapshot) missingViews() []string {
 	}
 	var notes []string
 	for _, why := range missing.texts {
-		notes = append(notes, "no full view of the name server in "+strings.Join(missing.names[why], ", ")+": "+why)
+		notes = append(notes, "no view of the name server in "+strings.Join(missing.names[why], ", ")+": "+why)
 	}
 	switch {
 	case s.heard.HasView():

@@ -48,7 +48,7 @@ func (a *app) promoteCommand() *cobra.Command {
 		},
 	}
 	flags.addTo(cmd, true)
-	cmd.Flags().BoolVar(&force, "force", false, "Promote the group even if it is unhealthy, or no full view shows that it is healthy")
+	cmd.Flags().BoolVar(&force, "force", false, "Promote the group even if it is unhealthy, or no view shows that it is healthy")
 	return cmd
 }
 

@@ -18,7 +18,7 @@ import (
 type statusResult struct {
 	Version int            `json:"version"`
 	Summary report.Summary `json:"summary"`
-	// Views says for each name server whether its full view was had.
+	// Views says for each name server whether its view was had.
 	Views []viewStatus `json:"views"`
 	// Hosts has those that need attention first.
 	Hosts       []hostStatus `json:"hosts"`
@@ -41,11 +41,11 @@ type hostStatus struct {
 	// HarmName is fine, degraded or outage.
 	HarmName string      `json:"harm"`
 	Basis    fleet.Basis `json:"basis"`
-	// OutageSince is set only if a full view tells it.
+	// OutageSince is set only if a view tells it.
 	OutageSince time.Time `json:"outageSince,omitzero"`
 	// Opinions is set while the name servers disagree.
 	Opinions []fleet.Opinion `json:"opinions,omitempty"`
-	// ExpectedTXT is set while the TXT differs from the full view.
+	// ExpectedTXT is set while the TXT differs from the view.
 	ExpectedTXT []string `json:"expectedTXT,omitempty"`
 
 	hasWrongTXT bool

@@ -186,8 +186,8 @@ func TestAViewThatIsServedOnAllAddressesIsFetchedDirectly(t *testing.T) {
 		`{"data":{"Corefile":"example.com {\nactivegroups {\ncluster east\nstatus :`+port+`\n}\n}"}}`)
 	nameServer := f.page.Listener.Addr().String()
 	output := run(t, exitPartial, both+"status --nameservers "+serveNoDNS(t, nameServer))
-	assert.Contains(t, output, "This is the full view of the name servers: 127.0.0.1:")
-	assert.Contains(t, output, "no full view of the name server in east: no Service")
+	assert.Contains(t, output, "This is the view of the name servers: 127.0.0.1:")
+	assert.Contains(t, output, "no view of the name server in east: no Service")
 }
 
 // serveNoDNS returns a port at the same IP address that closes every connection.

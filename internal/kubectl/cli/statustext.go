@@ -140,7 +140,7 @@ func (r statusResult) sources() []string {
 	var lines []string
 	switch {
 	case len(had) > 0:
-		lines = append(lines, "This is the full view of the name servers: "+strings.Join(had, ", ")+".")
+		lines = append(lines, "This is the view of the name servers: "+strings.Join(had, ", ")+".")
 	case slices.ContainsFunc(r.Hosts, func(host hostStatus) bool { return host.Basis == fleet.FromTXT }):
 		lines = append(lines, "The active sets are those of the name servers' TXT. The reasons are only what the clusters' objects show.")
 	default:

@@ -19,7 +19,7 @@ import (
 const (
 	shortestInterval = 100 * time.Millisecond
 	// The clusters' objects are read again after this many intervals, because a list costs an API server much more
-	// than a view costs a name server. Without a full view the reasons come from them, so a new TXT brings that forward.
+	// than a view costs a name server. Without a view the reasons come from them, so a new TXT brings that forward.
 	intervalsPerRead         = 15
 	intervalsPerReadOnChange = 3
 

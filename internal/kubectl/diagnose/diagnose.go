@@ -81,7 +81,7 @@ func Run(ctx context.Context, input Input) Result {
 func (c *checker) addFindingsOfServers() {
 	c.Findings = append(c.Findings, c.Heard.Findings()...)
 	if !c.Heard.HasView() {
-		c.skip("wrong-txt, the worst case, and all that the name servers find in settings and objects: these need a full view")
+		c.skip("wrong-txt, the worst case, and all that the name servers find in settings and objects: these need a view")
 	}
 }
 

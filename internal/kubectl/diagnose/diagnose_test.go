@@ -104,7 +104,7 @@ func TestWithoutAViewOnlyAMissingTXTIsWrong(t *testing.T) {
 	result := checkHeard(t, f, fleettest.TXT([]string{fleettest.Host}, "east"), fleet.Answer{TXT: "version=1;groups=east"})
 	assert.Empty(t, result.Findings)
 	assert.Nil(t, result.WorstCase)
-	assert.Contains(t, strings.Join(result.Skipped, ""), "these need a full view")
+	assert.Contains(t, strings.Join(result.Skipped, ""), "these need a view")
 
 	onlyFinding(t, checkHeard(t, f, fleet.Heard{}, fleet.Answer{Error: "no TXT (NXDOMAIN)"}), "wrong-txt")
 }

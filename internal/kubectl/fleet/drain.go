@@ -74,14 +74,18 @@ func (d Drain) Plan(f *Fleet, all, hosts Hosts) (*Plan, error) {
 	}
 
 	plan := &Plan{Drain: d, all: all}
-	if !d.AsObject {
+	if d.AsObject {
+		plan.object, err = d.object(f, all, hosts)
+	} else {
+		hosts, err = plan.withRecords(hosts, drained)
 		plan.records = d.recordsToAnnotate(drained)
-	} else if plan.object, err = d.object(f, all, hosts); err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	plan.noteReleased(f)
 	before := all.movingWith(hosts)
-	plan.Preview = newPreview(before, d.afterDrain(before, drained.scopes()), hosts)
+	plan.Preview = newPreview(before, plan.afterDrain(before, hosts.scopes()), hosts)
 	plan.leaving = []string{d.Group}
 	if err := plan.guard(f); err != nil {
 		return nil, err
@@ -90,14 +94,31 @@ func (d Drain) Plan(f *Fleet, all, hosts Hosts) (*Plan, error) {
 	return plan, nil
 }
 
-// afterDrain returns hosts as they are once some of their scopes are drained.
-func (d Drain) afterDrain(hosts Hosts, scopes map[string]bool) Hosts {
+// withRecords leaves out the hosts whose scopes have no record to annotate, because only a cluster that was not read has them.
+func (p *Plan) withRecords(hosts, inTheirScopes Hosts) (Hosts, error) {
+	scopes := inTheirScopes.Where(func(host Host) bool { return len(host.sources) > 0 }).scopes()
+	lacking := hosts.Where(func(host Host) bool { return !scopes[host.Scope] }).Names()
+	if len(lacking) == len(hosts) {
+		return nil, refusal("no cluster that was read has a DNSRecord of %s to annotate", FirstFew(lacking))
+	}
+	if len(lacking) > 0 {
+		p.warn("no cluster that was read has a DNSRecord of %s to annotate, so that is not drained", FirstFew(lacking))
+	}
+	return hosts.Where(func(host Host) bool { return scopes[host.Scope] }), nil
+}
+
+// afterDrain returns hosts as they are once the Drain is written, or some of their scopes are annotated.
+func (p *Plan) afterDrain(hosts Hosts, scopes map[string]bool) Hosts {
 	if !hosts.haveView() {
-		return expecting(hosts, func(host Host) []string { return without(host.Active, []string{d.Group}) })
+		return expecting(hosts, func(host Host) []string { return without(host.Active, []string{p.Group}) })
 	}
 	return redecide(hosts, change{drains: func(host Host, site report.Site) []string {
-		if scopes[host.Scope] && site.Group == d.Group {
-			return append(slices.Clip(site.Drain), d.Group)
+		isDrained := scopes[host.Scope]
+		if p.object != nil {
+			isDrained = site.Group == p.Group && p.object.Covers(host.canonical())
+		}
+		if isDrained {
+			return append(slices.Clip(site.Drain), p.Group)
 		}
 		return site.Drain
 	}})
@@ -165,8 +186,9 @@ func (p *Plan) guard(f *Fleet) error {
 	for i, host := range p.Hosts {
 		switch {
 		case f.HasEveryCluster() && p.isOnlyGroupOf(host):
+			// It keeps its addresses, even if its scope's TXT drops the group.
 			p.OnlyThere = append(p.OnlyThere, host.Name)
-			p.Hosts[i].Active, p.Effects[i].After, p.Effects[i].Going = p.before[i].Active, p.before[i].Active, []string{}
+			p.Effects[i].After, p.Effects[i].Going = p.before[i].Active, []string{}
 		case p.takesLastHealthyGroup(p.before[i], host):
 			refused = append(refused, host.Name)
 			doubts = append(doubts, p.doubtsOnOthers(p.before[i])...)
@@ -180,7 +202,7 @@ func (p *Plan) guard(f *Fleet) error {
 	}
 	why := fmt.Sprintf("%s is the last healthy group of %s", p.Group, FirstFew(refused))
 	if !p.Hosts.haveView() {
-		why = fmt.Sprintf("without a full view, %s may be the last healthy group of %s", p.Group, FirstFew(refused))
+		why = fmt.Sprintf("without a view, %s may be the last healthy group of %s", p.Group, FirstFew(refused))
 	}
 	if len(doubts) > 0 {
 		why += "; " + doubts[0]
@@ -203,7 +225,11 @@ func (d Drain) doubtsOnOthers(host Host) []string {
 	return doubts
 }
 
-func (d Drain) isOnlyGroupOf(host Host) bool { return len(host.Groups) == 1 && d.hasGroup(host) }
+// isOnlyGroupOf goes by the host's own sites. Its scope may have other groups, for other hosts.
+func (d Drain) isOnlyGroupOf(host Host) bool {
+	isOther := func(group report.Group) bool { return group.Name != d.Group && len(group.Clusters) > 0 }
+	return len(host.group(d.Group).Clusters) > 0 && !slices.ContainsFunc(host.Groups, isOther)
+}
 
 // takesLastHealthyGroup reports whether the group would have to go on serving although
 // it is drained, or would leave the host to groups that are in doubt.
@@ -226,7 +252,7 @@ func (p *Plan) noteSideEffects() {
 		if before.Disagree() {
 			disputed = append(disputed, host.Name)
 		}
-		if host.Inputs.Manual && host.servingTier() > before.servingTier() {
+		if host.Inputs.Spec.IsManual() && host.servingTier() > before.servingTier() {
 			p.Latching = append(p.Latching, host.Name)
 		}
 		switch {

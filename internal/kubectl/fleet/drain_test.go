@@ -85,3 +85,26 @@ func TestSettingsComeFromTheCorefile(t *testing.T) {
 	require.Empty(t, f.Settings.Note)
 	assert.Equal(t, []string{"east"}, f.Settings.Policy.Drain)
 }
+
+func TestADrainThatWouldAnnotateNothingIsRefused(t *testing.T) {
+	f := newPair(t, true, shop).load(t)
+	heard := fleettest.View(t, f)
+	drain := func(namespace string) error {
+		f.Settings.Namespaces = []string{namespace}
+		hosts := f.Hosts(heard)
+		_, err := fleet.Drain{Group: "west", Drained: true}.Plan(f, hosts, hosts)
+		return err
+	}
+	require.ErrorContains(t, drain("elsewhere"), "has a DNSRecord of "+shop+" to annotate")
+	assert.NoError(t, drain("unresolved-variable"), "a variable in the Corefile may stand for any namespace")
+}
+
+func TestAPeerIsNeededWhileItsGroupsOtherSiteHasFailed(t *testing.T) {
+	p := pair{fleettest.NewAPI(t), fleettest.NewAPI(t)}
+	p.east.ServeSite("eu", "127.0.1.80", false)
+	p.west.ServeSite("eu", "127.0.2.80", true)
+	f := p.load(t)
+	removal, err := f.PlanRemoval(fleettest.Hosts(t, f), []fleet.Peer{{Name: "west"}}, []string{"west"})
+	require.NoError(t, err)
+	assert.ErrorContains(t, removal.Guard(), "only west serves "+shop)
+}

@@ -39,7 +39,7 @@ func (f *Fleet) WhyNoDrainObject(ctx context.Context, heard Heard, hosts Hosts) 
 		}
 	}
 	if !heard.HasView() && len(f.Settings.Namespaces) > 0 {
-		reasons = append(reasons, "the name servers watch only some namespaces, and no full view shows that they can read Drains")
+		reasons = append(reasons, "the name servers watch only some namespaces, and no view shows that they can read Drains")
 	}
 	for _, c := range f.Reachable() {
 		switch {

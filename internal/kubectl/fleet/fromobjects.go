@@ -84,7 +84,7 @@ func (f *Fleet) addRules(host *Host, latch *object.LatchSpec) {
 			break
 		}
 	}
-	host.Priority, host.Inputs.Together, host.Inputs.Manual = rules.Priority, rules.Spec().Together, rules.Spec().IsManual()
+	host.Priority, host.Inputs.Spec = rules.Priority, *rules.Spec()
 	if i := slices.IndexFunc(host.sources, func(s source) bool { return len(s.Priority) > 0 }); i >= 0 {
 		host.Priority = host.sources[i].Priority
 	}
@@ -142,9 +142,9 @@ func (f *Fleet) showGroup(host Host, name string) report.Group {
 	case failure != "":
 		group.State, group.Reason = decide.Unhealthy, failure
 	case group.Latched:
-		group.State, group.Reason = decide.Latched, "latched: it waits for a promotion, and only a full view tells whether it is healthy"
+		group.State, group.Reason = decide.Latched, "latched: it waits for a promotion, and only a view tells whether it is healthy"
 	case host.Basis == FromTXT:
-		group.State, group.Reason = report.Unlisted, "the TXT leaves it out, and only a full view tells whether it is healthy"
+		group.State, group.Reason = report.Unlisted, "the TXT leaves it out, and only a view tells whether it is healthy"
 	default:
 		group.State, group.Reason = report.Unknown, "no name server has said whether it serves"
 	}

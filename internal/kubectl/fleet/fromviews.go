@@ -92,7 +92,7 @@ func (h Heard) Findings() []report.Finding {
 	return all
 }
 
-// Sight returns the clusters as the name servers see them or, without a full view, as this tool does.
+// Sight returns the clusters as the name servers see them or, without a view, as this tool does.
 func (f *Fleet) Sight(heard Heard) []report.Cluster {
 	if full := heard.fullViews(); len(full) > 0 {
 		return full[0].Report.Clusters

@@ -110,9 +110,21 @@ func TestWithoutAViewAPromotionNeedsForce(t *testing.T) {
 	assert.EqualValues(t, 6, promotion.Counter)
 	assert.Equal(t, []string{db, shop}, promotion.Hosts.Names(), "the policy that the latches name has `together`")
 
-	promotion, err = fleet.Promote{Group: "west"}.Plan(f, hosts, hosts[0])
-	require.NoError(t, err, "the TXT names it already")
-	assert.Equal(t, []string{"east"}, promotion.Out)
+	assert.Empty(t, promotion.Out)
+
+	_, err = fleet.Promote{Group: "west"}.Plan(f, hosts, hosts[0])
+	require.ErrorContains(t, err, "there is no view")
+	hosts[0].Priority = []object.Tier{{"west"}, {"east"}}
+	promotion, err = fleet.Promote{Group: "west", Force: true}.Plan(f, hosts, hosts[0])
+	require.NoError(t, err)
+	assert.Equal(t, []string{"east"}, promotion.Out, "a priority that the servers may not follow lets no old primary in")
+
+	for _, c := range f.Clusters {
+		c.Policies.Objects = nil
+	}
+	hosts = f.Hosts(fleettest.TXT([]string{db, shop}, "west"))
+	_, err = fleet.Promote{Group: "west", Force: true}.Plan(f, hosts, hosts[0])
+	assert.ErrorContains(t, err, "needs a latch and its policy's priority")
 }
 
 func TestWithoutAViewAnUndrainSaysThatItCannotTell(t *testing.T) {

@@ -18,7 +18,7 @@ type Heard struct {
 	TXT map[string][]Answer
 }
 
-// Hear fetches the full views, and meanwhile asks for the TXT of every scope.
+// Hear fetches the views, and meanwhile asks for the TXT of every scope.
 func (f *Fleet) Hear(ctx context.Context, viewServers []views.Server, nameServers []string) Heard {
 	heard := Heard{TXT: map[string][]Answer{}}
 	var wg sync.WaitGroup
@@ -39,7 +39,7 @@ func (f *Fleet) Hear(ctx context.Context, viewServers []views.Server, nameServer
 	return heard
 }
 
-// HasView reports whether any full view could be had.
+// HasView reports whether any view could be had.
 func (h Heard) HasView() bool { return len(h.fullViews()) > 0 }
 
 // HasTXT reports whether any name server gave a TXT.
@@ -72,7 +72,7 @@ func (h Heard) Ask(ctx context.Context, servers []string, questions []Question) 
 	return askAll(ctx, askers, questions)
 }
 
-// ViewServers returns the ways to each cluster's full view, and to those of any other name servers.
+// ViewServers returns the ways to each cluster's view, and to those of any other name servers.
 func (f *Fleet) ViewServers(nameServers []string) []views.Server {
 	var servers []views.Server
 	for _, c := range f.Clusters {

@@ -182,7 +182,7 @@ func (hosts Hosts) inScopesOf(some Hosts) Hosts {
 
 // unit names what is decided as one: a policy whose hosts go together, or else a scope.
 func (h Host) unit() string {
-	if h.Inputs.Together {
+	if h.Inputs.Spec.Together {
 		return h.Inputs.Policy
 	}
 	return h.Scope

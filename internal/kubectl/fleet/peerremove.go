@@ -8,7 +8,9 @@ import (
 
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // Removal is what it takes to stop watching some peers, and what that does to hosts.
@@ -135,7 +137,17 @@ func (r *Removal) lossOf(f *Fleet, host Host, published []string, storedElsewher
 	unread := r.groupsOfUnread(f, mentioned, slices.Concat(lost, left))
 	loss := Loss{Host: host.Name, Lost: sortedSet(slices.Concat(lost, unread)), Left: sortedSet(left)}
 
-	isActive := func(name string) bool { return host.group(name).State == decide.Active }
+	// A group can be active for a site that is leaving, while its other site has failed.
+	isActive := func(name string) bool {
+		staysUp := func(site report.Site) bool {
+			return site.Group == name && !r.Removes(site.Cluster) && site.Level >= health.Returning
+		}
+		group := host.group(name)
+		if host.Basis != FromView {
+			return group.State == decide.Active && !group.Impaired
+		}
+		return group.State == decide.Active && slices.ContainsFunc(host.Inputs.Sites, staysUp)
+	}
 	mayServe := len(unread) > 0 || host.Basis == FromProbes || slices.ContainsFunc(lost, host.isServedBy)
 	loss.OnlyServer = len(left) == 0 || (mayServe && !slices.ContainsFunc(left, isActive))
 	if latch.InForce() {

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
 )
@@ -41,12 +43,12 @@ func (p Promote) Plan(f *Fleet, all Hosts, named Host) (*Promotion, error) {
 	if err := f.checkLatchesAreKnown(); err != nil {
 		return nil, err
 	}
-	if !named.Inputs.Manual && !named.Inputs.Latch.InForce() {
-		lacks := "neither `failback: Manual` nor a latch"
-		if named.Basis != FromView {
-			lacks = "no latch in the clusters that were read"
-		}
-		return nil, refusal("%s has %s, so its traffic follows health and priority; to move it, use `kubectl activegroups drain`", named.Name, lacks)
+	switch hasLatch := named.Inputs.Latch.InForce(); {
+	case named.Basis != FromView && (!hasLatch || len(named.Priority) == 0):
+		return nil, refusal("without a view, a promotion needs a latch and its policy's priority, and the clusters that were read lack one for %s", named.Name)
+	case !hasLatch && !named.Inputs.Spec.IsManual():
+		return nil, refusal("%s has neither `failback: Manual` nor a latch, so its traffic follows health and priority; "+
+			"to move it, use `kubectl activegroups drain`", named.Name)
 	}
 	hosts := all.movingWith(Hosts{named})
 	forced, err := p.guard(hosts)
@@ -68,7 +70,9 @@ func (p Promote) Plan(f *Fleet, all Hosts, named Host) (*Promotion, error) {
 		}
 	}
 	for _, group := range named.Groups {
-		promotion.leaving = append(promotion.leaving, group.Name)
+		if policy.TierOf(named.Priority, group.Name) != promotion.latches[0].Spec.Tier {
+			promotion.leaving = append(promotion.leaving, group.Name)
+		}
 	}
 	return promotion, nil
 }
@@ -101,7 +105,11 @@ func (p Promote) guard(hosts Hosts) (forced bool, err error) {
 		}
 	}
 	for _, host := range hosts {
-		switch doubt := host.doubt(p.Group); {
+		doubt := host.doubt(p.Group)
+		if host.Basis != FromView {
+			doubt = cmp.Or(doubt, "there is no view of a name server")
+		}
+		switch {
 		case host.isDrained(p.Group):
 			return false, refusal("%s is drained for %s; run `kubectl activegroups undrain` first", p.Group, host.Name)
 		case doubt == "":
@@ -145,8 +153,12 @@ func (p Promote) latchesFor(f *Fleet, hosts Hosts, counter int64, forced bool) [
 		first := ofScope[0]
 		spec := decide.Promotion(first.Priority, p.Group, counter)
 		spec.Forced, spec.By, spec.Policy = forced, p.By, first.Inputs.Policy
-		if spec.Policy == "" {
-			spec.Policy = first.Inputs.Latch.Policy
+		if old := first.Inputs.Latch; old != nil {
+			spec.Policy = cmp.Or(spec.Policy, old.Policy)
+			if first.Basis != FromView {
+				// The servers may go by another priority than the objects show, so no other group is let back in.
+				spec.Out = sortedSet(slices.Concat(spec.Out, without(old.Out, spec.Serving)))
+			}
 		}
 		var addresses []string
 		for _, host := range ofScope {

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
@@ -42,11 +41,10 @@ func redecide(hosts Hosts, c change) Hosts {
 }
 
 func rulesOf(host Host) policy.Policy {
-	spec := &object.PolicySpec{Together: host.Inputs.Together}
-	if host.Inputs.Manual {
-		spec.Failback = v1alpha1.FailbackManual
-	}
-	return policy.Policy{Priority: host.Priority, Drain: host.Inputs.Drain}.With(spec)
+	rules := policy.Policy{Drain: host.Inputs.Drain}.With(&host.Inputs.Spec)
+	// The priority in force may be an annotation's, or the Corefile's.
+	rules.Priority = host.Priority
+	return rules
 }
 
 // applyTo returns the changed inputs of the hosts of one scope.
@@ -62,7 +60,7 @@ func (c change) applyTo(hosts Hosts) decide.Scope {
 			sites = append(sites, site.Judged(host.canonical()))
 		}
 		scope.Sites = append(scope.Sites, sites...)
-		if host.Inputs.Together && host.Policy == host.Inputs.Policy {
+		if host.Inputs.Spec.Together && host.Policy == host.Inputs.Policy {
 			scope.Hosts = append(scope.Hosts, sites)
 		}
 	}

@@ -74,5 +74,6 @@ func (s *Server) parse() (*Settings, error) {
 }
 
 func (s Settings) watches(namespace string) bool {
-	return len(s.Namespaces) == 0 || slices.Contains(s.Namespaces, namespace)
+	mayBe := func(listed string) bool { return listed == namespace || strings.Contains(listed, unresolvedVariable) }
+	return len(s.Namespaces) == 0 || slices.ContainsFunc(s.Namespaces, mayBe)
 }

@@ -3,6 +3,7 @@ package fleet
 import (
 	"slices"
 
+	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/view/report"
 )
 
@@ -19,18 +20,14 @@ type Stop struct {
 func (p *Plan) Stop(f *Fleet) Stop {
 	stop := Stop{Obstacles: []string{}, NameServers: []string{}}
 	var onlyThere, excepted, undrained Hosts
-	clusters := map[string]bool{}
 	changed, released := p.Hosts.scopes(), p.released.scopes()
 	unchanged := p.all.Where(func(host Host) bool { return !changed[host.Scope] })
 	for _, host := range slices.Concat(p.Hosts, unchanged) {
-		for _, name := range host.group(p.Group).Clusters {
-			clusters[name] = true
-		}
 		isUnknown := !changed[host.Scope] && host.group(p.Group).State == report.Unknown
 		switch {
-		case !host.isServedBy(p.Group) && !isUnknown && !released[host.Scope]:
 		case p.isOnlyGroupOf(host):
 			onlyThere = append(onlyThere, host)
+		case !host.isServedBy(p.Group) && !isUnknown && !released[host.Scope]:
 		case p.Except.Match(host.canonical()):
 			excepted = append(excepted, host)
 		default:
@@ -40,6 +37,25 @@ func (p *Plan) Stop(f *Fleet) Stop {
 	stop.addHosts("no other group has ", onlyThere)
 	stop.addHosts("it still serves the excepted ", excepted)
 	stop.addHosts("it still serves ", undrained)
+
+	// The clusters come from the records, because a view may name them otherwise than the contexts do.
+	clusters := map[string]bool{}
+	known := entriesFor(p.all)
+	var unseen []string
+	for name, sources := range f.sourcesByHost() {
+		for _, s := range sources {
+			if s.group() != p.Group {
+				continue
+			}
+			clusters[s.cluster.Name] = true
+			if _, isKnown := slices.BinarySearch(known, name); !isKnown {
+				unseen = append(unseen, dnsutil.Display(name))
+			}
+		}
+	}
+	if len(unseen) > 0 {
+		stop.Obstacles = append(stop.Obstacles, "it has hosts that no view shows: "+FirstFew(sortedSet(unseen)))
+	}
 
 	hasServerElsewhere := false
 	for _, c := range f.Reachable() {

@@ -65,13 +65,16 @@ func (d Drain) planUndrain(f *Fleet, all, named Hosts) (*Plan, error) {
 				return site.Drain
 			}
 			// What a cluster that was not read holds cannot be lifted.
-			if c := f.Find(site.Cluster); (c != nil && c.Err != nil) || slices.Contains(f.LeftOut, site.Cluster) {
+			if !slices.ContainsFunc(host.sources, func(s source) bool { return s.group() == site.Group }) {
 				return site.Drain
 			}
 			return without(site.Drain, []string{d.Group})
 		}})
 	} else {
-		plan.warn("without a full view it is not known whether %s will serve, so that is neither shown nor waited for", d.Group)
+		plan.warn("without a view it is not known whether %s will serve, so that is neither shown nor waited for", d.Group)
+	}
+	if !f.Complete() {
+		plan.warn("a cluster that was not read may go on draining %s, or may not, so the preview and the wait can be wrong", d.Group)
 	}
 	plan.Preview = newPreview(hosts, after, hosts)
 	plan.joining = []string{d.Group}

@@ -1,4 +1,4 @@
-// Package views fetches the name servers' full views: the JSON of their status pages.
+// Package views fetches the name servers' views: the JSON of their status pages.
 package views
 
 import (

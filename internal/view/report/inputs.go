@@ -15,9 +15,9 @@ type Inputs struct {
 	// Namespaces are those that the sites come from, sorted.
 	Namespaces []string `json:"namespaces"`
 	// Policy is the NAMESPACE/NAME of the FailoverPolicy that the host's scope follows, if any.
-	Policy   string `json:"policy,omitempty"`
-	Together bool   `json:"together,omitempty"`
-	Manual   bool   `json:"manual,omitempty"`
+	Policy string `json:"policy,omitempty"`
+	// Spec is that policy's, less its list of hosts.
+	Spec object.PolicySpec `json:"spec,omitzero"`
 	// Drain has the groups that the Corefile drains.
 	Drain []string `json:"drain,omitempty"`
 	// Latch is the scope's, even if it has been lifted.
@@ -44,7 +44,8 @@ func inputsOf(latest *result.Result, host *result.Host) *Inputs {
 	scope := latest.Scope(host.Scope())
 	inputs := &Inputs{Namespaces: host.Namespaces(), Drain: latest.Policy.Drain, Latch: scope.Decision.Latch}
 	if p := scope.Policy; p != nil {
-		inputs.Policy, inputs.Together, inputs.Manual = p.Key.String(), p.Spec.Together, p.Spec.IsManual()
+		inputs.Policy, inputs.Spec = p.Key.String(), p.Spec
+		inputs.Spec.Hosts = nil
 	}
 	isFalling := func(r health.Reading) bool { return r.Level == health.Up && r.Row.Level.IsDown() }
 	for _, site := range host.Sites {
