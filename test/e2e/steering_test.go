@@ -107,8 +107,9 @@ func TestSteering(t *testing.T) {
 		}
 		e.One.Operator.Kill()
 		e.Two.Operator.Kill()
-		// Cross-checks would overrule the verdicts that are written here.
-		e.Reconfigure(lab.Corefile{ActiveGroups: "verify off"})
+		// Direct checks would overrule the verdicts that are written here. A move to a site
+		// that has only just recovered waits for most of the objective, so that is short.
+		e.Reconfigure(lab.Corefile{ActiveGroups: "verify off\nwithin 5s"})
 		e.Traffic(e.Servers(), hosts...)
 		for _, host := range hosts {
 			h := lab.Host{Name: host}
