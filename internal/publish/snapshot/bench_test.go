@@ -14,7 +14,7 @@ import (
 	"example.com/coredns-activegroups/internal/object"
 )
 
-// BenchmarkWrite stores a source record and an authoritative record for each host.
+// BenchmarkWrite stores a source record and an authoritative record for each host, for the first time.
 func BenchmarkWrite(b *testing.B) {
 	for _, hosts := range []int{1000, 10_000} {
 		b.Run(fmt.Sprint(hosts, " hosts"), func(b *testing.B) {
@@ -30,6 +30,7 @@ func BenchmarkWrite(b *testing.B) {
 			}
 			current := &snapshot{taken: time.Now(), marks: map[watchID]mark{{}: {watch: w}}, decided: new(summary)}
 			for b.Loop() {
+				w.written = nil
 				require.NoError(b, writeArchive(io.Discard, "a", current))
 			}
 		})

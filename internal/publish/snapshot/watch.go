@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"context"
-	"io"
 	"sync"
 	"time"
 
@@ -14,8 +13,8 @@ import (
 type anyWatch interface {
 	identity() watchID
 	mark() mark
-	// write writes the objects as they are now.
-	write(out io.Writer, decided *summary) error
+	// pieces returns the objects as they are now. Only the saver may call it.
+	pieces(maker *pieceMaker, decided *summary) ([]piece, error)
 }
 
 // mark is how a watch stands. While it stays the same, so does all that is stored of the watch.
@@ -39,6 +38,8 @@ type watch[T kube.Object[T]] struct {
 	amend     amendFunc[T]
 	selection kube.Selection
 	deliver   func(kube.Update[T])
+	// written has the pieces of the last write, by their first keys. It belongs to the saver.
+	written map[kube.Key]pieceOf[T]
 
 	mu      sync.Mutex
 	live    objectSet[T]
@@ -170,19 +171,6 @@ func (w *watch[T]) mark() mark {
 		return mark{watch: w, complete: true, standsIn: true, confirmed: w.stored.confirmed}
 	}
 	return mark{watch: w, undecided: w.stored != nil}
-}
-
-// write writes the objects in order, in which neighbours are alike and compress well.
-func (w *watch[T]) write(out io.Writer, decided *summary) error {
-	for key, kept := range w.objects().inOrder() {
-		if w.amend != nil {
-			kept = w.amend(w.id.Cluster, kept, decided)
-		}
-		if err := w.kind.Store(out, key, kept); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // objects returns a set that does not change. The watch is hardly held up for it.

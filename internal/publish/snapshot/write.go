@@ -3,7 +3,6 @@ package snapshot
 import (
 	"archive/zip"
 	"cmp"
-	"compress/flate"
 	"fmt"
 	"io"
 	"maps"
@@ -33,24 +32,16 @@ func fillFile(file *os.File, localCluster string, current *snapshot) error {
 	return os.Chtimes(file.Name(), current.taken, current.taken)
 }
 
-// writeArchive encodes one object at a time, so the state is never whole in memory a second time.
+// writeArchive encodes one object at a time, so the state is in memory a second time only in compressed form.
 func writeArchive(out io.Writer, localCluster string, current *snapshot) error {
 	archive := zip.NewWriter(out)
-	compressor, err := flate.NewWriter(nil, flate.BestSpeed)
-	if err != nil {
-		return err
-	}
-	archive.RegisterCompressor(zip.Deflate, func(entry io.Writer) (io.WriteCloser, error) {
-		compressor.Reset(entry)
-		return compressor, nil
-	})
-	pauseUntil := time.Now().Add(pausingTime)
+	maker := newPieceMaker(time.Now().Add(pausingTime))
 	add := func(name string, fill func(io.Writer) error) error {
-		entry, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: current.taken})
+		whole, err := maker.make(fill)
 		if err != nil {
 			return err
 		}
-		return fill(newPausingWriter(entry, pauseUntil))
+		return addEntry(archive, name, whole)
 	}
 
 	contents := manifest{Version: formatVersion, Cluster: localCluster, Written: current.taken.UTC()}
@@ -58,7 +49,11 @@ func writeArchive(out io.Writer, localCluster string, current *snapshot) error {
 		m := current.marks[id]
 		name := fmt.Sprintf("%d-%s.jsonl", i, id.Kind)
 		contents.Watches = append(contents.Watches, listing{Watch: id, Entry: name, Confirmed: m.confirmed.UTC()})
-		if err := add(name, func(entry io.Writer) error { return m.watch.write(entry, current.decided) }); err != nil {
+		pieces, err := m.watch.pieces(maker, current.decided)
+		if err == nil {
+			err = addEntry(archive, name, pieces...)
+		}
+		if err != nil {
 			return err
 		}
 	}
