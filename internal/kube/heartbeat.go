@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"net"
 	"net/http"
 	"net/url"
 	"sync"
@@ -168,6 +169,10 @@ func (h *heartbeat) askLivez(ctx context.Context) error {
 	h.client.throttle.note(livez, err)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	}
+	// Whether the request found an idle connection, or had to dial, makes no difference to the cause.
+	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
+		return errSilent
 	}
 	return err
 }
