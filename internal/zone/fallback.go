@@ -28,9 +28,8 @@ func (l *linker) setFallbacks(root *mergedName) {
 			n.branches = slices.DeleteFunc(n.branches, func(b branch) bool { return b.reachable != 0 })
 			continue
 		}
-		// The name is still in use, but all its addresses of one family may be withheld.
-		withheld := name.published &^ n.reachable
-		if families := withheld & root.node.reachable; families != 0 {
+		// The name is in use, but may have no address of one family, or only withheld ones.
+		if families := root.node.reachable &^ n.reachable; families != 0 {
 			n.fallback = root.node
 			n.fallbackFamilies = families
 		}

@@ -57,8 +57,12 @@ func randomZone(random *rand.Rand) []object.Endpoint {
 }
 
 // fileServer returns a way to ask CoreDNS's file plugin about the same endpoints.
-func fileServer(t *testing.T, soa *dns.SOA, endpoints []object.Endpoint) func(name string, qtype uint16) *dns.Msg {
-	lines := []string{soa.String(), apex + " 60 NS ns1." + apex}
+// It follows RFC 4592, so it also gets the copies of wildcards that a secondary would.
+func fileServer(t *testing.T, z Snapshot, endpoints []object.Endpoint) func(name string, qtype uint16) *dns.Msg {
+	lines := []string{z.SOA.String(), apex + " 60 NS ns1." + apex}
+	for rr := range z.wildcardCopies() {
+		lines = append(lines, rr.String())
+	}
 	for _, e := range endpoints {
 		for _, target := range e.Targets {
 			lines = append(lines, fmt.Sprintf("%s %d %s %s", e.Name, e.TTL, e.Type, target))
@@ -100,13 +104,13 @@ func compareWithTheFilePlugin(t *testing.T) {
 		for i, e := range endpoints {
 			z.put(fmt.Sprint(i), fmt.Sprint("host", random.IntN(3)), e)
 		}
-		askFile := fileServer(t, z.SOA(), endpoints)
+		askFile := fileServer(t, z.Snapshot(), endpoints)
 
 		for range 40 {
 			name := full(randomName(random))
 			qtype := []uint16{dns.TypeA, dns.TypeAAAA, dns.TypeCNAME, dns.TypeTXT, dns.TypeMX, dns.TypeNS}[random.IntN(6)]
 			ours, theirs := z.Lookup(name, qtype, Location{}), askFile(name, qtype)
-			outcome := compare(endpoints, name, ours, theirs)
+			outcome := compare(ours, theirs)
 			if outcome == "" && outcomes[""] < 10 {
 				t.Errorf("seed %d: %s %s\nours   %d [%s] [%s] [%s]\ntheirs %d [%s] [%s] [%s]\n%v", seed, name, dns.TypeToString[qtype],
 					ours.Rcode, sorted(ours.Answer), sorted(ours.Ns), sorted(ours.Extra),
@@ -122,15 +126,7 @@ func compareWithTheFilePlugin(t *testing.T) {
 const same = "the same"
 
 // compare returns same, a difference that docs/records.md sums up, or "".
-func compare(endpoints []object.Endpoint, name string, ours Result, theirs *dns.Msg) string {
-	for _, rr := range ours.Answer {
-		if alias, ok := rr.(*dns.CNAME); ok {
-			name = alias.Target
-		}
-	}
-	isEmptyNonTerminal := !slices.ContainsFunc(endpoints, func(e object.Endpoint) bool { return e.Name == name }) &&
-		slices.ContainsFunc(endpoints, func(e object.Endpoint) bool { return dns.IsSubDomain(name, e.Name) })
-	hasWildcard := slices.ContainsFunc(endpoints, func(e object.Endpoint) bool { return e.Name[0] == '*' && dns.IsSubDomain(e.Name[2:], name) })
+func compare(ours Result, theirs *dns.Msg) string {
 	noData := len(ours.Ns) > 0 && ours.Rcode == dns.RcodeSuccess && ours.Ns[0].Header().Rrtype == dns.TypeSOA
 	sameAnswer := sorted(ours.Answer) == sorted(theirs.Answer) && ours.Rcode == theirs.Rcode && ours.Referral != theirs.Authoritative
 	repeats := len(slices.Compact(slices.Sorted(slices.Values(short(theirs.Answer))))) < len(theirs.Answer)
@@ -148,8 +144,6 @@ func compare(endpoints []object.Endpoint, name string, ours Result, theirs *dns.
 		return "a chain into a delegation ends with the referral"
 	case sameAnswer && noData && len(ours.Answer) > 0:
 		return "no data at the end of a chain has the SOA"
-	case noData && isEmptyNonTerminal && hasWildcard:
-		return "a wildcard does not match an empty non-terminal"
 	}
 	return ""
 }

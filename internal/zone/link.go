@@ -38,7 +38,7 @@ func (l *linker) link() {
 		l.linkName(name)
 	}
 	for _, h := range l.hosts {
-		if root := l.byName[h.name]; root != nil && h.steering != nil {
+		if root := l.byName[h.name]; root != nil {
 			l.setFallbacks(root)
 		}
 	}
@@ -95,8 +95,8 @@ func (l *linker) newlyWithoutAddress() (hosts []*host) {
 // destination is where one target leads.
 type destination struct {
 	rank steering.Rank
-	// reachable is the families that are answered, and published those before any is withheld.
-	reachable, published families
+	// reachable is the families that are answered.
+	reachable families
 	// next is the node of a CNAME's target, if that is in this host set.
 	next        *node
 	chainLength int
@@ -107,7 +107,7 @@ type destination struct {
 func (l *linker) follow(e *endpoint, t target) destination {
 	if e.rrtype != dns.TypeCNAME {
 		family := familyOf(e.rrtype)
-		return destination{rank: t.rank, reachable: family, published: family}
+		return destination{rank: t.rank, reachable: family}
 	}
 	next := l.byName[t.value]
 	if next == nil {
@@ -128,12 +128,11 @@ func (l *linker) follow(e *endpoint, t target) destination {
 	}
 	if next.isCommon {
 		// The query looks the name up, and so gets what all its hosts define.
-		return destination{rank: next.rank, reachable: next.node.reachable, published: next.published, chainLength: next.chainLength + 1}
+		return destination{rank: next.rank, reachable: next.node.reachable, chainLength: next.chainLength + 1}
 	}
 	return destination{
 		rank:        next.rank,
 		reachable:   next.node.reachable,
-		published:   next.published,
 		next:        next.node,
 		chainLength: next.chainLength + 1,
 		dependsOn:   next.node.dependsOn,
@@ -142,7 +141,7 @@ func (l *linker) follow(e *endpoint, t target) destination {
 
 // followOutOfSet returns where a CNAME leads whose target is not among the merged names.
 func (l *linker) followOutOfSet(t target) destination {
-	to := destination{rank: t.rank, reachable: eitherFamily, published: eitherFamily, chainLength: 1}
+	to := destination{rank: t.rank, reachable: eitherFamily, chainLength: 1}
 	switch {
 	case !dnsutil.Within(t.value, l.config.Origin):
 		// It is a gateway's host name.
@@ -203,12 +202,15 @@ func (l *linker) linkName(name *mergedName) {
 	for _, e := range name.endpoints {
 		for _, to := range e.destinations {
 			name.rank = min(name.rank, to.rank)
-			name.published |= to.published
 		}
 	}
 	name.node.branches = make([]branch, 0, len(name.endpoints))
 	for _, e := range name.endpoints {
 		name.addBranches(e)
+	}
+	name.node.dropUnweightedAddresses()
+	for b := range name.node.branchesInUse() {
+		name.node.reachable |= b.reachable
 	}
 	name.node.dependsOn = name.dependencies()
 }
@@ -250,7 +252,6 @@ func (name *mergedName) addBranches(e *endpoint) {
 		if to.rank > name.rank {
 			continue
 		}
-		name.node.reachable |= to.reachable
 		name.chainLength = max(name.chainLength, to.chainLength)
 		if e.rrtype != dns.TypeCNAME {
 			whole.records = append(whole.records, t.rr)

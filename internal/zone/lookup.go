@@ -1,6 +1,7 @@
 package zone
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -68,6 +69,8 @@ type query struct {
 
 	// passedApexCNAME is set once the chain has gone through a CNAME at the apex.
 	passedApexCNAME bool
+	// flattening is set once the CNAMEs that are followed are left out of the answer.
+	flattening bool
 }
 
 // location locates the client on first use, because most answers do not depend on it.
@@ -115,12 +118,12 @@ func (q *query) answer(name string, n *node) (alias *branch) {
 	if host := q.fallbackHost(name, n); host != nil {
 		return q.flatten(name, host)
 	}
-	if n == nil {
+	if n == nil || n == emptyNode {
 		wildcard, dname := z.matchFor(name)
 		if dname != nil {
 			return q.redirect(name, dname)
 		}
-		n = wildcard
+		n = cmp.Or(wildcard, n)
 	}
 	if n == nil {
 		q.deny(name, nil)
@@ -228,6 +231,7 @@ func (n *node) pointsToBalancer() bool {
 // It leaves out the CNAMEs in between, because together with those that a resolver
 // has cached they could form a loop. It returns a CNAME that leaves the host set, if any.
 func (q *query) flatten(name string, n *node) (alias *branch) {
+	q.flattening = true
 	for q.family != 0 {
 		aliases := n.ofType(dns.TypeCNAME)
 		if len(aliases) == 0 {
@@ -311,7 +315,12 @@ func (q *query) deny(name string, n *node) {
 	}
 	q.Denied = name
 	q.atDenied = n
-	q.Ns = []dns.RR{q.zone.SOA()}
+	soa := q.zone.SOA()
+	// A resolver keeps a denial for the lower of the SOA's TTL and its last field (RFC 2308, 5).
+	if limit := q.zone.denialTTL.Load(); limit > 0 {
+		soa.Hdr.Ttl = min(soa.Hdr.Ttl, limit)
+	}
+	q.Ns = []dns.RR{soa}
 }
 
 // addAddressesOf adds the addresses of the hosts that records name. Routed ones

@@ -40,8 +40,6 @@ type mergedName struct {
 	isHost bool
 	// rank is the best rank among the addresses that the name leads to.
 	rank steering.Rank
-	// published is the families that the name would lead to if nothing were withheld.
-	published families
 	// aliasTargets has the targets of the name's CNAMEs, even of those that give way to an address.
 	aliasTargets []string
 	// chainLength is the most CNAMEs between the name and an address.

@@ -1,6 +1,11 @@
 package zone
 
-import "github.com/miekg/dns"
+import (
+	"iter"
+	"slices"
+
+	"github.com/miekg/dns"
+)
 
 // families says which kinds of address a chain can end in.
 type families uint8
@@ -29,7 +34,7 @@ type node struct {
 	branches []branch
 	// reachable is the families of the addresses that the branches lead to.
 	reachable families
-	// fallbackFamilies are those whose addresses at this name are all withheld.
+	// fallbackFamilies are those that its host has, and of which this name has no address to answer.
 	fallbackFamilies families
 	// isLazyTXT marks the node that all of a host set's lazy TXT names share.
 	isLazyTXT bool
@@ -83,3 +88,29 @@ func (n *node) recordsOf(rrtype uint16) []dns.RR {
 }
 
 func (b *branch) cnameTarget() string { return b.records[0].(*dns.CNAME).Target }
+
+func (b *branch) hasWeightZero() bool { return b.routing == byWeight && b.weight == 0 }
+
+// dropUnweightedAddresses keeps a cluster of weight 0 from getting all the clients of a family that only it has.
+func (n *node) dropUnweightedAddresses() {
+	if slices.ContainsFunc(n.branches, func(b branch) bool { return isAddressType(b.rrtype) && b.weight > 0 }) {
+		n.branches = slices.DeleteFunc(n.branches, func(b branch) bool { return isAddressType(b.rrtype) && b.hasWeightZero() })
+	}
+}
+
+// branchesInUse yields the branches that can be picked. One with weight 0 cannot, while another of its type has more.
+func (n *node) branchesInUse() iter.Seq[branch] {
+	return func(yield func(branch) bool) {
+		for rest := n.branches; len(rest) > 0; {
+			ofType := n.ofType(rest[0].rrtype)
+			rest = rest[len(ofType):]
+			anyHasWeight := slices.ContainsFunc(ofType, func(b branch) bool { return b.weight > 0 })
+			for _, b := range ofType {
+				isNeverPicked := anyHasWeight && b.hasWeightZero()
+				if !isNeverPicked && !yield(b) {
+					return
+				}
+			}
+		}
+	}
+}

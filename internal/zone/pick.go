@@ -7,26 +7,23 @@ import (
 	"example.com/coredns-activegroups/internal/object"
 )
 
-// preference orders a name's branches for one query; higher is better. It is the
-// sum of one value from each of the two lists below.
+// preference orders a name's branches for one query; higher is better. It is the sum of the values below that apply.
 type preference int
 
-// How well a branch's routing suits the client.
 const (
+	// How well a branch's region suits the client.
 	forOtherRegion preference = iota
 	forAnyClient
 	forClientContinent
 	forClientCountry
-	withZeroWeight
-	withWeight
-	routingPreferences // how many there are
 )
 
-// Where a branch leads. Each step here outweighs any difference in routing.
+// Each of these outweighs all that come before it.
 const (
-	leadsToMissingName = iota * routingPreferences
-	leadsToOtherData
-	leadsToAskedFamily
+	leadsToAskedFamily preference = (forClientCountry + 1) << iota
+	isWeighted
+	hasWeight
+	leadsSomewhere
 )
 
 // pick returns one of a name's branches for a type: among those with the highest
@@ -71,9 +68,9 @@ func (b *branch) share() float64 {
 func (q *query) routingPreference(b *branch) preference {
 	switch {
 	case b.routing == byWeight && b.weight > 0:
-		return withWeight
+		return isWeighted + hasWeight
 	case b.routing == byWeight:
-		return withZeroWeight
+		return isWeighted
 	case b.routing == byGeo:
 		return geoPreference(b.geo, q.location())
 	}
@@ -93,12 +90,18 @@ func geoPreference(geo string, client Location) preference {
 	return forOtherRegion
 }
 
+// destinationPreference counts a family that the target's fallback supplies. So a CNAME does
+// not depend on the type asked for, which matters because a resolver keeps it for all types.
 func (q *query) destinationPreference(b *branch) preference {
+	answered := b.reachable
+	if b.next != nil && !q.flattening {
+		answered |= b.next.fallbackFamilies
+	}
 	switch {
 	case q.zone.isDeadEnd(b):
-		return leadsToMissingName
-	case b.reachable&q.family != 0:
-		return leadsToAskedFamily
+		return 0
+	case answered&q.family != 0:
+		return leadsSomewhere + leadsToAskedFamily
 	}
-	return leadsToOtherData
+	return leadsSomewhere
 }

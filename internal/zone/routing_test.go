@@ -143,3 +143,43 @@ func TestQueriesSeeWholeHostsDuringUpdates(t *testing.T) {
 	readers.Wait()
 	assert.Equal(t, []string{"@ 60 NS ns1"}, short(z.ask("echo", dns.TypeA).Ns))
 }
+
+func TestWeightZeroGetsNoClientOfAFamilyThatItAloneHas(t *testing.T) {
+	idle := site("echo", "b", "GEO-NA", "192.0.2.2", "2001:db8::2")
+	idle[len(idle)-1].Routing.Weight = "0"
+	for name, z := range map[string]*testZone{
+		"in a chain": zoneWith(append(site("echo", "a", "GEO-NA", "192.0.2.1"), idle...)...),
+		"on addresses": zoneWith(
+			weighted("100", ep("echo", "A", "192.0.2.1")), weighted("0", ep("echo", "A", "192.0.2.2")), weighted("0", ep("echo", "AAAA", "2001:db8::2"))),
+	} {
+		assert.Equal(t, []string{"192.0.2.1"}, z.sample("echo", dns.TypeA, america), name)
+		assert.Equal(t, []string{"nothing"}, z.sample("echo", dns.TypeAAAA, america), name)
+		assert.NotContains(t, short(z.Lookup(full("echo"), dns.TypeAAAA, america).Answer), "geo-na.klb.echo 60 CNAME b.klb.echo", name)
+		assert.Equal(t, []string{"echo 60 A 192.0.2.1"}, z.transferredAt("echo"), name)
+	}
+}
+
+// A resolver keeps a CNAME for all types, so each family has to be right at the end of the other's chain.
+func TestAChainDoesNotDependOnTheFamilyAskedFor(t *testing.T) {
+	z := zoneWith(append(site("echo", "a", "GEO-NA", "192.0.2.1"), site("echo", "b", "GEO-EU", "2001:db8::2")...)...)
+	assert.Equal(t,
+		[]string{"echo 60 CNAME klb.echo", "klb.echo 60 CNAME geo-na.klb.echo", "geo-na.klb.echo 60 AAAA 2001:db8::2"},
+		short(z.Lookup(full("echo"), dns.TypeAAAA, america).Answer))
+	for _, name := range []string{"echo", "geo-na.klb.echo", "a.klb.echo", "geo-eu.klb.echo", "b.klb.echo"} {
+		assert.Equal(t, []string{"192.0.2.1"}, z.sample(name, dns.TypeA, germany), name)
+		assert.Equal(t, []string{"2001:db8::2"}, z.sample(name, dns.TypeAAAA, america), name)
+	}
+}
+
+func TestAChallengeLeavesANameWithItsWildcard(t *testing.T) {
+	z := newZone(Config{})
+	z.put("apps", "apps", site("*.apps", "a", "GEO-NA", "192.0.2.1")...)
+	z.put("challenge", "_acme-challenge.shop.apps", ep("_acme-challenge.shop.apps", "TXT", "token"))
+	for _, name := range []string{"shop.apps", "www.shop.apps"} {
+		assert.Equal(t, []string{"192.0.2.1"}, z.sample(name, dns.TypeA, america), name)
+	}
+	assert.Equal(t, []string{`_acme-challenge.shop.apps 60 TXT "token"`}, short(z.ask("_acme-challenge.shop.apps", dns.TypeTXT).Answer))
+	for _, name := range []string{"shop.apps", "*.shop.apps"} {
+		assert.Equal(t, []string{name + " 60 A 192.0.2.1"}, z.transferredAt(name))
+	}
+}

@@ -8,26 +8,30 @@ import (
 
 // These functions search the zone around a name: for what matches it, and what is above it.
 
-// matchFor returns the wildcard that matches a missing name, or else the DNAME that redirects it, if either
-// exists. Only the closest existing ancestor can have one (RFC 4592, 3.3.1, and RFC 6672, 3.2).
+// matchFor returns the wildcard that matches a name with no records, or else the DNAME that redirects it, if either exists.
 func (z *Zone) matchFor(name string) (wildcard *node, dname *dns.DNAME) {
-	ancestor, n := z.closestExisting(name)
-	wildcard = z.names.Get(dnsutil.Join("*", ancestor))
+	wildcard, ancestor := closestWildcard(name, z.config.Origin, z.names.Get)
 	if wildcard != nil {
 		return wildcard, nil
 	}
-	return nil, z.dnameAt(ancestor, n)
+	return nil, z.dnameAt(ancestor, z.names.Get(ancestor))
 }
 
-// closestExisting returns the closest name above a missing one that exists, and its node.
-func (z *Zone) closestExisting(name string) (string, *node) {
-	for name != z.config.Origin {
+// closestWildcard searches upwards from a name as far as the first ancestor that has records, which it returns if it finds none.
+//
+// RFC 4592 would stop at an ancestor that only has names below it, too. But then a
+// TXT at _acme-challenge.shop.apps would take shop.apps away from *.apps.
+func closestWildcard(name, origin string, nodeAt func(string) *node) (wildcard *node, ancestor string) {
+	for name != origin {
 		name = dnsutil.Parent(name)
-		if n := z.names.Get(name); n != nil {
-			return name, n
+		if wildcard = nodeAt(dnsutil.Join("*", name)); wildcard != nil {
+			return wildcard, name
+		}
+		if n := nodeAt(name); n != nil && n != emptyNode {
+			break
 		}
 	}
-	return name, z.apex.Load()
+	return nil, name
 }
 
 // isDeadEnd reports whether following a branch can only end in NXDOMAIN.

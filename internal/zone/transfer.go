@@ -17,14 +17,18 @@ import (
 // shared, and must not be changed.
 func (s Snapshot) Records() iter.Seq[dns.RR] {
 	return func(yield func(dns.RR) bool) {
+		goesOn := true
 		s.version.hostSets.Scan(func(_ string, set *hostSet) bool {
 			for _, rr := range s.recordsOf(set) {
-				if !yield(rr) {
-					return false
+				if goesOn = yield(rr); !goesOn {
+					break
 				}
 			}
-			return true
+			return goesOn
 		})
+		if goesOn {
+			s.wildcardCopies()(yield)
+		}
 	}
 }
 
@@ -172,24 +176,6 @@ func asSetsAt(name string, records []dns.RR) []dns.RR {
 		records[i].Header().Ttl = lowestTTL[rr.Header().Rrtype]
 	}
 	return records
-}
-
-// branchesInUse yields the branches that can be picked. One with weight 0 cannot, while another of its type has more.
-func (n *node) branchesInUse() iter.Seq[branch] {
-	return func(yield func(branch) bool) {
-		hasWeight := map[uint16]bool{}
-		for _, b := range n.branches {
-			if b.weight > 0 {
-				hasWeight[b.rrtype] = true
-			}
-		}
-		for _, b := range n.branches {
-			neverPicked := b.routing == byWeight && b.weight == 0 && hasWeight[b.rrtype]
-			if !neverPicked && !yield(b) {
-				return
-			}
-		}
-	}
 }
 
 // withoutDuplicates keeps the first of the records that have the same type and data. It reuses the slice.

@@ -43,6 +43,8 @@ type Zone struct {
 	apex  atomic.Pointer[node]
 	// delegations is a count, so that queries to a zone with none need not look for one.
 	delegations atomic.Int64
+	// denialTTL caps the time for which a denial may be cached, unless it is 0.
+	denialTTL atomic.Uint32
 
 	mu      sync.Mutex
 	hosts   map[string]*host
@@ -238,6 +240,9 @@ func (z *Zone) Stats() Stats {
 	stats.Hosts = len(z.hosts)
 	return stats
 }
+
+// LimitDenials caps the time for which resolvers may keep a denial.
+func (z *Zone) LimitDenials(ttl uint32) { z.denialTTL.Store(ttl) }
 
 // SOA returns a new copy of the zone's SOA.
 func (z *Zone) SOA() *dns.SOA {

@@ -13,14 +13,27 @@ import (
 // geoLocator reads what the geoip plugin found for a query.
 type geoLocator struct {
 	ctx context.Context //nolint:containedctx // metadata lives in the query's context
+	// geoip is nil if the server block has none.
+	geoip  metadata.Provider
+	writer dns.ResponseWriter
 }
 
+// Locate goes by the resolver's own address where the client subnet says nothing: it is /0, or the database lacks it.
 func (l geoLocator) Locate() (location zone.Location, ok bool) {
-	if country := metadata.ValueFunc(l.ctx, "geoip/country/code"); country != nil {
+	location, ok = locationIn(l.ctx)
+	if location == (zone.Location{}) && l.geoip != nil && l.ctx.Value(subnetKey{}) != nil {
+		withoutSubnet := request.Request{W: l.writer, Req: new(dns.Msg)}
+		return locationIn(l.geoip.Metadata(metadata.ContextWithMetadata(l.ctx), withoutSubnet))
+	}
+	return location, ok
+}
+
+func locationIn(ctx context.Context) (location zone.Location, ok bool) {
+	if country := metadata.ValueFunc(ctx, "geoip/country/code"); country != nil {
 		location.Country = country()
 		ok = true
 	}
-	if continent := metadata.ValueFunc(l.ctx, "geoip/continent/code"); continent != nil {
+	if continent := metadata.ValueFunc(ctx, "geoip/continent/code"); continent != nil {
 		location.Continent = continent()
 		ok = true
 	}

@@ -42,7 +42,7 @@ func (h *handler) ServeDNS(ctx context.Context, w dns.ResponseWriter, r *dns.Msg
 		return dns.RcodeServerFailure, nil
 	}
 
-	result := s.Zone.Lookup(name, qtype, geoLocator{ctx})
+	result := s.Zone.Lookup(name, qtype, geoLocator{ctx, h.geoip, w})
 	if h.fallsThrough(s.Zone.Origin(), &result) {
 		if len(result.Answer) == 0 {
 			return h.fallThrough(ctx, w, r, &result)

@@ -8,6 +8,7 @@ import (
 	"github.com/coredns/caddy"
 	"github.com/coredns/coredns/core/dnsserver"
 	"github.com/coredns/coredns/plugin"
+	"github.com/coredns/coredns/plugin/metadata"
 	"github.com/coredns/coredns/plugin/pkg/edns"
 	"github.com/coredns/coredns/plugin/transfer"
 	"github.com/miekg/dns"
@@ -68,6 +69,8 @@ type block struct {
 	decider steering.Decider
 	// signer is the block's dnssec plugin, if any.
 	signer signer
+	// geoip is the block's geoip plugin, if any.
+	geoip metadata.Provider
 	// fallthroughZones has, for each of origins, the zones in which a missing name goes to the next plugin.
 	fallthroughZones map[string][]string
 	// pacer is shared by the transfers of all the block's zones.
@@ -88,6 +91,7 @@ func (b *block) start(ctx context.Context, configs []*settings, server *dnsserve
 		}
 	}
 	b.signer, _ = server.Handler("dnssec").(signer)
+	b.geoip, _ = server.Handler("geoip").(metadata.Provider)
 	xfr, _ := server.Handler("transfer").(*transfer.Transfer)
 
 	var work []process.Work

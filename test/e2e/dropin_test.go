@@ -135,6 +135,19 @@ func assertRouting(e *env) {
 		untilSample(e, fromSubnet("geo."+lab.Zone, subnet), want)
 		assert.EqualValues(e.T, 24, scopeOf(e, fromSubnet("geo."+lab.Zone, subnet)))
 	}
+	// A subnet that says nothing leaves it to the resolver's own address.
+	resolver := &dns.Client{Dialer: &net.Dialer{LocalAddr: &net.UDPAddr{IP: net.ParseIP("127.0.100.53")}}}
+	anonymous := fromSubnet("geo."+lab.Zone, "0.0.0.0")
+	anonymous.IsEdns0().Option[0].(*dns.EDNS0_SUBNET).SourceNetmask = 0
+	for _, query := range []*dns.Msg{anonymous, fromSubnet("geo."+lab.Zone, unknownClient)} {
+		e.Until(func() error {
+			reply, _, err := resolver.Exchange(query, e.One.Server.Address)
+			if err == nil {
+				assert.Contains(e.T, fmt.Sprint(reply.Answer), "192.0.2.2")
+			}
+			return err
+		})
+	}
 	assert.Zero(e.T, scopeOf(e, fromSubnet("alias."+lab.Zone, irishClient)))
 }
 
