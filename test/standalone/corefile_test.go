@@ -1,6 +1,7 @@
 package standalone
 
 import (
+	"context"
 	"fmt"
 	"os/exec"
 	"regexp"
@@ -30,6 +31,20 @@ func TestAWrongCorefileStopsStartUpWithItsLineAndCause(t *testing.T) {
 		output, err := cmd.CombinedOutput()
 		require.Error(t, err)
 		assert.Contains(t, string(output), want)
+	}
+}
+
+func TestACorefileWithNoServerBlockStopsStartUp(t *testing.T) {
+	t.Parallel()
+	l := emptyLab(t)
+	for _, text := range []string{"", "# nothing yet\n", "# ours\r" + lab.Zone + " {\rerrors\r}\r"} {
+		path, err := l.WriteFile("bad.Corefile", text)
+		require.NoError(t, err)
+		ctx, cancel := context.WithTimeout(t.Context(), lab.Patience)
+		output, err := exec.CommandContext(ctx, lab.Bin("coredns"), "-conf", path).CombinedOutput()
+		cancel()
+		require.Error(t, err)
+		assert.Contains(t, string(output), "the Corefile has no server block", "%q", text)
 	}
 }
 
