@@ -33,7 +33,7 @@ type Drain struct {
 type DrainSpec struct {
 	// Group is the group to keep traffic away from, as its DNS Operator names it.
 	// +kubebuilder:validation:MaxLength=63
-	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^[^;&,=\x22\x27\pC\pZ\p{Pi}\p{Pf}]+$')`,message="must be one group name, with no space, quote, comma, semicolon, & or ="
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^[^;&,=\x22\x27\pC\pZ]+$')`,message="must be one group name, with no space, quote, comma, semicolon, & or ="
 	Group string `json:"group"`
 
 	// Hosts are the root hosts to drain. A pattern such as *.example.com matches that wildcard host and

@@ -96,7 +96,7 @@ type FailoverPolicySpec struct {
 // +kubebuilder:validation:MinItems=1
 // +kubebuilder:validation:MaxItems=64
 // +kubebuilder:validation:items:MaxLength=63
-// +kubebuilder:validation:items:XValidation:rule=`self.matches(r'^[^;&,=\x22\x27\pC\pZ\p{Pi}\p{Pf}]+$')`,message="must be one group name, with no space, quote, comma, semicolon, & or ="
+// +kubebuilder:validation:items:XValidation:rule=`self.matches(r'^[^;&,=\x22\x27\pC\pZ]+$')`,message="must be one group name, with no space, quote, comma, semicolon, & or ="
 type Tier []string
 
 // Duration is a time such as 10s, or empty if it is not set.

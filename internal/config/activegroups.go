@@ -55,11 +55,10 @@ func ParseActiveGroups(tokens *caddyfile.Dispenser) (*ActiveGroups, error) {
 		}
 		a.Namespaces = namespaces
 	}
-	a.Warnings = a.warningsOn(stanza)
 	a.Writes = a.Nudge || a.Steer
 	a.Policy.HasRise = slices.ContainsFunc(stanza.Options, func(line Line) bool { return line.Name == "rise" })
 	// Skipping our own name lets one Corefile serve every cluster.
-	a.Peers = slices.DeleteFunc(a.Peers, func(peer policy.Peer) bool { return peer.Name == a.LocalCluster })
+	a.Peers = slices.DeleteFunc(a.Peers, func(peer policy.Peer) bool { return strings.EqualFold(peer.Name, a.LocalCluster) })
 	if len(a.Peers) > object.MaxPeers {
 		return nil, stanza.Find("peers").Errorf("%d peers are over the limit of %d", len(a.Peers), object.MaxPeers)
 	}
@@ -97,7 +96,7 @@ func (a *ActiveGroups) setCluster(name string) error {
 }
 
 func (a *ActiveGroups) addPeers(args []string) error {
-	for _, arg := range args {
+	for _, arg := range splitPeers(args) {
 		name, location, _ := strings.Cut(arg, "=")
 		// OpenShift's and EKS's context names hold colons; file names seldom do.
 		file, context, _ := strings.Cut(location, ":")
@@ -107,7 +106,7 @@ func (a *ActiveGroups) addPeers(args []string) error {
 		if err := object.CheckGroup(name); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(a.Peers, func(peer policy.Peer) bool { return peer.Name == name }) {
+		if slices.ContainsFunc(a.Peers, func(peer policy.Peer) bool { return strings.EqualFold(peer.Name, name) }) {
 			return fmt.Errorf("peer %q is listed twice", name)
 		}
 		a.Peers = append(a.Peers, policy.Peer{Name: name, Credentials: kube.Credentials{File: file, Context: context}})

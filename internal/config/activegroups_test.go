@@ -173,3 +173,26 @@ func manyPeers(n int) string {
 	}
 	return strings.Join(words, " ")
 }
+
+func TestALineAsPeopleTypeItMeansTheSameAsAPlainOne(t *testing.T) {
+	for typed, plain := range map[string]string{
+		"peers demo-02=/a,demo-03=/b":       "peers demo-02=/a demo-03=/b",
+		"peers demo-02=/a:x;demo-03=/b:y":   "peers demo-02=/a:x demo-03=/b:y",
+		"peers demo-02=/a, demo-03=/b,":     "peers demo-02=/a demo-03=/b",
+		"peers demo-02=/a , demo-03=/b":     "peers demo-02=/a demo-03=/b",
+		"peers “demo-02=/a,b/c”":            `peers "demo-02=/a,b/c"`,
+		"peers Demo-01=/a demo-02=/b":       "peers demo-02=/b",
+		"kubeconfig “/etc/my config” admin": `kubeconfig "/etc/my config" admin`,
+		"priority “demo–01 demo‑02”":        "priority demo-01 demo-02",
+		"priority demo-01\u00a0'demo-02'":   "priority demo-01 demo-02",
+		"drain ‘demo-02’":                   "drain demo-02",
+		"Verify LOST":                       "verify lost",
+		"steer Off":                         "steer off",
+	} {
+		got, err := parseText("activegroups {\ncluster demo-01\n" + typed + "\n}")
+		require.NoError(t, err, typed)
+		want, err := parseText("activegroups {\ncluster demo-01\n" + plain + "\n}")
+		require.NoError(t, err, plain)
+		assert.Equal(t, want.Config, got.Config, typed)
+	}
+}

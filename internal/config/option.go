@@ -62,10 +62,10 @@ func OneOf[T ~string](into *T, words ...T) Option {
 		usage[i] = string(word)
 	}
 	return Single(strings.Join(usage, "|"), func(arg string) error {
-		if !slices.Contains(words, T(arg)) {
+		*into = T(strings.ToLower(arg))
+		if !slices.Contains(words, *into) {
 			return fmt.Errorf("unknown value %q", arg)
 		}
-		*into = T(arg)
 		return nil
 	})
 }
@@ -73,10 +73,10 @@ func OneOf[T ~string](into *T, words ...T) Option {
 // OnOff is an option that switches something.
 func OnOff(into *bool) Option {
 	return Single("on|off", func(arg string) error {
-		if arg != "on" && arg != "off" {
+		*into = strings.EqualFold(arg, "on")
+		if !*into && !strings.EqualFold(arg, "off") {
 			return fmt.Errorf("unknown value %q", arg)
 		}
-		*into = arg == "on"
 		return nil
 	})
 }

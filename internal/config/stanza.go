@@ -74,14 +74,16 @@ func readBlock(c *caddyfile.Dispenser, directive Line) ([]Line, error) {
 
 // readLine reads to the end of the line, or to a brace, which it returns too.
 func readLine(c *caddyfile.Dispenser) (line Line, brace string) {
-	line = Line{Name: c.Val(), file: c.File(), number: c.Line()}
-	for c.NextArg() {
+	line = Line{Name: strings.ToLower(c.Val()), file: c.File(), number: c.Line()}
+	for brace == "" && c.NextArg() {
 		if c.Val() == "{" || c.Val() == "}" {
-			return line, c.Val()
+			brace = c.Val()
+		} else {
+			line.Args = append(line.Args, c.Val())
 		}
-		line.Args = append(line.Args, c.Val())
 	}
-	return line, ""
+	line.Args = retyped(line.Args)
+	return line, brace
 }
 
 // Many is the Max of an option that takes any number of arguments.

@@ -87,7 +87,7 @@ func readDrainSpec(data json.RawMessage) (*Drain, error) {
 	hosts, hostsErr := readHosts(written.Hosts)
 	except, exceptErr := readHosts(written.Except)
 	drain := &Drain{
-		Group:  written.Group,
+		Group:  AsTyped(written.Group),
 		Hosts:  hosts,
 		Except: except,
 		From:   optionalTime(written.From),
@@ -99,7 +99,7 @@ func readDrainSpec(data json.RawMessage) (*Drain, error) {
 		return nil, errors.New("spec.until: it is not after spec.from")
 	}
 	return drain, cmp.Or(
-		inField("spec.group", CheckGroup(written.Group)),
+		inField("spec.group", CheckGroup(drain.Group)),
 		inField("spec.hosts", hostsErr),
 		inField("spec.except", exceptErr),
 	)

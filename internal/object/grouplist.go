@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"example.com/coredns-activegroups/internal/wording"
 )
 
 const maxGroupLength = 63
@@ -39,9 +41,14 @@ func SplitGroups(list string) []string {
 	return slices.Compact(groups)
 }
 
-// ParseGroups reads GROUP[,GROUP...] into a sorted set.
+// AsTyped returns groups' names without quotes, which none can hold, and with plain hyphens and spaces.
+func AsTyped(text string) string { return withoutQuotes.Replace(wording.Plain(text)) }
+
+var withoutQuotes = strings.NewReplacer(`"`, "", "'", "")
+
+// ParseGroups reads GROUP[,GROUP...], as a person has typed it, into a sorted set.
 func ParseGroups(list string) ([]string, error) {
-	groups := SplitGroups(list)
+	groups := SplitGroups(AsTyped(list))
 	for _, group := range groups {
 		if err := CheckGroup(group); err != nil {
 			return nil, err
@@ -63,7 +70,7 @@ func FormatPriority(tiers []Tier) string {
 func ParsePriority(text string) ([]Tier, error) {
 	var tiers []Tier
 	listed := map[string]bool{}
-	for field := range strings.FieldsSeq(text) {
+	for field := range strings.FieldsSeq(AsTyped(text)) {
 		// "a, b" could mean one tier or two.
 		if strings.HasPrefix(field, ",") || strings.HasSuffix(field, ",") {
 			return nil, fmt.Errorf("%.80q has a stray comma: commas join a tier's groups, and spaces separate tiers", field)

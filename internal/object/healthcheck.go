@@ -38,7 +38,7 @@ func (w *healthCheckWire) unprobed(record *Record) *Probe {
 		probe := w.probe()
 		probe.Request = ProbeRequest{Port: probe.Request.Port, ConnectOnly: true}
 		return probe
-	case record.StopsOperator():
+	case record.StopsOperator(), record.Deleting:
 		probe := w.probe()
 		probe.Request.Hostname = record.RootHost
 		// The operator's probes accept any certificate, unless a flag tells it otherwise.

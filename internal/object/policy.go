@@ -142,6 +142,9 @@ func readPriority(written []Tier) ([]Tier, error) {
 	var tiers []Tier
 	listed := map[string]bool{}
 	for _, names := range written {
+		for i, name := range names {
+			names[i] = AsTyped(name)
+		}
 		tier, err := readGroups(names, v1alpha1.MaxTierGroups)
 		if err != nil {
 			return nil, err

@@ -72,7 +72,7 @@ type Record struct {
 	Accepted       bool
 	HasHealthCheck bool
 	// Unprobed is the health check as a probe with no address. It is set only where the operator
-	// cannot make all the probes: for a wildcard host, and if StopsOperator.
+	// does not keep all the probes: for a wildcard host, if StopsOperator, and if Deleting.
 	Unprobed *Probe
 	// AddressTTL is the longest TTL of an endpoint that has one of Addresses.
 	AddressTTL uint32
@@ -128,6 +128,9 @@ func (r *Record) Wildcard() bool { return strings.HasPrefix(r.RootHost, "*.") }
 func (r *Record) StopsOperator() bool {
 	return r.HasHealthCheck && !r.Wildcard() && slices.ContainsFunc(r.Addresses, IsIPv6)
 }
+
+// IsProbed reports whether the operator makes a probe for each of the record's addresses.
+func (r *Record) IsProbed() bool { return r.HasHealthCheck && !r.Wildcard() && !r.StopsOperator() }
 
 // IgnoresGroups reports whether the record's operator has no group, and so always publishes it.
 // An operator that has stopped at the record has not said what its group is.

@@ -87,7 +87,7 @@ func (p *Parts) startFailover(ctx context.Context, config policy.Config, lease k
 	}
 	past := history.New(ctx, historyConfig, oldHistory)
 	consumers := []report.Consumer{history.Log, metrics.CountTransitions, past.Take}
-	surveys := findings.Config{Warnings: config.Warnings, Serving: func() report.ServingFunc { return p.servingOf(results) }}
+	surveys := findings.Config{Serving: func() report.ServingFunc { return p.servingOf(results) }}
 	if config.Nudge {
 		write.Nudges(ctx, results, local, time.Duration(config.TTL)*time.Second)
 	}

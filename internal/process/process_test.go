@@ -94,6 +94,9 @@ func TestAFailoverReachesEveryConsumer(t *testing.T) {
 		record.HasHealthCheck = false
 		record.ZoneDomain, record.ActiveGroups = echo, []string{"a", "b"}
 		w.clusters["a"].Records.Set(record.Key, record)
+		published := &object.Record{Key: kube.Key{Namespace: "apps", Name: "authoritative"}, RootHost: echo, Authoritative: true}
+		object.SetEndpoints(published, []object.Endpoint{{Name: echo, Type: "A", Targets: []string{addressA, addressB}}})
+		w.clusters["a"].Records.Set(published.Key, published)
 		block := w.load(t)
 		assert.Equal(t, addressA+" "+addressB, block.addressesAfter(time.Hour))
 		for _, write := range w.clusters["a"].Writes() {

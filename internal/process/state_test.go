@@ -88,7 +88,7 @@ func TestAStartWithoutTheAPIGoesOnFailingOver(t *testing.T) {
 		require.NotNil(t, block.Results.Latest().Host(gone))
 		w.clusters.SetSite("a", echo, addressA, object.Passing)
 		w.clusters["a"].Recover()
-		assert.Equal(t, addressA, block.addressesAfter(0))
+		assert.Equal(t, addressA, block.addressesAfter(policy.StandingTime))
 		assert.Nil(t, block.Results.Latest().Host(gone), "it was deleted meanwhile")
 		assert.Equal(t, map[string]bool{"a": false, "b": false}, w.Keepers()[0].InUse())
 	})

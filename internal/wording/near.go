@@ -48,9 +48,6 @@ func Suggest(typed string, names []string) string {
 	return "; did you mean " + strings.Join(nearest, " or ") + "?"
 }
 
-// SameButForSpelling reports whether two names differ at most in case and punctuation.
-func SameButForSpelling(a, b string) bool { return lettersAndDigits(a) == lettersAndDigits(b) }
-
 func lettersAndDigits(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {

@@ -21,3 +21,12 @@ func TestNames(t *testing.T) {
 		assert.Equal(t, want, Nearest(typed, names), typed)
 	}
 }
+
+func TestASlipResemblesItsNameAndTheNextOfASeriesDoesNot(t *testing.T) {
+	for _, typed := range []string{"demo-1", "demo01", "Demo_001", "dmeo-01", "dem-01", "demoo-01", "deno-01"} {
+		assert.True(t, Resembles(typed, "demo-01"), typed)
+	}
+	for typed, name := range map[string]string{"demo-03": "demo-01", "demo-10": "demo-01", "site-b": "site-a", "us-west": "us-east", "dcb": "dca"} {
+		assert.False(t, Resembles(typed, name), typed)
+	}
+}

@@ -53,7 +53,6 @@ func testBadKindsAreRefused(e *env) {
 		{policy, "hosts: " + numberedList("h%d.example.com", v1alpha1.MaxHosts+1), "must have at most 1000 items"},
 		{policy, hosts + "priority: [[a], [b, a]]", "a group may be in only one tier"},
 		{policy, hosts + "priority: [['a b']]", "must be one group name"},
-		{policy, hosts + "priority: [[“a”]]", "must be one group name"},
 		{policy, hosts + "priority: [[a], []]", "should have at least 1 items"},
 		{policy, hosts + "priority: [a, b]", "must be of type array"},
 		{policy, hosts + "failback: manual", `supported values: "Automatic", "Manual"`},

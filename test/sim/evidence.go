@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 
+	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/object"
 )
 
@@ -11,6 +12,12 @@ import (
 
 // reads reports whether a server's watches on a cluster bring its changes.
 func (r *replica) reads(c *cluster) bool { return r.reachesAPI(c) && !r.isStalled(c) }
+
+// watches reports whether a server has a cluster in sight. One that started without its Secret has not.
+func (r *replica) watches(c *cluster) bool {
+	isInSight := func(known result.Cluster) bool { return known.Name == c.name && known.InSight }
+	return !r.script.has(Secret) || slices.ContainsFunc(r.process.latest.Clusters, isInSight)
+}
 
 func (r *replica) canPublish() bool {
 	return r.isReady() && r.config.Writes && r.reachesAPI(r.cluster) && r.fault(Leases, r.cluster, "") == nil

@@ -101,7 +101,7 @@ func (g *generator) servers() string {
 
 func (g *generator) drawEvent() Event {
 	kind := pick(g, App, App, App, App, Gateway, Gateway, Balancer, Cluster, Cluster,
-		Restart, Restart, Restart, Cut, Cut, API, Stall, Leases, Operator, Hairpin, Firewall, Drain, Promote)
+		Restart, Restart, Restart, Cut, Cut, API, Stall, Leases, Operator, Hairpin, Firewall, Drain, Promote, Record, Record, Prune, Secret)
 	event := Event{Kind: kind, Target: g.cluster(), For: time.Second + g.drawTime(pick(g, g.objective, 3*g.objective))}
 	if words := firstWords[kind]; words != nil {
 		event.Words = []string{pick(g, words...)}
@@ -128,6 +128,12 @@ func (g *generator) drawEvent() Event {
 	case Stall:
 		// A watch that stalls for longer is noticed, and replaced.
 		event.Target, event.Words, event.For = g.servers(), []string{g.cluster()}, min(event.For, 28*time.Second)
+	case Record, Prune, Secret:
+		// These are made again. An object that stays away has been deleted on purpose.
+		event.For = min(pick(g, blip, event.For), 15*time.Second)
+		if kind == Prune || (kind == Record && g.oneIn(3)) {
+			event.Target = all
+		}
 	case Promote:
 		event.For = 0
 		if !g.script.Manual {

@@ -40,23 +40,31 @@ func (w *world) startOperator(c *cluster) {
 		}
 		t.probe.status = object.Probe{
 			Key: kube.Key{Namespace: namespace, Name: t.host.label + "-" + t.address}, UID: t.host.label + t.address, Owner: t.host.label,
-			Request:  object.ProbeRequest{Address: t.address, Hostname: t.host.name, Path: "/health", Port: 80},
+			Request:  probeRequest(t.host, t.address),
 			Interval: w.script.ProbeInterval, FailureThreshold: w.script.ProbeThreshold, Verdict: object.Passing,
 		}
 		w.writeProbe(t)
-		w.after(w.between(0, w.script.ProbeInterval), func() { w.runProbe(t) })
+		w.after(w.between(0, w.script.ProbeInterval), func() { w.runProbe(t, 0) })
 	}
 	w.reconcile(c)
 }
 
+func probeRequest(h *host, address string) object.ProbeRequest {
+	return object.ProbeRequest{Address: address, Hostname: h.name, Path: "/health", Port: 80}
+}
+
 // runProbe makes one request. It has no limit on the reply, so a hang holds it up, and changes nothing.
-func (w *world) runProbe(t *target) {
+// generation is that of the probe's record.
+func (w *world) runProbe(t *target, generation int) {
+	if t.cluster.sources[t.host.index].generation != generation {
+		return
+	}
 	ended := w.connection(t.cluster, t)
 	if ended == passes {
 		ended = w.application(t, &t.probe.luck)
 	}
 	if ended == hangs || !w.operatorRuns(t.cluster) {
-		w.after(w.between(time.Second, 2*time.Second), func() { w.runProbe(t) })
+		w.after(w.between(time.Second, 2*time.Second), func() { w.runProbe(t, generation) })
 		return
 	}
 	took := w.between(time.Millisecond, 10*time.Millisecond)
@@ -66,7 +74,7 @@ func (w *world) runProbe(t *target) {
 	w.after(took, func() {
 		t.probe.count(ended)
 		w.writeProbe(t)
-		w.after(w.script.ProbeInterval, func() { w.runProbe(t) })
+		w.after(w.script.ProbeInterval, func() { w.runProbe(t, generation) })
 	})
 }
 
@@ -87,6 +95,9 @@ func (p *operatorProbe) count(ended reply) {
 
 func (w *world) writeProbe(t *target) {
 	p := &t.probe
+	if t.cluster.sources[t.host.index].phase != whole {
+		return
+	}
 	isFirst := p.written == nil
 	if !isFirst && (*p.written == p.status || !w.operatorRuns(t.cluster) || !w.apiWorks(t.cluster)) {
 		return
@@ -130,11 +141,21 @@ func (w *world) reconcile(c *cluster) {
 func (w *world) writeRecords(c *cluster, h *host) {
 	active := c.publishedSets[h.index]
 	source := &object.Record{
-		Key: kube.Key{Namespace: namespace, Name: h.label}, UID: c.name + h.label, RootHost: h.name, Group: c.name, OwnerID: c.name,
+		Key: kube.Key{Namespace: namespace, Name: h.label}, UID: fmt.Sprint(c.name, h.label, c.sources[h.index].generation),
+		RootHost: h.name, Group: c.name, OwnerID: c.name,
 		ZoneDomain: h.name, ActiveGroups: active, HasHealthCheck: true, Delegated: true, Accepted: true,
 	}
 	object.SetEndpoints(source, []object.Endpoint{addressEndpoint(h, h.addressesIn(c.name))})
 	changes := objects{records: one(source.Key, source)}
+	switch c.sources[h.index].phase {
+	case terminating:
+		source.Deleting = true
+		source.Unprobed = &object.Probe{Request: probeRequest(h, ""), Interval: w.script.ProbeInterval, FailureThreshold: w.script.ProbeThreshold}
+	case absent:
+		changes.records[0].Object = nil
+	case bare:
+		source.Group, source.OwnerID, source.ZoneDomain, source.ActiveGroups, source.Accepted = "", "", "", nil, false
+	}
 	if len(active) > 0 {
 		merged := authoritativeRecord(c, h, active)
 		changes.records = append(changes.records, kube.Change[*object.Record]{Key: merged.Key, Object: merged})

@@ -24,6 +24,8 @@ type program struct {
 	state   *engine.State
 	// told is the health that each cluster's watches last reported.
 	told map[string]kube.Health
+	// hasSecret is what the server was last told of its peers' Secrets.
+	hasSecret map[string]bool
 	// wakeAt is when a step is planned, or zero.
 	wakeAt time.Duration
 	checks map[object.ProbeRequest]*scheduledCheck
@@ -43,6 +45,7 @@ type program struct {
 
 func startProgram(r *replica, config policy.Config, stored engine.Stored) *program {
 	p := &program{replica: r, running: true, told: map[string]kube.Health{}, checks: map[object.ProbeRequest]*scheduledCheck{}, traced: map[string]string{}}
+	p.hasSecret = map[string]bool{}
 	p.state = engine.NewState(config, engine.Origins{OwnLease: r.lease(), Stored: stored}, r.time())
 	p.step()
 	return p
@@ -88,6 +91,11 @@ func (p *program) step(events ...engine.Event) {
 	})
 	for _, order := range out.Checks {
 		p.carryOut(order)
+	}
+	for _, peer := range out.Watch {
+		if peer.Credentials.Secret != "" {
+			p.watchAnew(peer.Name)
+		}
 	}
 	if out.Result != nil && out.Result.Ready {
 		p.takeResult(out.Result, out.Changes)

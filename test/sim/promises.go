@@ -23,14 +23,24 @@ func (f *referee) checksAllTheTime() bool {
 
 // mayServe reports whether neither a person nor a latch keeps an address out.
 func (f *referee) mayServe(t *target) bool {
-	if f.fault(Drain, t.cluster, "") != nil {
+	if f.fault(Drain, t.cluster, "") != nil || f.isBeingEdited(t) {
 		return false
 	}
 	keepsOut := func(c *cluster) bool { return c.store.latchOf(t.host).KeepsOut(t.cluster.name) }
 	isKnownOut := func(r *replica) bool {
-		return r.isReady() && slices.Contains(r.process.latest.Host(t.host.name).LatchedOut, t.cluster.name)
+		if !r.isReady() {
+			return false
+		}
+		host := r.process.latest.Host(t.host.name)
+		return host != nil && slices.Contains(host.LatchedOut, t.cluster.name)
 	}
 	return !slices.ContainsFunc(f.clusters, keepsOut) && !slices.ContainsFunc(f.replicas, isKnownOut)
+}
+
+// isBeingEdited reports whether a server may lack an address's record. One that is Terminating is still there.
+func (f *referee) isBeingEdited(t *target) bool {
+	phase := t.cluster.sources[t.host.index].phase
+	return phase == absent || phase == bare || f.fault(Secret, t.cluster, "") != nil
 }
 
 // isRefuge reports whether a server should send clients to an address rather than to a broken one.
@@ -87,6 +97,14 @@ func (f *referee) causesToLeave(t *target) int {
 		case event.At > f.now:
 		case slices.Contains([]Kind{Leases, API, Stall, Cut}, event.Kind):
 			partings++
+		case event.Kind == Record || event.Kind == Secret:
+			isOwn := event.Target == all || event.Target == t.cluster.name
+			if isOwn && (event.For == 0 || f.mayGoAtOnce(t)) {
+				// When all go, it gives way to an equal, stands beside it, and gives way again to the first successor.
+				own += 2 * len(f.hosts)
+			} else if f.mayGoAtOnce(t) {
+				elsewhere++
+			}
 		case event.Kind == Promote:
 			own += moves
 		case event.Target == all:
@@ -106,6 +124,13 @@ func (f *referee) causesToLeave(t *target) int {
 	}
 	// Servers that cannot read each other may time a return differently, and one of them then has to follow the other.
 	return own + elsewhere + partings
+}
+
+// mayGoAtOnce reports whether an address may leave with its record: if another cluster has its
+// tier, or if a server may start without the record and no latch tells it to wait.
+func (f *referee) mayGoAtOnce(t *target) bool {
+	isEqual := func(other *target) bool { return other.cluster != t.cluster && f.tierOf(other) == f.tierOf(t) }
+	return slices.ContainsFunc(t.host.targets, isEqual) || (!f.script.Manual && (f.script.has(Restart) || f.script.has(Cluster)))
 }
 
 // movesAllowedBy returns how often an event may take traffic from its target.
@@ -199,9 +224,13 @@ func (f *referee) disagreeing(h *host) (one, other *replica) {
 
 func haveSameEvidence(one, other *replica) bool {
 	differ := func(t *target) bool {
-		return one.reads(t.cluster) != other.reads(t.cluster) || one.knowsOf(t) != other.knowsOf(t)
+		// A server that has started since has not seen the record go.
+		mayBeUnseen := t.cluster.sources[t.host.index].phase >= absent && (one.script.has(Restart) || one.script.has(Cluster))
+		return mayBeUnseen || one.reads(t.cluster) != other.reads(t.cluster) || one.knowsOf(t) != other.knowsOf(t)
 	}
-	return one.hears(other) && other.hears(one) && !slices.ContainsFunc(one.targets, differ)
+	// No server needs the Secret of its own cluster.
+	missSameSecrets := one.cluster == other.cluster || (one.fault(Secret, one.cluster, "") == nil && one.fault(Secret, other.cluster, "") == nil)
+	return missSameSecrets && one.hears(other) && other.hears(one) && !slices.ContainsFunc(one.targets, differ)
 }
 
 // checkLatches is the latched-out half of promise 6. It goes by the stored latches that a server can read and,
@@ -212,12 +241,14 @@ func (f *referee) checkLatches(h *host) {
 	}
 	bestTier, allWork := len(f.clusters), true
 	for _, r := range f.replicas {
-		if !r.isReady() {
+		if !r.isReady() || r.process.latest.Scope(h.name) == nil {
 			continue
 		}
 		var latch *object.LatchSpec
 		for _, l := range r.process.links {
-			latch = object.WinningLatch(latch, l.known.latchOf(h))
+			if l.to == r.cluster || r.watches(l.to) {
+				latch = object.WinningLatch(latch, l.known.latchOf(h))
+			}
 		}
 		for _, t := range h.targets {
 			if !f.answerOf(r, h).has(t) {

@@ -75,6 +75,7 @@ func (r *replica) followFaults() {
 		if r.process == nil {
 			r.startProcess()
 		}
+		r.process.program.followSecrets()
 		for _, l := range r.process.links {
 			l.followFaults()
 		}
@@ -101,9 +102,12 @@ func (r *replica) startProcess() {
 		l := &link{replica: r, process: p, to: c}
 		p.links = append(p.links, l)
 		c.links = append(c.links, l)
-		if c != r.cluster {
+		if c != r.cluster && !r.script.has(Secret) {
 			config.Peers = append(config.Peers, policy.Peer{Name: c.name, Credentials: kube.Credentials{File: c.name}})
 		}
+	}
+	if r.script.has(Secret) {
+		config.PeerSecrets.Namespaces = []string{object.DefaultServerNamespace}
 	}
 	var decisions engine.Stored
 	if p.stored != nil {
@@ -143,7 +147,9 @@ func (r *replica) store(p *process) *stateFile {
 		kept := l.known.clone()
 		kept.verdicts = nil
 		for j, probe := range kept.probes {
-			kept.probes[j].Object = probeToStore(p.latest, l.to.name, probe.Object)
+			if probe.Object != nil {
+				kept.probes[j].Object = probeToStore(p.latest, l.to.name, probe.Object)
+			}
 		}
 		file.objects[i] = &kept
 	}
@@ -171,7 +177,7 @@ func (nowhere) Locate() (zone.Location, bool) { return zone.Location{}, false }
 func (r *replica) answer(h *host) {
 	p := r.process
 	for _, record := range p.links[r.cluster.index].known.records {
-		if record.Object.RootHost == h.name && record.Object.Authoritative {
+		if record.Object != nil && record.Object.RootHost == h.name && record.Object.Authoritative {
 			p.zone.SetRecord(record.Key, record.Object)
 		}
 	}

@@ -58,6 +58,9 @@ const (
 	Stall    Kind = "stall"
 	Operator Kind = "operator"
 	Restart  Kind = "restart"
+	Record   Kind = "record"
+	Prune    Kind = "prune"
+	Secret   Kind = "secret"
 	Drain    Kind = "drain"
 	Promote  Kind = "promote"
 	Expect   Kind = "expect"
@@ -75,7 +78,7 @@ var firstWords = map[Kind][]string{
 	API:      {"refuses", "silent", "slow"},
 	Operator: {"dead", "lags"},
 	Restart:  {"stored", "fresh"},
-	Balancer: nil, Hairpin: nil, Leases: nil, Stall: nil, Drain: nil, Promote: nil, Expect: nil,
+	Balancer: nil, Hairpin: nil, Leases: nil, Stall: nil, Record: nil, Prune: nil, Secret: nil, Drain: nil, Promote: nil, Expect: nil,
 }
 
 func (e *Event) how() string { return e.Words[0] }

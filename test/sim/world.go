@@ -56,6 +56,8 @@ type cluster struct {
 	links []*link
 	// publishedSets has, by host, what the operator last read from the TXT.
 	publishedSets [][]string
+	// sources is by host.
+	sources []sourceRecord
 }
 
 type host struct {
@@ -115,7 +117,7 @@ func newWorld(script Script, trace func(string)) (*world, error) {
 }
 
 func (w *world) addCluster(index int) {
-	c := &cluster{name: clusterName(index), index: index, publishedSets: make([][]string, len(w.hosts))}
+	c := &cluster{name: clusterName(index), index: index, publishedSets: make([][]string, len(w.hosts)), sources: make([]sourceRecord, len(w.hosts))}
 	w.clusters = append(w.clusters, c)
 	addresses := 1
 	if index < len(w.script.Addresses) {
@@ -147,7 +149,7 @@ func (w *world) start() {
 	}
 	w.faults = w.faultsInForce()
 	for _, c := range w.clusters {
-		w.installPolicy(c)
+		w.write(c, w.policyObjects())
 		w.startOperator(c)
 	}
 	for _, r := range w.replicas {
@@ -157,16 +159,17 @@ func (w *world) start() {
 	w.referee.start(w)
 }
 
-func (w *world) installPolicy(c *cluster) {
+var policyKey = kube.Key{Namespace: namespace, Name: "all"}
+
+func (w *world) policyObjects() objects {
 	if !w.script.Manual && !w.script.Together {
-		return
+		return objects{}
 	}
 	spec := object.PolicySpec{Hosts: object.Hosts{"*." + origin}, Together: w.script.Together}
 	if w.script.Manual {
 		spec.Failback = v1alpha1.FailbackManual
 	}
-	obj := &object.Policy{Key: kube.Key{Namespace: namespace, Name: "all"}, Spec: spec}
-	w.write(c, objects{policies: one(obj.Key, obj)})
+	return objects{policies: one(policyKey, &object.Policy{Key: policyKey, Spec: spec})}
 }
 
 func (w *world) faultsInForce() []*Event {
@@ -206,6 +209,10 @@ func (w *world) begin(event *Event) {
 		if event.For > 0 {
 			w.after(event.For, func() { w.writeEverywhere(objects{drains: one[*object.Drain](kube.Key{Name: drain.Name}, nil)}) })
 		}
+	case Record:
+		w.deleteRecords(event)
+	case Prune:
+		w.prunePolicy(event)
 	case Promote:
 		w.promote(event.Target)
 	}

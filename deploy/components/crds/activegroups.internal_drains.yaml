@@ -104,7 +104,7 @@ spec:
                 x-kubernetes-validations:
                 - message: must be one group name, with no space, quote, comma, semicolon,
                     & or =
-                  rule: self.matches(r'^[^;&,=\x22\x27\pC\pZ\p{Pi}\p{Pf}]+$')
+                  rule: self.matches(r'^[^;&,=\x22\x27\pC\pZ]+$')
               hosts:
                 description: |-
                   Hosts are the root hosts to drain. A pattern such as *.example.com matches that wildcard host and

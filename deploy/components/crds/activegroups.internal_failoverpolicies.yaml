@@ -122,7 +122,7 @@ spec:
                     x-kubernetes-validations:
                     - message: must be one group name, with no space, quote, comma,
                         semicolon, & or =
-                      rule: self.matches(r'^[^;&,=\x22\x27\pC\pZ\p{Pi}\p{Pf}]+$')
+                      rule: self.matches(r'^[^;&,=\x22\x27\pC\pZ]+$')
                   maxItems: 64
                   minItems: 1
                   type: array

@@ -198,7 +198,7 @@ spec:
         - alert: ActiveGroupsTypingSlip
           expr: |
             max by (kind) (coredns_activegroups_problems{
-              kind=~"unknown-group|unknown-host|priority-conflict|policy-differs|corefile-slip|bad-annotation"
+              kind=~"unknown-group|unknown-host|priority-conflict|policy-differs|bad-annotation"
             }) > 0
           for: 15m
           labels: {severity: warning}

@@ -3,6 +3,7 @@ package decide
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
@@ -104,6 +105,8 @@ func isBetter(site, other *health.Site) bool {
 		return site.Checked
 	case site.Level != other.Level:
 		return site.Level > other.Level
+	case site.Leaving != other.Leaving:
+		return other.Leaving
 	case site.Shaky != other.Shaky:
 		return other.Shaky
 	}
@@ -133,7 +136,7 @@ func drainedGroups(sites []*health.Site, rules policy.Policy) map[string]bool {
 func addDrains(drained map[string]bool, site *health.Site) {
 	for _, group := range site.Drain {
 		// Nobody can remove an annotation from a cluster that is out of sight, so it binds only that cluster's group.
-		if site.InSight || site.Group == group {
+		if site.InSight || strings.EqualFold(site.Group, group) {
 			drained[group] = true
 		}
 	}

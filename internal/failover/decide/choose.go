@@ -45,8 +45,10 @@ type choice struct {
 	whyLastResort string
 	// level is that of the groups that are, or would be, chosen.
 	level health.Level
-	// waitEnds is set while traffic stays, because the place that it would go to is shaky.
+	// waitEnds is set while traffic stays, because the place that it would go to is shaky, or its own may be about to reappear.
 	waitEnds time.Time
+	// refusesSlip is set if what was in force stands in for an ambiguous priority or drain.
+	refusesSlip bool
 }
 
 // Decide returns a decision for each of the unit's scopes.
@@ -81,12 +83,13 @@ func (u Unit) decideScope(scope Scope, c choice, now time.Time) *Decision {
 	decision.Latch = latchFor(scope, c.latch)
 	switch {
 	case decision.anyWorks:
-	case c.waitEnds.IsZero():
+	case c.waitEnds.IsZero() || len(c.chosen) == 0:
 		decision.LastResort = u.lastResortAddresses(c, decision.Latch)
 	case scope.Previous != nil:
 		decision.LastResort = scope.Previous.LastResort
 	}
-	decision.RestsOnMemory = c.level != health.Up || !c.waitEnds.IsZero() || slices.ContainsFunc(scope.Sites, (*health.Site).RestsOnMemory)
+	decision.RestsOnMemory = c.level != health.Up || !c.waitEnds.IsZero() || c.refusesSlip ||
+		slices.ContainsFunc(scope.Sites, (*health.Site).RestsOnMemory)
 	return decision
 }
 
@@ -110,15 +113,19 @@ func (u Unit) sites() []*health.Site {
 
 func (u Unit) choose(latch *object.LatchSpec, now time.Time) choice {
 	sites := u.sites()
-	c := choice{all: candidates(sites), tiers: priorityOf(sites, u.Rules), latch: latch}
+	c := choice{all: candidates(sites), latch: latch}
+	roster := rosterOf(c.all)
+	tiers, priorityIsRefused := u.readPriority(roster, sites, latch)
+	drained, drainIsRefused := u.readDrains(roster, sites, latch)
+	c.tiers, c.refusesSlip = tiers, priorityIsRefused || drainIsRefused
 	if u.goesTogether() {
 		u.judgeByEveryHost(c.all, latch)
 	}
-	drained := drainedGroups(sites, u.Rules)
+	c.waitEnds = u.awaitLatchedGroups(c, now)
 	for _, group := range c.all {
 		group.tier = policy.TierOf(c.tiers, group.name)
 		group.drained = drained[group.name]
-		group.latched = c.keepsOut(group)
+		group.latched = c.keepsOut(group, u.Latching.Policy != "")
 	}
 	allowed := filter(c.all, func(group *candidate) bool { return !group.latched })
 	if len(allowed) == 0 {
@@ -137,6 +144,8 @@ func (u Unit) choose(latch *object.LatchSpec, now time.Time) choice {
 	} else {
 		c.chooseAmongUnhealthy(best, OperatorSet(sites))
 	}
+	// The chosen groups are all as good, and of one tier, so one that is leaving is needed only if all are.
+	c.chosen = narrow(c.chosen, func(group *candidate) bool { return !group.bestSite.Leaving })
 	u.waitForASteadyPlace(&c, now)
 	return c
 }

@@ -76,6 +76,9 @@ func (c choice) describeGroup(here, inUnit *candidate, serves bool) Group {
 	case inUnit.healthy() && inUnit.latched:
 		group.State = Latched
 		group.Reason = "latched: it is healthy, and waits for a promotion"
+	case inUnit.healthy() && inUnit.bestSite.Leaving:
+		group.State = Standby
+		group.Reason = "standby: it is being removed, and another group serves"
 	case inUnit.healthy():
 		group.State = Standby
 		group.Reason = "standby: a group with higher priority is healthy"

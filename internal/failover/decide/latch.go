@@ -2,6 +2,7 @@ package decide
 
 import (
 	"slices"
+	"time"
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
@@ -61,16 +62,40 @@ func (u Unit) knownLatch() *object.LatchSpec {
 }
 
 // keepsOut reports whether a group has to wait for a promotion.
-func (c choice) keepsOut(group *candidate) bool {
+func (c choice) keepsOut(group *candidate, hasPolicy bool) bool {
 	switch {
 	case !c.latch.InForce() || slices.Contains(c.latch.Serving, group.name):
 		return false
-	case c.latch.Forced:
+	case c.latch.Forced, !c.waitEnds.IsZero():
+		return true
+	case !hasPolicy:
+		// Nothing says which group may take over, and no new latch would keep the traffic there.
 		return true
 	}
 	// A group that was put into an earlier tier after the traffic had moved has no newer data than the others there.
 	hasMoved := len(c.latch.Out) > 0
 	return c.latch.KeepsOut(group.name) || (hasMoved && group.tier < c.latchedTier())
+}
+
+// awaitLatchedGroups returns until when no other group may serve, or zero. A server that has never had a verdict on the
+// latch's groups cannot tell whether they have only just vanished, so it waits as long as one that saw them go.
+func (u Unit) awaitLatchedGroups(c choice, now time.Time) time.Time {
+	isThere := func(name string) bool {
+		group := find(c.all, name)
+		return group != nil && !group.bestSite.AwaitsVerdict()
+	}
+	wasLatched := slices.ContainsFunc(u.Scopes, func(scope Scope) bool { return scope.knownLatch().InForce() })
+	if !wasLatched || !c.latch.InForce() || u.Latching.Automatic || slices.ContainsFunc(c.latch.Serving, isThere) {
+		return time.Time{}
+	}
+	previous := u.previous()
+	switch {
+	case previous == nil || previous.hasOnlyActiveSet():
+		return now.Add(policy.StandingTime)
+	case now.Before(previous.WaitEnds):
+		return previous.WaitEnds
+	}
+	return time.Time{}
 }
 
 // latchedTier returns the best tier that the latch's groups have by the present priority.
@@ -92,7 +117,11 @@ func (u Unit) nextLatch(c choice) *object.LatchSpec {
 		return &object.LatchSpec{Counter: old.NextCounter(), Policy: old.Policy, Why: "failback is automatic"}
 	}
 	isForced := old.InForce() && old.Forced
-	works := c.level >= health.Partial || (c.level == health.Impaired && !isForced)
+	works := c.level >= health.Impaired
+	if isForced {
+		// A group that is shaky may only be waiting to leave, and would take the promotion with it.
+		works = c.level >= health.Partial && slices.ContainsFunc(c.chosen, func(group *candidate) bool { return !group.shaky })
+	}
 	if (!u.Rules.Spec().IsManual() && !isForced) || !works || !c.waitEnds.IsZero() {
 		return old
 	}

@@ -14,7 +14,7 @@ func (u Unit) judgeByEveryHost(all []*candidate, latch *object.LatchSpec) {
 			continue
 		}
 		for _, sites := range scope.Hosts {
-			if isOnItsWay(sites, scope, latch) {
+			if isOnItsWay(sites, scope, latch) || isOnItsWayOut(sites) {
 				continue
 			}
 			ofHost := candidates(sites)
@@ -35,6 +35,11 @@ func isOnItsWay(sitesOfHost []*health.Site, scope Scope, latch *object.LatchSpec
 		return slices.Contains(latch.Serving, site.Group) && !site.AwaitsVerdict()
 	}
 	return !slices.ContainsFunc(sitesOfHost, hasVerdict) && slices.ContainsFunc(scope.Sites, hasVerdict)
+}
+
+// isOnItsWayOut reports whether a host is being deleted everywhere. Its sites end one by one, and must not take the other hosts along.
+func isOnItsWayOut(sitesOfHost []*health.Site) bool {
+	return !slices.ContainsFunc(sitesOfHost, func(site *health.Site) bool { return !site.Leaving || site.Stuck })
 }
 
 // judgeBy takes in how the group does for one host. ofHost is nil if it has no site there.

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/failover/result"
@@ -27,6 +28,8 @@ type watchedCluster struct {
 	sight     model.Sight
 	// awaitsSecret is set for a peer of which only the name is known, from the stored state.
 	awaitsSecret bool
+	// leavesAt is set for a peer whose Secret has gone.
+	leavesAt time.Time
 	// loggedReason is why the log last said that the cluster is out of sight.
 	loggedReason string
 }

@@ -364,6 +364,7 @@ func TestPeersComeAndGoWithTheirSecrets(t *testing.T) {
 
 		w.setSecret("b", nil)
 		assert.Equal(t, "a", s.activeAfter(0))
+		assert.Len(t, s.after(policy.StandingTime).Clusters, 1)
 		assert.Zero(t, w.Clusters["b"].Watches())
 	})
 }
@@ -383,7 +384,7 @@ func TestAPeerOverTheLimitJoinsWhenAnotherLeaves(t *testing.T) {
 		assert.Len(t, s.Latest().Clusters, object.MaxPeers+1)
 
 		w.setSecret("a00", nil)
-		assert.Equal(t, "a b", s.activeAfter(0))
+		assert.Equal(t, "a b", s.activeAfter(policy.StandingTime))
 	})
 }
 

@@ -92,9 +92,9 @@ func Verdicts(cluster string, update kube.Update[*object.Verdicts]) Event {
 
 // Secrets is an update of the Secrets that `peer_secrets` names.
 func Secrets(update kube.Update[*object.Secret]) Event {
-	return eventFunc(func(s *State, _ time.Time) {
+	return eventFunc(func(s *State, now time.Time) {
 		s.changed = true
-		s.updatePeers(update)
+		s.updatePeers(update, now)
 	})
 }
 

@@ -48,7 +48,7 @@ type State struct {
 	out Output
 	// changed is set once the present step has had an event that the result may show.
 	changed bool
-	// dueAt is when `grace` or some verdicts next run out.
+	// dueAt is when `grace`, some verdicts or a peer's time next run out.
 	dueAt time.Time
 }
 
@@ -162,12 +162,12 @@ func (s *State) decide(now time.Time) {
 
 // updateClusters tells the model how well each cluster is seen, and which verdicts stand.
 func (s *State) updateClusters(now time.Time) {
+	s.dueAt = s.removePeersThatHaveLeft(now)
 	for _, c := range s.clusters {
 		c.isNew = false
 		c.rules.noteMissingLists(c.recordsHealth.Stored)
 	}
 	s.noteLocalStart(now)
-	s.dueAt = time.Time{}
 	for _, c := range s.clusters {
 		s.dueAt = deadline.Earliest(s.dueAt, s.updateSight(c, now), s.ageVerdicts(c, now))
 		s.warnIfVerdictsUnreadable(c)

@@ -9,6 +9,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/check/checktest"
 	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/object/objecttest"
@@ -100,13 +101,12 @@ func TestASecretThatIsRemovedAndMadeAgainInOneStep(t *testing.T) {
 			require.Equal(t, []string{"a", "b"}, s.step(listsOf("b")...).Result.Scope(echo).Decision.Active)
 
 			out := s.step(batch...)
-			assert.Equal(t, []string{"b"}, out.Unwatch)
-			assert.Equal(t, 2, s.connects["b"])
+			assert.Equal(t, 1, s.connects["b"])
 			assert.Equal(t, "last", s.kubeconfigs["b"])
-			assert.Equal(t, []string{"a"}, out.Result.Scope(echo).Decision.Active, "what the old watches said has gone with them")
-			assert.Equal(t, checksOfASite, s.checker.Running())
+			assert.Equal(t, []string{"a", "b"}, out.Result.Scope(echo).Decision.Active)
 
-			assert.Equal(t, []string{"a", "b"}, s.step(listsOf("b")...).Result.Scope(echo).Decision.Active)
+			s.now = s.now.Add(policy.StandingTime)
+			assert.Empty(t, s.step().Unwatch)
 			assert.Equal(t, 2*checksOfASite, s.checker.Running())
 			s.order(s.Close())
 			assert.Zero(t, s.checker.Running())
@@ -114,12 +114,18 @@ func TestASecretThatIsRemovedAndMadeAgainInOneStep(t *testing.T) {
 	}
 }
 
-func TestASecretThatComesAndGoesInOneStepIsNeverConnectedTo(t *testing.T) {
+func TestASecretThatComesBackAsItsPeerIsRemoved(t *testing.T) {
 	s := newStepper(t)
-	out := s.step(setB("first"), setB("renewed"), secretOfB(nil))
-	assert.Empty(t, out.Watch)
-	assert.Empty(t, out.Unwatch)
-	assert.Len(t, out.Result.Clusters, 1)
+	s.step(setB("first"))
+	s.step(listsOf("b")...)
+	s.step(secretOfB(nil))
+	s.now = s.now.Add(policy.StandingTime)
+	assert.Equal(t, []string{"b"}, s.step().Unwatch)
+
+	out := s.step(append([]Event{setB("again")}, listsOf("b")...)...)
+	assert.Equal(t, 2, s.connects["b"])
+	assert.Equal(t, []string{"a"}, out.Result.Scope(echo).Decision.Active, "what the old watches said has gone with them")
+	assert.Equal(t, checksOfASite, s.checker.Running())
 }
 
 func TestAnAttemptThatIsNoNewsMakesNoResult(t *testing.T) {

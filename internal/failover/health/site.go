@@ -27,6 +27,9 @@ type Observation struct {
 	InSight bool
 	// Gone is set when the cluster is out of sight and nothing shows that the site still works.
 	Gone bool
+	// Leaving is set while the site's records, or its cluster's Secret, are being deleted or have only just gone.
+	// Stuck is set too once its records have been Terminating for policy.StandingTime.
+	Leaving, Stuck bool
 
 	// OperatorSet is the active set that the site's operator last read.
 	OperatorSet []string
@@ -74,10 +77,13 @@ func Judge(seen Observation, rules policy.Policy, wasHealthy bool) *Site {
 		}
 	case !seen.Checked:
 		site.Level, site.Reason = Up, "no health check"
-	case wasHealthy:
+	case wasHealthy && !seen.Stuck:
 		site.Level, site.Reason = Up, "no verdict yet"
 	default:
 		site.Level, site.Reason = Unknown, "no verdict yet"
+	}
+	if seen.Leaving {
+		site.Reason += "; it is being removed"
 	}
 	return site
 }

@@ -35,6 +35,8 @@ type check struct {
 	position int
 	// isClose is set while the check is this server's to make, and to publish.
 	isClose bool
+	// isLeaving is set while the site is, and so has no probe that the operator keeps current.
+	isLeaving bool
 	// standing is that of the last reading, and isRead is set from the first.
 	standing object.Standing
 	isRead   bool
@@ -120,7 +122,7 @@ func (m *Model) updateChecks(h *host, now time.Time) {
 			if c == nil {
 				c = &check{host: h, cluster: s.cluster, id: probe.Request.ID(h.name)}
 			}
-			c.probe = probe
+			c.probe, c.isLeaving = probe, s.departure != nil
 			m.followGatewayAndProbe(c, s.health.InSight, rules, now)
 			h.checks = append(h.checks, c)
 		}
@@ -179,7 +181,7 @@ func (m *Model) mayAttempt(c *check) bool {
 		return false
 	case policy.VerifyLost:
 		// What our checks have taken out, only they can bring back.
-		return c.cluster.sight.Failing() || c.tally.HasVerdict() || c.memory.WasOut
+		return c.cluster.sight.Failing() || c.isLeaving || c.tally.HasVerdict() || c.memory.WasOut
 	}
 	return true
 }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/coredns-activegroups/internal/deadline"
+	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
@@ -16,6 +18,8 @@ import (
 type drainSchedule struct {
 	// running has those that are in force, by group. Each list is sorted by name and cluster.
 	running map[string][]inCluster[*object.Drain]
+	// bearingOn remembers those that may be meant for each group, because thousands of sites have the same.
+	bearingOn map[decide.Member][]inCluster[*object.Drain]
 	// changesAt is when the next one starts or ends, or zero.
 	changesAt time.Time
 	stale     bool
@@ -41,7 +45,7 @@ func (m *Model) updateDrains(now time.Time) {
 		return
 	}
 	old := m.drains.running
-	m.drains = drainSchedule{running: map[string][]inCluster[*object.Drain]{}}
+	m.drains = drainSchedule{running: map[string][]inCluster[*object.Drain]{}, bearingOn: map[decide.Member][]inCluster[*object.Drain]{}}
 	var copies []result.Copy[*object.Drain]
 	for _, found := range m.allDrains() {
 		c, drain := found.cluster, found.object
@@ -91,16 +95,36 @@ func (m *Model) markDrainsNotIn(one, other map[string][]inCluster[*object.Drain]
 	m.markMatching(sortedSet(hosts))
 }
 
-// applyDrains drains a site's group if a Drain covers its host.
+// mayBeMeantFor returns the running Drains that name a group, or something like it. Package decide tells which.
+func (d *drainSchedule) mayBeMeantFor(member decide.Member) []inCluster[*object.Drain] {
+	drains, isKnown := d.bearingOn[member]
+	if isKnown || len(d.running) == 0 {
+		return drains
+	}
+	for _, typed := range slices.Sorted(maps.Keys(d.running)) {
+		if member.MayBeMeantBy(typed) {
+			drains = append(drains, d.running[typed]...)
+		}
+	}
+	d.bearingOn[member] = drains
+	return drains
+}
+
+// applyDrains gives a site the groups of the Drains that cover its host.
 func (m *Model) applyDrains(s *site) {
 	seen := &s.health.Observation
-	for _, found := range m.drains.running[seen.Group] {
+	for _, found := range m.drains.mayBeMeantFor(decide.Member{Group: seen.Group, Cluster: seen.Cluster}) {
+		drain := found.object
 		// Nobody can delete a Drain in a cluster that is out of sight, so it binds only that cluster's own group.
 		binds := found.cluster.sight != OutOfSight || found.cluster == s.cluster
-		if binds && found.object.Covers(seen.Host) {
-			seen.Drain = append(seen.Drain, seen.Group)
-			seen.DrainedBy = found.object
-			return
+		if !binds || !drain.Covers(seen.Host) {
+			continue
+		}
+		if !slices.Contains(seen.Drain, drain.Group) {
+			seen.Drain = append(seen.Drain, drain.Group)
+		}
+		if seen.DrainedBy == nil && strings.EqualFold(drain.Group, seen.Group) {
+			seen.DrainedBy = drain
 		}
 	}
 }

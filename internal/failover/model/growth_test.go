@@ -281,6 +281,7 @@ func TestALargeScopeFollowsEachOfItsHosts(t *testing.T) {
 		s.SetRecord(cluster, draining.Key, nil)
 		s.SetProbe(cluster, probe(nthHost(300), cluster, object.Passing).Key, nil)
 	}
+	s.wait(policy.StandingTime)
 	assert.Equal(t, "a b", s.active(cloudZone))
 	assert.Len(t, s.latest.Scope(cloudZone).Hosts, hosts-1)
 	assert.Len(t, before.Hosts, hosts, "a result never changes")

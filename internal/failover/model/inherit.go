@@ -11,11 +11,15 @@ import (
 )
 
 // Inherit carries on from the decisions that were made before a reload: their
-// tallies, running `fall` times, rebuilt source records, owners and active sets. Call
-// it just before the first Decide.
+// tallies, running `fall` times, rebuilt source records, owners, active sets and
+// what stands in for vanished objects. Call it just before the first Decide.
 func (m *Model) Inherit(old result.Decisions) {
 	m.inherited = &old
 	m.inheritGateways(old)
+	m.inheritPolicies(old)
+	for host := range old.Hosts() {
+		m.inheritLeavingSites(host)
+	}
 	for name, h := range m.hosts {
 		h.decided = old.Host(name)
 		if h.decided != nil {
@@ -23,6 +27,36 @@ func (m *Model) Inherit(old result.Decisions) {
 			m.inheritChecks(h)
 			m.RememberOwners(name, h.decided.OwnerNamespaces)
 			m.toObserve.add(h)
+		}
+	}
+}
+
+// inheritLeavingSites puts them among the last observed, so that the next observation finds their records lost.
+func (m *Model) inheritLeavingSites(old *result.Host) {
+	for _, left := range old.Sites {
+		c := m.clusters[left.Cluster]
+		if c == nil || !left.Leaving || left.Stuck {
+			continue
+		}
+		s := &site{cluster: c, scope: left.Scope, health: left.Site}
+		for _, source := range left.Sources {
+			s.addSource(source.Record)
+		}
+		for _, reading := range left.Readings {
+			s.probes = append(s.probes, reading.Probe)
+		}
+		h := m.markChanged(old.Name)
+		h.sites = slices.Insert(h.sites, 0, s)
+	}
+}
+
+// inheritPolicies takes over those that are in force though no cluster has them as they are.
+func (m *Model) inheritPolicies(old result.Decisions) {
+	for p := range old.Policies() {
+		present := m.policies.byKey[p.Object.Key]
+		if p.IsLastGood && (present == nil || present.Object.Refusal != "") {
+			m.policies.lastGood[p.Object.Key] = p.Copy
+			m.policies.changed[p.Object.Key] = struct{}{}
 		}
 	}
 }

@@ -57,6 +57,8 @@ func (m *Model) dropOpinions() {
 	for _, h := range m.hosts {
 		for _, c := range h.checks {
 			c.tally.Interrupt()
+			// Whether it is out is then recalled from the others, as at a start.
+			c.isRead = false
 		}
 		m.toObserve.add(h)
 	}

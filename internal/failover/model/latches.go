@@ -73,7 +73,7 @@ func (m *Model) latchingOf(scopes []*scope, p *result.Policy) decide.Latching {
 	isManual := func(c result.Copy[*object.Policy]) bool { return c.Object.Spec.IsManual() }
 	latching := decide.Latching{
 		Policy:        p.Object.Key.String(),
-		Automatic:     !slices.ContainsFunc(p.Copies, isManual),
+		Automatic:     !isManual(p.Copy) && !slices.ContainsFunc(p.Copies, isManual),
 		AwaitsCluster: m.awaitsCluster(),
 	}
 	for _, s := range scopes {

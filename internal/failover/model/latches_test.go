@@ -56,6 +56,7 @@ func TestALatchHoldsUntilAPromotion(t *testing.T) {
 	assert.Contains(t, s.group(echo, "b").Reason, "every healthy group is latched out")
 
 	s.SetRecord("b", record("b", echo).Key, nil)
+	s.wait(policy.StandingTime)
 	assert.Equal(t, "b", s.active(echo), "the standby loses its record")
 	assert.Equal(t, []string{probe(echo, "b", object.Passing).Request.Address}, s.latest.Host(echo).LastResort)
 	s.repair("b", echo)
@@ -135,7 +136,19 @@ func TestANewWildcardDoesNotMoveTheHostThatItSharesAScopeWith(t *testing.T) {
 	}
 	s.SetRecord("a", record("a", wildcard).Key, nil)
 	s.SetRecord("a", record("a", shop).Key, nil)
+	s.wait(policy.StandingTime)
 	assert.Equal(t, "b", s.active(shop), "losing the whole scope is a failure")
+}
+
+func TestAForcedPromotionOutlastsAFailureThatHasYetToCount(t *testing.T) {
+	s := failedOver(t)
+	s.site("a", echo, object.Failing)
+	s.promote(echo, "a", true)
+	p := manualPolicy(echo)
+	p.Spec.Fall = "10s"
+	s.putPolicy(p, "a", "b")
+	s.settle()
+	assert.Equal(t, "a", s.active(echo))
 }
 
 func TestAForcedPromotionHoldsUntilTheGroupIsHealthy(t *testing.T) {

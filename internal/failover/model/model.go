@@ -97,6 +97,8 @@ type cluster struct {
 	sight Sight
 	// synced is true once the cluster has synced, even if it is lost later.
 	synced bool
+	// leaving is set while the cluster is about to be removed.
+	leaving bool
 
 	records map[kube.Key]*object.Record
 	probes  map[kube.Key]*object.Probe
@@ -190,9 +192,11 @@ func New(config Config) *Model {
 		toDecide:  map[string]struct{}{},
 		together:  map[kube.Key]scopeSet{},
 		policies: policyIndex{
-			byKey:   map[kube.Key]*result.Policy{},
-			byEntry: map[policyEntry][]*result.Policy{},
-			changed: map[kube.Key]struct{}{},
+			byKey:    map[kube.Key]*result.Policy{},
+			byEntry:  map[policyEntry][]*result.Policy{},
+			changed:  map[kube.Key]struct{}{},
+			lastGood: map[kube.Key]result.Copy[*object.Policy]{},
+			endsAt:   map[kube.Key]time.Time{},
 		},
 		toJudge:        hostSet{},
 		timers:         newHostIndex[time.Duration](),

@@ -66,6 +66,8 @@ func TestAHostLeavesNothingBehind(t *testing.T) {
 	s.RemoveCluster("b")
 	s.SetRecord("a", kube.Key{Name: echo}, nil)
 	s.SetProbe("a", probe(echo, "a", 0).Key, nil)
+	s.decide()
+	s.now = s.now.Add(policy.StandingTime)
 	outcome := s.decide()
 	require.Equal(t, []string{echo}, outcome.Hosts)
 	assert.Nil(t, s.latest.Host(echo))

@@ -24,6 +24,8 @@ type site struct {
 	checks []*check
 	// directlyChecked marks a site whose probes' requests we make ourselves.
 	directlyChecked bool
+	// departure is nil unless the site's records are Terminating, or have gone.
+	departure *departure
 
 	// health holds only the observation until the site is judged.
 	health *health.Site
@@ -34,6 +36,8 @@ type siteCollector struct {
 	host        *host
 	sites       []*site
 	dataRecords []inCluster[*object.Record]
+	// terminating has the records that would make a site, if they were not being deleted.
+	terminating []inCluster[*object.Record]
 	problems    []result.Problem
 	allow       object.Allow
 	// withForeignRecords has a cluster for each record that is from a namespace which is no owner.
@@ -51,7 +55,7 @@ func (m *Model) Observe(now time.Time) {
 		c.sortProbesOfChangedOwners()
 	}
 	m.markStandInHostsIfNeighboursChanged()
-	m.joinChangedPolicies()
+	m.joinChangedPolicies(now)
 	changed := m.toObserve.takeAll()
 	// A wildcard's owners come from another host's records, so all are sorted first.
 	for h := range changed {
@@ -64,6 +68,7 @@ func (m *Model) Observe(now time.Time) {
 		collector.addProbesWithoutRecords()
 		m.updatePublishedSources(h)
 		collector.addPublishedSources()
+		m.addLeavingSites(&collector, now)
 
 		h.sites = collector.sites
 		h.dataRecords = collector.dataRecords
@@ -95,7 +100,7 @@ func (sc *siteCollector) addRecords() {
 			sc.report(result.BadAnnotation, c, "annotation %s on DNSRecord %s is ignored: %s", refused.Name, record.Key, refused.Why)
 		}
 		// Until a cluster has synced, some of its probes or records are missing.
-		if !c.synced || record.Authoritative || record.Deleting {
+		if !c.synced || record.Authoritative {
 			continue
 		}
 		if sc.isDuplicate(c, record.UID) || !sc.isAllowed(record) || sc.isForeign(c, record) {
@@ -108,15 +113,18 @@ func (sc *siteCollector) addRecords() {
 		if !sc.hasRoomFor(c, record) {
 			continue
 		}
-		if len(record.Addresses) == 0 {
-			if record.HasEndpoints {
+		switch {
+		case len(record.Addresses) == 0:
+			if record.HasEndpoints && !record.Deleting {
 				sc.dataRecords = append(sc.dataRecords, found)
 			}
-			continue
+		case record.Deleting:
+			sc.terminating = append(sc.terminating, found)
+		default:
+			s := sc.siteIn(c)
+			s.addSource(record)
+			s.addProbesOf(record)
 		}
-		s := sc.siteIn(c)
-		s.addSource(record)
-		s.addProbesOf(record)
 	}
 }
 
@@ -150,10 +158,14 @@ func (sc *siteCollector) siteIn(c *cluster) *site {
 	if last := len(sc.sites) - 1; last >= 0 && sc.sites[last].cluster == c {
 		return sc.sites[last]
 	}
-	seen := health.Observation{Cluster: c.name, Host: sc.host.name, Group: c.name, InSight: c.sight != OutOfSight}
-	s := &site{cluster: c, scope: object.BaseName(sc.host.name), health: &health.Site{Observation: seen}}
+	s := sc.newSite(c)
 	sc.sites = append(sc.sites, s)
 	return s
+}
+
+func (sc *siteCollector) newSite(c *cluster) *site {
+	seen := health.Observation{Cluster: c.name, Host: sc.host.name, Group: c.name, InSight: c.sight != OutOfSight, Leaving: c.leaving}
+	return &site{cluster: c, scope: object.BaseName(sc.host.name), health: &health.Site{Observation: seen}}
 }
 
 func (s *site) addSource(record *object.Record) { s.sources = append(s.sources, record) }

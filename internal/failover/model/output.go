@@ -54,11 +54,14 @@ func (m *Model) describeHost(h *host, now time.Time) *result.Host {
 		}
 		for j, record := range s.sources {
 			source := result.Source{Record: record, Active: m.scopes[s.scopeOf(record)].decision.Active}
-			source.LaggingSince = laggingSince(source, lagged[sourceKey{s.cluster.name, record.Key}], now)
+			if s.departure == nil {
+				source.LaggingSince = laggingSince(source, lagged[sourceKey{s.cluster.name, record.Key}], now)
+			}
 			site.Sources[j] = source
 		}
 		described.Sites[i] = site
 	}
+	described.Mispublished = m.isMispublished(described)
 	for _, found := range h.records {
 		if found.cluster.local && found.object.Zone != "" {
 			described.ZoneRecords = append(described.ZoneRecords, found.object)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
@@ -19,6 +20,17 @@ type policyIndex struct {
 	byEntry map[policyEntry][]*result.Policy
 	// changed has the policies that have to be joined again.
 	changed map[kube.Key]struct{}
+
+	// lastGood has the copy of each policy that was last in force, and not refused.
+	lastGood map[kube.Key]result.Copy[*object.Policy]
+	// endsAt has the policies that no cluster has any more. ends has those times in order, and some that are outdated.
+	endsAt map[kube.Key]time.Time
+	ends   []policyEnd
+}
+
+type policyEnd struct {
+	key kube.Key
+	at  time.Time
 }
 
 type policyEntry struct{ namespace, hosts string }
@@ -55,15 +67,19 @@ func (m *Model) markRulesChangedIn(c *cluster) {
 }
 
 // joinChangedPolicies marks the hosts that the changed policies matched, or match now.
-func (m *Model) joinChangedPolicies() {
+func (m *Model) joinChangedPolicies(now time.Time) {
 	index := &m.policies
+	for len(index.ends) > 0 && !now.Before(index.ends[0].at) {
+		index.changed[index.ends[0].key] = struct{}{}
+		index.ends = index.ends[1:]
+	}
 	if len(index.changed) == 0 {
 		return
 	}
 	clusters := slices.SortedFunc(maps.Values(m.clusters), func(a, b *cluster) int { return cmp.Compare(a.name, b.name) })
 	var touched object.Hosts
 	for key := range index.changed {
-		old, joined := index.byKey[key], joinCopies(key, clusters)
+		old, joined := index.byKey[key], index.orLastGood(key, joinCopies(key, clusters), now)
 		if reflect.DeepEqual(old, joined) {
 			continue
 		}
@@ -96,6 +112,40 @@ func joinCopies(key kube.Key, clusters []*cluster) *result.Policy {
 		return cmp.Or(trueFirst(a.Object.Refusal == "", b.Object.Refusal == ""), trueFirst(a.InSight, b.InSight))
 	})
 	return &result.Policy{Copy: inForce, Copies: copies}
+}
+
+// orLastGood keeps a policy in force while all its copies are refused, and for a while after
+// they have gone, because GitOps tools prune objects and apply them again. joined may be nil.
+func (x *policyIndex) orLastGood(key kube.Key, joined *result.Policy, now time.Time) *result.Policy {
+	good, hasGood := x.lastGood[key]
+	if joined != nil {
+		delete(x.endsAt, key)
+		switch {
+		case joined.Object.Refusal == "":
+			x.lastGood[key] = joined.Copy
+		case hasGood:
+			joined.Copy, joined.IsLastGood = good, true
+		}
+		return joined
+	}
+	if hasGood && x.endsAt[key].IsZero() {
+		x.endsAt[key] = now.Add(policy.StandingTime)
+		x.ends = append(x.ends, policyEnd{key, x.endsAt[key]})
+	}
+	if now.Before(x.endsAt[key]) {
+		return &result.Policy{Copy: good, IsLastGood: true}
+	}
+	delete(x.endsAt, key)
+	delete(x.lastGood, key)
+	return nil
+}
+
+// nextEnd returns when a policy that has gone may end, or zero.
+func (x *policyIndex) nextEnd() time.Time {
+	if len(x.ends) == 0 {
+		return time.Time{}
+	}
+	return x.ends[0].at
 }
 
 func trueFirst(a, b bool) int {
@@ -134,6 +184,7 @@ func (x *policyIndex) remove(p *result.Policy) {
 // comparePolicies orders policies that name a host equally closely. Ages are compared only within a cluster, because clocks differ.
 func comparePolicies(a, b *result.Policy) int {
 	return cmp.Or(
+		trueFirst(!a.IsGone(), !b.IsGone()),
 		trueFirst(a.InSight, b.InSight),
 		cmp.Compare(a.Cluster, b.Cluster),
 		a.Object.Created.Compare(b.Object.Created),

@@ -157,6 +157,7 @@ func TestHostsGoTogether(t *testing.T) {
 
 	s.SetPolicy("a", together.Key, nil)
 	s.SetPolicy("b", together.Key, nil)
+	s.wait(policy.StandingTime)
 	assert.Equal(t, []string{"a", "b"}, []string{s.active(shop), s.active(shopAPI)})
 	assert.Empty(t, s.latest.Host(shop).LastResort)
 	assert.Empty(t, s.together)

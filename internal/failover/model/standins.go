@@ -56,8 +56,7 @@ func (m *Model) addStandIns(h *host) {
 func (s *site) addStandIns() (gateways []gatewayKey) {
 	var probed map[string]bool
 	for _, record := range s.sources {
-		operatorProbesIt := record.HasHealthCheck && !record.Wildcard() && !record.StopsOperator()
-		if operatorProbesIt {
+		if record.IsProbed() {
 			continue
 		}
 		if probed == nil {

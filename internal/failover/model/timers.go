@@ -11,11 +11,11 @@ func (m *Model) NextDeadline() time.Time {
 	if m.isolation.alone {
 		return time.Time{}
 	}
-	first, h := m.timers.first()
-	if h == nil {
-		return m.drains.changesAt
+	next := deadline.Earliest(m.drains.changesAt, m.policies.nextEnd())
+	if first, h := m.timers.first(); h != nil {
+		next = deadline.Earliest(next, m.epoch.Add(first))
 	}
-	return deadline.Earliest(m.drains.changesAt, m.epoch.Add(first))
+	return next
 }
 
 func (m *Model) markHostsWithDueTimers(now time.Time) {
@@ -49,6 +49,9 @@ func (m *Model) setTimer(h *host, now time.Time) {
 	}
 	for _, s := range h.sites {
 		consider(m.scopes[s.scope].decision.WaitEnds)
+		if s.departure != nil {
+			consider(s.departure.standsUntil)
+		}
 	}
 
 	if h.timer != 0 {

@@ -30,8 +30,6 @@ type Config struct {
 	StateDirectory string
 	// Writes is set unless the plugin is only to answer the TXT. It then writes no Event, verdict, latch or status.
 	Writes bool
-	// Warnings has what is probably a slip in the stanza.
-	Warnings []string
 }
 
 // Peer is another cluster.

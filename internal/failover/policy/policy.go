@@ -9,6 +9,9 @@ import (
 	"example.com/coredns-activegroups/internal/object"
 )
 
+// StandingTime is how long a record, a policy or a peer that vanishes is taken to be there still.
+const StandingTime = 30 * time.Second
+
 // Policy is the rules of a decision: the Corefile's, or those of one host. See With.
 type Policy struct {
 	Require object.Require

@@ -57,6 +57,8 @@ type Host struct {
 	LatchedOut []string
 	// ZoneRecords are the local cluster's DNSRecords that are labelled to be served for the host.
 	ZoneRecords []*object.Record
+	// Mispublished is set if the local authoritative record lacks an active group, has another, or has lost the host's own name.
+	Mispublished bool
 	// OwnerNamespaces are those that the host belongs to, sorted. With none it takes records from any.
 	OwnerNamespaces []string
 	// Checks has this server's own view of each of the sites' readings, in their order.
@@ -139,7 +141,7 @@ func (h *Host) Namespaces() []string {
 // OperatorLags reports whether an operator in sight has yet to read the active set.
 func (h *Host) OperatorLags() bool {
 	for site, source := range h.Sources() {
-		if site.InSight && source.Lags(source.Active) {
+		if site.InSight && !source.LaggingSince.IsZero() {
 			return true
 		}
 	}

@@ -11,7 +11,12 @@ type Policy struct {
 	Copy[*object.Policy]
 	// Copies has each cluster's, sorted by cluster.
 	Copies []Copy[*object.Policy]
+	// IsLastGood is set if the one in force is none of those, because they are refused or have only just gone.
+	IsLastGood bool
 }
+
+// IsGone reports whether no cluster has the policy any more.
+func (p *Policy) IsGone() bool { return len(p.Copies) == 0 }
 
 // Copy is an object as one cluster has it.
 type Copy[T any] struct {

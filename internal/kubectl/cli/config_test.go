@@ -10,6 +10,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
 	"example.com/coredns-activegroups/internal/kubectl/saved"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 func useHealthyClusters(t *testing.T) (east *fleettest.API) {
@@ -70,13 +71,23 @@ func TestABrokenFileStopsOnlyWhatNeedsIt(t *testing.T) {
 	assert.NoFileExists(t, path)
 }
 
+func TestAGroupMayBeTypedInAnyCaseOrBeDrainedAhead(t *testing.T) {
+	east := useHealthyClusters(t)
+	assert.Contains(t, run(t, 0, both+"undrain “West” --all --dry-run"), "whether west will serve")
+
+	east.ServeList(object.Drains.Collection, "")
+	east.Reply("POST /apis/authorization.k8s.io/v1/selfsubjectaccessreviews", `{"status":{"allowed":true}}`)
+	assert.Regexp(t, `(?s)no cluster has the group "north" yet.*Drain drain-north-\w+ would last`, run(t, 0, "--contexts east drain north --all --dry-run"))
+	assert.Contains(t, run(t, exitFailed, "--contexts east --nameservers 127.0.0.1:1 drain north --all --wait"), "leave out --wait")
+}
+
 func TestAMistypedNameListsTheNearOnes(t *testing.T) {
 	useHealthyClusters(t)
 	for line, want := range map[string]string{
 		"status shpo.example.com":                     fleettest.Host,
 		"status shop":                                 fleettest.Host,
 		"drain wes --all":                             "west",
-		"undrain West --all":                          "west",
+		"undrain wesst --all":                         "west",
 		"drain west --all --except shops.example.com": fleettest.Host,
 	} {
 		assert.Contains(t, run(t, exitFailed, both+line), "did you mean "+want+"?")

@@ -75,10 +75,10 @@ func (a *app) drainCommand(drained bool) *cobra.Command {
 			case utf8.RuneCountInString(flags.reason) > v1alpha1.MaxNoteLength:
 				return fmt.Errorf("--reason has at most %d characters", v1alpha1.MaxNoteLength)
 			}
-			return object.CheckGroup(args[0])
+			return object.CheckGroup(object.AsTyped(args[0]))
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			drain := fleet.Drain{Group: args[0], Drained: drained, All: flags.all, Force: flags.force, Except: canonicalSet(flags.except)}
+			drain := fleet.Drain{Group: object.AsTyped(args[0]), Drained: drained, All: flags.all, Force: flags.force, Except: canonicalSet(flags.except)}
 			return a.drain(cmd.Context(), drain, args[1:], flags)
 		},
 	}
@@ -119,8 +119,13 @@ func (a *app) drain(ctx context.Context, drain fleet.Drain, names []string, flag
 	if flags.wait && len(s.nameServers) == 0 {
 		return errNoNameServers
 	}
+	drain.Group, _ = s.all.Roster().Meant(drain.Group)
 	warnings := s.chooseForm(ctx, &drain, flags)
 	plan, err := drain.Plan(s.Fleet, s.all, hosts)
+	// Whoever waits is about to stop a cluster, so a wrong name must not look like success.
+	if err == nil && flags.wait && plan.IsAhead && s.Find(drain.Group) == nil {
+		err = fmt.Errorf("refused, and nothing was written: %s; leave out --wait to drain it ahead of time", plan.Warnings[0])
+	}
 	if err == nil && drain.AsObject {
 		err = s.checkDrainObject(ctx, hosts)
 	}
@@ -155,7 +160,7 @@ func (a *app) drain(ctx context.Context, drain fleet.Drain, names []string, flag
 		if len(s.Reachable()) == 0 {
 			return errors.New("no cluster could be written: " + strings.Join(r.Unreachable, "; "))
 		}
-		if !flags.waits() {
+		if !flags.waits() || plan.IsAhead {
 			return nil
 		}
 		r.Cached, err = s.waitUntilServed(ctx, &plan.Preview, flags.timeout, ttl)

@@ -16,11 +16,13 @@ type removalResult struct {
 	Version int  `json:"version"`
 	DryRun  bool `json:"dryRun"`
 	// Refused is set if nothing was removed for want of --force.
-	Refused     bool          `json:"refused"`
-	Hosts       []fleet.Loss  `json:"hosts"`
-	Peers       []removedPeer `json:"peers"`
-	Warnings    []string      `json:"warnings,omitempty"`
-	Unreachable []string      `json:"unreachable"`
+	Refused bool          `json:"refused"`
+	Hosts   []fleet.Loss  `json:"hosts"`
+	Peers   []removedPeer `json:"peers"`
+	// Cleared counts the records whose status has lost the peers' entries or, after a dry run or a refusal, would.
+	Cleared     int      `json:"cleared"`
+	Warnings    []string `json:"warnings,omitempty"`
+	Unreachable []string `json:"unreachable"`
 }
 
 type removedPeer struct {
@@ -36,7 +38,7 @@ func (a *app) peerRemoveCommand() *cobra.Command {
 	var flags removalFlags
 	cmd := &cobra.Command{
 		Use:   "remove PEER...",
-		Short: "Have the name servers stop watching each PEER, which may be dead",
+		Short: "Have the name servers stop watching each PEER, which may be dead, and clear its operator's entries",
 		Example: `  # See what the removal does to hosts
   kubectl activegroups peer remove demo-03 --dry-run
 
@@ -71,7 +73,7 @@ func (a *app) removePeers(ctx context.Context, names []string, flags removalFlag
 	}
 	removal, err := s.PlanRemoval(s.all, peers, names)
 	if err != nil {
-		return s.withUnreachable(err)
+		return a.finishRemoval(ctx, s, flags, err)
 	}
 	var refusal error
 	if !flags.force {
@@ -87,6 +89,7 @@ func (a *app) removePeers(ctx context.Context, names []string, flags removalFlag
 		Warnings:    removalWarnings(removal, names),
 		Unreachable: others.unreachable(),
 	}
+	r.clearEntries(ctx, others, r.DryRun || r.Refused)
 	for _, peer := range removal.Peers {
 		r.Peers = append(r.Peers, s.removePeer(ctx, peer, r.DryRun || r.Refused))
 	}
@@ -100,6 +103,33 @@ func (a *app) removePeers(ctx context.Context, names []string, flags removalFlag
 		return errors.New("some name servers go on watching the peer")
 	}
 	return others.partialError()
+}
+
+// clearEntries takes what the peers' operators have written out of the records of the clusters that stay.
+func (r *removalResult) clearEntries(ctx context.Context, staying *snapshot, keep bool) {
+	leftovers, err := staying.Leftovers(ctx)
+	for _, leftover := range leftovers {
+		if !keep {
+			if err = leftover.Clear(ctx); err != nil {
+				break
+			}
+		}
+		r.Cleared++
+	}
+	if err != nil {
+		r.Warnings = append(r.Warnings, "the departed operator's entries are not all cleared, so run this again once they can be: "+err.Error())
+	}
+}
+
+// finishRemoval is for a peer that no cluster watches any more, and whose entries may still be there.
+func (a *app) finishRemoval(ctx context.Context, s *snapshot, flags removalFlags, unknownPeer error) error {
+	r := removalResult{Version: report.Version, DryRun: flags.dryRun, Hosts: []fleet.Loss{}, Peers: []removedPeer{}, Unreachable: s.unreachable()}
+	r.clearEntries(ctx, s, flags.dryRun)
+	if r.Cleared == 0 {
+		return s.withUnreachable(unknownPeer)
+	}
+	r.Warnings = append(r.Warnings, unknownPeer.Error())
+	return a.print(r)
 }
 
 // without returns the clusters that stay. Nothing is written to a removed peer, so it is no failure if that is dead.
@@ -129,6 +159,8 @@ func removalWarnings(removal *fleet.Removal, names []string) []string {
 	for _, name := range names {
 		if slices.Contains(removal.Unread, name) {
 			warnings = append(warnings, name+" was not read, so its hosts are those that the other clusters show")
+		} else {
+			warnings = append(warnings, name+" still answers, and its operator writes its entries again for as long as it runs")
 		}
 		warnings = append(warnings, "a name server in "+name+" goes on answering with its own view, "+
 			"so take it out of the delegation; the peer's tokens stay valid until they expire or are revoked")
@@ -155,6 +187,11 @@ func (r removalResult) printText(t *textWriter) {
 		t.row(peer.Cluster, peer.Name, peer.From+" "+peer.Location, action)
 	}
 	t.line("")
+	if r.DryRun || r.Refused {
+		t.line("DNSRecords with a status entry to clear: %d.", r.Cleared)
+	} else {
+		t.line("DNSRecords whose status entry was cleared: %d.", r.Cleared)
+	}
 	if r.DryRun {
 		t.line("Dry run: nothing was written.")
 	}

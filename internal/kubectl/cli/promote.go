@@ -41,10 +41,10 @@ func (a *app) promoteCommand() *cobra.Command {
 			if len(args) != 2 {
 				return errors.New("give a group and one host")
 			}
-			return object.CheckGroup(args[0])
+			return object.CheckGroup(object.AsTyped(args[0]))
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.promote(cmd.Context(), fleet.Promote{Group: args[0], Force: force}, args[1], flags)
+			return a.promote(cmd.Context(), fleet.Promote{Group: object.AsTyped(args[0]), Force: force}, args[1], flags)
 		},
 	}
 	flags.addTo(cmd, true)
@@ -64,6 +64,7 @@ func (a *app) promote(ctx context.Context, promote fleet.Promote, name string, f
 	if flags.waits() && len(s.nameServers) == 0 {
 		return usageError("%w; --wait=false does without", errNoNameServers)
 	}
+	promote.Group, _ = s.all.Roster().Meant(promote.Group)
 	promote.By = s.Caller(ctx)
 	promotion, err := promote.Plan(s.Fleet, s.all, hosts[0])
 	if err != nil {

@@ -57,6 +57,7 @@ func Run(ctx context.Context, input Input) Result {
 	c.addFindingsOfServers()
 	c.checkHealth()
 	c.checkKindsAreInstalled()
+	c.checkStuckRecords(ctx)
 	for _, cluster := range c.Fleet.Reachable() {
 		c.checkOperator(ctx, cluster)
 		c.checkProbes(cluster)

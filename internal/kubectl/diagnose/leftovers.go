@@ -2,12 +2,9 @@ package diagnose
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
@@ -15,37 +12,19 @@ import (
 )
 
 func (c *checker) checkDepartedPrimaries(ctx context.Context) {
-	// A primary signs its entries with the UID of its kube-system namespace.
-	var present []string
-	for _, cluster := range c.Fleet.Clusters {
-		system, err := cluster.Core.Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
-		if err != nil {
-			c.skip("departed-primary: %s: %v", cluster.Name, err)
-			return
-		}
-		present = append(present, string(system.UID))
+	leftovers, err := c.Fleet.Leftovers(ctx)
+	if err != nil {
+		c.skip("departed-primary: %v", err)
 	}
-	for _, cluster := range c.Fleet.Clusters {
-		for _, record := range cluster.Records {
-			for _, primary := range record.Primaries {
-				if !slices.Contains(present, primary.ClusterID) {
-					c.add(departedPrimary(cluster, record, primary.ClusterID))
-				}
-			}
-		}
-	}
-}
-
-func departedPrimary(cluster *fleet.Cluster, record *fleet.Record, clusterID string) Finding {
-	id, _ := json.Marshal(clusterID) // a string always marshals
-	patch := fmt.Sprintf(`{"status":{"remoteRecordStatuses":{%s:null}}}`, id)
-	return Finding{
-		Check:   "departed-primary",
-		Cluster: cluster.Name,
-		Problem: fmt.Sprintf("DNSRecord %s has a status entry from %s, which is none of these clusters; "+
-			"it would block the record's deletion", record.Key, id),
-		Fix:     "If that primary is gone for good, remove its entry.",
-		Command: patchCommand(cluster, record, "--subresource=status", "--type=merge", "-p", patch),
+	for _, left := range leftovers {
+		c.add(Finding{
+			Check:   "departed-primary",
+			Cluster: left.Cluster.Name,
+			Problem: fmt.Sprintf("DNSRecord %s has a status entry from %q, which is none of these clusters; "+
+				"it would block the record's deletion", left.Record.Key, strings.Join(left.IDs, ", ")),
+			Fix:     "If that primary is gone for good, remove its entry. `kubectl activegroups peer remove` does so in every record.",
+			Command: patchCommand(left.Cluster, left.Record, "--subresource=status", "--type=merge", "-p", string(left.Patch())),
+		})
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 // annotation returns a drain annotation with the change made. It drops entries
 // that would make the servers ignore the whole of it.
 func (d Drain) annotation(old string) string {
-	groups := slices.DeleteFunc(object.SplitGroups(old), func(group string) bool {
-		return group == d.Group || object.CheckGroup(group) != nil
+	groups := slices.DeleteFunc(object.SplitGroups(object.AsTyped(old)), func(group string) bool {
+		return strings.EqualFold(group, d.Group) || object.CheckGroup(group) != nil
 	})
 	if d.Drained {
 		groups = append(groups, d.Group)

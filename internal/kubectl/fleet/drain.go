@@ -33,6 +33,8 @@ type Drain struct {
 type Plan struct {
 	Drain
 	Preview
+	// IsAhead is set if the group has no host yet.
+	IsAhead bool
 	// OnlyThere names the hosts that have no other group, and so stay in the drained one.
 	OnlyThere []string
 	// Latching names the hosts with manual failback that the drain moves to a later tier.
@@ -58,6 +60,9 @@ func (d Drain) Plan(f *Fleet, all, hosts Hosts) (*Plan, error) {
 		return nil, errors.New("no cluster that was read has a host")
 	}
 	if !slices.ContainsFunc(hosts, d.hasGroup) && !d.groupIsKnownElsewhere(f) {
+		if d.Drained && d.coversEveryHost(f) && all.Roster().MistakenFor(d.Group, nil) == "" {
+			return d.planAhead(f, all)
+		}
 		return nil, fmt.Errorf("no cluster has the group %q for these hosts%s", d.Group, suggestGroup(d.Group, hosts))
 	}
 	if !d.Drained {
@@ -92,6 +97,14 @@ func (d Drain) Plan(f *Fleet, all, hosts Hosts) (*Plan, error) {
 	}
 	plan.noteSideEffects()
 	return plan, nil
+}
+
+// planAhead is for a group that has no host yet, so that its cluster can be set up without getting traffic.
+func (d Drain) planAhead(f *Fleet, all Hosts) (plan *Plan, err error) {
+	plan = &Plan{Drain: d, all: all, Preview: newPreview(nil, nil, nil), IsAhead: true}
+	plan.warn("no cluster has the group %q yet, so no traffic moves%s", d.Group, suggestGroup(d.Group, all))
+	plan.object, err = d.object(f, all, nil)
+	return plan, err
 }
 
 // withRecords leaves out the hosts whose scopes have no record to annotate, because only a cluster that was not read has them.

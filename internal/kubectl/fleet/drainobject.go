@@ -117,7 +117,7 @@ func (p *Plan) ObjectName() string {
 }
 
 func (c *Cluster) drainsOf(group string) []*object.Drain {
-	return slices.DeleteFunc(slices.Clone(c.Drains.Objects), func(drain *object.Drain) bool { return drain.Group != group })
+	return slices.DeleteFunc(slices.Clone(c.Drains.Objects), func(drain *object.Drain) bool { return !strings.EqualFold(drain.Group, group) })
 }
 
 func (c *Cluster) writeDrain(ctx context.Context, drain *object.Drain) error {

@@ -77,6 +77,10 @@ type Record struct {
 	DomainOwners    []string
 	// ActiveSince is when the operator last changed the Active condition.
 	ActiveSince time.Time
+	// DeletedAt is set for a Terminating record. HeldBy then has the IDs of the primaries that have yet to let go, sorted.
+	DeletedAt  time.Time
+	HeldBy     []string
+	Finalizers []string
 }
 
 // NewCluster returns a cluster that has not been read.
@@ -169,12 +173,15 @@ func (c *Cluster) addProbe(probe *object.Probe, _ []byte) error {
 // recordExtras are the fields of a DNSRecord that object.Record leaves out and the command line needs.
 type recordExtras struct {
 	Metadata struct {
-		Generation  int64
-		Annotations map[string]string
+		Generation        int64
+		Annotations       map[string]string
+		DeletionTimestamp time.Time
+		Finalizers        []string
 	}
 	Status struct {
-		DomainOwners []string
-		Conditions   []metav1.Condition
+		DomainOwners         []string
+		Conditions           []metav1.Condition
+		RemoteRecordStatuses map[string]struct{ Conditions []metav1.Condition }
 	}
 }
 
@@ -188,6 +195,13 @@ func (c *Cluster) addRecord(slim *object.Record, data []byte) error {
 		DrainAnnotation: extras.Metadata.Annotations[object.DrainAnnotation],
 		Generation:      extras.Metadata.Generation,
 		DomainOwners:    extras.Status.DomainOwners,
+		DeletedAt:       extras.Metadata.DeletionTimestamp,
+		Finalizers:      extras.Metadata.Finalizers,
+	}
+	for _, primary := range slim.Primaries {
+		if slim.Deleting && !hasLetGo(extras.Status.RemoteRecordStatuses[primary.ClusterID].Conditions) {
+			record.HeldBy = append(record.HeldBy, primary.ClusterID)
+		}
 	}
 	for _, condition := range extras.Status.Conditions {
 		if condition.Type == "Active" {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/wording"
 )
 
@@ -30,6 +31,20 @@ func suggestGroup(typed string, hosts Hosts) string {
 		}
 	}
 	return SuggestAmong(typed, groups)
+}
+
+// Roster returns the hosts' groups.
+func (hosts Hosts) Roster() decide.Roster {
+	var roster decide.Roster
+	for _, host := range hosts {
+		for _, group := range host.Groups {
+			isListed := slices.ContainsFunc(roster, func(member decide.Member) bool { return member.Group == group.Name })
+			if !isListed && len(group.Clusters) > 0 {
+				roster = append(roster, decide.Member{Group: group.Name, Cluster: group.Clusters[0]})
+			}
+		}
+	}
+	return roster
 }
 
 // SuggestAmong returns the end of an error about a typed name: the near names or, if none is near, the first few.

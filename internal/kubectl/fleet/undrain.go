@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -68,7 +69,7 @@ func (d Drain) planUndrain(f *Fleet, all, named Hosts) (*Plan, error) {
 			if !slices.ContainsFunc(host.sources, func(s source) bool { return s.group() == site.Group }) {
 				return site.Drain
 			}
-			return without(site.Drain, []string{d.Group})
+			return slices.DeleteFunc(slices.Clone(site.Drain), func(group string) bool { return strings.EqualFold(group, d.Group) })
 		}})
 	} else {
 		plan.warn("without a view it is not known whether %s will serve, so that is neither shown nor waited for", d.Group)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,15 +21,45 @@ const (
 	nudgeJitter  = 250 * time.Millisecond
 	// firstRepeat is the wait for an operator after the first nudge. It doubles after each.
 	firstRepeat = time.Second
+	// publishingTime is how long an operator that has read the active set is left to publish it.
+	publishingTime = 3 * time.Second
 )
 
-// localRecord is a local source record and the set that it should have.
+// localRecord is a local source record, and the causes to nudge it.
 type localRecord struct {
 	*object.Record
+	// Active is the set that it should have.
 	Active []string
+	// mispublished is set if the local authoritative record differs from that set. An operator
+	// restores a peer's part only when the peer's record changes, so our nudges ask for that.
+	mispublished bool
+	// peerCount is the highest count on the peers' records, and asked the highest that asks for a nudge of ours.
+	peerCount, asked uint64
 }
 
-// nudger nudges the records whose operators have yet to read the active set.
+// fault is what is wrong with a record's operators. Each new one gets repeats of its own.
+type fault struct{ lags, mispublished bool }
+
+func (r localRecord) fault() fault {
+	return fault{lags: r.Lags(r.Active), mispublished: r.mispublished}
+}
+
+// isAsked reports whether a peer's server waits for the nudge after the one in an annotation.
+func (r localRecord) isAsked(annotation string) bool { return r.asked > parseNudge(annotation).count }
+
+// next returns the nudge after the one in an annotation. An answer never asks in turn, or two servers could go on for ever.
+func (r localRecord) next(annotation string) nudge {
+	next := nudge{set: strings.Join(r.Active, ","), count: parseNudge(annotation).count + 1}
+	switch {
+	case r.isAsked(annotation):
+		next.count = r.asked
+	case r.fault() == fault{mispublished: true}:
+		next.count, next.asksPeers = max(next.count, r.peerCount+1), true
+	}
+	return next
+}
+
+// nudger nudges the records whose operators have yet to read the active set, or to publish it.
 type nudger struct {
 	local kube.API
 	// ttl is the TXT's. Repeats go on for twice as long, to get past any cache.
@@ -41,10 +72,11 @@ type nudger struct {
 	lagging map[string][]*laggingRecord
 }
 
-// laggingRecord is one record that lags one active set. A new set gets a new laggingRecord.
+// laggingRecord is one record that lags one active set. A new set, or a new fault, gets a new laggingRecord.
 type laggingRecord struct {
-	key    kube.Key
-	active []string
+	// key never changes, so it may be read without the lock.
+	key kube.Key
+	localRecord
 	// annotation is the last value of the nudge annotation that was seen or written.
 	annotation string
 
@@ -93,10 +125,22 @@ func localRecords(latest *result.Result, hostName string) []localRecord {
 		return nil
 	}
 	var records []localRecord
+	var peerCount, asked uint64
 	for site, source := range host.Sources() {
-		if site.Cluster == latest.LocalCluster {
-			records = append(records, localRecord{Record: source.Record, Active: source.Active})
+		switch {
+		case site.Leaving:
+		case site.Cluster == latest.LocalCluster:
+			records = append(records, localRecord{Record: source.Record, Active: source.Active, mispublished: host.Mispublished})
+		default:
+			theirs := parseNudge(source.Nudge)
+			peerCount = max(peerCount, theirs.count)
+			if theirs.asksPeers && theirs.isFor(source.Active) {
+				asked = max(asked, theirs.count)
+			}
 		}
+	}
+	for i := range records {
+		records[i].peerCount, records[i].asked = peerCount, asked
 	}
 	return records
 }
@@ -108,7 +152,7 @@ func (n *nudger) update(host string, records []localRecord) {
 
 	var current []*laggingRecord
 	for _, record := range records {
-		if record.Lags(record.Active) {
+		if record.fault() != (fault{}) || record.isAsked(record.Nudge) {
 			current = append(current, n.track(host, record))
 		}
 	}
@@ -127,16 +171,26 @@ func (n *nudger) update(host string, records []localRecord) {
 
 // track returns what is known of a record that lags. If the lag is new, it plans the first nudge.
 func (n *nudger) track(host string, record localRecord) *laggingRecord {
-	for _, known := range n.lagging[host] {
-		if known.key == record.Key && slices.Equal(known.active, record.Active) {
-			n.observeAnnotation(known, record.Nudge)
-			return known
-		}
+	isSame := func(known *laggingRecord) bool {
+		return known.key == record.Key && slices.Equal(known.Active, record.Active) && known.fault() == record.fault()
 	}
-	added := &laggingRecord{key: record.Key, active: record.Active, annotation: record.Nudge}
-	added.planned = &attempt{record: added}
-	n.queue.Add(added.planned)
-	return added
+	tracked := &laggingRecord{key: record.Key, annotation: record.Nudge}
+	i := slices.IndexFunc(n.lagging[host], isSame)
+	if i >= 0 {
+		tracked = n.lagging[host][i]
+	}
+	isNewlyAsked := record.asked > tracked.asked && record.isAsked(record.Nudge)
+	tracked.localRecord = record
+	n.observeAnnotation(tracked, record.Nudge)
+	switch {
+	case isNewlyAsked, i < 0 && record.fault().lags:
+		tracked.planned = &attempt{record: tracked}
+		n.queue.Add(tracked.planned)
+	case i < 0:
+		tracked.planned = &attempt{record: tracked}
+		n.queue.AddAfter(tracked.planned, publishingTime)
+	}
+	return tracked
 }
 
 // observeAnnotation counts a nudge once, whichever replica wrote it.
@@ -145,7 +199,7 @@ func (n *nudger) observeAnnotation(record *laggingRecord, annotation string) {
 		return
 	}
 	record.annotation = annotation
-	if isNudgeFor(annotation, record.active) {
+	if parseNudge(annotation).isFor(record.Active) {
 		n.countNudge(record)
 	}
 }
@@ -174,7 +228,7 @@ func (n *nudger) valueToWrite(due *attempt) string {
 	if due.record.planned != due {
 		return ""
 	}
-	return nextAnnotation(due.record.annotation, due.record.active)
+	return due.record.next(due.record.annotation).String()
 }
 
 func (n *nudger) write(ctx context.Context, due *attempt) (Turn, error) {

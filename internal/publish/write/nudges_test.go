@@ -66,14 +66,14 @@ func (c *nudgeCluster) Do(_ context.Context, request kube.Request) ([]byte, erro
 	record := c.records[name]
 	changed := *record.Record
 	changed.Nudge = patch.Metadata.Annotations[object.NudgeAnnotation]
-	c.show(localRecord{&changed, record.Active})
+	c.show(localRecord{Record: &changed, Active: record.Active})
 	return nil, nil
 }
 
 func (c *nudgeCluster) set(name string, read, active []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.show(localRecord{&object.Record{Key: kube.Key{Name: name}, Group: "a", ZoneDomain: "echo.", ActiveGroups: read}, active})
+	c.show(localRecord{Record: &object.Record{Key: kube.Key{Name: name}, Group: "a", ZoneDomain: "echo.", ActiveGroups: read}, Active: active})
 }
 
 func (c *nudgeCluster) show(record localRecord) {
@@ -251,6 +251,63 @@ func TestRefusedNudgesEnd(t *testing.T) {
 			c.mu.Unlock()
 			assert.Empty(t, c.after(time.Hour))
 			assert.Equal(t, warnings, strings.Count(logged.String(), "nudge DNSRecord"))
+		})
+	}
+}
+
+// twoClusters shows each cluster's record, and so its nudges, to both clusters' servers.
+type twoClusters struct {
+	mu           sync.Mutex
+	feeds        map[string]*result.Feed
+	annotations  map[string]string
+	mispublished []string
+	writes       []string
+}
+
+func (c *twoClusters) Do(_ context.Context, request kube.Request) ([]byte, error) {
+	var patch struct {
+		Metadata struct{ Annotations map[string]string }
+	}
+	err := json.Unmarshal(request.Body, &patch)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	cluster, value := path.Base(request.Path), patch.Metadata.Annotations[object.NudgeAnnotation]
+	c.annotations[cluster], c.writes = value, append(c.writes, cluster+" "+value)
+	c.show()
+	return nil, err
+}
+
+func (c *twoClusters) show() {
+	for local, feed := range c.feeds {
+		host := &result.Host{Name: testHost, Mispublished: slices.Contains(c.mispublished, local)}
+		for cluster := range c.feeds {
+			site := laggingSite(cluster)
+			site.Sources[0].ActiveGroups, site.Sources[0].Nudge = one, c.annotations[cluster]
+			host.Sites = append(host.Sites, site)
+		}
+		builder := result.NewBuilder()
+		builder.SetHost(host)
+		decisions, changes := builder.Build()
+		feed.Publish(&result.Result{Decisions: decisions, LocalCluster: local, Ready: true}, changes)
+	}
+}
+
+func TestWhatIsMispublishedIsNudgedInEveryClusterAndNotForEver(t *testing.T) {
+	for _, mispublished := range [][]string{{"east"}, {"east", "west"}} {
+		synctest.Test(t, func(t *testing.T) {
+			feeds := map[string]*result.Feed{"east": result.NewFeed(), "west": result.NewFeed()}
+			c := &twoClusters{feeds: feeds, annotations: map[string]string{"west": "a#7"}, mispublished: mispublished}
+			c.show()
+			for _, feed := range feeds {
+				Nudges(t.Context(), feed, c, ttl)
+			}
+			time.Sleep(time.Hour)
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			assert.LessOrEqual(t, len(c.writes), 24)
+			if len(mispublished) == 1 {
+				assert.Equal(t, []string{"east a#8!", "west a#8", "east a#9!", "west a#9"}, c.writes[:4])
+			}
 		})
 	}
 }

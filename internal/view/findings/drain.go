@@ -35,7 +35,8 @@ func (s *Survey) conditionsOfDrain(drain *object.Drain) []finding {
 		found = append(found, finding{text: text, condition: v1alpha1.ConditionMatchesNothing, reason: "NoSuchHost"})
 	}
 	stillServed := slices.DeleteFunc(drained, func(host *result.Host) bool {
-		group, _ := s.decisionOn(host).Group(drain.Group)
+		name, _ := s.groups.roster.Meant(drain.Group)
+		group, _ := s.decisionOn(host).Group(name)
 		return !group.DrainIgnored
 	})
 	if drain.RunsAt(s.now) && len(stillServed) > 0 {

@@ -16,10 +16,9 @@ import (
 	"example.com/coredns-activegroups/internal/view/report"
 )
 
-// The kinds of slip: a setting that is valid, and so is obeyed, but is probably not what was meant.
+// The kinds of slip: a setting that is valid, but is probably not what was meant.
 // The kinds of what a decision ignores are in package result.
 const (
-	CorefileSlip result.ProblemKind = "corefile-slip"
 	UnknownGroup result.ProblemKind = "unknown-group"
 	UnknownHost  result.ProblemKind = "unknown-host"
 	// PriorityConflict is a priority that differs between clusters, or that cannot do what it is for.
@@ -32,7 +31,7 @@ const ObjectiveMissed = "objective-missed"
 
 const (
 	fixObject = "Correct it or remove it."
-	fixSlip   = "Correct it. That may move traffic, because the name servers obey it as it is written."
+	fixSlip   = "Correct it. That may move traffic."
 )
 
 // Kinds has every kind, with how to mend it.
@@ -46,7 +45,6 @@ var Kinds = map[result.ProblemKind]string{
 	result.OverQuota:       "Delete the objects that are not needed, or spread them over more namespaces.",
 	result.WrongNamespace: "Delete the record, or give it another host. If its namespace should have the host, " +
 		"give it a default provider Secret, and list it in any `allow` line for that name.",
-	CorefileSlip:     fixSlip,
 	UnknownGroup:     fixSlip,
 	UnknownHost:      fixSlip,
 	PriorityConflict: "State the priority that you mean, and the same one in every cluster. That may move traffic.",
@@ -80,8 +78,8 @@ type Survey struct {
 	described map[string]v1alpha1.HostStatus
 }
 
-// Take reads every host of a result. warnings are the slips that show in the text of this server's Corefile.
-func Take(latest *result.Result, warnings []string, now time.Time) *Survey {
+// Take reads every host of a result.
+func Take(latest *result.Result, now time.Time) *Survey {
 	s := &Survey{
 		latest:    latest,
 		now:       now,
@@ -92,7 +90,7 @@ func Take(latest *result.Result, warnings []string, now time.Time) *Survey {
 		ofDrain:   map[*object.Drain][]finding{},
 		described: map[string]v1alpha1.HostStatus{},
 	}
-	s.list(s.inCorefiles(warnings))
+	s.list(s.inCorefiles())
 	for host := range latest.Hosts() {
 		s.list(s.inAnnotations(host))
 	}

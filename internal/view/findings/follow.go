@@ -27,8 +27,6 @@ const (
 
 // Config is what a watcher needs beside the results.
 type Config struct {
-	// Warnings are the slips that show in the text of this server's Corefile.
-	Warnings []string
 	// Serving says how the hosts are answered at the time.
 	Serving func() report.ServingFunc
 	// Surveyed is given each survey. It may be nil.
@@ -47,7 +45,7 @@ func Follow(ctx context.Context, results *result.Feed, config Config) *Watcher {
 	w.missed.Store(new([]report.Finding))
 	results.Follow(ctx, func(update result.Update) {
 		began := time.Now()
-		survey := Take(update.Result, config.Warnings, began)
+		survey := Take(update.Result, began)
 		found := survey.Findings()
 		logNew(*w.surveyed.Swap(&found), found)
 		if config.Surveyed != nil {

@@ -21,7 +21,7 @@ func TestEachFindingIsLoggedOnceAndListedWhileItLasts(t *testing.T) {
 		logged := logtest.Capture(t)
 		s, feed := modeltest.NewServerWith(policy.Policy{Verify: policy.VerifyOff}), result.NewFeed()
 		unsteered := func(string) report.Serving { return report.Serving{} }
-		w := Follow(t.Context(), feed, Config{Warnings: []string{"a stray comma"}, Serving: func() report.ServingFunc { return unsteered }})
+		w := Follow(t.Context(), feed, Config{Serving: func() report.ServingFunc { return unsteered }})
 		publish := func(within time.Duration) (checks []string) {
 			update := s.Update()
 			update.Policy.Within = within
@@ -35,13 +35,13 @@ func TestEachFindingIsLoggedOnceAndListedWhileItLasts(t *testing.T) {
 
 		s.SetSite("a", echo, object.Passing)
 		s.SetSite("b", echo, object.Passing, func(r *object.Record) { r.Refusals.Source = "it is bad" })
-		assert.Equal(t, []string{"corefile-slip", "refused-record"}, publish(0))
-		assert.Equal(t, []string{"objective-missed", "corefile-slip", "refused-record"}, publish(10*time.Second))
+		assert.Equal(t, []string{"refused-record"}, publish(0))
+		assert.Equal(t, []string{"objective-missed", "refused-record"}, publish(10*time.Second))
 		s.SetSite("b", echo, object.Passing)
-		assert.Equal(t, []string{"corefile-slip"}, publish(0))
+		assert.Empty(t, publish(0))
 
 		for _, line := range []string{
-			"In cluster a: a stray comma", "In cluster b: DNSRecord /echo.k.example.com. is ignored: it is bad",
+			"In cluster b: DNSRecord /echo.k.example.com. is ignored: it is bad",
 			"`within 10s` is not met; hosts that miss it: 1. The first is echo.k.example.com", "`within 10s` is met for every host",
 		} {
 			assert.Equal(t, 1, strings.Count(logged.String(), line), line)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/coredns-activegroups/api/v1alpha1"
+	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/wording"
@@ -16,7 +17,8 @@ import (
 // knownGroups is the groups that exist.
 type knownGroups struct {
 	// names is sorted.
-	names []string
+	names  []string
+	roster decide.Roster
 	// groupOf has a group of each cluster that has a site.
 	groupOf map[string]string
 	// hints remembers what was probably meant, because thousands of records may have the same annotation.
@@ -26,19 +28,22 @@ type knownGroups struct {
 // groupsIn returns the groups of all sites. A cluster that has no site yet is taken to have a group of its own name.
 func groupsIn(latest *result.Result) *knownGroups {
 	known := &knownGroups{groupOf: map[string]string{}, hints: map[string]string{}}
-	names := map[string]struct{}{}
+	clusterOf := map[string]string{}
 	for host := range latest.Hosts() {
 		for _, site := range host.Sites {
-			names[site.Group] = struct{}{}
+			clusterOf[site.Group] = site.Cluster
 			known.groupOf[site.Cluster] = site.Group
 		}
 	}
 	for _, cluster := range latest.Clusters {
 		if _, hasSite := known.groupOf[cluster.Name]; !hasSite {
-			names[cluster.Name] = struct{}{}
+			clusterOf[cluster.Name] = cluster.Name
 		}
 	}
-	known.names = slices.Sorted(maps.Keys(names))
+	known.names = slices.Sorted(maps.Keys(clusterOf))
+	for _, name := range known.names {
+		known.roster = append(known.roster, decide.Member{Group: name, Cluster: clusterOf[name]})
+	}
 	return known
 }
 
@@ -46,7 +51,7 @@ func groupsIn(latest *result.Result) *knownGroups {
 func (k *knownGroups) unknown(cluster, where string, groups []string) []finding {
 	var found []finding
 	for _, group := range groups {
-		if _, exists := slices.BinarySearch(k.names, group); exists {
+		if _, exists := k.roster.Meant(group); exists {
 			continue
 		}
 		// Looking for what was meant is slow.
@@ -54,6 +59,9 @@ func (k *knownGroups) unknown(cluster, where string, groups []string) []finding 
 			k.hints[group] = k.hint(group)
 		}
 		text := fmt.Sprintf("in %s, no cluster has the group %q%s", where, group, k.hints[group])
+		if len(k.hints) < mostSlips && k.roster.MistakenFor(group, groups) != "" {
+			text = fmt.Sprintf("%s is refused, and what was in force stays: no cluster has the group %q%s", where, group, k.hints[group])
+		}
 		found = append(found, finding{UnknownGroup, cluster, text, v1alpha1.ConditionUnknownGroup, "NoSuchGroup"})
 	}
 	return found
@@ -77,7 +85,10 @@ func (k *knownGroups) inPriority(cluster, where string, tiers []object.Tier) []f
 	return found
 }
 
-func samePriority(a, b []object.Tier) bool { return slices.EqualFunc(a, b, slices.Equal) }
+func samePriority(a, b []object.Tier) bool {
+	inOneCase := func(tier object.Tier) []string { return object.SplitGroups(strings.ToLower(strings.Join(tier, ","))) }
+	return slices.EqualFunc(a, b, func(x, y object.Tier) bool { return slices.Equal(x, y) || slices.Equal(inOneCase(x), inOneCase(y)) })
+}
 
 // showPriority writes tiers as the Corefile does.
 func showPriority(tiers []object.Tier) string {

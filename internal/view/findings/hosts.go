@@ -144,7 +144,7 @@ func (x *hostIndex) drainedBy(drain *object.Drain) []*result.Host {
 	for _, entry := range withoutCovered(drain.Hosts) {
 		hosts = append(hosts, x.byEntry[entry]...)
 	}
-	isOfGroup := func(site result.Site) bool { return site.Group == drain.Group }
+	isOfGroup := func(site result.Site) bool { return strings.EqualFold(site.Group, drain.Group) }
 	return slices.DeleteFunc(hosts, func(host *result.Host) bool {
 		return !slices.ContainsFunc(host.Sites, isOfGroup) || drain.Except.Match(host.Name)
 	})

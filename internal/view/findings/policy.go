@@ -15,7 +15,7 @@ import (
 
 // inPolicy finds what is wrong with the copy of a policy that is in force, and how the others differ from it.
 func (s *Survey) inPolicy(p *result.Policy) []finding {
-	if p.Object.Refusal != "" {
+	if p.Object.Refusal != "" || p.IsGone() {
 		return nil
 	}
 	key, spec := p.Object.Key, p.Object.Spec

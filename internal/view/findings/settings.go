@@ -10,13 +10,10 @@ import (
 )
 
 // inCorefiles finds the slips in this server's Corefile, and in the priorities that the others publish.
-func (s *Survey) inCorefiles(warnings []string) []finding {
+func (s *Survey) inCorefiles() []finding {
 	const where = "the Corefile's `priority`"
 	local, own := s.latest.LocalCluster, s.latest.Policy.Priority
 	found := slices.Concat(s.groups.inPriority(local, where, own), s.groups.unknown(local, "the Corefile's `drain`", s.latest.Policy.Drain))
-	for _, warning := range warnings {
-		found = append(found, finding{kind: CorefileSlip, cluster: local, text: warning})
-	}
 	for _, cluster := range s.latest.Clusters {
 		for _, priority := range cluster.Priorities {
 			found = append(found, s.groups.inPriority(cluster.Name, where, priority)...)
@@ -43,7 +40,8 @@ func (s *Survey) inAnnotations(host *result.Host) []finding {
 		}
 		where := "annotation " + object.PriorityAnnotation + " on DNSRecord " + source.Key.String()
 		found = append(found, s.groups.inPriority(site.Cluster, where, source.Priority)...)
-		if inForce := s.latest.Scope(site.Scope).Decision.Priority; !samePriority(source.Priority, inForce) {
+		_, isRefused := s.groups.roster.ReadPriority(source.Priority)
+		if inForce := s.latest.Scope(site.Scope).Decision.Priority; !isRefused && !samePriority(source.Priority, inForce) {
 			text := fmt.Sprintf("%s is %s, but another record's is in force for %s: %s",
 				where, showPriority(source.Priority), dnsutil.Display(host.Name), showPriority(inForce))
 			found = append(found, finding{kind: PriorityConflict, cluster: site.Cluster, text: text})

@@ -42,7 +42,7 @@ func (f *slipFleet) corefile(cluster string, rules policy.Policy) {
 func (f *slipFleet) findings() []report.Finding {
 	latest := f.Update().Result
 	latest.Policy, latest.Clusters[1].Priorities = f.own, f.ofPeer
-	return Take(latest, nil, time.Now()).Findings()
+	return Take(latest, time.Now()).Findings()
 }
 
 func (f *slipFleet) policy(cluster, namespace string, spec object.PolicySpec) {
@@ -62,10 +62,12 @@ func TestEachSlipIsNamedWithWhatWasMeant(t *testing.T) {
 	team := objecttest.Record("a", echo).Key.Namespace
 	hosts := object.Hosts{echo}
 	for want, slip := range map[string]func(*slipFleet){
-		"in the Corefile's `priority`, no cluster has the group \"demo-1\"; did you mean demo-01?": func(f *slipFleet) {
+		"the Corefile's `priority` is refused, and what was in force stays: no cluster has the group \"demo-1\"; did you mean demo-01?": func(f *slipFleet) {
 			f.corefile("a", policy.Policy{Priority: tiers("demo-1", "demo-02")})
 		},
-		`"DEMO-02"; did you mean demo-02?`: func(f *slipFleet) { f.corefile("a", policy.Policy{Priority: tiers("DEMO-02")}) },
+		"in the Corefile's `priority`, no cluster has the group \"demo-03\"": func(f *slipFleet) {
+			f.corefile("a", policy.Policy{Priority: tiers("DEMO-02", "demo-03")})
+		},
 		`"b"; that is the name of a cluster, whose group is demo-02`: func(f *slipFleet) {
 			f.corefile("a", policy.Policy{Drain: []string{"b"}})
 		},
@@ -76,15 +78,15 @@ func TestEachSlipIsNamedWithWhatWasMeant(t *testing.T) {
 			f.corefile("a", policy.Policy{Priority: tiers("demo-01", "demo-02")})
 			f.corefile("b", policy.Policy{Priority: tiers("demo-02", "demo-01")})
 		},
-		`"“demo-01”"; did you mean demo-01?`: func(f *slipFleet) {
-			f.annotate("b", func(r *object.Record) { r.Drain = []string{"“demo-01”"} })
+		`"demo_01"; did you mean demo-01?`: func(f *slipFleet) {
+			f.annotate("b", func(r *object.Record) { r.Drain = []string{"demo_01"} })
 		},
 		`is "demo-02", but another record's is in force for echo.k.example.com: "demo-01"`: func(f *slipFleet) {
 			f.annotate("a", func(r *object.Record) { r.Priority = tiers("demo-01") })
 			f.annotate("b", func(r *object.Record) { r.Priority = tiers("demo-02") })
 		},
-		`in Drain d, no cluster has the group "Demo-01"; did you mean demo-01?`: func(f *slipFleet) {
-			f.SetDrain("a", kube.Key{Name: "d"}, &object.Drain{Name: "d", Group: "Demo-01"})
+		`Drain d is refused, and what was in force stays: no cluster has the group "dmeo-01"; did you mean demo-01?`: func(f *slipFleet) {
+			f.SetDrain("a", kube.Key{Name: "d"}, &object.Drain{Name: "d", Group: "dmeo-01"})
 		},
 		"ecoh.k.example.com matches no host; did you mean echo.k.example.com?": func(f *slipFleet) {
 			f.policy("a", team, object.PolicySpec{Hosts: object.Hosts{"ecoh.k.example.com."}})

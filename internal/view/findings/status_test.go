@@ -58,7 +58,7 @@ func (f fleet) result() *result.Result {
 // statusOf returns that of the last cluster's copy.
 func statusOf(latest *result.Result, name string) v1alpha1.FailoverPolicyStatus {
 	p := latest.PolicyNamed(kube.Key{Namespace: team, Name: name})
-	return Take(latest, nil, time.Now()).PolicyStatus(p, p.Copies[len(p.Copies)-1].Object)
+	return Take(latest, time.Now()).PolicyStatus(p, p.Copies[len(p.Copies)-1].Object)
 }
 
 // assertTrue asserts that just these conditions are true, and that their messages hold some text.
@@ -87,8 +87,10 @@ func TestAPolicysConditions(t *testing.T) {
 			map[string]string{"MatchesNothing": "namespace " + team},
 		},
 		"no such group": {
-			func(f fleet) { f.putPolicy("p", object.PolicySpec{Hosts: plain.Hosts, Priority: []object.Tier{{"A"}}}) },
-			map[string]string{"UnknownGroup": `"A"; did you mean a?`},
+			func(f fleet) {
+				f.putPolicy("p", object.PolicySpec{Hosts: plain.Hosts, Priority: []object.Tier{{"a_"}}})
+			},
+			map[string]string{"UnknownGroup": `"a_"; did you mean a?`},
 		},
 		"a closer policy takes one host": {
 			func(f fleet) {
@@ -209,14 +211,14 @@ func TestADrainsStatus(t *testing.T) {
 		},
 		"not yet":  {object.Drain{Group: "a", From: now.Add(time.Hour)}, v1alpha1.DrainPending, 3, ready},
 		"finished": {object.Drain{Group: "a", Until: now.Add(-time.Hour)}, v1alpha1.DrainEnded, 3, ready},
-		"a slip":   {object.Drain{Group: "B"}, v1alpha1.DrainActive, 0, map[string]string{"UnknownGroup": "did you mean b?", "MatchesNothing": ""}},
+		"a slip":   {object.Drain{Group: "b_"}, v1alpha1.DrainActive, 0, map[string]string{"UnknownGroup": "did you mean b?", "MatchesNothing": ""}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet()
 			f.SetSite("a", "alone.example.com.", object.Passing)
 			f.SetDrain("a", kube.Key{}, &test.drain)
 			f.SetDrain("b", kube.Key{}, &test.drain)
-			status := Take(f.result(), nil, time.Now()).DrainStatus(&test.drain)
+			status := Take(f.result(), time.Now()).DrainStatus(&test.drain)
 			assert.Equal(t, test.phase, status.Phase)
 			assert.Equal(t, test.matched, status.Matched)
 			assertTrue(t, test.want, status.Conditions)
@@ -229,11 +231,11 @@ func TestADrainThatDiffersOrIsMissingSaysWhere(t *testing.T) {
 	own := &object.Drain{Name: "d", Group: "a"}
 	f.SetDrain("a", kube.Key{Name: "d"}, own)
 	want := map[string]string{"Ready": "", "DiffersBetweenClusters": "missing in b"}
-	assertTrue(t, want, Take(f.result(), nil, time.Now()).DrainStatus(own).Conditions)
+	assertTrue(t, want, Take(f.result(), time.Now()).DrainStatus(own).Conditions)
 
 	f.SetDrain("b", kube.Key{Name: "d"}, &object.Drain{Name: "d", Group: "a", Hosts: object.Hosts{db}})
 	want["DiffersBetweenClusters"] = "different in b"
-	assertTrue(t, want, Take(f.result(), nil, time.Now()).DrainStatus(own).Conditions)
+	assertTrue(t, want, Take(f.result(), time.Now()).DrainStatus(own).Conditions)
 }
 
 // BenchmarkAllPolicies has a policy for every fifth host, and each of them also matches all hosts.
@@ -251,7 +253,7 @@ func BenchmarkAllPolicies(b *testing.B) {
 			}
 			latest := f.result()
 			for b.Loop() {
-				survey := Take(latest, nil, time.Now())
+				survey := Take(latest, time.Now())
 				for p := range latest.Policies() {
 					survey.PolicyStatus(p, p.Object)
 				}

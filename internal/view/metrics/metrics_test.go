@@ -48,7 +48,7 @@ func TestGaugesOfOverlappingBlocksAreExportedOnce(t *testing.T) {
 		s.SetSite("a", echo, object.Passing, func(r *object.Record) { r.ZoneDomain, r.ActiveGroups = echo, []string{"a", "b"} })
 		s.SetSite("b", echo, object.Failing, func(r *object.Record) { r.Refusals.Annotations = []object.RefusedAnnotation{{Name: "x"}} })
 		latest := ServedResult{Result: s.Update().Result, Serving: func(string) report.Serving { return report.Serving{} }}
-		latest.Findings = findings.Take(latest.Result, nil, time.Now()).Findings()
+		latest.Findings = findings.Take(latest.Result, time.Now()).Findings()
 		time.Sleep(time.Minute)
 
 		assert.Equal(t, map[string]float64{
@@ -57,7 +57,7 @@ func TestGaugesOfOverlappingBlocksAreExportedOnce(t *testing.T) {
 			"group_reason b echo.k.example.com unhealthy": 1,
 			"operator_lag_seconds echo.k.example.com":     60,
 			"problems bad-annotation":                     1, "problems refused-record": 0, "problems over-quota": 0,
-			"problems corefile-slip": 0, "problems unknown-group": 0, "problems unknown-host": 0,
+			"problems unknown-group": 0, "problems unknown-host": 0,
 			"problems priority-conflict": 0, "problems policy-differs": 0,
 			"problems refused-policy": 0, "problems wrong-namespace": 0, "problems duplicate-peer": 0,
 			"problems refused-verdicts": 0, "problems only-from-outside": 0,

@@ -35,6 +35,8 @@ type Site struct {
 	Shaky   bool     `json:"shaky,omitempty"`
 	InSight bool     `json:"inSight,omitempty"`
 	Gone    bool     `json:"gone,omitempty"`
+	Leaving bool     `json:"leaving,omitempty"`
+	Stuck   bool     `json:"stuck,omitempty"`
 	Drain   []string `json:"drain,omitempty"`
 	// Falling is set while an address has failed, and only waits to leave.
 	Falling bool `json:"falling,omitempty"`
@@ -52,7 +54,7 @@ func inputsOf(latest *result.Result, host *result.Host) *Inputs {
 		inputs.Sites = append(inputs.Sites, Site{
 			Cluster: site.Cluster, Group: site.Group, Level: site.Level, Reason: site.Reason,
 			Checked: site.Checked, Shaky: site.Shaky, InSight: site.InSight, Gone: site.Gone, Drain: site.Drain,
-			Falling: slices.ContainsFunc(site.Readings, isFalling),
+			Leaving: site.Leaving, Stuck: site.Stuck, Falling: slices.ContainsFunc(site.Readings, isFalling),
 		})
 	}
 	return inputs
@@ -62,6 +64,7 @@ func inputsOf(latest *result.Result, host *result.Host) *Inputs {
 func (s Site) Judged(host string) *health.Site {
 	seen := health.Observation{
 		Cluster: s.Cluster, Host: host, Group: s.Group, Checked: s.Checked, InSight: s.InSight, Gone: s.Gone, Drain: s.Drain,
+		Leaving: s.Leaving, Stuck: s.Stuck,
 	}
 	return &health.Site{Observation: seen, Level: s.Level, Shaky: s.Shaky, Reason: s.Reason}
 }

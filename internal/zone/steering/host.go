@@ -33,7 +33,7 @@ type Source struct {
 	Active bool
 	// Latched is true if the site's group waits for a promotion. It is then not Active, even if its operator has no group.
 	Latched bool
-	// Healthy is true if the record's site is, or keeps its traffic all the same.
+	// Healthy is true if the record's site is, or keeps its traffic all the same, and is not leaving.
 	Healthy   bool
 	Addresses []Address
 	// Endpoints is empty unless the record is delegated and accepted.
@@ -52,13 +52,18 @@ type Address struct {
 // Of returns the steering of the root host with a canonical name. It has no source if no cluster has the host.
 func Of(decisions result.Decisions, name string) *Host {
 	host := &Host{Name: name}
-	if decided := decisions.Host(name); decided != nil {
+	if decided := decisions.Host(name); decided != nil && !hasEnded(decided) {
 		host = For(decided)
 	}
 	for _, record := range decisions.DataRecords(name) {
 		host.Sources = append(host.Sources, Source{OwnerID: record.OwnerID, Active: true, Healthy: true, Endpoints: endpointsToMerge(record)})
 	}
 	return host
+}
+
+// hasEnded reports whether a host is deleted but for records that are stuck, and nothing works behind those.
+func hasEnded(decided *result.Host) bool {
+	return !slices.ContainsFunc(decided.Sites, func(site result.Site) bool { return !site.Stuck || !site.Level.IsDown() })
 }
 
 // For returns the steering of a decided host's addresses.
@@ -87,7 +92,7 @@ func For(decided *result.Host) *Host {
 			OwnerID:   record.OwnerID,
 			Active:    active && !latched,
 			Latched:   latched,
-			Healthy:   site.Healthy() || site.Kept,
+			Healthy:   (site.Healthy() || site.Kept) && !site.Leaving,
 			Addresses: addressesOf(record.Record, site, rivals),
 			Endpoints: endpointsToMerge(record.Record),
 		})

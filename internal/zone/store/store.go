@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -133,6 +134,9 @@ func (s *Store) takeResult(update result.Update) {
 	if s.config.Steer {
 		s.steerHosts(update)
 	}
+	if update.Changed.Rules || !s.hasResult {
+		s.Zone.LimitDenials(s.shortestTTL(update.Result))
+	}
 	// After a reload the first result may have moved no set, though the zone has yet to learn them all.
 	first := !s.hasResult
 	s.hasResult = true
@@ -141,6 +145,22 @@ func (s *Store) takeResult(update result.Update) {
 		s.Zone.SetScopes(update.Scopes())
 	}
 	s.commit()
+}
+
+// shortestTTL returns what the strictest objective in the zone allows. A denial is about
+// a name that is not there, so nothing says which host it will belong to.
+func (s *Store) shortestTTL(latest *result.Result) uint32 {
+	origin := s.Zone.Origin()
+	mayBeHere := func(entry string) bool {
+		return dnsutil.Within(entry, origin) || dnsutil.Within(origin, object.BaseName(entry))
+	}
+	ttl := latest.Policy.Objective().MaxTTL
+	for p := range latest.Policies() {
+		if slices.ContainsFunc(p.Object.Spec.Hosts, mayBeHere) {
+			ttl = min(ttl, latest.Policy.With(&p.Object.Spec).Objective().MaxTTL)
+		}
+	}
+	return ttl
 }
 
 func (s *Store) steerHosts(update result.Update) {

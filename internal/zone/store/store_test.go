@@ -133,6 +133,21 @@ func TestTheZoneFollowsRecords(t *testing.T) {
 	})
 }
 
+func TestADenialIsCachedNoLongerThanTheObjectiveAllows(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := syncedServer()
+		s := server.Start(t.Context(), store.Config{Steer: true})
+		deniedFor := func() uint32 { return s.Zone.Lookup("missing."+origin, dns.TypeA, nil).Ns[0].Header().Ttl }
+		server.Decide(object.Passing, echo)
+		assert.EqualValues(t, 9, deniedFor())
+		server.Govern("elsewhere.example.net.", "5s")
+		assert.EqualValues(t, 9, deniedFor())
+		server.Govern(echo, "10s")
+		assert.EqualValues(t, 3, deniedFor())
+		assert.EqualValues(t, 60, s.Zone.SOA().Hdr.Ttl, "the SOA itself is as Kuadrant's plugin has it")
+	})
+}
+
 func TestTheZoneFollowsDecisions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := syncedServer()

@@ -35,7 +35,7 @@ func View(t *testing.T, f *fleet.Fleet) fleet.Heard {
 		Result:   latest,
 		Steers:   true,
 		Serving:  func(string) report.Serving { return report.Serving{Steered: true} },
-		Findings: findings.Take(latest, nil, time.Now()).Findings(),
+		Findings: findings.Take(latest, time.Now()).Findings(),
 	}
 
 	// The command line gets only what the JSON carries.

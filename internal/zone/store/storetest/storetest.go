@@ -5,8 +5,11 @@ package storetest
 import (
 	"context"
 	"testing/synctest"
+	"time"
 
+	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
@@ -88,6 +91,14 @@ func (s *Server) Remove(host string) {
 		s.model.SetRecord(cluster, objecttest.Record(cluster, host).Key, nil)
 		s.model.SetProbe(cluster, objecttest.Probe(host, address, object.Passing).Key, nil)
 	}
+	s.Decide(object.Passing)
+	time.Sleep(policy.StandingTime)
+	s.Decide(object.Passing)
+}
+
+// Govern gives a host a FailoverPolicy with an objective.
+func (s *Server) Govern(host string, within v1alpha1.Duration) {
+	s.model.Govern(host, object.PolicySpec{Hosts: object.Hosts{host}, Within: within})
 	s.Decide(object.Passing)
 }
 
