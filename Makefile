@@ -51,11 +51,14 @@ release:
 bin/release-%/coredns: build/earlier-release.sh
 	@build/earlier-release.sh $* $(@D)
 
-lab-tools: build bin/dns-operator $(GEODB)
+lab-tools: build bin/dns-operator bin/policy-controller $(GEODB)
 	@build/install-kube.sh bin/kube
 
 bin/dns-operator: test/tools/operator/go.mod test/tools/operator/go.sum test/tools/operator/build-endpoints/main.go
 	@build/install-operator.sh bin
+
+bin/policy-controller: test/tools/policies/go.mod test/tools/policies/go.sum
+	@build/install-policy-controller.sh bin
 
 helm:
 	@build/install-tool.sh bin/helm 4.2.0 kubernetes-helm helm.sh/helm/v4/cmd/helm

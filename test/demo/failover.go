@@ -67,7 +67,7 @@ func showTTL(s *lab.Server) error {
 
 func showProbe(c *lab.Cluster) error {
 	var probe struct{ Status struct{ Healthy bool } }
-	if err := c.Call(http.MethodGet, lab.ProbesPath+"/"+c.ProbeName(lab.Host{Name: host}), nil, &probe); err != nil {
+	if err := c.Call(http.MethodGet, lab.ProbesPath+"/"+c.ProbeName(lab.Example), nil, &probe); err != nil {
 		return err
 	}
 	fmt.Printf("  At this moment, the operator's probe of %s says healthy: %t.\n", c.Name, probe.Status.Healthy)

@@ -14,11 +14,8 @@ import (
 )
 
 const (
-	host      = "echo." + lab.Zone
+	host      = lab.ExampleHost
 	objective = "within 10s"
-	// These are the reference DNSPolicy's. On its own, such a probe needs 60 to 90 s for a verdict.
-	probeInterval  = "30s"
-	probeThreshold = 2
 )
 
 func main() {
@@ -42,7 +39,7 @@ func main() {
 
 func run(ctx context.Context, keep bool) error {
 	corefile := lab.Corefile{ActiveGroups: objective, Status: true, DefaultRise: true}
-	l, err := lab.Start(ctx, lab.Options{Progress: os.Stdout, Corefile: corefile, Routes: !keep})
+	l, err := lab.Start(ctx, lab.Options{Progress: os.Stdout, Corefile: corefile, Policies: true, Routes: !keep})
 	if err != nil {
 		return err
 	}
@@ -65,15 +62,10 @@ func run(ctx context.Context, keep bool) error {
 }
 
 func publish(ctx context.Context, l *lab.Lab) error {
-	fmt.Printf("Publishing %s from both clusters\n", host)
-	fmt.Printf("  The operators probe it every %s, with a failure threshold of %d. The name servers have `%s`.\n",
-		probeInterval, probeThreshold, objective)
-	for _, c := range l.Clusters {
-		record := c.Source(lab.Host{Name: host, Interval: probeInterval})
-		record.Spec.HealthCheck.FailureThreshold = probeThreshold
-		if err := c.Put(record); err != nil {
-			return err
-		}
+	fmt.Printf("Applying the Gateway and the DNSPolicy of deploy/examples/two-clusters, for %s\n", host)
+	fmt.Printf("  The name servers have `%s`.\n", objective)
+	if err := l.PublishExample(ctx); err != nil {
+		return err
 	}
 	if err := l.Await(ctx, func() error { return l.Published(host, l.Clusters...) }); err != nil {
 		return err
@@ -126,7 +118,7 @@ func stayUp(ctx context.Context, l *lab.Lab) error {
 	}
 	fmt.Println("\nLook inside:")
 	for _, c := range l.Clusters {
-		fmt.Printf("  %s --kubeconfig %s -n %s get dnsrecords,dnshealthcheckprobes\n", l.Kubectl(), c.Kubeconfig, lab.Namespace)
+		fmt.Printf("  %s --kubeconfig %s -n %s get dnspolicies,dnsrecords,dnshealthcheckprobes\n", l.Kubectl(), c.Kubeconfig, lab.Namespace)
 	}
 	first := l.Servers()[0]
 	fmt.Printf("  curl -s http://%s/metrics | grep activegroups\n  tail -f %s/%s.log\n", first.MetricsAddress, l.Dir, first.Name)

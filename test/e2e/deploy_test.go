@@ -15,18 +15,7 @@ import (
 	"example.com/coredns-activegroups/test/labtest"
 )
 
-// No module that ships the DNSPolicy CRD is pinned, so this one takes any fields.
 const prerequisites = `
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: dnspolicies.kuadrant.io}
-spec:
-  group: kuadrant.io
-  scope: Namespaced
-  names: {plural: dnspolicies, kind: DNSPolicy}
-  versions:
-    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
----
 {apiVersion: v1, kind: Namespace, metadata: {name: metallb-system}}
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: activegroups}}
@@ -70,7 +59,8 @@ func accept(e *env, manifests string) {
 func TestManifests(t *testing.T) {
 	t.Parallel()
 	e := labtest.Start(t, lab.Options{Primaries: 1, NoOperators: true, NoServers: true})
-	kubectl(e, prerequisites, "apply", "--server-side", "-f", "-", "-f", lab.Bin("deploy-crds"), "-f", inRepo("deploy/base/namespace.yaml"))
+	kubectl(e, prerequisites, "apply", "--server-side", "-f", "-", "-f", lab.Bin("deploy-crds"),
+		"-f", lab.Bin("policy-crds/kuadrant.io_dnspolicies.yaml"), "-f", inRepo("deploy/base/namespace.yaml"))
 	e.Until(func() error {
 		_, err := e.One.Kubectl(t.Context(), "", "wait", "--for=condition=Established", "crd", "--all")
 		return err

@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
@@ -16,9 +15,12 @@ import (
 // their 15-minute requeue they move only when they are nudged.
 func TestFailoverThroughTheOperators(t *testing.T) {
 	t.Parallel()
-	e := labtest.Start(t, lab.Options{Corefile: lab.Corefile{ActiveGroups: "steer off\nverify off"}})
-	echo := labtest.Host("echo")
-	e.Healthy(echo)
+	e := labtest.Start(t, lab.Options{Policies: true, Corefile: lab.Corefile{ActiveGroups: "steer off\nverify off"}})
+	echo := lab.Example
+	e.HealthyExample()
+	for _, c := range e.Both {
+		e.Must(c.Patch(lab.DNSPolicyPath, `{"spec":{"healthCheck":{"interval":"500ms","failureThreshold":1}}}`))
+	}
 
 	e.Run("both groups are answered over UDP and TCP", func(e *env) {
 		for _, s := range e.Servers() {
@@ -60,12 +62,19 @@ func TestFailoverThroughTheOperators(t *testing.T) {
 			e.Must(s.HasGroups(echo.Name, e.Two))
 			e.Must(s.Restart(e.T.Context()))
 			e.Must(s.HasGroups(echo.Name, e.Two))
-			// An operator whose second lookup met the restart deletes the records, and its status shows no lag to nudge.
-			untilRepublished(e, echo, e.Two)
-			e.UntilServed(echo.Name, e.Two)
+			e.UntilSettled(echo.Name, e.Two)
 		}
 		e.One.App.Recover(echo.Name)
 		e.Two.App.Recover(echo.Name)
+		e.UntilSettled(echo.Name, e.Both...)
+	})
+
+	// An operator does this to itself when its second lookup of the TXT fails, and no status then shows a lag.
+	e.Run("an authoritative record that has lost its endpoints is published again", func(e *env) {
+		published, err := e.One.Authoritative()
+		e.Must(err)
+		const onlyText = `{"spec":{"endpoints":[{"dnsName":%q,"recordType":"TXT","targets":["nothing else"]}]}}`
+		e.Must(e.One.Patch(lab.RecordsPath+"/"+published[0].Metadata.Name, onlyText, "left."+echo.Name))
 		e.UntilSettled(echo.Name, e.Both...)
 	})
 
@@ -83,7 +92,7 @@ func TestFailoverThroughTheOperators(t *testing.T) {
 	e.Run("a gateway that changes address stays active", func(e *env) {
 		logged, moved := len(e.One.Server.Log()), echo
 		moved.Address = e.Two.SpareGateway
-		e.Must(e.Two.Put(e.Two.Source(moved)))
+		e.Must(e.Two.SetGatewayAddresses(moved.Address))
 		e.UntilVerdict(e.Two, moved, true)
 		e.Two.App.CloseAddress(e.Two.Gateway)
 		e.UntilVerdict(e.Two, echo, false)
@@ -108,16 +117,5 @@ func untilActive(e *env, c *lab.Cluster, h lab.Host, want string) {
 			err = fmt.Errorf("%s: Active is %q, not %q", c.Name, got, want)
 		}
 		return err
-	})
-}
-
-// untilRepublished has the operators reconcile a host, as their next requeue would, until they have published these clusters.
-func untilRepublished(e *env, host lab.Host, clusters ...*lab.Cluster) {
-	e.T.Helper()
-	e.Until(func() error {
-		for _, c := range e.Both {
-			e.Must(c.Annotate(host.RecordName(), "touched", time.Now().String()))
-		}
-		return e.Poll(e.T.Context(), 250*time.Millisecond, 5*time.Second, func() error { return e.Settled(host.Name, clusters...) })
 	})
 }

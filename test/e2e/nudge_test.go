@@ -7,11 +7,10 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"example.com/coredns-activegroups/test/lab"
-	"example.com/coredns-activegroups/test/labtest"
 )
 
 func testNudgesThroughACache(e *env) {
-	echo := labtest.Host("echo")
+	echo := lab.Example
 	for _, c := range e.Both {
 		cache := c.NewServer("cache-"+c.Name, lab.Corefile{})
 		// The minimum makes it hold every answer for the TXT's whole TTL.
@@ -29,7 +28,7 @@ func testNudgesThroughACache(e *env) {
 }
 
 func testForbiddenNudges(e *env) {
-	ns1, echo := e.One.Server, labtest.Host("echo")
+	ns1, echo := e.One.Server, lab.Example
 	const role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/activegroups-server"
 	e.Must(e.One.Patch(role, `{"rules":[{"apiGroups":["kuadrant.io"],"resources":["dnsrecords","dnshealthcheckprobes"],"verbs":["list","watch"]}]}`))
 	e.One.Operator.Kill()

@@ -105,8 +105,6 @@ func testPeerRemoval(e *env) {
 	sh.ag(0, "peer add")
 	e.UntilSight(e.One.Server, e.Two, true)
 	for _, host := range []lab.Host{labtest.Host("echo"), labtest.Host("shop")} {
-		e.UntilServed(host.Name, e.Both...)
-		// Nothing has changed in demo-02, so only the next requeue would have demo-01's operator publish its record again.
-		untilRepublished(e, host, e.Both...)
+		e.UntilSettled(host.Name, e.Both...)
 	}
 }

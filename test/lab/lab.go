@@ -1,5 +1,5 @@
 // Package lab runs clusters on loopback from real parts: etcd, kube-apiserver,
-// the DNS Operator, our binary and a small application. It needs Linux, for the
+// Kuadrant's controllers, our binary and a small application. It needs Linux, for the
 // whole of 127.0.0.0/8.
 package lab
 
@@ -31,6 +31,8 @@ type Options struct {
 	Secondaries int
 	// NoOperators and NoServers leave those parts for the caller to start, or not.
 	NoOperators, NoServers bool
+	// Policies runs Kuadrant's policy controller, which makes source records of Gateways and DNSPolicies.
+	Policies bool
 	// Links puts a proxy that can fail between each cluster's clients and each API.
 	Links bool
 	// Routes lets a cluster's name servers and operator lose their route to an address. It needs Linux 5.5.
@@ -115,6 +117,7 @@ func (l *Lab) start(ctx context.Context) error {
 		{"the applications and links", false, (*Cluster).connect},
 		{"the name servers", l.options.NoServers, (*Cluster).startServer},
 		{"the DNS Operators", l.options.NoOperators, (*Cluster).StartOperator},
+		{"Kuadrant's policy controllers", !l.options.Policies, (*Cluster).startPolicyController},
 	}
 
 	fmt.Fprintln(l.options.Progress, "Starting etcd")

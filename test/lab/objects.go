@@ -23,6 +23,7 @@ type Metadata struct {
 	ResourceVersion string            `json:"resourceVersion,omitempty"`
 	Labels          map[string]string `json:"labels,omitempty"`
 	Annotations     map[string]string `json:"annotations,omitempty"`
+	DeletedAt       string            `json:"deletionTimestamp,omitempty"`
 }
 
 // Secret is a Secret.

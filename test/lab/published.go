@@ -68,7 +68,7 @@ func (r Record) Leads(name string) []string {
 func (l *Lab) Settled(host string, clusters ...*Cluster) error {
 	want := strings.Join(names(clusters), ",")
 	for _, c := range l.Clusters {
-		record, err := c.Record(Host{Name: host}.RecordName())
+		record, err := c.sourceOf(host)
 		if err != nil {
 			return err
 		}

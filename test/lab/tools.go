@@ -10,7 +10,7 @@ import (
 	"sync"
 )
 
-type tools struct{ etcd, apiserver, kubectl, operator, coredns, crds string }
+type tools struct{ etcd, apiserver, kubectl, operator, policyController, coredns, crds, policyCRDs string }
 
 // Root returns the checkout that holds the working directory.
 var Root = sync.OnceValue(func() string {
@@ -42,6 +42,9 @@ func findTools() (tools, error) {
 		operator:  Bin("dns-operator"),
 		coredns:   Bin("coredns"),
 		crds:      Bin("crds"),
+
+		policyController: Bin("policy-controller"),
+		policyCRDs:       Bin("policy-crds"),
 	}
 	if _, err := os.Stat(t.kubectl); err != nil {
 		if onPath, err := exec.LookPath("kubectl"); err == nil {
@@ -49,7 +52,7 @@ func findTools() (tools, error) {
 		}
 	}
 	var errs []error
-	for _, path := range []string{t.etcd, t.apiserver, t.kubectl, t.operator, t.coredns, t.crds} {
+	for _, path := range []string{t.etcd, t.apiserver, t.kubectl, t.operator, t.policyController, t.coredns, t.crds, t.policyCRDs} {
 		if _, err := os.Stat(path); err != nil {
 			errs = append(errs, fmt.Errorf("%s is missing: run `make lab-tools`, or correct KUBEBUILDER_ASSETS", path))
 		}

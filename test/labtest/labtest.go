@@ -110,6 +110,16 @@ func (e *Env) Healthy(h lab.Host) {
 	e.UntilSettled(h.Name, e.Clusters...)
 }
 
+// HealthyExample applies the shipped example in every cluster, and waits until all is settled. It needs Options.Policies.
+func (e *Env) HealthyExample() {
+	e.T.Helper()
+	e.Must(e.PublishExample(e.T.Context()))
+	for _, c := range e.Clusters {
+		e.UntilVerdict(c, lab.Example, true)
+	}
+	e.UntilSettled(lab.ExampleHost, e.Clusters...)
+}
+
 // UntilVerdict waits for a cluster's probe of a host.
 func (e *Env) UntilVerdict(c *lab.Cluster, h lab.Host, healthy bool) {
 	e.T.Helper()
