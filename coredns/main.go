@@ -10,6 +10,7 @@ import (
 	"github.com/coredns/coredns/coremain"
 
 	"example.com/coredns-activegroups/internal/buildversion"
+	"example.com/coredns-activegroups/internal/config"
 	"example.com/coredns-activegroups/internal/querystack"
 	"example.com/coredns-activegroups/internal/tcplimit"
 )
@@ -30,6 +31,7 @@ func main() {
 	if err := dnsserver.SetDirectives(directives); err != nil {
 		log.Fatal(err)
 	}
+	config.RequireServerBlocks(directives[0])
 	tcplimit.Install(directives[len(directives)-1])
 	querystack.Install()
 	coremain.Run()

@@ -91,13 +91,14 @@ func (a *ActiveGroups) options() map[string]Option {
 }
 
 func (a *ActiveGroups) setCluster(name string) error {
-	a.LocalCluster = name
-	return object.CheckGroup(name)
+	a.LocalCluster = object.AsTyped(name)
+	return object.CheckGroup(a.LocalCluster)
 }
 
 func (a *ActiveGroups) addPeers(args []string) error {
 	for _, arg := range splitPeers(args) {
 		name, location, _ := strings.Cut(arg, "=")
+		name, location = object.AsTyped(name), strings.Trim(location, quotes)
 		// OpenShift's and EKS's context names hold colons; file names seldom do.
 		file, context, _ := strings.Cut(location, ":")
 		if file == "" {

@@ -181,6 +181,9 @@ func TestALineAsPeopleTypeItMeansTheSameAsAPlainOne(t *testing.T) {
 		"peers demo-02=/a, demo-03=/b,":     "peers demo-02=/a demo-03=/b",
 		"peers demo-02=/a , demo-03=/b":     "peers demo-02=/a demo-03=/b",
 		"peers “demo-02=/a,b/c”":            `peers "demo-02=/a,b/c"`,
+		"peers “demo–02=/a demo-03=/b”":     "peers demo-02=/a demo-03=/b",
+		"peers “demo-02=/a”, demo-03=“/b”":  "peers demo-02=/a demo-03=/b",
+		"peers demo-02=/l’a demo-03=/b":     "peers demo-02=/l’a\npeers demo-03=/b",
 		"peers Demo-01=/a demo-02=/b":       "peers demo-02=/b",
 		"kubeconfig “/etc/my config” admin": `kubeconfig "/etc/my config" admin`,
 		"priority “demo–01 demo‑02”":        "priority demo-01 demo-02",
@@ -195,4 +198,6 @@ func TestALineAsPeopleTypeItMeansTheSameAsAPlainOne(t *testing.T) {
 		require.NoError(t, err, plain)
 		assert.Equal(t, want.Config, got.Config, typed)
 	}
+	_, err := parseText("activegroups {\ncluster demo-01\npeers “demo-02=/a demo-03=/b\n}")
+	assert.ErrorContains(t, err, "is not closed")
 }

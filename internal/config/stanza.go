@@ -39,7 +39,10 @@ type Stanza struct {
 func ReadStanzas(c *caddyfile.Dispenser) ([]Stanza, error) {
 	var stanzas []Stanza
 	for c.Next() {
-		directive, brace := readLine(c)
+		directive, brace, err := readLine(c)
+		if err != nil {
+			return nil, err
+		}
 		stanza := Stanza{Line: directive}
 		if brace == "{" {
 			options, err := readBlock(c, directive)
@@ -60,7 +63,10 @@ func readBlock(c *caddyfile.Dispenser, directive Line) ([]Line, error) {
 		if c.Val() == "}" {
 			return options, nil
 		}
-		option, brace := readLine(c)
+		option, brace, err := readLine(c)
+		if err != nil {
+			return nil, err
+		}
 		if brace == "{" {
 			return nil, option.Errorf("takes no block; is a closing brace missing above?")
 		}
@@ -73,7 +79,7 @@ func readBlock(c *caddyfile.Dispenser, directive Line) ([]Line, error) {
 }
 
 // readLine reads to the end of the line, or to a brace, which it returns too.
-func readLine(c *caddyfile.Dispenser) (line Line, brace string) {
+func readLine(c *caddyfile.Dispenser) (line Line, brace string, err error) {
 	line = Line{Name: strings.ToLower(c.Val()), file: c.File(), number: c.Line()}
 	for brace == "" && c.NextArg() {
 		if c.Val() == "{" || c.Val() == "}" {
@@ -82,8 +88,12 @@ func readLine(c *caddyfile.Dispenser) (line Line, brace string) {
 			line.Args = append(line.Args, c.Val())
 		}
 	}
-	line.Args = retyped(line.Args)
-	return line, brace
+	args, err := withoutTypographicQuotes(line.Args)
+	if err != nil {
+		return Line{}, "", line.Errorf("%w", err)
+	}
+	line.Args = args
+	return line, brace, nil
 }
 
 // Many is the Max of an option that takes any number of arguments.

@@ -1,39 +1,41 @@
 package config
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
-
-	"example.com/coredns-activegroups/internal/wording"
 )
 
-// retyped returns a line's words as the lexer would have read them, had they been typed in plain characters.
-func retyped(words []string) []string {
+// These are what an editor or a web page puts in place of a plain quote.
+const (
+	openingQuotes = "“„«‘‚"
+	quotes        = openingQuotes + "”»’"
+)
+
+// withoutTypographicQuotes returns a line's words as the lexer would have read them with plain quotes.
+// A quote counts only at the start of a word, so an apostrophe within a name stays.
+func withoutTypographicQuotes(words []string) ([]string, error) {
 	var read []string
-	isInQuotes := false
-	for _, word := range words {
-		plain := wording.Plain(word)
-		wasInQuotes := isInQuotes
-		if plain != word || isInQuotes {
-			isInQuotes = isInQuotes != (strings.Count(plain, `"`)%2 == 1)
-			plain = strings.ReplaceAll(plain, `"`, "")
+	for i := 0; i < len(words); i++ {
+		word := words[i]
+		if strings.IndexAny(word, openingQuotes) == 0 {
+			for word = strings.TrimLeft(word, quotes); !strings.ContainsAny(word, quotes); word += " " + words[i] {
+				if i++; i == len(words) {
+					return nil, fmt.Errorf("the quote before %.80q is not closed", word)
+				}
+			}
+			word = strings.TrimRight(word, quotes)
 		}
-		if wasInQuotes {
-			read[len(read)-1] += " " + plain
-		} else {
-			read = append(read, plain)
-		}
+		read = append(read, word)
 	}
-	return read
+	return read, nil
 }
 
-// beforeNextPeer finds a comma or a semicolon before another NAME=, or at the end. Others may be part of a file's name.
-var beforeNextPeer = regexp.MustCompile(`[,;]\s*([^,;=/:]+=|$)`)
+// beforeNextPeer finds commas, semicolons or spaces before another NAME=, or at the end. Others may be part of a file's name.
+var beforeNextPeer = regexp.MustCompile(`[,;\s]+([^,;\s=/:]+=|$)`)
 
 // splitPeers returns each NAME=FILE of some arguments, whether spaces or commas separate them.
-func splitPeers(args []string) (peers []string) {
-	for _, arg := range args {
-		peers = append(peers, strings.FieldsFunc(beforeNextPeer.ReplaceAllString(arg, "\n$1"), func(r rune) bool { return r == '\n' })...)
-	}
-	return peers
+func splitPeers(args []string) []string {
+	lines := beforeNextPeer.ReplaceAllString(strings.Join(args, "\n"), "\n$1")
+	return strings.FieldsFunc(lines, func(r rune) bool { return r == '\n' })
 }

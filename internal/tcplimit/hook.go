@@ -43,10 +43,6 @@ func (c *wrappingContext) MakeServers() ([]caddy.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	// CoreDNS would run on, or end a reload, with nothing listening. This is the one place that sees the servers before that.
-	if len(servers) == 0 {
-		return nil, errors.New("the Corefile has no server block: it is empty, or all a comment because its lines end in CR alone")
-	}
 	for i, server := range servers {
 		servers[i], err = c.wrap(server)
 		if err != nil {

@@ -71,6 +71,8 @@ type query struct {
 	passedApexCNAME bool
 	// flattening is set once the CNAMEs that are followed are left out of the answer.
 	flattening bool
+	// mustNotLeave is set if no CNAME out of the host set may end such an answer.
+	mustNotLeave bool
 }
 
 // location locates the client on first use, because most answers do not depend on it.
@@ -116,6 +118,8 @@ func (q *query) answer(name string, n *node) (alias *branch) {
 		n = z.names.Get(name)
 	}
 	if host := q.fallbackHost(name, n); host != nil {
+		// A resolver would keep a CNAME for the name's IPv4 clients too, and send them away from its own addresses.
+		q.mustNotLeave = q.family == ipv6 && n.hasAddress()
 		return q.flatten(name, host)
 	}
 	if n == nil || n == emptyNode {
@@ -238,6 +242,9 @@ func (q *query) flatten(name string, n *node) (alias *branch) {
 			break
 		}
 		alias = q.pick(aliases)
+		if alias.next == nil && q.mustNotLeave {
+			break
+		}
 		if alias.next == nil {
 			q.add(name, alias.records)
 			return alias

@@ -183,3 +183,11 @@ func TestAChallengeLeavesANameWithItsWildcard(t *testing.T) {
 		assert.Equal(t, []string{name + " 60 A 192.0.2.1"}, z.transferredAt(name))
 	}
 }
+
+func TestAnotherRegionsGatewayNameIsNotLentForIPv6(t *testing.T) {
+	z := zoneWith(append(site("echo", "a", "GEO-NA", "192.0.2.1"), site("echo", "b", "GEO-EU", "lb.example.net.")...)...)
+	for _, name := range []string{"echo", "a.klb.echo"} {
+		assert.Equal(t, []string{"nothing"}, z.sample(name, dns.TypeAAAA, america), name)
+	}
+	assert.Equal(t, []string{"lb.example.net."}, z.sample("echo", dns.TypeAAAA, germany))
+}

@@ -37,14 +37,14 @@ func TestAWrongCorefileStopsStartUpWithItsLineAndCause(t *testing.T) {
 func TestACorefileWithNoServerBlockStopsStartUp(t *testing.T) {
 	t.Parallel()
 	l := emptyLab(t)
-	for _, text := range []string{"", "# nothing yet\n", "# ours\r" + lab.Zone + " {\rerrors\r}\r"} {
+	for _, text := range []string{"", "# nothing yet\n", "# ours\r" + lab.Zone + " {\rerrors\r}\r", lab.Zone + " {\rerrors\r}\r"} {
 		path, err := l.WriteFile("bad.Corefile", text)
 		require.NoError(t, err)
 		ctx, cancel := context.WithTimeout(t.Context(), lab.Patience)
 		output, err := exec.CommandContext(ctx, lab.Bin("coredns"), "-conf", path).CombinedOutput()
 		cancel()
 		require.Error(t, err)
-		assert.Contains(t, string(output), "the Corefile has no server block", "%q", text)
+		assert.Contains(t, string(output), "bad.Corefile has no server block", "%q", text)
 	}
 }
 

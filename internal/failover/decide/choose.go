@@ -15,6 +15,8 @@ type Unit struct {
 	// Scopes are sorted by name.
 	Scopes []Scope
 	Rules  policy.Policy
+	// Groups has all that exist, with these scopes or without.
+	Groups []string
 	// Latching is this server's part in the scopes' latch.
 	Latching Latching
 	// apart is set for a scope that cannot go with the others of its policy.
@@ -49,6 +51,8 @@ type choice struct {
 	waitEnds time.Time
 	// refusesSlip is set if what was in force stands in for an ambiguous priority or drain.
 	refusesSlip bool
+	// priorityIsMadeUp is as in Decision.
+	priorityIsMadeUp bool
 }
 
 // Decide returns a decision for each of the unit's scopes.
@@ -114,10 +118,10 @@ func (u Unit) sites() []*health.Site {
 func (u Unit) choose(latch *object.LatchSpec, now time.Time) choice {
 	sites := u.sites()
 	c := choice{all: candidates(sites), latch: latch}
-	roster := rosterOf(c.all)
-	tiers, priorityIsRefused := u.readPriority(roster, sites, latch)
+	roster := u.rosterOf(c.all)
+	u.readPriority(&c, roster, sites)
 	drained, drainIsRefused := u.readDrains(roster, sites, latch)
-	c.tiers, c.refusesSlip = tiers, priorityIsRefused || drainIsRefused
+	c.refusesSlip = c.refusesSlip || drainIsRefused
 	if u.goesTogether() {
 		u.judgeByEveryHost(c.all, latch)
 	}

@@ -75,6 +75,8 @@ type Decision struct {
 	// RestsOnMemory is set if a server with another past could have another active set.
 	RestsOnMemory bool
 
+	// priorityIsMadeUp is set if Priority only keeps the traffic where it was, because the written one is refused.
+	priorityIsMadeUp bool
 	// anyWorks is set if an active group has an address that passes, or that has no verdict yet.
 	anyWorks bool
 }

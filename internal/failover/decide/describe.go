@@ -10,7 +10,7 @@ import (
 
 // describe returns the decision on a scope. own has its groups, judged by its own sites alone.
 func (c choice) describe(own []*candidate, previous *Decision, now time.Time) *Decision {
-	decision := &Decision{Groups: make([]Group, 0, len(own)), Priority: c.tiers, WaitEnds: c.waitEnds}
+	decision := &Decision{Groups: make([]Group, 0, len(own)), Priority: c.tiers, WaitEnds: c.waitEnds, priorityIsMadeUp: c.priorityIsMadeUp}
 	for _, here := range own {
 		inUnit := find(c.all, here.name)
 		serves := slices.Contains(c.chosen, inUnit)

@@ -68,7 +68,7 @@ func (c choice) keepsOut(group *candidate, hasPolicy bool) bool {
 		return false
 	case c.latch.Forced, !c.waitEnds.IsZero():
 		return true
-	case !hasPolicy:
+	case !hasPolicy && slices.ContainsFunc(c.all, func(other *candidate) bool { return slices.Contains(c.latch.Serving, other.name) }):
 		// Nothing says which group may take over, and no new latch would keep the traffic there.
 		return true
 	}
@@ -85,7 +85,7 @@ func (u Unit) awaitLatchedGroups(c choice, now time.Time) time.Time {
 		return group != nil && !group.bestSite.AwaitsVerdict()
 	}
 	wasLatched := slices.ContainsFunc(u.Scopes, func(scope Scope) bool { return scope.knownLatch().InForce() })
-	if !wasLatched || !c.latch.InForce() || u.Latching.Automatic || slices.ContainsFunc(c.latch.Serving, isThere) {
+	if !wasLatched || !c.latch.InForce() || !u.Rules.Spec().IsManual() || slices.ContainsFunc(c.latch.Serving, isThere) {
 		return time.Time{}
 	}
 	previous := u.previous()
@@ -107,7 +107,7 @@ func (c choice) latchedTier() int {
 	return tier
 }
 
-// nextLatch returns the latch that follows from a choice. It is the choice's own unless the traffic has moved to another tier.
+// nextLatch returns the latch that follows from a choice. It is the choice's own unless the traffic has moved to another tier, or a new group.
 func (u Unit) nextLatch(c choice) *object.LatchSpec {
 	old := c.latch
 	if u.Latching.AwaitsCluster {
@@ -160,6 +160,10 @@ func (c choice) latchAfter() *object.LatchSpec {
 		next.Out = slices.Compact(next.Out)
 		next.Why = c.whyLeft(old.Serving[0])
 	case hasLeft && next.Tier < old.Tier:
+	case next.Tier == old.Tier && slices.ContainsFunc(next.Serving, func(name string) bool { return !slices.Contains(old.Serving, name) }):
+		// A server that lacks the policy, or has only just started, goes by the latch for who may serve.
+		next.Serving = slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.Serving, next.Serving))))
+		next.Why, next.By = old.Why, old.By
 	default:
 		return nil
 	}

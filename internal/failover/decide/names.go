@@ -16,12 +16,21 @@ import (
 type Roster []Member
 
 // Member is one group of a Roster.
-type Member struct{ Group, Cluster string }
+type Member struct {
+	Group, Cluster string
+	// elsewhere is set for a group that has none of the hosts in question. Its name is no slip, and no slip is for it.
+	elsewhere bool
+}
 
-func rosterOf(all []*candidate) Roster {
-	roster := make(Roster, len(all))
+func (u Unit) rosterOf(all []*candidate) Roster {
+	roster := make(Roster, len(all), max(len(all), len(u.Groups)))
 	for i, group := range all {
 		roster[i] = Member{Group: group.name, Cluster: group.bestSite.Cluster}
+	}
+	for _, name := range u.Groups {
+		if find(all, name) == nil {
+			roster = append(roster, Member{Group: name, elsewhere: true})
+		}
 	}
 	return roster
 }
@@ -50,7 +59,7 @@ func (r Roster) MistakenFor(typed string, list []string) string {
 	}
 	for _, member := range r {
 		isListed := func(name string) bool { meant, _ := r.Meant(name); return meant == member.Group }
-		if member.MayBeMeantBy(typed) && !slices.ContainsFunc(list, isListed) {
+		if !member.elsewhere && member.MayBeMeantBy(typed) && !slices.ContainsFunc(list, isListed) {
 			return member.Group
 		}
 	}
@@ -84,22 +93,25 @@ func (r Roster) ReadPriority(typed []object.Tier) (tiers []object.Tier, isAmbigu
 	return tiers, isAmbiguous
 }
 
-// readPriority returns the tiers to apply. In place of ambiguous ones that is the last good
+// readPriority gives a choice its tiers. In place of ambiguous ones, that is the last good
 // priority or, with none, one that prefers the groups which have the traffic.
-func (u Unit) readPriority(roster Roster, sites []*health.Site, latch *object.LatchSpec) (tiers []object.Tier, isRefused bool) {
-	tiers, isRefused = roster.ReadPriority(priorityOf(sites, u.Rules))
-	if !isRefused {
-		return tiers, false
+func (u Unit) readPriority(c *choice, roster Roster, sites []*health.Site) {
+	c.tiers, c.refusesSlip = roster.ReadPriority(priorityOf(sites, u.Rules))
+	if !c.refusesSlip {
+		return
 	}
-	if previous := u.previous(); previous != nil && len(previous.Priority) > 0 {
-		if lastGood, isAmbiguous := roster.ReadPriority(previous.Priority); !isAmbiguous {
-			return lastGood, true
+	previous := u.previous()
+	// Servers that have started at different times would each prefer another set.
+	followsOthers := previous != nil && previous.priorityIsMadeUp && u.otherSet() != nil
+	if previous != nil && len(previous.Priority) > 0 && !followsOthers {
+		if last, isAmbiguous := roster.ReadPriority(previous.Priority); !isAmbiguous {
+			c.tiers, c.priorityIsMadeUp = last, previous.priorityIsMadeUp
+			return
 		}
 	}
-	if serving := u.lastKnownSet(sites, latch); len(serving) > 0 {
-		return []object.Tier{serving}, true
+	if serving := u.lastKnownSet(sites, c.latch); len(serving) > 0 {
+		c.tiers, c.priorityIsMadeUp = []object.Tier{serving}, true
 	}
-	return tiers, true
 }
 
 // readDrains returns the drained groups. One that an ambiguous drain may have been meant for stays as it was.
@@ -116,6 +128,9 @@ func (u Unit) readDrains(roster Roster, sites []*health.Site, latch *object.Latc
 }
 
 func (u Unit) wasDrained(name string, sites []*health.Site, latch *object.LatchSpec) bool {
+	if slices.Contains(u.otherSet(), name) {
+		return false
+	}
 	if previous := u.previous(); previous != nil {
 		if group, isKnown := previous.Group(name); isKnown {
 			return group.State == Drained || group.DrainIgnored
@@ -140,13 +155,21 @@ func (u Unit) lastKnownSet(sites []*health.Site, latch *object.LatchSpec) []stri
 	if latch.InForce() {
 		return latch.Serving
 	}
+	if set := u.otherSet(); set != nil {
+		return set
+	}
 	if previous := u.previous(); previous != nil {
 		return previous.Active
 	}
+	return OperatorSet(sites)
+}
+
+// otherSet returns a set that another server has in force in place of ours, or nil.
+func (u Unit) otherSet() []string {
 	for _, scope := range u.Scopes {
 		if len(scope.OtherSets) > 0 {
 			return slices.MinFunc(scope.OtherSets, slices.Compare)
 		}
 	}
-	return OperatorSet(sites)
+	return nil
 }

@@ -14,12 +14,16 @@ func (u Unit) judgeByEveryHost(all []*candidate, latch *object.LatchSpec) {
 			continue
 		}
 		for _, sites := range scope.Hosts {
-			if isOnItsWay(sites, scope, latch) || isOnItsWayOut(sites) {
+			// The sites of a host that is being deleted fail and end one by one, and must not take the other hosts along.
+			isLeaving := isLeavingEverywhere(sites)
+			if isOnItsWay(sites, scope, latch) || (isLeaving && !slices.ContainsFunc(sites, isStuckAndWorks)) {
 				continue
 			}
 			ofHost := candidates(sites)
 			for _, group := range all {
-				group.judgeBy(find(ofHost, group.name), sites[0].Host)
+				if found := find(ofHost, group.name); found != nil || !isLeaving {
+					group.judgeBy(found, sites[0].Host)
+				}
 			}
 		}
 	}
@@ -37,10 +41,12 @@ func isOnItsWay(sitesOfHost []*health.Site, scope Scope, latch *object.LatchSpec
 	return !slices.ContainsFunc(sitesOfHost, hasVerdict) && slices.ContainsFunc(scope.Sites, hasVerdict)
 }
 
-// isOnItsWayOut reports whether a host is being deleted everywhere. Its sites end one by one, and must not take the other hosts along.
-func isOnItsWayOut(sitesOfHost []*health.Site) bool {
-	return !slices.ContainsFunc(sitesOfHost, func(site *health.Site) bool { return !site.Leaving || site.Stuck })
+func isLeavingEverywhere(sitesOfHost []*health.Site) bool {
+	return !slices.ContainsFunc(sitesOfHost, func(site *health.Site) bool { return !site.Leaving })
 }
+
+// isStuckAndWorks tells a host that may be in use for days, from one that is being deleted.
+func isStuckAndWorks(site *health.Site) bool { return site.Stuck && site.Level >= health.Partial }
 
 // judgeBy takes in how the group does for one host. ofHost is nil if it has no site there.
 func (c *candidate) judgeBy(ofHost *candidate, host string) {

@@ -82,6 +82,10 @@ func Judge(seen Observation, rules policy.Policy, wasHealthy bool) *Site {
 	default:
 		site.Level, site.Reason = Unknown, "no verdict yet"
 	}
+	if seen.Stuck && !seen.Checked {
+		// A gateway outlives its routes, so nothing shows that the host still works there.
+		site.Level = min(site.Level, Unknown)
+	}
 	if seen.Leaving {
 		site.Reason += "; it is being removed"
 	}

@@ -24,6 +24,7 @@ func (m *Model) Decide(now time.Time) (result.Decisions, result.Changes) {
 	if m.isAlone(now) {
 		return m.results.Build()
 	}
+	m.updateGroups()
 	m.updateDrains(now)
 	m.markHostsWithDueTimers(now)
 	m.Observe(now)
@@ -46,6 +47,24 @@ func (m *Model) Decide(now time.Time) (result.Decisions, result.Changes) {
 	m.inherited = nil
 	m.decided = true
 	return m.results.Build()
+}
+
+// updateGroups takes a cluster that has no grouped record to have a group of its own name.
+func (m *Model) updateGroups() {
+	var groups []string
+	for _, c := range m.clusters {
+		groups = slices.AppendSeq(groups, maps.Keys(c.groups))
+		if len(c.groups) == 0 {
+			groups = append(groups, c.name)
+		}
+	}
+	// A cluster's records can name any number, and each decision reads the list.
+	groups = sortedSet(groups)
+	groups = groups[:min(len(groups), object.MaxListedGroups)]
+	if !slices.Equal(groups, m.groups) {
+		m.groups = groups
+		m.markAllChanged()
+	}
 }
 
 // HasWork reports whether attempts, verdicts or time have given Decide anything to do.

@@ -36,9 +36,11 @@ func (m *Model) addLeavingSites(sc *siteCollector, now time.Time) {
 			m.addLeavingSite(sc, old, now)
 		}
 	}
-	// These were Terminating when this server first saw them.
+	// These were Terminating when this server first saw them, or while the site had another record.
 	for _, found := range sc.terminating {
-		m.addLeavingSite(sc, &site{cluster: found.cluster, departure: &departure{terminating: true}}, now)
+		if !slices.ContainsFunc(sc.sites, func(s *site) bool { return s.cluster == found.cluster }) {
+			m.addLeavingSite(sc, &site{cluster: found.cluster, departure: &departure{terminating: true}}, now)
+		}
 	}
 }
 
@@ -74,7 +76,8 @@ func (m *Model) addLeavingSite(sc *siteCollector, old *site, now time.Time) {
 		// The operator clears a record's zone as it lets go.
 		s.scope = old.scope
 	}
-	s.health.Leaving, s.health.Stuck = true, isOverdue
+	wasStuck := old.health != nil && old.health.Stuck
+	s.health.Leaving, s.health.Stuck = true, isOverdue || wasStuck
 	s.keepProbes(old.probes)
 
 	if exists {

@@ -141,3 +141,60 @@ func TestWhatTheOperatorHasPublishedIsHeldAgainstTheDecision(t *testing.T) {
 	assert.True(t, differs(echo, inA, inB), "an inactive one is there")
 	assert.True(t, differs("a.klb."+echo, inA), "the chain is broken")
 }
+
+func TestAStuckRecordWithNoHealthCheckGivesWayToAStandby(t *testing.T) {
+	s := newServer(policy.Policy{Verify: policy.VerifyAlways, Priority: aThenB}, "a", "b")
+	put := func(cluster string, deleting bool) {
+		unchecked := record(cluster, echo, cluster)
+		unchecked.HasHealthCheck, unchecked.Deleting = false, deleting
+		s.put(cluster, unchecked)
+		s.decide()
+	}
+	put("a", false)
+	put("b", false)
+	put("a", true)
+	assert.Equal(t, "a", s.active(echo))
+	s.wait(policy.StandingTime)
+	assert.Equal(t, "b", s.active(echo))
+}
+
+func TestAnEndedHostStaysAwayWhenItsStuckRecordGoes(t *testing.T) {
+	s := newServer(policy.Policy{Verify: policy.VerifyAlways}, "a", "b")
+	s.terminate("a", echo)
+	s.check("a", checktest.Hangs)
+	s.remove("a", echo)
+	s.wait(time.Second)
+	assert.Empty(t, steering.Of(s.latest, echo).Sources)
+}
+
+func TestOneListenersStuckRecordDoesNotDisplaceAnothersLiveOne(t *testing.T) {
+	s := healthyServer([]string{"a", "b"}, echo)
+	s.putPolicy(manualPolicy(echo), "a", "b")
+	other := record("a", echo, "a")
+	other.Key.Name, other.UID, other.Deleting = "other", "other", true
+	s.put("a", other)
+	s.settle()
+	s.put("a", record("a", echo, "moved"))
+	s.settle()
+	assert.Equal(t, "a", s.active(echo))
+}
+
+func TestAnOldLatchDoesNotCaptureAHostThatIsMadeAgainElsewhere(t *testing.T) {
+	s := healthyServer([]string{"a", "b"})
+	s.putLatch("a", echo, &object.LatchSpec{Counter: 1, Serving: []string{"a"}, Addresses: []string{"192.0.2.1"}})
+	s.site("b", echo, object.Passing)
+	assert.Equal(t, "b", s.active(echo))
+}
+
+func TestAGroupThatHasJoinedTheLatchedTierKeepsItsTrafficWithNoPolicy(t *testing.T) {
+	s := healthyServer([]string{"a", "b"})
+	p := manualPolicy(echo)
+	p.Spec.Priority = []object.Tier{{"a", "b"}, {"c"}}
+	s.putPolicy(p, "a")
+	s.repair("a", echo)
+	s.repair("b", echo)
+	s.site("a", echo, object.Failing)
+	s.SetPolicy("a", p.Key, nil)
+	s.settle()
+	assert.Equal(t, "b", s.active(echo))
+}

@@ -50,6 +50,8 @@ type Model struct {
 	results  *result.Builder
 	policies policyIndex
 	drains   drainSchedule
+	// groups has all that exist, sorted.
+	groups []string
 	// together has the scopes of each policy with `together`.
 	together map[kube.Key]scopeSet
 	// rememberedLatches has, by scope, the latches from before a restart that no decision has taken over yet.

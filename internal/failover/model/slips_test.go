@@ -65,3 +65,11 @@ func TestASlipInADrainMovesNothing(t *testing.T) {
 	s.site("demo-03", echo, object.Passing)
 	assert.Equal(t, "demo-01 demo-02", s.active(echo), "a group can be drained before it has hosts")
 }
+
+func TestAGroupThatHasOnlyOtherHostsIsNoSlip(t *testing.T) {
+	s := newServer(policy.Policy{Verify: policy.VerifyOff, Priority: []object.Tier{{"sitea"}, {"siteb"}}}, "sitea", "siteb", "sitec")
+	s.site("sitea", shop, object.Passing)
+	s.site("siteb", echo, object.Passing)
+	s.site("sitec", echo, object.Passing)
+	assert.Equal(t, "siteb", s.active(echo))
+}

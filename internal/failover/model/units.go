@@ -83,7 +83,7 @@ func (s *scope) bestPolicy() *result.Policy {
 // decideUnit chooses the active set of scopes that have one policy.
 func (m *Model) decideUnit(r *round, scopes []*scope) {
 	first := scopes[0]
-	unit := decide.Unit{Rules: m.rulesOf(first.policy), Latching: m.latchingOf(scopes, first.policy)}
+	unit := decide.Unit{Rules: m.rulesOf(first.policy), Groups: m.groups, Latching: m.latchingOf(scopes, first.policy)}
 	for _, s := range scopes {
 		unit.Scopes = append(unit.Scopes, decide.Scope{
 			Sites:       s.decisive,

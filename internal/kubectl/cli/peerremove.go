@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -72,8 +74,11 @@ func (a *app) removePeers(ctx context.Context, names []string, flags removalFlag
 		return s.withUnreachable(errors.New("no cluster's peers could be read"))
 	}
 	removal, err := s.PlanRemoval(s.all, peers, names)
-	if err != nil {
+	if err != nil && fleet.AreAllGone(peers, names) {
 		return a.finishRemoval(ctx, s, flags, err)
+	}
+	if err != nil {
+		return s.withUnreachable(err)
 	}
 	var refusal error
 	if !flags.force {
@@ -89,7 +94,7 @@ func (a *app) removePeers(ctx context.Context, names []string, flags removalFlag
 		Warnings:    removalWarnings(removal, names),
 		Unreachable: others.unreachable(),
 	}
-	r.clearEntries(ctx, others, r.DryRun || r.Refused)
+	clearErr := r.clearEntries(ctx, others, r.DryRun || r.Refused)
 	for _, peer := range removal.Peers {
 		r.Peers = append(r.Peers, s.removePeer(ctx, peer, r.DryRun || r.Refused))
 	}
@@ -102,34 +107,36 @@ func (a *app) removePeers(ctx context.Context, names []string, flags removalFlag
 	if slices.ContainsFunc(r.Peers, func(peer removedPeer) bool { return peer.Error != "" }) {
 		return errors.New("some name servers go on watching the peer")
 	}
-	return others.partialError()
+	return cmp.Or(clearErr, others.partialError())
 }
 
 // clearEntries takes what the peers' operators have written out of the records of the clusters that stay.
-func (r *removalResult) clearEntries(ctx context.Context, staying *snapshot, keep bool) {
+// Whoever cannot tell which entries those are can still remove a peer, so only a failed write is an error.
+func (r *removalResult) clearEntries(ctx context.Context, staying *snapshot, keep bool) error {
 	leftovers, err := staying.Leftovers(ctx)
+	if err != nil {
+		r.Warnings = append(r.Warnings, "the departed operator's entries are not cleared, so run this again once they can be: "+err.Error())
+	}
 	for _, leftover := range leftovers {
 		if !keep {
-			if err = leftover.Clear(ctx); err != nil {
-				break
+			if err := leftover.Clear(ctx); err != nil {
+				return exitError{fmt.Errorf("the departed operator's entries are not all cleared, so run this again: %w", err), exitPartial}
 			}
 		}
 		r.Cleared++
 	}
-	if err != nil {
-		r.Warnings = append(r.Warnings, "the departed operator's entries are not all cleared, so run this again once they can be: "+err.Error())
-	}
+	return nil
 }
 
 // finishRemoval is for a peer that no cluster watches any more, and whose entries may still be there.
 func (a *app) finishRemoval(ctx context.Context, s *snapshot, flags removalFlags, unknownPeer error) error {
 	r := removalResult{Version: report.Version, DryRun: flags.dryRun, Hosts: []fleet.Loss{}, Peers: []removedPeer{}, Unreachable: s.unreachable()}
-	r.clearEntries(ctx, s, flags.dryRun)
-	if r.Cleared == 0 {
-		return s.withUnreachable(unknownPeer)
+	clearErr := r.clearEntries(ctx, s, flags.dryRun)
+	r.Warnings = append([]string{unknownPeer.Error()}, r.Warnings...)
+	if r.Cleared == 0 && clearErr == nil {
+		return s.withUnreachable(errors.New(strings.Join(r.Warnings, "; ")))
 	}
-	r.Warnings = append(r.Warnings, unknownPeer.Error())
-	return a.print(r)
+	return cmp.Or(a.print(r), clearErr)
 }
 
 // without returns the clusters that stay. Nothing is written to a removed peer, so it is no failure if that is dead.

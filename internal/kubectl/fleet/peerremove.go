@@ -11,6 +11,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/view/report"
+	"example.com/coredns-activegroups/internal/wording"
 )
 
 // Removal is what it takes to stop watching some peers, and what that does to hosts.
@@ -58,6 +59,13 @@ func (f *Fleet) PlanRemoval(hosts Hosts, all []Peer, names []string) (*Removal, 
 	}
 	r.Hosts = r.losses(f, hosts)
 	return r, nil
+}
+
+// AreAllGone reports whether none of some names is a peer's, or could be a slip for one.
+func AreAllGone(all []Peer, names []string) bool {
+	return !slices.ContainsFunc(all, func(peer Peer) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return wording.Resembles(name, peer.Name) })
+	})
 }
 
 func namesOfPeers(peers []Peer) []string {

@@ -25,6 +25,8 @@ func redecide(hosts Hosts, c change) Hosts {
 	decided := map[string]*decide.Decision{}
 	for _, ofUnit := range hosts.groupedBy(Host.unit) {
 		unit := decide.Unit{Rules: rulesOf(ofUnit[0]), Latching: decide.Latching{Policy: ofUnit[0].Inputs.Policy}}
+		// The priority is the one in force, so the servers have found no slip in it.
+		unit.Groups = slices.Concat(ofUnit[0].Priority...)
 		scopes := ofUnit.groupedBy(scopeOf)
 		for _, ofScope := range scopes {
 			unit.Scopes = append(unit.Scopes, c.applyTo(ofScope))

@@ -47,18 +47,6 @@ func (r localRecord) fault() fault {
 // isAsked reports whether a peer's server waits for the nudge after the one in an annotation.
 func (r localRecord) isAsked(annotation string) bool { return r.asked > parseNudge(annotation).count }
 
-// next returns the nudge after the one in an annotation. An answer never asks in turn, or two servers could go on for ever.
-func (r localRecord) next(annotation string) nudge {
-	next := nudge{set: strings.Join(r.Active, ","), count: parseNudge(annotation).count + 1}
-	switch {
-	case r.isAsked(annotation):
-		next.count = r.asked
-	case r.fault() == fault{mispublished: true}:
-		next.count, next.asksPeers = max(next.count, r.peerCount+1), true
-	}
-	return next
-}
-
 // nudger nudges the records whose operators have yet to read the active set, or to publish it.
 type nudger struct {
 	local kube.API
@@ -87,6 +75,20 @@ type laggingRecord struct {
 	planned *attempt
 	// ended is set once the record has caught up, is gone or needs another set.
 	ended bool
+}
+
+// next returns the next nudge. An answer to a peer never asks in turn, or two servers could go on for ever.
+func (r *laggingRecord) next() nudge {
+	// A lag explains what is published, unless it outlasts some nudges, as a dead primary's does.
+	const nudgesForALag = 3
+	next := nudge{set: strings.Join(r.Active, ","), count: parseNudge(r.annotation).count + 1}
+	switch {
+	case r.isAsked(r.annotation):
+		next.count = r.asked
+	case r.mispublished && (!r.fault().lags || r.nudges >= nudgesForALag):
+		next.count, next.asksPeers = max(next.count, r.peerCount+1), true
+	}
+	return next
 }
 
 // attempt is one planned nudge.
@@ -228,7 +230,7 @@ func (n *nudger) valueToWrite(due *attempt) string {
 	if due.record.planned != due {
 		return ""
 	}
-	return due.record.next(due.record.annotation).String()
+	return due.record.next().String()
 }
 
 func (n *nudger) write(ctx context.Context, due *attempt) (Turn, error) {
