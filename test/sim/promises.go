@@ -225,7 +225,7 @@ func (f *referee) disagreeing(h *host) (one, other *replica) {
 func haveSameEvidence(one, other *replica) bool {
 	differ := func(t *target) bool {
 		// A server that has started since has not seen the record go.
-		mayBeUnseen := t.cluster.sources[t.host.index].phase >= absent && (one.script.has(Restart) || one.script.has(Cluster))
+		mayBeUnseen := one.referee.isBeingEdited(t) && (one.script.has(Restart) || one.script.has(Cluster))
 		return mayBeUnseen || one.reads(t.cluster) != other.reads(t.cluster) || one.knowsOf(t) != other.knowsOf(t)
 	}
 	// No server needs the Secret of its own cluster.
@@ -272,7 +272,9 @@ func (f *referee) checkLatches(h *host) {
 }
 
 func (r *replica) knowsOneOf(h *host, groups []string) bool {
-	return slices.ContainsFunc(h.targets, func(t *target) bool { return slices.Contains(groups, t.cluster.name) && r.knowsOf(t) })
+	return slices.ContainsFunc(h.targets, func(t *target) bool {
+		return slices.Contains(groups, t.cluster.name) && r.knowsOf(t) && !r.referee.isBeingEdited(t)
+	})
 }
 
 // isSightPerfect reports whether every latch of the history can be stored and read, and nobody lifts one.

@@ -87,17 +87,17 @@ func (m *Model) addLeavingSite(sc *siteCollector, old *site, now time.Time) {
 	}
 }
 
-// isTakenUp reports whether the operator has given one of a site's records its group, and any probes their first verdicts.
+// isTakenUp reports whether the operator has given one of a site's records its group, and has made any probes' first requests.
 func (s *site) isTakenUp() bool {
-	verdicts := 0
+	made := 0
 	for _, probe := range s.probes {
-		if probe.Verdict != object.Unknown {
-			verdicts++
+		if probe.Verdict != object.Unknown || probe.Counting {
+			made++
 		}
 	}
 	return slices.ContainsFunc(s.sources, func(record *object.Record) bool {
-		awaitsVerdicts := record.IsProbed() && verdicts < len(record.Addresses)
-		return (record.OwnerID != "" || record.Accepted) && !awaitsVerdicts
+		awaitsProbes := record.IsProbed() && made < len(record.Addresses)
+		return (record.OwnerID != "" || record.Accepted) && !awaitsProbes
 	})
 }
 
