@@ -99,7 +99,7 @@ func TestCommandLine(t *testing.T) {
 	e.Run("the last healthy group is not drained", func(e *env) {
 		sh := newShell(e)
 		assert.Contains(e.T, sh.ag(1, "drain demo-01 --all"), "demo-01 is the last healthy group of echo.k.example.com")
-		assert.Contains(e.T, sh.ag(1, "drain demo-09 --all"), `no cluster has the group "demo-09"`)
+		assert.Contains(e.T, sh.ag(1, "drain demo-2 --all"), `no cluster has the group "demo-2"`)
 		assert.Contains(e.T, sh.ag(1, "undrain demo2 --all"), `no cluster has the group "demo2"`)
 		assert.Contains(e.T, sh.ag(1, "undrain demo-02 --all -n default"), "has a host")
 		assert.Empty(e.T, drainAnnotation(e, e.One, shop), "not even the hosts that could be")

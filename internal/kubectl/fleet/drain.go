@@ -102,7 +102,7 @@ func (d Drain) Plan(f *Fleet, all, hosts Hosts) (*Plan, error) {
 // planAhead is for a group that has no host yet, so that its cluster can be set up without getting traffic.
 func (d Drain) planAhead(f *Fleet, all Hosts) (plan *Plan, err error) {
 	plan = &Plan{Drain: d, all: all, Preview: newPreview(nil, nil, nil), IsAhead: true}
-	plan.warn("no cluster has the group %q yet, so no traffic moves%s", d.Group, suggestGroup(d.Group, all))
+	plan.warn("no cluster has the group %q yet, so no traffic moves", d.Group)
 	plan.object, err = d.object(f, all, nil)
 	return plan, err
 }
