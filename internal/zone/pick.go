@@ -94,7 +94,7 @@ func geoPreference(geo string, client Location) preference {
 // not depend on the type asked for, which matters because a resolver keeps it for all types.
 func (q *query) destinationPreference(b *branch) preference {
 	answered := b.reachable
-	if b.next != nil && !q.flattening {
+	if answered&q.family == 0 && b.next != nil && !q.flattening {
 		answered |= b.next.fallbackFamilies
 	}
 	switch {
