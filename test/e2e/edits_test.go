@@ -184,8 +184,21 @@ func testStuckRecord(e *env) {
 
 	traffic := e.Traffic(only(ns1), lab.ExampleHost)
 	stuck := sourceIn(e, e.One).UID
-	// Once the record is Terminating, no further edit reaches it.
-	e.Must(routeBlip(e)(e.One))
+	for _, ed := range everydayEdits(e) {
+		if !ed.remakes {
+			ed.makeIn(e, e.One)
+			traffic.Flow()
+		}
+	}
+	edit{name: "the example is applied again", apply: func(c *lab.Cluster) error { return c.ApplyExample(e.T.Context()) }}.makeIn(e, e.One)
+	e.UntilVerdict(e.One, lab.Example, true)
+	// The first of these leaves the record Terminating, so there is no successor to wait for.
+	for _, ed := range everydayEdits(e) {
+		if ed.remakes {
+			e.Must(ed.apply(e.One))
+			traffic.Flow()
+		}
+	}
 	e.Until(func() error {
 		if found := sh.ag(anyExit, "check"); !strings.Contains(found, "waits for the operator in a cluster that was not read") {
 			return errors.New(found)
