@@ -10,7 +10,6 @@ import (
 	"github.com/coredns/coredns/coremain"
 
 	"example.com/coredns-activegroups/internal/buildversion"
-	"example.com/coredns-activegroups/internal/config"
 	"example.com/coredns-activegroups/internal/querystack"
 	"example.com/coredns-activegroups/internal/tcplimit"
 )
@@ -31,7 +30,7 @@ func main() {
 	if err := dnsserver.SetDirectives(directives); err != nil {
 		log.Fatal(err)
 	}
-	config.RequireServerBlocks(directives[0])
+	requireServerBlocks(directives[0])
 	tcplimit.Install(directives[len(directives)-1])
 	querystack.Install()
 	coremain.Run()

@@ -43,7 +43,7 @@ var faults = []fault{
 	},
 	{
 		"a latch keeps nothing out",
-		"failover/decide/choose.go", "group.latched = c.keepsOut(group)", "group.latched = false",
+		"failover/decide/choose.go", `group.latched = c.keepsOut(group, u.Latching.Policy != "")`, "group.latched = false",
 	},
 	{
 		"`require most` means all",

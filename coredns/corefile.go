@@ -1,4 +1,4 @@
-package config
+package main
 
 import (
 	"bytes"
@@ -8,9 +8,9 @@ import (
 	"github.com/coredns/caddy/caddyfile"
 )
 
-// RequireServerBlocks fails each start or reload whose Corefile yields none. CoreDNS would put its
+// requireServerBlocks fails each start or reload whose Corefile yields none. CoreDNS would put its
 // default block in their place, and answer every name with `whoami`. firstDirective is the first in the build's list.
-func RequireServerBlocks(firstDirective string) {
+func requireServerBlocks(firstDirective string) {
 	caddy.RegisterParsingCallback("dns", firstDirective, func(caddy.Context) error {
 		instances := caddy.Instances()
 		return checkServerBlocks(instances[len(instances)-1].Caddyfile())
