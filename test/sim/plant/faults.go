@@ -23,7 +23,7 @@ var faults = []fault{
 	{
 		"one replica's failure outweighs another's pass",
 		"failover/health/reading.go", "if other.Opinion > one.Opinion {",
-		"if one.Opinion == api.NoOpinion || (other.Opinion != api.NoOpinion && other.Opinion < one.Opinion) {",
+		"if one.Opinion == object.NoOpinion || (other.Opinion != object.NoOpinion && other.Opinion < one.Opinion) {",
 	},
 	{
 		"a 403 counts as a failure",
