@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"example.com/coredns-activegroups/internal/wording"
 )
 
 const maxGroupLength = 63
@@ -42,9 +40,13 @@ func SplitGroups(list string) []string {
 }
 
 // AsTyped returns groups' names without quotes, which none can hold, and with plain hyphens and spaces.
-func AsTyped(text string) string { return withoutQuotes.Replace(wording.Plain(text)) }
+func AsTyped(text string) string { return plainCharacters.Replace(text) }
 
-var withoutQuotes = strings.NewReplacer(`"`, "", "'", "")
+// plainCharacters undoes what an editor or a web page does to a name.
+var plainCharacters = strings.NewReplacer(
+	`"`, "", "'", "", "“", "", "”", "", "„", "", "«", "", "»", "", "‘", "", "’", "", "‚", "",
+	"‐", "-", "‑", "-", "–", "-", "—", "-", "−", "-", "\u00a0", " ", "\u200b", "", "\ufeff", "",
+)
 
 // ParseGroups reads GROUP[,GROUP...], as a person has typed it, into a sorted set.
 func ParseGroups(list string) ([]string, error) {

@@ -15,13 +15,18 @@ func (c *Cluster) StartOperator(ctx context.Context) error {
 			return err
 		}
 	}
+	return c.Operator.startController(ctx)
+}
+
+// startController starts one of Kuadrant's, and waits until it is reconciling.
+func (p *Process) startController(ctx context.Context) error {
 	const started = "Starting workers"
-	before := strings.Count(c.Operator.Log(), started)
-	if err := c.Operator.Start(); err != nil {
+	before := strings.Count(p.Log(), started)
+	if err := p.Start(); err != nil {
 		return err
 	}
-	return c.Operator.Await(ctx, func() error {
-		if strings.Count(c.Operator.Log(), started) == before {
+	return p.Await(ctx, func() error {
+		if strings.Count(p.Log(), started) == before {
 			return errors.New("its controllers have not started")
 		}
 		return nil

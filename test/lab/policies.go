@@ -38,15 +38,7 @@ func (c *Cluster) startPolicyController(ctx context.Context) error {
 	}
 	controller := c.lab.NewProcess(c.Name+"-policy-controller", c.lab.tools.policyController, "--metrics-bind-address=0", "--health-probe-bind-address=0")
 	controller.Env = append(thrifty(), "KUBECONFIG="+c.Kubeconfig, "OPERATOR_NAMESPACE=kuadrant-system", "WITH_EXTENSIONS=false")
-	if err := controller.Start(); err != nil {
-		return err
-	}
-	return controller.Await(ctx, func() error {
-		if !strings.Contains(controller.Log(), "Starting workers") {
-			return errors.New("its controller has not started")
-		}
-		return nil
-	})
+	return controller.startController(ctx)
 }
 
 // ApplyExample applies the shipped example's Gateway, HTTPRoute and DNSPolicy, with the lab's port in its health check. It needs Options.Policies.

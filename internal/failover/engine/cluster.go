@@ -57,10 +57,7 @@ func (s *State) addCluster(peer Peer) *watchedCluster {
 }
 
 func (s *State) removeCluster(c *watchedCluster) {
-	s.out.Watch = slices.DeleteFunc(s.out.Watch, func(peer Peer) bool { return peer.Name == c.name })
-	if !c.isNew {
-		s.out.Unwatch = append(s.out.Unwatch, c.name)
-	}
+	s.out.Unwatch = append(s.out.Unwatch, c.name)
 	delete(s.clusters, c.name)
 	s.model.RemoveCluster(c.name)
 }

@@ -20,7 +20,7 @@ func (f eventFunc) applyTo(s *State, now time.Time) { f(s, now) }
 // inCluster is an event of one of a cluster's watches.
 func inCluster(name string, apply func(s *State, c *watchedCluster, now time.Time)) Event {
 	return eventFunc(func(s *State, now time.Time) {
-		// A Secret earlier in the step may have removed the cluster, or have replaced it with one that has no watch yet.
+		// The cluster may have been removed, or a Secret earlier in the step may have added it again, with no watch yet.
 		if c := s.clusters[name]; c != nil && !c.isNew {
 			apply(s, c, now)
 		}

@@ -34,8 +34,8 @@ func (s *Survey) conditionsOfDrain(drain *object.Drain) []finding {
 		text := "group " + drain.Group + " has no host that it covers"
 		found = append(found, finding{text: text, condition: v1alpha1.ConditionMatchesNothing, reason: "NoSuchHost"})
 	}
+	name, _ := s.groups.roster.Meant(drain.Group)
 	stillServed := slices.DeleteFunc(drained, func(host *result.Host) bool {
-		name, _ := s.groups.roster.Meant(drain.Group)
 		group, _ := s.decisionOn(host).Group(name)
 		return !group.DrainIgnored
 	})

@@ -7,14 +7,6 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-var plainCharacters = strings.NewReplacer(
-	"“", `"`, "”", `"`, "„", `"`, "«", `"`, "»", `"`, "‘", `"`, "’", `"`, "‚", `"`,
-	"‐", "-", "‑", "-", "–", "-", "—", "-", "−", "-", "\u00a0", " ", "\u200b", "", "\ufeff", "",
-)
-
-// Plain puts back the quotes, hyphens and spaces that an editor or a web page has replaced. All quotes become double ones.
-func Plain(text string) string { return plainCharacters.Replace(text) }
-
 // wordOrNumber matches a run of letters, or a number without its leading zeros.
 var wordOrNumber = regexp.MustCompile(`\pL+|[1-9][0-9]*`)
 
