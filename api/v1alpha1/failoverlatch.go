@@ -61,6 +61,11 @@ type FailoverLatchSpec struct {
 	// +optional
 	Forced bool `json:"forced,omitempty"`
 
+	// Unconfirmed marks a promotion that could not be written to every voter. The name servers
+	// that have it answer without a majority, until a majority has replaced it.
+	// +optional
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+
 	// Addresses are those of the serving groups. They are answered if no cluster has a record of those groups.
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:items:MaxLength=255

@@ -58,6 +58,13 @@ type FailoverPolicySpec struct {
 	// +optional
 	Failback Failback `json:"failback,omitempty"`
 
+	// Failover says what it takes for traffic to move to a later tier. Automatic: a name server finds that the
+	// serving tier has failed. Quorum: the serving cluster reports that itself, or a majority of the clusters that
+	// run a name server finds it. Manual: a person promotes or drains a group.
+	// The default is Quorum with manual failback, and otherwise Automatic.
+	// +optional
+	Failover Failover `json:"failover,omitempty"`
+
 	// Within is the longest that a client may keep getting a failed address, from 5s to 24h.
 	// The pace of the checks and the TTLs follow from it.
 	// +kubebuilder:validation:MaxLength=32
@@ -130,6 +137,18 @@ type Failback string
 const (
 	FailbackAutomatic Failback = "Automatic"
 	FailbackManual    Failback = "Manual"
+)
+
+// Failover says what it takes for traffic to move to a later tier.
+//
+// +kubebuilder:validation:Enum=Automatic;Quorum;Manual
+type Failover string
+
+// The values of Failover.
+const (
+	FailoverAutomatic Failover = "Automatic"
+	FailoverQuorum    Failover = "Quorum"
+	FailoverManual    Failover = "Manual"
 )
 
 // FailoverPolicyStatus is what a cluster's name servers make of a FailoverPolicy.

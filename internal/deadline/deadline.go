@@ -16,3 +16,11 @@ func Earliest(deadlines ...time.Time) time.Time {
 	}
 	return earliest
 }
+
+// Latest returns the later of two times. One that is not set is earlier than any other.
+func Latest(one, other time.Time) time.Time {
+	if other.After(one) {
+		return other
+	}
+	return one
+}

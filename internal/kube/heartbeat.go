@@ -71,9 +71,9 @@ func (h *heartbeat) report(sign *Health, since time.Time, err error) {
 	case err == nil:
 		*sign = Health{}
 	case sign.Failing():
-		sign.Reason = describe(err)
+		sign.Reason = Describe(err)
 	default:
-		*sign = Health{FailingSince: since, Reason: describe(err)}
+		*sign = Health{FailingSince: since, Reason: Describe(err)}
 	}
 	if after := h.health(); after != before {
 		for deliver := range h.followers {

@@ -121,8 +121,11 @@ func (w *watcher[T]) awaitTurn(ctx context.Context) bool {
 
 func isGone(err error) bool { return HasCode(err, http.StatusGone) }
 
-// describe returns an error's text without our own port, which would make each failure look new.
-func describe(err error) string {
+// Describe returns an error's text without our own port, which would make each failure look new.
+func Describe(err error) string {
+	if err == nil {
+		return ""
+	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Source != nil {
 		return op.Err.Error()
 	}

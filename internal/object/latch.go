@@ -59,6 +59,8 @@ type LatchSpec struct {
 	Out []string `json:"out,omitempty"`
 	// Forced keeps all other groups out, until one that was promoted while unhealthy has become healthy.
 	Forced bool `json:"forced,omitempty"`
+	// Unconfirmed marks a promotion that some voter may not know of. It is answered without a majority.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Addresses are those of Serving. They are answered if no cluster has a record of those groups any more.
 	Addresses []string `json:"addresses,omitempty"`
 
@@ -115,6 +117,15 @@ func (l *LatchSpec) NextCounter() int64 {
 	return l.Counter + 1
 }
 
+// promotionStep is far more latches than name servers make between two promotions.
+const promotionStep = 1_000_000
+
+// PromotionCounter returns the counter of a promotion that replaces this latch, and with it all those that
+// name servers may have made from it where the promoter could not look. l may be nil.
+func (l *LatchSpec) PromotionCounter() int64 {
+	return (l.NextCounter()/promotionStep + 1) * promotionStep
+}
+
 // maxPolicyKeyBytes is the longest NAMESPACE/NAME.
 const maxPolicyKeyBytes = 63 + 1 + 253
 
@@ -168,15 +179,16 @@ func readLatchSpec(written v1alpha1.FailoverLatchSpec) (LatchSpec, error) {
 	serving, servingErr := readGroups(written.Serving, v1alpha1.MaxTierGroups)
 	out, outErr := readGroups(written.Out, v1alpha1.MaxLatchedGroups)
 	latch := LatchSpec{
-		Counter:   written.Counter,
-		Serving:   serving,
-		Tier:      written.Tier,
-		Out:       out,
-		Forced:    written.Forced,
-		Addresses: usableAddresses(written.Addresses),
-		Policy:    written.Policy,
-		Why:       oneShortLine(written.Why),
-		By:        oneShortLine(written.By),
+		Counter:     written.Counter,
+		Serving:     serving,
+		Tier:        written.Tier,
+		Out:         out,
+		Forced:      written.Forced,
+		Unconfirmed: written.Unconfirmed,
+		Addresses:   usableAddresses(written.Addresses),
+		Policy:      written.Policy,
+		Why:         oneShortLine(written.Why),
+		By:          oneShortLine(written.By),
 	}
 	return latch, cmp.Or(
 		inField("spec.serving", servingErr),
@@ -215,17 +227,18 @@ func LatchObject(namespace, scope string, latch *LatchSpec) *v1alpha1.FailoverLa
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: v1alpha1.FailoverLatchKind},
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: LatchName(scope)},
 		Spec: v1alpha1.FailoverLatchSpec{
-			Version:   v1alpha1.LatchVersion,
-			Scope:     dnsutil.Display(scope),
-			Counter:   latch.Counter,
-			Serving:   latch.Serving,
-			Tier:      latch.Tier,
-			Out:       latch.Out,
-			Forced:    latch.Forced,
-			Addresses: latch.Addresses,
-			Policy:    latch.Policy,
-			Why:       fmt.Sprintf("%.*s", v1alpha1.MaxNoteLength, latch.Why),
-			By:        fmt.Sprintf("%.*s", v1alpha1.MaxNoteLength, latch.By),
+			Version:     v1alpha1.LatchVersion,
+			Scope:       dnsutil.Display(scope),
+			Counter:     latch.Counter,
+			Serving:     latch.Serving,
+			Tier:        latch.Tier,
+			Out:         latch.Out,
+			Forced:      latch.Forced,
+			Unconfirmed: latch.Unconfirmed,
+			Addresses:   latch.Addresses,
+			Policy:      latch.Policy,
+			Why:         fmt.Sprintf("%.*s", v1alpha1.MaxNoteLength, latch.Why),
+			By:          fmt.Sprintf("%.*s", v1alpha1.MaxNoteLength, latch.By),
 		},
 	}
 }

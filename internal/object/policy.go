@@ -54,6 +54,24 @@ type PolicySpec v1alpha1.FailoverPolicySpec
 // IsManual reports whether the policy has `failback: Manual`.
 func (s *PolicySpec) IsManual() bool { return s.Failback == v1alpha1.FailbackManual }
 
+// FailoverInForce returns `failover`, or its default.
+func (s *PolicySpec) FailoverInForce() v1alpha1.Failover {
+	if s.IsManual() {
+		return cmp.Or(s.Failover, v1alpha1.FailoverQuorum)
+	}
+	return cmp.Or(s.Failover, v1alpha1.FailoverAutomatic)
+}
+
+// IsVotedOn reports whether it takes a majority of the voters to make a latch.
+func (s *PolicySpec) IsVotedOn() bool {
+	return s.IsManual() && s.FailoverInForce() != v1alpha1.FailoverAutomatic
+}
+
+// NeedsVoters reports whether the policy's rules depend on who the voters are.
+func (s *PolicySpec) NeedsVoters() bool {
+	return s.IsVotedOn() || s.FailoverInForce() == v1alpha1.FailoverQuorum
+}
+
 // SetsPace reports whether the policy bears on how often its hosts are checked.
 func (s *PolicySpec) SetsPace() bool { return s.Within != "" || s.Fall != "" }
 
@@ -111,6 +129,9 @@ func (s *PolicySpec) admit() error {
 	if s.Failback == v1alpha1.FailbackAutomatic {
 		s.Failback = ""
 	}
+	if s.Failover == (&PolicySpec{Failback: s.Failback}).FailoverInForce() {
+		s.Failover = ""
+	}
 	var hostsErr, priorityErr, lastResortErr error
 	s.Hosts, hostsErr = readHosts(s.Hosts)
 	s.Priority, priorityErr = readPriority(s.Priority)
@@ -119,6 +140,7 @@ func (s *PolicySpec) admit() error {
 		inField("spec.hosts", hostsErr),
 		inField("spec.priority", priorityErr),
 		inField("spec.failback", checkWord(s.Failback, v1alpha1.FailbackAutomatic, v1alpha1.FailbackManual)),
+		inField("spec.failover", checkWord(s.Failover, v1alpha1.FailoverAutomatic, v1alpha1.FailoverQuorum, v1alpha1.FailoverManual)),
 		inField("spec.within", admitDuration(&s.Within, ShortestWithin, LongestWithin)),
 		inField("spec.require", checkWord(s.Require, RequireAll, RequireMost, RequireAny)),
 		inField("spec.fall", admitDuration(&s.Fall, 0, longestDelay)),

@@ -60,11 +60,11 @@ func (l *linker) makeNodes() []node {
 		}
 	}
 	lazyTXTs, others := splitLazyTXTs(own)
-	l.hostSet = &hostSet{lazyTXTs: lazyTXTs, names: make([]string, len(others))}
+	l.hostSet = &hostSet{lazyTXTs: lazyTXTs, names: make([]string, len(others)), fencedScopes: fencedScopesOf(l.hosts)}
 	nodes := make([]node, len(others)+1)
 	l.hostSet.nodes = nodes[:len(others)]
 	for i, name := range others {
-		nodes[i].hostSet = l.hostSet
+		nodes[i].hostSet, nodes[i].isFenced = l.hostSet, len(l.hostSet.fencedScopes) > 0
 		name.node = &nodes[i]
 		l.hostSet.names[i] = name.name
 	}

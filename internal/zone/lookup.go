@@ -36,6 +36,8 @@ type Result struct {
 	atDenied *node
 	// UsedLocation is set if the answer may differ for a client elsewhere.
 	UsedLocation bool
+	// IsFenced is set, with SERVFAIL, if the answer would have said where a host is that the fence stops.
+	IsFenced bool
 }
 
 // DeniedIsEmpty reports whether the denied name has no records of any type. It may still have names below it.
@@ -96,6 +98,9 @@ func (z *Zone) Lookup(name string, qtype uint16, locator Locator) Result {
 			return q.Result
 		}
 		alias := q.answer(name, n)
+		if q.IsFenced {
+			return Result{Rcode: dns.RcodeServerFailure, IsFenced: true}
+		}
 		if alias == nil {
 			q.flattenApex()
 			return q.Result
@@ -119,6 +124,7 @@ func (q *query) answer(name string, n *node) (alias *branch) {
 	}
 	if host := q.fallbackHost(name, n); host != nil {
 		// A resolver would keep a CNAME for the name's IPv4 clients too, and send them away from its own addresses.
+		q.IsFenced = z.stops(host)
 		q.mustNotLeave = q.family == ipv6 && n.hasAddress()
 		return q.flatten(name, host)
 	}
@@ -137,6 +143,7 @@ func (q *query) answer(name string, n *node) (alias *branch) {
 
 	isApex := name == z.config.Origin
 	aliases := n.ofType(dns.TypeCNAME)
+	q.IsFenced = z.stops(n) && (q.family != 0 || (!isApex && (len(aliases) > 0 || q.qtype == dns.TypeANY)))
 	if len(aliases) > 0 && !isApex {
 		alias = q.pick(aliases)
 		q.add(name, alias.records)
@@ -345,7 +352,7 @@ func (q *query) addAddressesOf(records []dns.RR) {
 			name = rr.Target
 		}
 		n := q.zone.names.Get(name)
-		if n == nil || slices.Contains(done, n) {
+		if n == nil || slices.Contains(done, n) || q.zone.stops(n) {
 			continue
 		}
 		done = append(done, n)

@@ -38,6 +38,8 @@ type node struct {
 	fallbackFamilies families
 	// isLazyTXT marks the node that all of a host set's lazy TXT names share.
 	isLazyTXT bool
+	// isFenced is set if its host set has fenced scopes. It spares other queries a read of that.
+	isFenced bool
 	// fallback is the host whose addresses are answered for fallbackFamilies.
 	fallback *node
 	hostSet  *hostSet

@@ -45,6 +45,7 @@ type Zone struct {
 	delegations atomic.Int64
 	// denialTTL caps the time for which a denial may be cached, unless it is 0.
 	denialTTL atomic.Uint32
+	fence     atomic.Pointer[Fence]
 
 	mu      sync.Mutex
 	hosts   map[string]*host
@@ -53,6 +54,7 @@ type Zone struct {
 	claims  claims
 	// lastResortsInZone has the hosts whose last resort in force is a name in this zone.
 	lastResortsInZone map[*host]struct{}
+	fencedHosts       map[*host]struct{}
 	// commonNames has the names that are built apart from the hosts that define them.
 	commonNames map[string]*commonName
 	// namesBelow counts, for each name, the names with data under it.
@@ -85,6 +87,8 @@ type hostSet struct {
 	lazyTXTs []lazyTXT
 	problems []Problem
 	withheld int
+	// fencedScopes has those of the hosts that may be answered only while the fence allows.
+	fencedScopes []string
 }
 
 func (s *hostSet) allNames() []string {
@@ -112,6 +116,7 @@ func New(config Config, serial *Serial, report func(Problem)) *Zone {
 		dnames:      map[string]struct{}{},
 
 		lastResortsInZone: map[*host]struct{}{},
+		fencedHosts:       map[*host]struct{}{},
 	}
 	z.apex.Store(emptyNode)
 	z.names.Set(config.Origin, emptyNode)
@@ -202,6 +207,7 @@ func (z *Zone) Steer(decision *steering.Host) {
 		h := z.markChanged(name)
 		h.steering = decision
 		z.trackLastResort(h)
+		z.trackFence(h)
 	}
 }
 

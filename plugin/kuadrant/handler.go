@@ -43,6 +43,9 @@ func (h *handler) ServeDNS(ctx context.Context, w dns.ResponseWriter, r *dns.Msg
 	}
 
 	result := s.Zone.Lookup(name, qtype, geoLocator{ctx, h.geoip, w})
+	if result.IsFenced {
+		return dns.RcodeServerFailure, nil
+	}
 	if h.fallsThrough(s.Zone.Origin(), &result) {
 		if len(result.Answer) == 0 {
 			return h.fallThrough(ctx, w, r, &result)

@@ -38,6 +38,10 @@ func (t requestTransferer) Transfer(origin string, serial uint32) (<-chan []dns.
 	if !s.Ready() {
 		return nil, fmt.Errorf("zone %s has not synced yet", origin)
 	}
+	// A secondary takes the copy with the highest serial, which would be this server's, and may keep it for days.
+	if s.Zone.IsStopped() {
+		return nil, fmt.Errorf("zone %s has hosts that need a quorum, and this server has none", origin)
+	}
 
 	soa := s.Zone.SOA()
 	// An IXFR from a secondary that is up to date gets the SOA alone (RFC 1995, 2).

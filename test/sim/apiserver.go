@@ -66,7 +66,9 @@ func (w *world) write(c *cluster, changes objects) {
 // writeEverywhere is GitOps: each cluster gets the changes as soon as its API works.
 func (w *world) writeEverywhere(changes objects) {
 	for _, c := range w.clusters {
-		w.writeWhenPossible(c, changes)
+		if !c.isWitness {
+			w.writeWhenPossible(c, changes)
+		}
 	}
 }
 
@@ -171,7 +173,7 @@ func (l *link) planConnect() {
 
 func (l *link) planFailure() {
 	wait := silenceNoticedAfter
-	if !l.isCut("api", l.to) && (l.how(API, l.to, "") == "refuses" || l.how(Cluster, l.to, "") == "refuses") {
+	if l.isRefusedBy(l.to) {
 		wait = l.apiDelay(l.to)
 	}
 	l.unlessOvertaken(wait, func() {

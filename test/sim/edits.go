@@ -35,7 +35,7 @@ func (w *world) deleteRecords(event *Event) {
 	for _, c := range w.clusters {
 		for _, h := range w.hosts {
 			isNamed := (event.Target == c.name || event.Target == all) && (event.Part == "" || event.Part == h.label)
-			if isNamed && c.sources[h.index].phase == whole && w.apiWorks(c) {
+			if isNamed && !c.isWitness && c.sources[h.index].phase == whole && w.apiWorks(c) {
 				c.sources[h.index].phase = terminating
 				w.writeRecords(c, h)
 				w.after(w.between(0, time.Second), func() { w.deleteProbes(c, h) })
@@ -76,7 +76,7 @@ func (w *world) replaceRecord(c *cluster, h *host) {
 		w.writeRecords(c, h)
 	}
 	allLetGo := func() bool {
-		return !slices.ContainsFunc(w.clusters, func(primary *cluster) bool { return !w.operatorWorks(primary) })
+		return !slices.ContainsFunc(w.clusters, func(primary *cluster) bool { return !primary.isWitness && !w.operatorWorks(primary) })
 	}
 	takeUp := func() {
 		enter(whole)
@@ -110,6 +110,13 @@ func (s *Script) has(kind Kind) bool {
 	return slices.ContainsFunc(s.Events, func(event Event) bool { return event.Kind == kind })
 }
 
+// lacksSecretOf reports whether the server's cluster has no Secret for another.
+func (r *replica) lacksSecretOf(c *cluster) bool {
+	return slices.ContainsFunc(r.faults, func(f *Event) bool {
+		return f.Kind == Secret && f.Target == c.name && (len(f.Words) == 0 || slices.Contains(f.Words, r.cluster.name))
+	})
+}
+
 // followSecrets tells a server which of its peers have a Secret now.
 func (p *program) followSecrets() {
 	if !p.script.has(Secret) {
@@ -117,7 +124,7 @@ func (p *program) followSecrets() {
 	}
 	update := kube.Update[*object.Secret]{Health: kube.Health{Synced: true}}
 	for _, c := range p.clusters {
-		exists := p.fault(Secret, c, "") == nil
+		exists := !p.lacksSecretOf(c)
 		if exists == p.hasSecret[c.name] {
 			continue
 		}

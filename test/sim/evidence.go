@@ -107,7 +107,7 @@ func (f *referee) noteFalseEvidence() {
 	isInTheWay := func(fault *Event) bool { return fault.Kind == Cut || fault.Kind == Hairpin }
 	if !slices.ContainsFunc(f.faults, isInTheWay) {
 		for _, h := range f.hosts {
-			isAstray := func(r *replica) bool { return f.answerOf(r, h) != f.whenAllIsWell(h) }
+			isAstray := func(r *replica) bool { return !r.cluster.isWitness && f.answerOf(r, h) != f.whenAllIsWell(h) }
 			f.misled[h.index] = f.misled[h.index] && (f.quietFor() < f.objective || slices.ContainsFunc(f.replicas, isAstray))
 		}
 		return

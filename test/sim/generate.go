@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"example.com/coredns-activegroups/api/v1alpha1"
 )
 
 // generator draws one history.
@@ -40,6 +42,9 @@ func Generate(seed uint64) Script {
 		}
 		g.script.Events = append(g.script.Events, event)
 		at += g.drawTime(pick(g, 0, g.objective/4, g.objective, 2*g.objective))
+	}
+	if g.script.policySpec().IsVotedOn() {
+		g.drawPartitions()
 	}
 	return g.script
 }
@@ -78,6 +83,7 @@ func (g *generator) drawSettings() {
 		}
 		s.Corefile = append(s.Corefile, "priority "+strings.Join(tiers, " "))
 		s.Manual = g.oneIn(2)
+		g.drawQuorum()
 	}
 	s.Together = len(s.Hosts) > 1 && g.oneIn(3)
 	if g.oneIn(4) {
@@ -85,6 +91,39 @@ func (g *generator) drawSettings() {
 	}
 	if g.objective > 5*time.Second && g.oneIn(10) {
 		s.Corefile = append(s.Corefile, "fall 3s")
+	}
+}
+
+func (g *generator) drawQuorum() {
+	s := &g.script
+	if !s.Manual {
+		s.Failover = pick(g, "", "", "", "", "", "", v1alpha1.FailoverQuorum, v1alpha1.FailoverManual)
+		return
+	}
+	s.Failover = pick(g, "", "", "", "", "", v1alpha1.FailoverAutomatic, v1alpha1.FailoverAutomatic, v1alpha1.FailoverManual)
+	if len(s.Replicas) == 2 && !g.oneIn(3) {
+		s.Replicas = append(s.Replicas, 1)
+		s.Addresses = append(append(s.Addresses, 1, 1)[:2], 0)
+	}
+}
+
+// drawPartitions adds the faults that a quorum is for.
+func (g *generator) drawPartitions() {
+	s := &g.script
+	for range g.IntN(3) {
+		event := Event{Kind: Cut, At: 15*time.Second + g.drawTime(3*g.objective), For: time.Second + g.drawTime(3*g.objective), Target: g.cluster()}
+		switch g.IntN(6) {
+		case 0:
+			event.Kind, event.Target = Freeze, g.servers()
+		case 1:
+			event.Words = []string{"both", all}
+		case 2:
+			event.Target, event.Words = all, []string{"both", event.Target}
+		default:
+			event.Words = []string{"both", all}
+			s.Events = append(s.Events, Event{Kind: Cut, At: event.At, For: event.For, Target: all, Words: []string{"both", event.Target}})
+		}
+		s.Events = append(s.Events, event)
 	}
 }
 
@@ -140,6 +179,9 @@ func (g *generator) drawEvent() Event {
 			return g.drawEvent()
 		}
 	}
+	if (kind == Promote || kind == Drain) && g.script.isWitness(event.Target) {
+		return g.drawEvent()
+	}
 	return event
 }
 
@@ -188,7 +230,8 @@ func simplifications(script Script) []Script {
 		add(replicas > 1, func(s *Script) { s.Replicas[i]-- })
 	}
 	add(len(script.Hosts) > 1, func(s *Script) { s.Hosts, s.Together = s.Hosts[:1], false })
-	add(len(script.Addresses) > 0, func(s *Script) { s.Addresses = nil })
+	add(len(script.Addresses) > 0 && !slices.Contains(script.Addresses, 0), func(s *Script) { s.Addresses = nil })
+	add(script.Failover != "", func(s *Script) { s.Failover = "" })
 	add(script.Manual, func(s *Script) { s.Manual = false })
 	for i := range script.Corefile {
 		add(true, func(s *Script) { s.Corefile = slices.Delete(s.Corefile, i, i+1) })

@@ -21,7 +21,10 @@ import (
 type program struct {
 	*replica
 	running bool
-	state   *engine.State
+	// isFrozen is set while the process gets no CPU, and backlog has what it does next.
+	isFrozen bool
+	backlog  []func()
+	state    *engine.State
 	// told is the health that each cluster's watches last reported.
 	told map[string]kube.Health
 	// hasSecret is what the server was last told of its peers' Secrets.
@@ -52,6 +55,25 @@ func startProgram(r *replica, config policy.Config, stored engine.Stored) *progr
 }
 
 func (p *program) stop() { p.running = false }
+
+// setFrozen stops the process, or lets it go on. The first thing that it then does is to answer a query.
+func (p *program) setFrozen(isFrozen bool) {
+	if isFrozen == p.isFrozen {
+		return
+	}
+	if p.isFrozen = isFrozen; isFrozen {
+		p.referee.noteStop(p.replica)
+		return
+	}
+	if p.isReady() {
+		p.answerAll()
+	}
+	backlog := p.backlog
+	p.backlog = nil
+	for _, task := range backlog {
+		task()
+	}
+}
 
 // take passes on what a cluster's watches bring.
 func (p *program) take(cluster string, changes objects, health kube.Health) {
@@ -84,6 +106,10 @@ func (p *program) step(events ...engine.Event) {
 	if !p.running {
 		return
 	}
+	if p.isFrozen {
+		p.backlog = append(p.backlog, func() { p.step(events...) })
+		return
+	}
 	out := p.state.Step(events, p.time())
 	// The orders of different requests come in no fixed order, and a history has to be the same each time.
 	slices.SortStableFunc(out.Checks, func(a, b model.CheckOrder) int {
@@ -96,6 +122,12 @@ func (p *program) step(events ...engine.Event) {
 		if peer.Credentials.Secret != "" {
 			p.watchAnew(peer.Name)
 		}
+	}
+	for _, name := range out.Poll {
+		p.poll(name)
+	}
+	if out.Ballot != nil {
+		p.writeBallot(out.Ballot)
 	}
 	if out.Result != nil && out.Result.Ready {
 		p.takeResult(out.Result, out.Changes)
@@ -120,12 +152,17 @@ func (p *program) planOnce(planned *time.Duration, when time.Time, task func()) 
 		return
 	}
 	*planned = at
-	p.at(at, func() {
-		if *planned == at && p.running {
+	var run func()
+	run = func() {
+		switch {
+		case p.isFrozen:
+			p.backlog = append(p.backlog, run)
+		case *planned == at && p.running:
 			*planned = 0
 			task()
 		}
-	})
+	}
+	p.at(at, run)
 }
 
 func (p *program) planWrite() {

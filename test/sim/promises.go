@@ -54,7 +54,7 @@ func (f *referee) isRefuge(r *replica, t *target) bool {
 
 // checkInTime is promise 1: once the objective has passed, no cache has a broken address while there is a working one.
 func (f *referee) checkInTime(r *replica, h *host) {
-	if f.quietFor() < f.objective || !f.checksAllTheTime() {
+	if f.quietFor() < f.objective || !f.checksAllTheTime() || f.seats[r.index].stopped[h.index] {
 		return
 	}
 	for _, broken := range h.targets {
@@ -63,7 +63,7 @@ func (f *referee) checkInTime(r *replica, h *host) {
 			continue
 		}
 		for _, refuge := range h.targets {
-			if f.isRefuge(r, refuge) && r.canTellBroken(broken, refuge) {
+			if f.isRefuge(r, refuge) && r.canTellBroken(broken, refuge) && f.policyDemandsMove(r, broken, refuge) {
 				f.fail(InTime, "%s still sends clients of %s to %s after %s, though %s works", r.name, h.label, broken, f.quietFor(), refuge)
 			}
 		}
@@ -95,7 +95,7 @@ func (f *referee) causesToLeave(t *target) int {
 		moves := f.movesAllowedBy(event, t)
 		switch {
 		case event.At > f.now:
-		case slices.Contains([]Kind{Leases, API, Stall, Cut}, event.Kind):
+		case slices.Contains([]Kind{Leases, API, Stall, Cut, Freeze}, event.Kind):
 			partings++
 		case event.Kind == Record || event.Kind == Secret:
 			isOwn := event.Target == all || event.Target == t.cluster.name
@@ -171,7 +171,7 @@ func (f *referee) toleratesOneAddress(c *cluster) bool {
 func (f *referee) isSharedEvenly() bool {
 	faults := 0
 	for _, event := range f.script.Events {
-		if event.Kind != Expect {
+		if !event.isExpectation() {
 			faults++
 		}
 	}
@@ -182,7 +182,7 @@ func (f *referee) isSharedEvenly() bool {
 func (f *referee) checkBestAddress(r *replica, h *host) {
 	isPlain := func(fault *Event) bool { return fault.Kind == App || fault.Kind == Gateway || fault.Kind == Operator }
 	hasOtherFaults := slices.ContainsFunc(f.faults, func(fault *Event) bool { return !isPlain(fault) })
-	if f.quietFor() < 2*f.objective+20*time.Second || hasOtherFaults || f.script.Manual || f.script.Together || !f.checksAllTheTime() {
+	if f.quietFor() < 2*f.objective+20*time.Second || hasOtherFaults || f.script.Manual || f.script.Failover != "" || f.script.Together || !f.checksAllTheTime() {
 		return
 	}
 	best := unreachable
@@ -214,7 +214,8 @@ func (f *referee) checkOneAnswer(h *host) {
 func (f *referee) disagreeing(h *host) (one, other *replica) {
 	for i, one := range f.replicas {
 		for _, other := range f.replicas[:i] {
-			if one.isReady() && other.isReady() && f.answerOf(one, h) != f.answerOf(other, h) && haveSameEvidence(one, other) {
+			ours, theirs := f.answerOf(one, h), f.answerOf(other, h)
+			if one.isReady() && other.isReady() && ours != theirs && ours != 0 && theirs != 0 && haveSameEvidence(one, other) {
 				return one, other
 			}
 		}
@@ -263,7 +264,7 @@ func (f *referee) checkLatches(h *host) {
 		}
 	}
 	switch {
-	case !f.isSightPerfect():
+	case !f.isSightPerfect() || bestTier == len(f.clusters):
 	case bestTier < f.movedOnTo[h.index]:
 		f.fail(LatchedOut, "the traffic of %s has gone back to tier %d with no promotion", h.label, bestTier)
 	case allWork && f.quietFor() > f.objective:
@@ -280,6 +281,6 @@ func (r *replica) knowsOneOf(h *host, groups []string) bool {
 // isSightPerfect reports whether every latch of the history can be stored and read, and nobody lifts one.
 func (f *referee) isSightPerfect() bool {
 	return !slices.ContainsFunc(f.script.Events, func(event Event) bool {
-		return slices.Contains([]Kind{Cut, API, Stall, Cluster, Promote}, event.Kind)
+		return slices.Contains([]Kind{Cut, API, Stall, Cluster, Promote, Freeze, Restore}, event.Kind)
 	})
 }

@@ -29,6 +29,7 @@ const (
 	BestAddress  Promise = "always an address, and the best"
 	OneAnswer    Promise = "one answer"
 	LatchedOut   Promise = "a latched-out group is never answered"
+	OnePrimary   Promise = "one primary"
 	Expected     Promise = "expected"
 )
 
@@ -72,6 +73,7 @@ type referee struct {
 	disagreeSince []time.Duration
 	// movedOnTo is by host: see checkLatches.
 	movedOnTo []int
+	primaries primaries
 
 	done      bool
 	violation *Violation
@@ -82,6 +84,8 @@ type seat struct {
 	// answers is by host. They stand while the replica is down, to be compared with the first after that.
 	answers   []answer
 	answering bool
+	// stopped is by host, and set while the reply is SERVFAIL.
+	stopped []bool
 	// cachedUntil and leaves are by target.
 	cachedUntil []time.Duration
 	leaves      []int
@@ -91,9 +95,11 @@ func (f *referee) start(w *world) {
 	f.world = w
 	for range w.replicas {
 		f.seats = append(f.seats, seat{
-			answers: make([]answer, len(w.hosts)), cachedUntil: make([]time.Duration, len(w.targets)), leaves: make([]int, len(w.targets)),
+			answers: make([]answer, len(w.hosts)), stopped: make([]bool, len(w.hosts)),
+			cachedUntil: make([]time.Duration, len(w.targets)), leaves: make([]int, len(w.targets)),
 		})
 	}
+	f.primaries = newPrimaries(w)
 	f.misled = make([]bool, len(w.hosts))
 	f.disagreeSince = make([]time.Duration, len(w.hosts))
 	f.movedOnTo = make([]int, len(w.hosts))
@@ -114,6 +120,7 @@ func (f *referee) fail(promise Promise, format string, args ...any) {
 func (f *referee) noteChange() {
 	f.changedAt = f.now
 	f.noteFalseEvidence()
+	f.noteCauses()
 }
 
 func (f *referee) quietFor() time.Duration { return f.now - f.changedAt }
@@ -121,16 +128,12 @@ func (f *referee) quietFor() time.Duration { return f.now - f.changedAt }
 func (f *referee) noteAnswer(r *replica, h *host, given answer) {
 	s := &f.seats[r.index]
 	old := s.answers[h.index]
-	if s.answering && old == given {
+	if s.answering && old == given && !s.stopped[h.index] {
 		return
 	}
-	if !s.answering {
-		s.answering = true
-		f.changedAt = f.now
-	} else {
-		f.fillCache(s, h)
-	}
-	s.answers[h.index] = given
+	f.noteReply(s, h)
+	s.answers[h.index], s.stopped[h.index] = given, false
+	f.checkTier(r, h)
 	f.tell("%s answers %s with %s for %s", r.name, h.label, f.describe(given.targets), given.ttl)
 
 	if given.targets == 0 {
@@ -142,6 +145,27 @@ func (f *referee) noteAnswer(r *replica, h *host, given answer) {
 		}
 	}
 	f.checkExpectations(false)
+}
+
+func (f *referee) noteServFail(r *replica, h *host) {
+	s := &f.seats[r.index]
+	if s.answering && s.stopped[h.index] {
+		return
+	}
+	f.noteReply(s, h)
+	s.stopped[h.index] = true
+	f.tell("%s answers %s with SERVFAIL", r.name, h.label)
+	f.checkServFail(r, h)
+	f.checkExpectations(false)
+}
+
+// noteReply ends the time of a server's last reply.
+func (f *referee) noteReply(s *seat, h *host) {
+	if s.answering {
+		f.fillCache(s, h)
+	} else {
+		s.answering, f.changedAt = true, f.now
+	}
 }
 
 func (f *referee) noteStop(r *replica) {
@@ -158,15 +182,21 @@ func (f *referee) noteStop(r *replica) {
 func (f *referee) fillCache(s *seat, h *host) {
 	given := s.answers[h.index]
 	for _, t := range h.targets {
-		if given.targets.has(t) {
+		if given.targets.has(t) && !s.stopped[h.index] {
 			s.cachedUntil[t.index] = max(s.cachedUntil[t.index], f.now+given.ttl+cacheRounding)
 		}
 	}
 }
 
 func (f *referee) answerOf(r *replica, h *host) targetSet {
+	if f.seats[r.index].stopped[h.index] {
+		return 0
+	}
 	return f.seats[r.index].answers[h.index].targets
 }
+
+// inDelegation reports whether resolvers get replies from a server.
+func (r *replica) inDelegation() bool { return r.isReady() && !r.cluster.isWitness }
 
 func (f *referee) hasClients(t *target) bool {
 	return slices.ContainsFunc(f.replicas, func(r *replica) bool { return r.isReady() && f.answerOf(r, t.host).has(t) })
@@ -186,10 +216,13 @@ func (f *referee) describe(set targetSet) string {
 func (f *referee) look() {
 	f.after(lookInterval, f.look)
 	f.noteFalseEvidence()
+	f.noteCauses()
 	f.checkExpectations(true)
 	for _, h := range f.hosts {
 		for _, r := range f.replicas {
-			if r.isReady() {
+			if r.inDelegation() {
+				f.checkTier(r, h)
+				f.checkServFail(r, h)
 				f.checkInTime(r, h)
 				f.checkBestAddress(r, h)
 			}
@@ -205,11 +238,13 @@ func (f *referee) checkExpectations(looking bool) {
 	for i := range f.script.Events {
 		event := &f.script.Events[i]
 		isDue := f.now >= event.At && (f.now <= event.At+event.For || (looking && f.now < event.At+lookInterval))
-		if event.Kind != Expect || !isDue {
+		if !event.isExpectation() || !isDue {
 			continue
 		}
 		for _, h := range f.hosts {
-			if event.Target == h.label || event.Target == all {
+			if event.Kind == ServFail {
+				f.expectServFail(h, event)
+			} else if event.Target == h.label || event.Target == all {
 				f.expect(h, event.Words)
 			}
 		}
@@ -224,8 +259,18 @@ func (f *referee) expect(h *host, places []string) {
 		}
 	}
 	for _, r := range f.replicas {
-		if got := f.answerOf(r, h); f.seats[r.index].answering && got != want && got != 0 {
+		mayStop := slices.ContainsFunc(f.script.Events, func(event Event) bool { return event.Kind == ServFail && r.isNamedBy(&event) })
+		s := &f.seats[r.index]
+		if got := f.answerOf(r, h); s.answering && got != want && (got != 0 || (s.stopped[h.index] && !mayStop)) {
 			f.fail(Expected, "%s answers %s with %s, not %s", r.name, h.label, f.describe(got), f.describe(want))
+		}
+	}
+}
+
+func (f *referee) expectServFail(h *host, event *Event) {
+	for _, r := range f.replicas {
+		if r.isNamedBy(event) && r.inDelegation() && f.answerOf(r, h) != 0 {
+			f.fail(Expected, "%s answers %s with %s, not SERVFAIL", r.name, h.label, f.describe(f.answerOf(r, h)))
 		}
 	}
 }
@@ -244,7 +289,7 @@ func (f *referee) checkEnd() {
 		for _, r := range f.replicas {
 			got, want := f.answerOf(r, h), f.whenAllIsWell(h)
 			// A latch may leave some of its tier out, and the latch of a minority may be stored late.
-			if got == want || (f.script.Manual && got != 0 && got == f.answerOf(f.replicas[0], h)) {
+			if r.cluster.isWitness || got == want || (f.script.Manual && got != 0 && got == f.answerOf(f.replicas[0], h)) {
 				continue
 			}
 			if f.quietFor() > longestReturn {

@@ -62,7 +62,9 @@ type stateFile struct {
 
 func (r *replica) time() time.Time { return epoch.Add(r.now + r.skew) }
 
-func (r *replica) isReady() bool { return r.process != nil && r.process.latest != nil }
+func (r *replica) isReady() bool {
+	return r.process != nil && r.process.latest != nil && !r.process.program.isFrozen
+}
 
 func (r *replica) lease() kube.Key {
 	return kube.Key{Namespace: object.DefaultServerNamespace, Name: fmt.Sprintf("%s-%d", r.name, r.pods)}
@@ -75,6 +77,7 @@ func (r *replica) followFaults() {
 		if r.process == nil {
 			r.startProcess()
 		}
+		r.process.program.setFrozen(slices.ContainsFunc(r.faults, func(f *Event) bool { return f.Kind == Freeze && r.isNamedBy(f) }))
 		r.process.program.followSecrets()
 		for _, l := range r.process.links {
 			l.followFaults()
@@ -94,6 +97,7 @@ func (r *replica) startProcess() {
 	r.luck = make([]int, len(r.targets))
 	p := &process{running: true, stored: r.stateFile, hasConnected: make([]bool, len(r.targets)), writesLatch: make([]bool, len(r.hosts))}
 	p.zone = zone.New(zone.Config{Origin: origin}, zone.NewSerial(), func(zone.Problem) {})
+	p.zone.SetFence(func(scope string) bool { return p.latest.Quorum.Fence.Stops(scope, r.time()) })
 	r.process = p
 
 	config := r.config
@@ -162,6 +166,10 @@ func (r *replica) takeResult(latest *result.Result, changes result.Changes) {
 	p.latest = latest
 	for _, h := range r.hosts {
 		if slices.Contains(changes.Hosts, h.name) {
+			r.build(h)
+		}
+		// The step runs whenever a fence is reached, so no SERVFAIL begins unseen.
+		if slices.Contains(changes.Hosts, h.name) || r.referee.seats[r.index].stopped[h.index] != r.isStopped(h) {
 			r.answer(h)
 		}
 		r.planLatch(h)
@@ -173,8 +181,13 @@ type nowhere struct{}
 
 func (nowhere) Locate() (zone.Location, bool) { return zone.Location{}, false }
 
-// answer builds a host's names, and shows the referee what a query gets.
-func (r *replica) answer(h *host) {
+func (r *replica) isStopped(h *host) bool {
+	decided := r.process.latest.Host(h.name)
+	return decided != nil && r.process.latest.Stops(decided, r.time())
+}
+
+// build builds a host's names.
+func (r *replica) build(h *host) {
 	p := r.process
 	for _, record := range p.links[r.cluster.index].known.records {
 		if record.Object != nil && record.Object.RootHost == h.name && record.Object.Authoritative {
@@ -183,9 +196,26 @@ func (r *replica) answer(h *host) {
 	}
 	p.zone.Steer(steering.Of(p.latest.Decisions, h.name))
 	p.zone.Commit()
+}
 
+func (r *replica) answerAll() {
+	for _, h := range r.hosts {
+		r.answer(h)
+	}
+}
+
+// answer shows the referee what a query gets. A witness gets none.
+func (r *replica) answer(h *host) {
+	if r.cluster.isWitness {
+		return
+	}
+	reply := r.process.zone.Lookup(h.name, dns.TypeA, nowhere{})
+	if reply.Rcode == dns.RcodeServerFailure {
+		r.referee.noteServFail(r, h)
+		return
+	}
 	var given answer
-	for _, rr := range p.zone.Lookup(h.name, dns.TypeA, nowhere{}).Answer {
+	for _, rr := range reply.Answer {
 		address := rr.(*dns.A).A.String()
 		given.targets = given.targets.with(h.targets[slices.IndexFunc(h.targets, func(t *target) bool { return t.address == address })])
 		given.ttl = max(given.ttl, time.Duration(rr.Header().Ttl)*time.Second)
@@ -206,7 +236,7 @@ func (r *replica) planLatch(h *host) {
 			return
 		}
 		latch := p.latest.Scope(h.name).UnstoredLatch()
-		if r.reachesAPI(r.cluster) && latch.Beats(r.cluster.store.latchOf(h)) {
+		if r.isReady() && r.reachesAPI(r.cluster) && latch.Beats(r.cluster.store.latchOf(h)) {
 			obj := &object.Latch{Key: kube.Key{Name: h.name}, Scope: h.name, Spec: *latch}
 			r.tell("%s stores a latch of %s onto %v, with %v out", r.name, h.label, latch.Serving, latch.Out)
 			r.write(r.cluster, objects{latches: one(obj.Key, obj)})

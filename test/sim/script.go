@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"example.com/coredns-activegroups/api/v1alpha1"
 )
 
 // Script is one history: a fleet, and what happens to it.
@@ -18,13 +20,14 @@ type Script struct {
 	Seed uint64
 	// Replicas has the number of name servers in each cluster. The clusters are named a, b, c and so on.
 	Replicas []int
-	// Addresses has the number of each cluster's gateway addresses. It is 1 where the list ends.
+	// Addresses has the number of each cluster's gateway addresses. It is 1 where the list ends, and 0 for a witness.
 	Addresses []int
 	Hosts     []string
 	// Corefile has more lines for the activegroups stanza.
 	Corefile []string
-	// Manual and Together are those of a FailoverPolicy for all the hosts.
+	// Manual, Together and Failover are those of a FailoverPolicy for all the hosts.
 	Manual, Together bool
+	Failover         v1alpha1.Failover
 	ProbeInterval    time.Duration
 	ProbeThreshold   int
 	Events           []Event
@@ -58,12 +61,15 @@ const (
 	Stall    Kind = "stall"
 	Operator Kind = "operator"
 	Restart  Kind = "restart"
+	Freeze   Kind = "freeze"
+	Restore  Kind = "restore"
 	Record   Kind = "record"
 	Prune    Kind = "prune"
 	Secret   Kind = "secret"
 	Drain    Kind = "drain"
 	Promote  Kind = "promote"
 	Expect   Kind = "expect"
+	ServFail Kind = "servfail"
 )
 
 const all = "all"
@@ -79,9 +85,12 @@ var firstWords = map[Kind][]string{
 	Operator: {"dead", "lags"},
 	Restart:  {"stored", "fresh"},
 	Balancer: nil, Hairpin: nil, Leases: nil, Stall: nil, Record: nil, Prune: nil, Secret: nil, Drain: nil, Promote: nil, Expect: nil,
+	Freeze: nil, Restore: nil, ServFail: nil,
 }
 
 func (e *Event) how() string { return e.Words[0] }
+
+func (e *Event) isExpectation() bool { return e.Kind == Expect || e.Kind == ServFail }
 
 func (e *Event) isActiveAt(now time.Duration) bool {
 	return now >= e.At && (e.For == 0 || now < e.At+e.For)
@@ -123,6 +132,9 @@ func (s *Script) parseLine(first string, rest []string) (err error) {
 		s.Corefile = append(s.Corefile, strings.Join(rest, " "))
 	case "policy":
 		s.Manual, s.Together = slices.Contains(rest, "manual"), slices.Contains(rest, "together")
+		if i := slices.Index(rest[:len(rest)-1], "failover"); i >= 0 {
+			s.Failover = v1alpha1.Failover(rest[i+1])
+		}
 	case "probes":
 		if s.ProbeInterval, err = time.ParseDuration(rest[0]); err == nil {
 			s.ProbeThreshold, err = strconv.Atoi(rest[len(rest)-1])
@@ -190,6 +202,11 @@ func (s *Script) checkNames() error {
 	return nil
 }
 
+func (s *Script) isWitness(cluster string) bool {
+	i := slices.Index(s.Addresses, 0)
+	return i >= 0 && clusterName(i) == cluster
+}
+
 func clusterName(index int) string { return string(rune('a' + index)) }
 
 func replicaName(cluster, index int) string { return clusterName(cluster) + strconv.Itoa(index+1) }
@@ -205,14 +222,18 @@ func (s Script) String() string {
 	for _, line := range s.Corefile {
 		lines = append(lines, "corefile "+line)
 	}
+	policy := "policy"
 	if s.Manual {
-		lines = append(lines, "policy manual")
+		policy += " manual"
 	}
-	switch {
-	case s.Together && s.Manual:
-		lines[len(lines)-1] += " together"
-	case s.Together:
-		lines = append(lines, "policy together")
+	if s.Together {
+		policy += " together"
+	}
+	if s.Failover != "" {
+		policy += " failover " + string(s.Failover)
+	}
+	if policy != "policy" {
+		lines = append(lines, policy)
 	}
 	for _, event := range s.Events {
 		lines = append(lines, event.String())

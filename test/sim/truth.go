@@ -64,6 +64,11 @@ func (r *replica) isStalled(c *cluster) bool {
 
 func (r *replica) reachesAPI(c *cluster) bool { return r.apiWorks(c) && !r.isCut("api", c) }
 
+// isRefusedBy reports whether a request to an API that does not work fails at once.
+func (r *replica) isRefusedBy(c *cluster) bool {
+	return !r.isCut("api", c) && (r.how(API, c, "") == "refuses" || r.how(Cluster, c, "") == "refuses")
+}
+
 // reply is how a request ends.
 type reply uint8
 

@@ -12,6 +12,7 @@ import (
 
 	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/config"
+	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
@@ -40,6 +41,10 @@ type world struct {
 	// faults are the script's events that are in force.
 	faults []*Event
 
+	// revision counts the writes of ballots, and turns has when a vote or a latch in one has changed.
+	revision int
+	turns    []time.Duration
+
 	referee referee
 	// trace, if set, is told of all that happens.
 	trace func(line string)
@@ -50,6 +55,10 @@ type cluster struct {
 	index    int
 	replicas []*replica
 	store    objects
+	// ballot is nil until a name server has written one.
+	ballot    *object.Ballot
+	backup    backup
+	isWitness bool
 	// unwritten has the changes that wait for the API to work.
 	unwritten []objects
 	// links are the watches on the cluster's API.
@@ -86,6 +95,10 @@ func Run(script Script, trace func(line string)) error {
 	if err != nil {
 		return err
 	}
+	return w.run()
+}
+
+func (w *world) run() error {
 	w.start()
 	for !w.referee.done {
 		w.runNextTask()
@@ -123,6 +136,7 @@ func (w *world) addCluster(index int) {
 	if index < len(w.script.Addresses) {
 		addresses = w.script.Addresses[index]
 	}
+	c.isWitness = addresses == 0
 	for _, h := range w.hosts {
 		for n := 1; n <= addresses; n++ {
 			t := &target{host: h, cluster: c, number: strconv.Itoa(n), index: len(w.targets)}
@@ -149,8 +163,11 @@ func (w *world) start() {
 	}
 	w.faults = w.faultsInForce()
 	for _, c := range w.clusters {
-		w.write(c, w.policyObjects())
-		w.startOperator(c)
+		w.at(backupTime, c.backUp)
+		if !c.isWitness {
+			w.write(c, w.policyObjects())
+			w.startOperator(c)
+		}
 	}
 	for _, r := range w.replicas {
 		r.skew = w.between(-maxSkew, maxSkew)
@@ -161,22 +178,26 @@ func (w *world) start() {
 
 var policyKey = kube.Key{Namespace: namespace, Name: "all"}
 
-func (w *world) policyObjects() objects {
-	if !w.script.Manual && !w.script.Together {
-		return objects{}
-	}
-	spec := object.PolicySpec{Hosts: object.Hosts{"*." + origin}, Together: w.script.Together}
-	if w.script.Manual {
+func (s *Script) policySpec() *object.PolicySpec {
+	spec := &object.PolicySpec{Hosts: object.Hosts{"*." + origin}, Together: s.Together, Failover: s.Failover}
+	if s.Manual {
 		spec.Failback = v1alpha1.FailbackManual
 	}
-	return objects{policies: one(policyKey, &object.Policy{Key: policyKey, Spec: spec})}
+	return spec
+}
+
+func (w *world) policyObjects() objects {
+	if !w.script.Manual && !w.script.Together && w.script.Failover == "" {
+		return objects{}
+	}
+	return objects{policies: one(policyKey, &object.Policy{Key: policyKey, Spec: *w.script.policySpec()})}
 }
 
 func (w *world) faultsInForce() []*Event {
 	var faults []*Event
 	for i := range w.script.Events {
 		event := &w.script.Events[i]
-		if event.isActiveAt(w.now) && event.Kind != Expect && event.Kind != Promote {
+		if event.isActiveAt(w.now) && !event.isExpectation() && event.Kind != Promote && event.Kind != Restore {
 			faults = append(faults, event)
 		}
 	}
@@ -215,30 +236,38 @@ func (w *world) begin(event *Event) {
 		w.prunePolicy(event)
 	case Promote:
 		w.promote(event.Target)
+	case Restore:
+		w.restore(event.Target)
 	}
 }
 
-// promote writes the latches that the command line would.
+// promote writes the latches that the command line would, for a person who reaches what the group's own cluster does.
 func (w *world) promote(group string) {
 	w.referee.noteChange()
-	var counter int64
-	for _, c := range w.clusters {
-		for _, latch := range c.store.latches {
-			counter = max(counter, latch.Object.Spec.Counter)
+	home := w.clusterNamed(group)
+	reached := slices.DeleteFunc(slices.Clone(w.clusters), func(c *cluster) bool {
+		return !w.apiWorks(c) || (len(home.replicas) > 0 && home.replicas[0].isCut("api", c))
+	})
+	var known *object.LatchSpec
+	for _, c := range reached {
+		for _, h := range w.hosts {
+			known = object.WinningLatch(known, c.store.latchOf(h))
 		}
 	}
-	tiers := w.config.Policy.Priority
-	tier := policy.TierOf(tiers, group)
+	spec := decide.Promotion(w.config.Policy.Priority, group, known.PromotionCounter())
+	spec.Policy = policyKey.String()
+	spec.Unconfirmed = slices.ContainsFunc(w.clusters, func(c *cluster) bool { return len(c.replicas) > 0 && !slices.Contains(reached, c) })
+	w.referee.notePromotion(spec, len(reached) > 0)
 	for _, h := range w.hosts {
-		latch := &object.Latch{Key: kube.Key{Name: h.name}, Scope: h.name, Spec: object.LatchSpec{
-			Counter: counter + 1, Serving: []string{group}, Tier: tier, Out: policy.GroupsBefore(tiers, tier), Policy: namespace + "/all",
-		}}
-		for _, c := range w.clusters {
-			if w.apiWorks(c) {
-				w.write(c, objects{latches: one(latch.Key, latch)})
-			}
+		latch := &object.Latch{Key: kube.Key{Name: h.name}, Scope: h.name, Spec: *spec}
+		for _, c := range reached {
+			w.write(c, objects{latches: one(latch.Key, latch)})
 		}
 	}
+}
+
+func (w *world) clusterNamed(name string) *cluster {
+	return w.clusters[slices.IndexFunc(w.clusters, func(c *cluster) bool { return c.name == name })]
 }
 
 func (w *world) tell(format string, args ...any) {

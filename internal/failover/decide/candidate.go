@@ -17,6 +17,8 @@ type candidate struct {
 	bestSite *health.Site
 	// shaky is set if the group has begun to fail, or has only just stopped.
 	shaky bool
+	// proof is that of the site, or of the hosts that go together with it, by which the group has failed.
+	proof health.Proof
 	// inSight is set if every site is.
 	inSight bool
 	// lacksHost names a host that goes together with the others, and that the group has no site for.
@@ -59,7 +61,7 @@ func candidates(sites []*health.Site) []*candidate {
 	for _, site := range sites {
 		i, found := search(all, site.Group)
 		if !found {
-			all = slices.Insert(all, i, &candidate{name: site.Group, bestSite: site, shaky: site.Shaky, inSight: true})
+			all = slices.Insert(all, i, &candidate{name: site.Group, bestSite: site, shaky: site.Shaky, proof: site.Proof, inSight: true})
 		}
 		all[i].add(site)
 	}
@@ -80,7 +82,7 @@ func find(all []*candidate, name string) *candidate {
 
 func (c *candidate) add(site *health.Site) {
 	if isBetter(site, c.bestSite) {
-		c.bestSite, c.shaky = site, site.Shaky
+		c.bestSite, c.shaky, c.proof = site, site.Shaky, site.Proof
 	}
 	if !site.InSight {
 		c.inSight = false
@@ -105,6 +107,8 @@ func isBetter(site, other *health.Site) bool {
 		return site.Checked
 	case site.Level != other.Level:
 		return site.Level > other.Level
+	case site.Proof != other.Proof:
+		return site.Proof < other.Proof
 	case site.Leaving != other.Leaving:
 		return other.Leaving
 	case site.Shaky != other.Shaky:

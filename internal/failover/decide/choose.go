@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/object"
@@ -19,6 +20,7 @@ type Unit struct {
 	Groups []string
 	// Latching is this server's part in the scopes' latch.
 	Latching Latching
+	Voting   Voting
 	// apart is set for a scope that cannot go with the others of its policy.
 	apart bool
 }
@@ -39,10 +41,10 @@ type Scope struct {
 
 // choice is the groups that are to serve a unit.
 type choice struct {
-	// all has every group of the unit, judged by all its hosts.
-	all, chosen []*candidate
-	tiers       []object.Tier
-	latch       *object.LatchSpec
+	// all has every group of the unit, judged by all its hosts, and allowed those that are not latched out.
+	all, allowed, chosen []*candidate
+	tiers                []object.Tier
+	latch                *object.LatchSpec
 	// whyLastResort is empty unless no group that may serve is healthy.
 	whyLastResort string
 	// level is that of the groups that are, or would be, chosen.
@@ -53,12 +55,24 @@ type choice struct {
 	refusesSlip bool
 	// priorityIsMadeUp is as in Decision.
 	priorityIsMadeUp bool
+	// proof is set if the choice leaves a tier, and the policy asks for one.
+	proof health.Proof
+	// vote and hold are as in Decision. awaitsVotes is set while traffic stays for a wish that is not yet overdue.
+	vote        *Vote
+	hold        *Hold
+	awaitsVotes bool
 }
+
+// waits reports whether the traffic is about to move, or to be confirmed where it is.
+func (c choice) waits() bool { return !c.waitEnds.IsZero() || c.awaitsVotes }
 
 // Decide returns a decision for each of the unit's scopes.
 func (u Unit) Decide(now time.Time) []*Decision {
-	c := u.choose(u.knownLatch(), now)
-	if next := u.nextLatch(c); next != c.latch {
+	c := u.choose(u.agreedOr(u.knownLatch()), now)
+	switch next := u.nextLatch(c); {
+	case u.Rules.Spec().IsVotedOn():
+		u.vote(&c, next, now)
+	case next != c.latch:
 		c = u.choose(next, now)
 	}
 	decisions := make([]*Decision, len(u.Scopes))
@@ -72,7 +86,7 @@ func (u Unit) goesTogether() bool { return u.Rules.Spec().Together && !u.apart }
 
 // decideScope applies a unit's choice to one of its scopes.
 func (u Unit) decideScope(scope Scope, c choice, now time.Time) *Decision {
-	own := c.all
+	own, vote := c.all, c.vote
 	if u.goesTogether() {
 		own = candidates(scope.Sites)
 	}
@@ -82,17 +96,20 @@ func (u Unit) decideScope(scope Scope, c choice, now time.Time) *Decision {
 		u.Scopes = []Scope{scope}
 		u.apart = true
 		c = u.choose(c.latch, now)
+		c.vote = vote
 	}
 	decision := c.describe(own, scope.Previous, now)
 	decision.Latch = latchFor(scope, c.latch)
 	switch {
 	case decision.anyWorks:
-	case c.waitEnds.IsZero() || len(c.chosen) == 0:
+	case !c.waits() || len(c.chosen) == 0:
 		decision.LastResort = u.lastResortAddresses(c, decision.Latch)
 	case scope.Previous != nil:
 		decision.LastResort = scope.Previous.LastResort
 	}
-	decision.RestsOnMemory = c.level != health.Up || !c.waitEnds.IsZero() || c.refusesSlip ||
+	// A failure may have been proven once, and be so no longer. A latch says so by itself.
+	hasMovedByProof := u.Rules.Spec().FailoverInForce() != v1alpha1.FailoverAutomatic && !c.latch.InForce() && len(c.chosen) > 0 && c.chosen[0].tier > 0
+	decision.RestsOnMemory = c.level != health.Up || !c.waitEnds.IsZero() || c.refusesSlip || hasMovedByProof ||
 		slices.ContainsFunc(scope.Sites, (*health.Site).RestsOnMemory)
 	return decision
 }
@@ -131,12 +148,22 @@ func (u Unit) choose(latch *object.LatchSpec, now time.Time) choice {
 		group.drained = drained[group.name]
 		group.latched = c.keepsOut(group, u.Latching.Policy != "")
 	}
-	allowed := filter(c.all, func(group *candidate) bool { return !group.latched })
-	if len(allowed) == 0 {
+	c.allowed = filter(c.all, func(group *candidate) bool { return !group.latched })
+	if len(c.allowed) == 0 {
 		return c
 	}
-	u.markInForce(c, allowed)
+	u.markInForce(c, c.allowed)
+	u.pick(&c, c.allowed, now)
+	u.holdWithoutProof(&c, now)
+	return c
+}
 
+// pick chooses among some groups, in place of any earlier choice.
+func (u Unit) pick(c *choice, allowed []*candidate, now time.Time) {
+	c.chosen, c.level, c.whyLastResort = nil, health.Unreachable, ""
+	if len(allowed) == 0 {
+		return
+	}
 	// Moving for good takes a place that works, if only in part.
 	if bestLevel(allowed) < health.Impaired {
 		allowed = c.mayStand(allowed)
@@ -146,12 +173,11 @@ func (u Unit) choose(latch *object.LatchSpec, now time.Time) choice {
 	if c.level == health.Up {
 		c.chosen = preferred(best)
 	} else {
-		c.chooseAmongUnhealthy(best, OperatorSet(sites))
+		c.chooseAmongUnhealthy(best, OperatorSet(u.sites()))
 	}
 	// The chosen groups are all as good, and of one tier, so one that is leaving is needed only if all are.
 	c.chosen = narrow(c.chosen, func(group *candidate) bool { return !group.bestSite.Leaving })
-	u.waitForASteadyPlace(&c, now)
-	return c
+	u.waitForASteadyPlace(c, allowed, now)
 }
 
 func bestLevel(groups []*candidate) health.Level {

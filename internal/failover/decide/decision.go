@@ -65,6 +65,11 @@ type Decision struct {
 	// LastResort, if set, is answered in place of the active groups' addresses, because none of those works.
 	LastResort []string
 
+	// Vote is nil unless the voters make the scope's latches.
+	Vote *Vote
+	// Hold is set while a move waits for a person.
+	Hold *Hold
+
 	// DrainIgnored is set when a drained group serves because no other can.
 	DrainIgnored bool
 	// Starting is set for a new scope, while its groups only wait for their first verdicts or for `rise`. That is no outage.
@@ -112,7 +117,7 @@ func (d *Decision) LatchedOut() []string {
 
 // SameAnswers reports whether two decisions give a scope's hosts the same addresses. other may be nil.
 func (d *Decision) SameAnswers(other *Decision) bool {
-	if other == nil || !slices.Equal(d.Active, other.Active) {
+	if other == nil || !slices.Equal(d.Active, other.Active) || d.IsFenced() != other.IsFenced() {
 		return false
 	}
 	keptAlike := func(a, b Group) bool { return a.Kept == b.Kept && a.KeptAt == b.KeptAt }

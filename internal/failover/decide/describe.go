@@ -11,13 +11,14 @@ import (
 // describe returns the decision on a scope. own has its groups, judged by its own sites alone.
 func (c choice) describe(own []*candidate, previous *Decision, now time.Time) *Decision {
 	decision := &Decision{Groups: make([]Group, 0, len(own)), Priority: c.tiers, WaitEnds: c.waitEnds, priorityIsMadeUp: c.priorityIsMadeUp}
+	decision.Vote, decision.Hold = c.vote, c.hold
 	for _, here := range own {
 		inUnit := find(c.all, here.name)
 		serves := slices.Contains(c.chosen, inUnit)
 		here.inForce = inUnit.inForce
 		group := c.describeGroup(here, inUnit, serves)
 		// A short wait is like `fall`: it is no change of state, and pages nobody.
-		if group.State == LastResort && !c.waitEnds.IsZero() && previous != nil && previous.StateBefore(group) == Active {
+		if group.State == LastResort && c.waits() && previous != nil && previous.StateBefore(group) == Active {
 			group.State = Active
 		}
 		decision.Groups = append(decision.Groups, group)
@@ -25,7 +26,7 @@ func (c choice) describe(own []*candidate, previous *Decision, now time.Time) *D
 			continue
 		}
 		decision.Active = append(decision.Active, here.name)
-		if inUnit.drained {
+		if group.DrainIgnored {
 			decision.DrainIgnored = true
 		}
 		if here.passes() || here.bestSite.AwaitsVerdict() {
@@ -58,7 +59,7 @@ func (c choice) describeGroup(here, inUnit *candidate, serves bool) Group {
 	if here.healthy() && !inUnit.healthy() {
 		group.Reason = inUnit.reason(here.bestSite.Host)
 	}
-	if serves && !here.bestSite.Healthy() && (here.healthy() || !c.waitEnds.IsZero()) {
+	if serves && !here.bestSite.Healthy() && (here.healthy() || c.waits()) {
 		group.Kept, group.KeptAt = true, here.bestSite.Level
 	}
 	switch {
@@ -79,6 +80,12 @@ func (c choice) describeGroup(here, inUnit *candidate, serves bool) Group {
 	case inUnit.healthy() && inUnit.bestSite.Leaving:
 		group.State = Standby
 		group.Reason = "standby: it is being removed, and another group serves"
+	case inUnit.healthy() && c.hold != nil:
+		group.State = Standby
+		group.Reason = "standby: it takes over only by a promotion, because " + string(c.hold.Cause)
+	case inUnit.healthy() && c.awaitsVotes:
+		group.State = Standby
+		group.Reason = "standby: it waits for the voters"
 	case inUnit.healthy():
 		group.State = Standby
 		group.Reason = "standby: a group with higher priority is healthy"
@@ -87,9 +94,9 @@ func (c choice) describeGroup(here, inUnit *candidate, serves bool) Group {
 	default:
 		group.State = Unhealthy
 	}
-	if serves && inUnit.drained {
+	if serves && inUnit.drained && !c.awaitsVotes {
 		group.DrainIgnored = true
-		group.Reason += "; drain not obeyed, because no other group would remain"
+		group.Reason += "; drain not obeyed, because " + c.whyDrainIsIgnored()
 	}
 	if inUnit.latched && group.State != Latched {
 		group.Reason += "; latched out until a promotion"
@@ -97,9 +104,20 @@ func (c choice) describeGroup(here, inUnit *candidate, serves bool) Group {
 	return group
 }
 
+func (c choice) whyDrainIsIgnored() string {
+	if c.hold != nil {
+		return string(c.hold.Cause)
+	}
+	return "no other group would remain"
+}
+
 // whyNoOther says why a group serves although it is not healthy.
 func (c choice) whyNoOther() string {
 	switch {
+	case c.hold != nil:
+		return "it stays, because " + string(c.hold.Cause)
+	case c.awaitsVotes:
+		return "it stays until the voters have agreed on the move"
 	case !c.waitEnds.IsZero():
 		return "it stays for now, because the group that would take over has begun to fail too, or has only just stopped"
 	case c.whyLastResort == "":

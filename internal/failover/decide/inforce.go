@@ -64,8 +64,8 @@ func (u Unit) knownSets(c choice) (own []string, others [][]string) {
 
 // waitForASteadyPlace keeps the traffic where it is while every group that it would go to is shaky.
 // So a fault that all clusters share moves nothing, neither as it starts nor as it ends. A person's word does not wait.
-func (u Unit) waitForASteadyPlace(c *choice, now time.Time) {
-	staying := preferred(filter(c.all, func(group *candidate) bool { return group.inForce && !group.drained }))
+func (u Unit) waitForASteadyPlace(c *choice, allowed []*candidate, now time.Time) {
+	staying := preferred(filter(allowed, func(group *candidate) bool { return group.inForce && !group.drained }))
 	wouldLeave := slices.ContainsFunc(staying, func(group *candidate) bool { return !slices.Contains(c.chosen, group) })
 	if !wouldLeave || slices.ContainsFunc(c.chosen, func(group *candidate) bool { return !group.shaky }) {
 		return

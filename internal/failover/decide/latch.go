@@ -122,11 +122,16 @@ func (u Unit) nextLatch(c choice) *object.LatchSpec {
 		// A group that is shaky may only be waiting to leave, and would take the promotion with it.
 		works = c.level >= health.Partial && slices.ContainsFunc(c.chosen, func(group *candidate) bool { return !group.shaky })
 	}
-	if (!u.Rules.Spec().IsManual() && !isForced) || !works || !c.waitEnds.IsZero() {
-		return old
+	var next *object.LatchSpec
+	if (u.Rules.Spec().IsManual() || isForced) && works && c.waitEnds.IsZero() {
+		next = c.latchAfter()
 	}
-	next := c.latchAfter()
-	if next == nil || !u.Latching.speaksFor(old, next) {
+	isVotedOn := u.Rules.Spec().IsVotedOn()
+	if next == nil && isVotedOn && old.InForce() && old.Unconfirmed {
+		next = new(*old)
+		next.Unconfirmed = false
+	}
+	if next == nil || (!isVotedOn && !u.Latching.speaksFor(old, next)) {
 		return old
 	}
 	next.Counter = old.NextCounter()
@@ -160,7 +165,7 @@ func (c choice) latchAfter() *object.LatchSpec {
 		next.Out = slices.Compact(next.Out)
 		next.Why = c.whyLeft(old.Serving[0])
 	case hasLeft && next.Tier < old.Tier:
-	case next.Tier == old.Tier && slices.ContainsFunc(next.Serving, func(name string) bool { return !slices.Contains(old.Serving, name) }):
+	case slices.ContainsFunc(next.Serving, func(name string) bool { return !slices.Contains(old.Serving, name) }):
 		// A server that lacks the policy, or has only just started, goes by the latch for who may serve.
 		next.Serving = slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.Serving, next.Serving))))
 		next.Why, next.By = old.Why, old.By
@@ -183,7 +188,7 @@ func (c choice) whyLeft(name string) string {
 	return name + ": " + group.reason("")
 }
 
-// speaksFor reports whether this server makes a latch: if its cluster takes the traffic or loses it, or if the
+// speaksFor reports whether this server makes a latch with no vote: if its cluster takes the traffic or loses it, or if the
 // cluster that takes it cannot. So a third cluster's server with a broken network latches nothing for the others.
 func (l Latching) speaksFor(old, next *object.LatchSpec) bool {
 	if old.InForce() && old.Forced {

@@ -59,7 +59,7 @@ func (c *candidate) judgeBy(ofHost *candidate, host string) {
 	if ofHost.bestSite.Level < c.bestSite.Level {
 		c.bestSite = ofHost.bestSite
 	}
-	c.shaky = c.shaky || ofHost.shaky
+	c.shaky, c.proof = c.shaky || ofHost.shaky, max(c.proof, ofHost.proof)
 }
 
 // isNewTo reports whether a scope has joined latched hosts, and has yet to be healthy where they are served.

@@ -52,6 +52,7 @@ func (s *State) addCluster(peer Peer) *watchedCluster {
 	c.published.leases = map[string]*lease{}
 	s.clusters[c.name] = c
 	s.model.AddCluster(c.name)
+	s.quorum.SetCluster(c.name, false, false)
 	s.out.Watch = append(s.out.Watch, peer)
 	return c
 }
@@ -60,6 +61,7 @@ func (s *State) removeCluster(c *watchedCluster) {
 	s.out.Unwatch = append(s.out.Unwatch, c.name)
 	delete(s.clusters, c.name)
 	s.model.RemoveCluster(c.name)
+	s.quorum.RemoveCluster(c.name)
 }
 
 func (s *State) describeClusters() []result.Cluster {

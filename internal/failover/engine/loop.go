@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/health"
@@ -53,6 +54,8 @@ type watches struct {
 	watchOwners func()
 	stop        context.CancelFunc
 	isStopped   bool
+	// ballot is the last that was read. Only one poll runs at a time.
+	ballot *object.Ballot
 }
 
 // queued is an event, and the watches that it came from, if any.
@@ -146,7 +149,32 @@ func (l *loop) step(ctx context.Context) time.Time {
 		l.results.Publish(out.Result, out.Changes)
 	}
 	l.order(out.Checks)
+	for _, name := range out.Poll {
+		go l.poll(ctx, name, l.peers[name])
+	}
+	if out.Ballot != nil {
+		go l.writeBallot(ctx, l.peers[l.config.LocalCluster], out.Ballot)
+	}
 	return out.Next
+}
+
+func (l *loop) poll(ctx context.Context, cluster string, w *watches) {
+	// A later reply would be of little use, and the next poll may find a better connection.
+	ctx, cancel := context.WithTimeout(ctx, policy.FenceTime-policy.PollInterval)
+	defer cancel()
+	ballot, err := object.ReadBallot(ctx, w, l.namespace, w.ballot)
+	w.ballot = ballot
+	l.inbox.Put(queued{Event: Polled(cluster, ballot, kube.Describe(err)), from: w})
+}
+
+func (l *loop) writeBallot(ctx context.Context, local kube.API, ballot *object.Ballot) {
+	ctx, cancel := context.WithTimeout(ctx, policy.FenceTime)
+	defer cancel()
+	err := object.WriteBallot(ctx, local, l.namespace, ballot)
+	if kube.HasCode(err, http.StatusConflict) {
+		err = nil
+	}
+	l.inbox.Put(queued{Event: BallotWritten(kube.Describe(err))})
 }
 
 func (l *loop) order(orders []model.CheckOrder) {

@@ -60,7 +60,7 @@ func (s *State) useSecrets(changed map[string]bool) {
 func (s *State) forgetSecret(name string, now time.Time) {
 	delete(s.secrets.byName, name)
 	if c := s.clusters[name]; c != nil && c.origin == result.FromSecret && c.leavesAt.IsZero() {
-		s.infof("The Secret of peer %s has gone; for %s the peer serves only where no other can", name, policy.StandingTime)
+		s.infof("The Secret of peer %s has gone; for %s the peer is still watched, and gives way only within its tier", name, policy.StandingTime)
 		c.leavesAt = now.Add(policy.StandingTime)
 		s.model.SetLeaving(name, true)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 )
 
@@ -30,6 +31,12 @@ func (s *State) prepareFirstDecision(now time.Time) (retryAt time.Time) {
 	}
 	if s.watchesSettledAt.IsZero() {
 		s.watchesSettledAt = now
+	}
+
+	// The ballots may have a latch that no watch has brought, and without them these hosts would get SERVFAIL.
+	s.quorum.SetNeeded(s.model.NeedsVoters(), false, now)
+	if pollsEnd := deadline.Earliest(s.watchesSettledAt.Add(policy.PollInterval), s.storedDeadline()); s.quorum.AwaitsPoll() && now.Before(pollsEnd) {
+		return pollsEnd
 	}
 
 	if usableAt := s.storedUsableAt(); now.Before(usableAt) {

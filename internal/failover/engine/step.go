@@ -11,8 +11,10 @@ import (
 	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/quorum"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/object"
 )
 
 // Origins is where a server comes from.
@@ -31,6 +33,7 @@ type State struct {
 	origins Origins
 
 	model    *model.Model
+	quorum   *quorum.State
 	clusters map[string]*watchedCluster
 	secrets  peerSecrets
 	spacing  float64
@@ -43,6 +46,10 @@ type State struct {
 	ready bool
 	// watchesSettledAt is when every cluster had synced or been given up on.
 	watchesSettledAt time.Time
+
+	// last is the latest result that was ready, and stopped what its fence stopped at the last step.
+	last    *result.Result
+	stopped result.Stopped
 
 	// out is what the present step has to say so far.
 	out Output
@@ -64,7 +71,10 @@ type Output struct {
 	// WatchOwners names the clusters whose authoritative records are needed too.
 	WatchOwners []string
 	Checks      []model.CheckOrder
-	Log         []LogLine
+	// Poll names the clusters whose ballots are to be read, and Ballot is the local one to write, or nil.
+	Poll   []string
+	Ballot *object.Ballot
+	Log    []LogLine
 	// Next is when the step must run again though nothing happens, or zero.
 	Next time.Time
 }
@@ -86,10 +96,12 @@ type LogLine struct {
 
 // NewState returns a server that knows nothing yet. Its first step asks for the watches.
 func NewState(config policy.Config, origins Origins, now time.Time) *State {
+	ballots := quorum.New(config.LocalCluster, config.Writes)
 	s := &State{
+		quorum:    ballots,
 		config:    config,
 		origins:   origins,
-		model:     model.New(model.Config{LocalCluster: config.LocalCluster, Policy: config.Policy, Allow: config.Allow}),
+		model:     model.New(model.Config{LocalCluster: config.LocalCluster, Policy: config.Policy, Allow: config.Allow, Ballots: ballots}),
 		clusters:  map[string]*watchedCluster{},
 		secrets:   newPeerSecrets(config),
 		spacing:   1,
@@ -112,12 +124,14 @@ func (s *State) Step(events []Event, now time.Time) Output {
 	if !s.ready || s.changed || (!s.dueAt.IsZero() && !now.Before(s.dueAt)) {
 		s.updateClusters(now)
 	}
+	s.countVotes(now)
 	if !s.ready || s.changed || s.model.HasWork(now) {
 		s.decide(now)
 	}
 	if s.ready {
 		s.out.Next = deadline.Earliest(s.dueAt, s.model.NextDeadline())
 	}
+	s.vote(now)
 	s.out.Checks = s.model.TakeCheckOrders()
 	out := s.out
 	s.out, s.changed = Output{}, false

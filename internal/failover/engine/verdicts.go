@@ -136,6 +136,16 @@ func (s *State) checkSpeedsIn(c *watchedCluster) []object.CheckSpeed {
 	return speeds
 }
 
+// hasServer reports whether a name server's verdicts stand.
+func (p publishedVerdicts) hasServer() bool {
+	for _, l := range p.leases {
+		if l.freshness > model.Expired {
+			return true
+		}
+	}
+	return false
+}
+
 // priorities returns those that the standing verdicts give.
 func (p publishedVerdicts) priorities() [][]object.Tier {
 	var priorities [][]object.Tier

@@ -46,6 +46,7 @@ type Site struct {
 	Level Level
 	// Shaky is set if the site has its level only by addresses that are shaky.
 	Shaky  bool
+	Proof  Proof
 	Reason string
 
 	// addresses is sorted.
@@ -59,6 +60,7 @@ type Address struct {
 	Shaky bool
 	// MayFailSoon is set while the address still counts as up, though a probe or a check of it is failing.
 	MayFailSoon bool
+	proof       Proof
 }
 
 // Judge gives a site its level. wasHealthy is what it keeps while nothing is known.
@@ -70,7 +72,7 @@ func Judge(seen Observation, rules policy.Policy, wasHealthy bool) *Site {
 		site.Level, site.Reason = Unreachable, fmt.Sprintf("cluster %s is out of sight", seen.Cluster)
 	case known > 0:
 		site.sumUp(rules.Require, known)
-		site.Reason = site.describe(rules)
+		site.Reason, site.Proof = site.describe(rules), site.proof(rules.Require, known)
 		if wasHealthy && site.Level == Returning {
 			// A site that is returning keeps any traffic that it has. This one has only just failed, and must not.
 			site.Level = Partial
@@ -96,7 +98,7 @@ func Judge(seen Observation, rules policy.Policy, wasHealthy bool) *Site {
 func addressesOf(seen Observation) []Address {
 	addresses := make([]Address, len(seen.Readings))
 	for i, reading := range seen.Readings {
-		a := Address{value: reading.Probe.Request.Address, Level: reading.Level, Shaky: reading.Shaky}
+		a := Address{value: reading.Probe.Request.Address, Level: reading.Level, Shaky: reading.Shaky, proof: reading.Proof}
 		a.MayFailSoon = reading.Shaky || (reading.Probe.Counting && seen.InSight)
 		if seen.Gone {
 			a = Address{value: a.value, Level: Unreachable}

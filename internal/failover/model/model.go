@@ -39,6 +39,8 @@ type Config struct {
 	LocalCluster string
 	Policy       policy.Policy
 	Allow        object.Allow
+	// Ballots is asked only about the scopes of a policy that needs voters.
+	Ballots Ballots
 }
 
 // Model is the state of all clusters and the decisions made from it.
@@ -50,6 +52,7 @@ type Model struct {
 	results  *result.Builder
 	policies policyIndex
 	drains   drainSchedule
+	voters   Voters
 	// groups has all that exist, sorted.
 	groups []string
 	// together has the scopes of each policy with `together`.

@@ -36,6 +36,7 @@ func (m *Model) describeHost(h *host, now time.Time) *result.Host {
 		MaxTTL:          m.rulesOf(h.governance.policy).Objective().MaxTTL,
 		LastResort:      m.scopes[h.sites[0].scope].lastResortOf(h),
 		LatchedOut:      m.scopes[h.sites[0].scope].decision.LatchedOut(),
+		IsFenced:        m.scopes[h.sites[0].scope].decision.IsFenced(),
 		OwnerNamespaces: h.owners,
 		Checks:          m.describeChecks(h),
 	}

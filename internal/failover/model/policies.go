@@ -18,6 +18,8 @@ type policyIndex struct {
 	byKey map[kube.Key]*result.Policy
 	// byEntry has the policies that list a host or a pattern, best first.
 	byEntry map[policyEntry][]*result.Policy
+	// needingVoters counts those of byKey that do.
+	needingVoters int
 	// changed has the policies that have to be joined again.
 	changed map[kube.Key]struct{}
 
@@ -160,6 +162,9 @@ func trueFirst(a, b bool) int {
 
 func (x *policyIndex) add(p *result.Policy) {
 	x.byKey[p.Object.Key] = p
+	if p.Object.Spec.NeedsVoters() {
+		x.needingVoters++
+	}
 	if p.Object.Refusal != "" {
 		return
 	}
@@ -172,6 +177,9 @@ func (x *policyIndex) add(p *result.Policy) {
 
 func (x *policyIndex) remove(p *result.Policy) {
 	delete(x.byKey, p.Object.Key)
+	if p.Object.Spec.NeedsVoters() {
+		x.needingVoters--
+	}
 	for _, hosts := range p.Object.Spec.Hosts {
 		entry := policyEntry{p.Object.Key.Namespace, hosts}
 		x.byEntry[entry] = without(x.byEntry[entry], p)

@@ -84,6 +84,9 @@ func (s *scope) bestPolicy() *result.Policy {
 func (m *Model) decideUnit(r *round, scopes []*scope) {
 	first := scopes[0]
 	unit := decide.Unit{Rules: m.rulesOf(first.policy), Groups: m.groups, Latching: m.latchingOf(scopes, first.policy)}
+	if unit.Rules.Spec().NeedsVoters() {
+		unit.Voting = m.votingOf(scopes, r.now)
+	}
 	for _, s := range scopes {
 		unit.Scopes = append(unit.Scopes, decide.Scope{
 			Sites:       s.decisive,

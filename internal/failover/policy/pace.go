@@ -35,6 +35,14 @@ const (
 	// ShortestRenewal keeps an idle server under one request a second, and leaves a renewal over a second to arrive in.
 	ShortestRenewal = 1450 * time.Millisecond
 
+	// PollInterval is how often each voter's ballot is read.
+	PollInterval = time.Second
+	// FenceTime is how long a reading of a ballot can be relied on, from when it was asked for.
+	// Each server counts on the others having the same, so it depends on no setting.
+	FenceTime = 4 * time.Second
+	// FenceTimeElsewhere is how long that can last by our clock, if another's runs 5% slower.
+	FenceTimeElsewhere = FenceTime * 105 / 100
+
 	// fewestFailures keeps one lost packet from moving traffic.
 	fewestFailures = 2
 	// passesInARun is enough that an application which fails half its requests has next to no chance of it.
@@ -135,4 +143,11 @@ func (p Policy) Run(relapses int) time.Duration {
 func (p Policy) LongestWait() time.Duration {
 	pace := p.Objective().Pace
 	return pace.Detection(1) + p.Fall + pace.Settling()
+}
+
+// FenceWait returns how long after a verdict a name server that was cut off by the same fault
+// has stopped answering, and its answers have expired. The verdict itself has taken some of that time.
+func (o Objective) FenceWait() time.Duration {
+	expiry := FenceTimeElsewhere + time.Duration(o.MaxTTL)*time.Second + CacheRounding
+	return max(expiry-o.Confirmation()-Margin, 0)
 }

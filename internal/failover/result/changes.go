@@ -17,6 +17,8 @@ type Changes struct {
 	Rules bool
 	// News is set if this server has found something that the others need to know at once.
 	News bool
+	// OnlyFence is set, for Publish alone, if the result is the last one with a later fence.
+	OnlyFence bool
 }
 
 // ScopeChange is a new decision on a scope.

@@ -32,7 +32,8 @@ type subscription struct {
 	wake    chan struct{}
 	backlog Changes
 	// shortenAt is the size at which the backlog's repeats are merged.
-	shortenAt int
+	shortenAt  int
+	wantsFence bool
 }
 
 // NewFeed returns a feed whose latest result is not ready and holds nothing.
@@ -61,7 +62,7 @@ func (f *Feed) Publish(result *Result, changes Changes) {
 	}
 	for c := range f.consumers {
 		c.add(changes)
-		if result.Ready {
+		if result.Ready && (c.wantsFence || !changes.OnlyFence) {
 			c.wakeUp()
 		}
 	}
@@ -72,8 +73,13 @@ func (f *Feed) Publish(result *Result, changes Changes) {
 // may be slow. Its next update then covers all that it missed.
 //
 // After a reload, the first update may have the old server's decisions as Before.
-func (f *Feed) Follow(ctx context.Context, take func(Update)) {
-	c := &subscription{wake: make(chan struct{}, 1), shortenAt: longBacklog}
+func (f *Feed) Follow(ctx context.Context, take func(Update)) { f.follow(ctx, take, false) }
+
+// FollowWithFence is Follow, and also calls take for the results that only move the fence on. Several come each second.
+func (f *Feed) FollowWithFence(ctx context.Context, take func(Update)) { f.follow(ctx, take, true) }
+
+func (f *Feed) follow(ctx context.Context, take func(Update), wantsFence bool) {
+	c := &subscription{wake: make(chan struct{}, 1), shortenAt: longBacklog, wantsFence: wantsFence}
 	f.mu.Lock()
 	f.consumers[c] = struct{}{}
 	first := f.Latest()

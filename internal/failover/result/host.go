@@ -55,6 +55,8 @@ type Host struct {
 	LastResort []string
 	// LatchedOut has the groups that wait for a promotion, sorted.
 	LatchedOut []string
+	// IsFenced is set if it may be answered only for as long as Result.Quorum allows.
+	IsFenced bool
 	// ZoneRecords are the local cluster's DNSRecords that are labelled to be served for the host.
 	ZoneRecords []*object.Record
 	// Mispublished is set if the local authoritative record lacks an active group, has another, or has lost the host's own name.

@@ -23,6 +23,7 @@ type Result struct {
 	Publishes bool
 	// OwnSpacing is how many times longer than planned this server's checks may take.
 	OwnSpacing float64
+	Quorum     Quorum
 	// Ready is false until the first decision. Until then there are no hosts or scopes.
 	Ready bool
 	// WaitingFor says which watch holds up the first decision, if one does.

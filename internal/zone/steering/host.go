@@ -24,6 +24,8 @@ type Host struct {
 	Sources []Source
 	// MaxTTL is the cap that the objective puts on the TTLs of its answers, or 0.
 	MaxTTL uint32
+	// FencedScope is its scope if it may be answered only while the fence allows, or else "".
+	FencedScope string
 }
 
 // Source is one source record of a host.
@@ -74,6 +76,9 @@ func For(decided *result.Host) *Host {
 		LatchedOut: decided.LatchedOut,
 		LastResort: decided.LastResort,
 		MaxTTL:     decided.MaxTTL,
+	}
+	if decided.IsFenced {
+		host.FencedScope = decided.Scope()
 	}
 	var active health.Offer
 	for _, site := range decided.Sites {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/result"
@@ -60,6 +61,7 @@ type Store struct {
 	health kube.Health
 	// hasResult is set from the first decision on.
 	hasResult bool
+	fence     result.Fence
 	listeners map[chan struct{}]struct{}
 }
 
@@ -87,7 +89,7 @@ func Start(ctx context.Context, config Config, inputs Inputs) *Store {
 		}
 	}()
 	if inputs.Results != nil {
-		inputs.Results.Follow(ctx, s.takeResult)
+		inputs.Results.FollowWithFence(ctx, s.takeResult)
 	}
 	return s
 }
@@ -139,7 +141,7 @@ func (s *Store) takeResult(update result.Update) {
 	}
 	// After a reload the first result may have moved no set, though the zone has yet to learn them all.
 	first := !s.hasResult
-	s.hasResult = true
+	s.hasResult, s.fence = true, update.Quorum.Fence
 	// Transfers carry the active-groups TXT, so a new set is a change to the zone even if no host changes.
 	if first || s.changesTXT(update.Changed) {
 		s.Zone.SetScopes(update.Scopes())
@@ -195,6 +197,8 @@ func (s *Store) commit() {
 		return
 	}
 	changed := s.Zone.Commit()
+	fence := s.fence
+	s.Zone.SetFence(func(scope string) bool { return fence.Stops(scope, time.Now()) })
 	if !s.ready.Swap(true) {
 		close(s.synced)
 	}
