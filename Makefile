@@ -89,6 +89,10 @@ test-sim:
 simulate:
 	go test -count=1 -timeout 0 ./test/sim -run Random -histories $(HISTORIES) -first $(FIRST)
 
+# DEPTH is how many acts are played in a row.
+explore:
+	go test -count=1 -timeout 0 -v ./test/sim -run Exploration -depth $(or $(DEPTH),3)
+
 plant:
 	go run ./test/sim/plant
 

@@ -125,7 +125,7 @@ func (f *referee) notePromotion(latch *object.LatchSpec, isWritten bool) {
 
 // checkTier holds one server's answer against where the traffic has gone.
 func (f *referee) checkTier(r *replica, h *host) {
-	if !f.isVotedOn() || f.now < backupTime {
+	if !f.isVotedOn() {
 		return
 	}
 	p := &f.primaries.hosts[h.index]
@@ -135,6 +135,9 @@ func (f *referee) checkTier(r *replica, h *host) {
 	for _, t := range h.targets {
 		switch tier := f.tierOf(t); {
 		case !f.answerOf(r, h).has(t):
+		case f.now < backupTime:
+			// The promise begins with the first latch.
+			p.tier, p.former = tier, tier
 		case tier == p.tier:
 			p.answeredAt = f.now
 		case f.primaries.isVouchedFor && r.hasMissedPromotion(h):

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/object"
 )
@@ -119,6 +120,10 @@ func (f *referee) causesToLeave(t *target) int {
 		return 0
 	}
 	own += 2 * shared
+	if f.script.policySpec().FailoverInForce() != v1alpha1.FailoverAutomatic && len(t.host.addressesIn(t.cluster.name)) > 1 {
+		// It gives way to a sibling, is answered again when that is as bad and the site may not be left yet, and leaves once more.
+		own *= 2
+	}
 	if own+elsewhere == 0 || (own == 0 && f.tierOf(t) == 0) {
 		return 0
 	}

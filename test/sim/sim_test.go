@@ -21,6 +21,7 @@ var (
 	histories = flag.Uint64("histories", 2500, "how many random histories to run")
 	firstSeed = flag.Uint64("first", 0, "the seed of the first of them")
 	failures  = flag.Uint64("failures", 5, "after how many failures to stop")
+	depth     = flag.Int("depth", 2, "how many acts the exploration plays in a row")
 	replayed  = flag.String("replay", "", "a script to play once, with a trace, in place of the scenarios")
 )
 
@@ -78,6 +79,31 @@ func TestRandomHistories(t *testing.T) {
 				short := Shrink(script, violation.Promise)
 				t.Errorf("history %d shrinks to this script:\n# %v\n%s", script.Seed, Run(short, nil), short)
 			}
+		})
+	}
+}
+
+func TestExploration(t *testing.T) {
+	var played, failed atomic.Uint64
+	var explore func(t *testing.T, path Path, acts int)
+	explore = func(t *testing.T, path Path, acts int) {
+		longer, err := path.Play()
+		played.Add(1)
+		if err != nil {
+			failed.Add(1)
+			t.Errorf("this path breaks a promise:\n# %v\n%s", err, path.Script())
+		}
+		for _, next := range longer {
+			if acts < *depth && failed.Load() < *failures {
+				explore(t, next, acts+1)
+			}
+		}
+	}
+	t.Cleanup(func() { t.Logf("%d histories of up to %d acts were played", played.Load(), *depth) })
+	for i, first := range FirstPaths() {
+		t.Run(fmt.Sprint("first act ", i), func(t *testing.T) {
+			t.Parallel()
+			explore(t, first, 1)
 		})
 	}
 }

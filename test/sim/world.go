@@ -41,7 +41,7 @@ type world struct {
 	// faults are the script's events that are in force.
 	faults []*Event
 
-	// revision counts the writes of ballots, and turns has when a vote or a latch in one has changed.
+	// revision counts the writes of ballots, and turns has when each was made.
 	revision int
 	turns    []time.Duration
 

@@ -124,6 +124,11 @@ spec:
                   The best tier is 0.
                 minimum: 0
                 type: integer
+              unconfirmed:
+                description: |-
+                  Unconfirmed marks a promotion that could not be written to every voter. The name servers
+                  that have it answer without a majority, until a majority has replaced it.
+                type: boolean
               version:
                 description: Version is that of this format. A name server ignores
                   and reports a latch of a newer one.

@@ -75,6 +75,17 @@ spec:
                 - Automatic
                 - Manual
                 type: string
+              failover:
+                description: |-
+                  Failover says what it takes for traffic to move to a later tier. Automatic: a name server finds that the
+                  serving tier has failed. Quorum: the serving cluster reports that itself, or a majority of the clusters that
+                  run a name server finds it. Manual: a person promotes or drains a group.
+                  The default is Quorum with manual failback, and otherwise Automatic.
+                enum:
+                - Automatic
+                - Quorum
+                - Manual
+                type: string
               fall:
                 description: Fall is how long an address must stay failed before it
                   leaves, from 0s to 24h.

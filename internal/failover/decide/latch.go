@@ -85,7 +85,7 @@ func (u Unit) awaitLatchedGroups(c choice, now time.Time) time.Time {
 		return group != nil && !group.bestSite.AwaitsVerdict()
 	}
 	wasLatched := slices.ContainsFunc(u.Scopes, func(scope Scope) bool { return scope.knownLatch().InForce() })
-	if !wasLatched || !c.latch.InForce() || !u.Rules.Spec().IsManual() || slices.ContainsFunc(c.latch.Serving, isThere) {
+	if !wasLatched || !c.latch.InForce() || u.Latching.Automatic || slices.ContainsFunc(c.latch.Serving, isThere) {
 		return time.Time{}
 	}
 	previous := u.previous()

@@ -49,17 +49,11 @@ func (s *State) electorate(now time.Time) electorate {
 		if c.isFresh(now) {
 			e.fresh = append(e.fresh, c)
 		}
-		if c.ballot == nil {
-			continue
-		}
-		if c == s.local || c.isFresh(now) {
-			e.names = append(e.names, c.ballot.Known...)
-		}
-		if c == s.local || (s.local.ballot == nil && (e.counted == nil || len(c.ballot.Counted) < len(e.counted))) {
-			e.counted = c.ballot.Counted
+		if c.ballot != nil && (c == s.local || c.isFresh(now)) {
+			e.names, e.counted = append(e.names, c.ballot.Known...), append(e.counted, c.ballot.Counted...)
 		}
 	}
-	e.names = sortedSet(e.names)
+	e.names, e.counted = sortedSet(e.names), sortedSet(e.counted)
 	slices.SortStableFunc(e.fresh, func(a, b *cluster) int { return b.readAt.Compare(a.readAt) })
 	return e
 }
@@ -92,20 +86,33 @@ func (e electorate) those(wanted func(*cluster) bool) []*cluster {
 
 // nextRoster returns Known and Counted for the own ballot.
 func (s *State) nextRoster(e electorate) (known, counted []string) {
-	known = []string{s.local.name}
+	self := s.local.name
+	known = []string{self}
 	if own := s.local.ballot; own != nil {
 		known, counted = append(known, own.Known...), slices.Clone(own.Counted)
 	}
-	for _, c := range e.those(func(c *cluster) bool { return !c.isLeaving && c != s.local }) {
+	wasAlone := len(sortedSet(slices.Clone(known))) == 1
+	others := e.those(func(c *cluster) bool { return !c.isLeaving && c.voterName() != self })
+	for _, c := range others {
 		known = append(known, c.voterName())
+		if !slices.Contains(c.ballot.Counted, self) {
+			// A newcomer has to know those who were there before it, whether or not it can read them.
+			known = append(known, c.ballot.Counted...)
+		}
 	}
 	known = sortedSet(known)
-	for _, name := range known {
-		lacksIt := func(other string) bool {
-			listsIt := func(c *cluster) bool { return c.voterName() == other && slices.Contains(c.ballot.Known, name) }
-			return other != s.local.name && len(e.those(listsIt)) == 0
+	if wasAlone && len(known) > 1 {
+		counted = nil
+	}
+
+	lists := func(voter string, names ...string) bool {
+		listsThem := func(c *cluster) bool {
+			return c.voterName() == voter && count(names, func(name string) bool { return slices.Contains(c.ballot.Known, name) }) == len(names)
 		}
-		if !slices.ContainsFunc(known, lacksIt) {
+		return voter == self || slices.ContainsFunc(others, listsThem)
+	}
+	for _, name := range known {
+		if count(known, func(voter string) bool { return lists(voter, name) }) == len(known) && lists(name, counted...) {
 			counted = append(counted, name)
 		}
 	}

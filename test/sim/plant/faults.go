@@ -58,3 +58,87 @@ var faults = []fault{
 		"failover/model/memory.go", "\tothers := s.otherSets\n", "\tif s != nil {\n\t\treturn nil\n\t}\n\tothers := s.otherSets\n",
 	},
 }
+
+// quorumFaults each take out one rule of docs/quorum.md.
+var quorumFaults = []fault{
+	{
+		"a failure needs no proof",
+		"failover/decide/voting.go", "if c.proof > health.Unproven {", "if true {",
+	},
+	{
+		"a wish is answered before it is voted for",
+		"failover/decide/voting.go", "\tu.pick(c, filter(c.allowed, isServing), now)\n", "",
+	},
+	{
+		"a vote does not wait for those who are cut off",
+		"failover/quorum/scopes.go", "sc.wishedAt.Add(sc.vote.Wait)", "sc.wishedAt",
+	},
+	{
+		"a vote is cast though no majority can be read",
+		"failover/quorum/ballot.go", "mayVote && !hasVoted", "(mayVote || true) && !hasVoted",
+	},
+	{
+		"a voter may change its vote",
+		"failover/quorum/ballot.go", "mayVote && !hasVoted", "mayVote && (!hasVoted || !d.Votes[id].IsFor(sc.vote.Wish))",
+	},
+	{
+		"one vote makes a latch",
+		"failover/quorum/scopes.go", "&& e.isMajority(inFavour)", "",
+	},
+	{
+		"a latch in a ballot is not followed",
+		"failover/quorum/scopes.go", "\t\tbest = object.WinningLatch(best, c.ballot.Latches[id])\n", "",
+	},
+	{
+		"there is no fence",
+		"failover/result/quorum.go", "return f.IsUp && !now.Before(until)", "return false && !now.Before(until)",
+	},
+	{
+		"a vote casts no doubt",
+		"failover/quorum/fence.go", "if voted == nil ||", "if true || voted == nil ||",
+	},
+	{
+		"a reading counts from its reply",
+		"failover/quorum/quorum.go", "c.readAt = c.polledAt", "c.readAt = now",
+	},
+	{
+		"a vote is never withdrawn",
+		"failover/quorum/ballot.go", "case now.Before(settledAt):", "case true:",
+	},
+	{
+		"a vote is withdrawn in one step",
+		"failover/quorum/ballot.go", "case !vote.Withdrawing:", "case false:",
+	},
+	{
+		"a vote is withdrawn though it may have been counted",
+		"failover/quorum/ballot.go", "case e.leavesNoMajority(e.those(isNoPartOfIt)):", "case e.leavesNoMajority(e.those(isNoPartOfIt)) || true:",
+	},
+	{
+		"a voter goes with its Secret",
+		"failover/quorum/voters.go", "known, counted = append(known, own.Known...), slices.Clone(own.Counted)", "counted = slices.Clone(own.Counted)",
+	},
+	{
+		"a newcomer counts at once",
+		"failover/quorum/voters.go", "return voter == self ||", "return true || voter == self ||",
+	},
+	{
+		"a newcomer knows only those that it reads",
+		"failover/quorum/voters.go", "if !slices.Contains(c.ballot.Counted, self) {", "if false {",
+	},
+	{
+		"a peer that has not been read is no voter",
+		"failover/quorum/voters.go", "c.hasServer || c.readAt.IsZero() {", "c.hasServer {",
+	},
+	{
+		"a promotion only counts on by one",
+		"object/latch.go", "return (l.NextCounter()/promotionStep + 1) * promotionStep", "return l.NextCounter()",
+	},
+	{
+		"a promotion needs a majority",
+		"failover/decide/voting.go", "|| !d.Vote.Obeys.Unconfirmed)", "|| true)",
+	},
+	{
+		"a promotion does without a majority for ever",
+		"failover/decide/latch.go", "old.InForce() && old.Unconfirmed {", "false {",
+	},
+}

@@ -1,5 +1,5 @@
 // Command plant shows that the simulator can fail. It breaks one rule at a time, in the compiler's
-// view of the source alone, and expects the random histories to find a broken promise.
+// view of the source alone, and expects the tests to find a broken promise.
 package main
 
 import (
@@ -13,20 +13,36 @@ import (
 	"strings"
 )
 
-var firstFailure = regexp.MustCompile(`history (\d+) shrinks to this script:\s+# (.*)`)
+var firstFailure = regexp.MustCompile(`(?s)--- FAIL: (\S+) [^\n]*\n\s+\w+_test.go.*?(at \d+\.\ds, [^\n]*)`)
+
+// The arguments of `go test` by which each list of faults has to be caught. The first run that fails ends the search.
+var (
+	byHistories   = [][]string{{"./test/sim", "-run", "Random", "-failures", "1"}}
+	byQuorumTests = [][]string{
+		{"./test/sim", "-run", "Scenarios/quorum"},
+		{"./internal/failover/quorum", "-run", "Interleaving", "-interleavings", "3000"},
+	}
+)
 
 func main() {
-	missed := false
+	if missed := tryAll(quorumFaults, byQuorumTests) + tryAll(faults, byHistories); missed > 0 {
+		os.Exit(1)
+	}
+}
+
+// tryAll tries the faults whose names have the command's argument in them, if it has one.
+func tryAll(faults []fault, runs [][]string) (missed int) {
 	for _, f := range faults {
-		how, err := f.try()
+		if !strings.Contains(f.name, strings.Join(os.Args[1:], " ")) {
+			continue
+		}
+		how, err := f.try(runs)
 		if err != nil {
-			missed, how = true, "NOT CAUGHT: "+err.Error()
+			missed, how = missed+1, "NOT CAUGHT: "+err.Error()
 		}
 		fmt.Printf("%s\n\t%s\n", f.name, how)
 	}
-	if missed {
-		os.Exit(1)
-	}
+	return missed
 }
 
 // plantedIn returns the fault's file under a checkout's root, and that file's text with the fault.
@@ -44,8 +60,8 @@ func (f fault) plantedIn(root string) (path, text string, err error) {
 	return path, strings.Replace(string(source), f.right, f.wrong, 1), nil
 }
 
-// try returns how the histories have caught the fault.
-func (f fault) try() (how string, err error) {
+// try returns how one of the runs has caught the fault.
+func (f fault) try(runs [][]string) (how string, err error) {
 	path, text, err := f.plantedIn(".")
 	if err != nil {
 		return "", err
@@ -61,10 +77,13 @@ func (f fault) try() (how string, err error) {
 	if err := errors.Join(err, os.WriteFile(planted, []byte(text), 0o600), os.WriteFile(overlay, replacement, 0o600)); err != nil {
 		return "", err
 	}
-	output, _ := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "-count=1", "./test/sim", "-run", "Random", "-failures", "1").CombinedOutput()
-	found := firstFailure.FindSubmatch(output)
-	if found == nil {
-		return "", fmt.Errorf("%s", output)
+	var output []byte
+	for _, run := range runs {
+		args := append([]string{"test", "-overlay", overlay, "-vet=off", "-count=1", "-failfast"}, run...)
+		output, _ = exec.Command("go", args...).CombinedOutput()
+		if found := firstFailure.FindSubmatch(output); found != nil {
+			return fmt.Sprintf("caught by %s: %s", found[1], found[2]), nil
+		}
 	}
-	return fmt.Sprintf("caught by history %s: %s", found[1], found[2]), nil
+	return "", fmt.Errorf("%s", output)
 }
