@@ -16,7 +16,7 @@ UNIT     = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath
 export CGO_ENABLED := 0
 export GOFLAGS     := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build generate manifests check-crds release lab-tools helm demo lab test test-unit test-sim simulate plant test-e2e test-release test-system bench soak bin/bench fixtures lint clean
+.PHONY: build generate manifests check-crds release lab-tools helm demo lab test test-unit test-sim simulate explore plant test-e2e test-release test-system bench soak bin/bench fixtures lint clean
 
 build: generate
 	@test -e bin/coredns || echo "Building bin/coredns and bin/kubectl-activegroups (a few minutes the first time)"

@@ -5,6 +5,9 @@
 cluster: ""
 # Required. The zone to serve, such as k.example.com.
 zone: ""
+# Makes this cluster a witness: a voter with no gateways and no Kuadrant, which no client asks. See docs/quorum.md.
+# Give it the same `activegroups` values as the other clusters.
+witness: false
 
 image:
   # Required, because no image is published. Such as registry.example.com/coredns-activegroups, with no tag.

@@ -47,6 +47,7 @@
         {{- end }}
         {{- end }}
     }
+    {{- if not .Values.witness }}
     {{- with .Values.kuadrant }}
     kuadrant {
         {{- range .nameservers }}
@@ -67,6 +68,7 @@
         lease {{ $.Release.Namespace }} activegroups-dtc
         {{- include "activegroups.options" . }}
     }
+    {{- end }}
     {{- end }}
 }
 {{ end }}

@@ -3,7 +3,10 @@
   {{- with $.Values.monitoring.labels }}
     {{- $_ := merge $object.metadata (dict "labels" .) }}
   {{- end }}
-  {{- include "activegroups.print" $object }}
+  {{- /* The alerts are for name servers that clients ask, and those report a witness that is lost. */}}
+  {{- if not (and $.Values.witness (eq $object.kind "PrometheusRule")) }}
+    {{- include "activegroups.print" $object }}
+  {{- end }}
 {{- end }}
 ---
 apiVersion: v1

@@ -1,4 +1,8 @@
 {{- $values := .Values.service }}
+{{- if .Values.witness }}
+  {{- /* No client asks a witness. The command line finds its pods by the Service. */}}
+  {{- $values = dict "type" "ClusterIP" }}
+{{- end }}
 {{- $services := include "activegroups.read" (list . "base/services.yaml") | fromJsonArray }}
 {{- if $values.separateProtocols }}
   {{- $tcp := include "activegroups.read" (list . "components/separate-services/*.yaml") | fromJsonArray }}

@@ -34,6 +34,8 @@ type Health struct {
 	// Unavailable is set while the cluster refuses an optional kind, or has no CRD for it.
 	// The watch is then failing, and no list is to be waited for.
 	Unavailable bool
+	// NotInstalled is set while the watch fails because the cluster has no CRD for the kind.
+	NotInstalled bool
 	// FailingSince is when good answers stopped; zero while they come.
 	FailingSince time.Time
 	// Reason says why they stopped.

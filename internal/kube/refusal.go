@@ -35,7 +35,7 @@ func (w *watcher[T]) doubtRefusals() {
 // handleFailure reports a failed request, and returns how long to wait before the next.
 // answersBefore is what Client.answers was when the request was made.
 func (w *watcher[T]) handleFailure(err error, answersBefore uint64) time.Duration {
-	failure := Health{FailingSince: time.Now(), Reason: Describe(w.resource.explainNotFound(err))}
+	failure := Health{FailingSince: time.Now(), Reason: Describe(w.resource.explainNotFound(err)), NotInstalled: HasCode(err, http.StatusNotFound)}
 	if !w.retries.isRunning() && failureIn(err) != nil && w.client.heartbeat.failure() == nil {
 		w.client.heartbeat.hurry()
 	}

@@ -143,7 +143,7 @@ func (w *watcher[T]) fail(failure Health, onlyLate bool) {
 		health.FailingSince = failure.FailingSince
 	}
 	health.Reason = failure.Reason
-	health.Unavailable = failure.Unavailable
+	health.Unavailable, health.NotInstalled = failure.Unavailable, failure.NotInstalled
 	if health != w.health {
 		w.health = health
 		w.feed.publish()

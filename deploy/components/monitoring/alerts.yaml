@@ -62,6 +62,32 @@ spec:
           annotations:
             summary: "No group of {{ $labels.scope }} is healthy"
 
+        - record: activegroups:hosts_that_need_a_person
+          # While any name server still answers, resolvers find it, and the fence is doing its job.
+          expr: |
+            max by (host) (coredns_activegroups_awaits_person)
+            or (count by (host) (coredns_activegroups_fenced) >= scalar(count(coredns_activegroups_server_info)))
+        - alert: ActiveGroupsNeedsPerson
+          expr: count(activegroups:hosts_that_need_a_person) > 5
+          labels: {severity: critical, host: many}
+          annotations:
+            summary: "{{ $value }} hosts wait for a person: `kubectl activegroups status` has the commands"
+        - alert: ActiveGroupsNeedsPerson
+          expr: |
+            activegroups:hosts_that_need_a_person
+            unless on () ALERTS{alertname="ActiveGroupsNeedsPerson", host="many", alertstate="firing"}
+          labels: {severity: critical}
+          annotations:
+            summary: "{{ $labels.host }} waits for a person: `kubectl activegroups status {{ $labels.host }}` has the command"
+        - alert: ActiveGroupsVoterLost
+          expr: |
+            min by (cluster) (coredns_activegroups_voter_able unless on (instance) activegroups:drained_servers) == 0
+            unless on (cluster) activegroups:drained_clusters
+          for: 2m
+          labels: {severity: warning}
+          annotations:
+            summary: "The voter {{ $labels.cluster }} is lost, so the next failure may need a person"
+
         - alert: ActiveGroupsOnStandby
           expr: count by (cluster) (max by (cluster, host) (coredns_activegroups_at_risk{risk="standby"}))
           for: 5m

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/api/v1alpha1"
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/object"
@@ -86,8 +87,25 @@ func (u Unit) holdWithoutProof(c *choice, now time.Time) {
 	c.holdFor(FailureUnproven)
 	if failover == v1alpha1.FailoverManual {
 		c.holdFor(FailoverIsManual)
+	} else if u.Voting.Voters > 2 {
+		u.awaitFindings(c, now)
 	}
 	u.pick(c, filter(c.allowed, func(group *candidate) bool { return group.tier <= tier }), now)
+}
+
+// awaitFindings gives the other voters the time to find a failure too, before anybody is paged for it.
+func (u Unit) awaitFindings(c *choice, now time.Time) {
+	waitEnds := now.Add(u.Rules.Objective().Settling())
+	for _, scope := range u.Scopes {
+		if previous := scope.Previous; previous != nil && previous.Hold != nil {
+			return
+		} else if previous != nil {
+			waitEnds = deadline.Earliest(waitEnds, previous.WaitEnds)
+		}
+	}
+	if c.hold != nil && now.Before(waitEnds) {
+		c.hold, c.awaitsVotes, c.waitEnds = nil, true, waitEnds
+	}
 }
 
 // servingTier returns the tier that has the traffic, and those of its groups that do. There are none at a first start.

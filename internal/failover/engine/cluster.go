@@ -19,6 +19,8 @@ type watchedCluster struct {
 	isNew bool
 
 	recordsHealth, probesHealth kube.Health
+	// isWitness is set for a cluster that has a name server, and has never had Kuadrant.
+	isWitness bool
 	// watchesOwners is set once the peer's authoritative records are watched. That watch is no part of health.
 	watchesOwners bool
 	ownersHealth  kube.Health
@@ -36,6 +38,9 @@ type watchedCluster struct {
 
 func (c *watchedCluster) health() kube.Health {
 	health := c.recordsHealth.And(c.probesHealth)
+	if c.isWitness {
+		health = c.published.health
+	}
 	ownReason := health.Reason
 	health = health.And(c.rules.entryHealth())
 	// The rules are to blame only if the records and the probes can be read.
@@ -44,6 +49,16 @@ func (c *watchedCluster) health() kube.Health {
 		health.Reason = "its Secret has not been read since the start, and is not stored"
 	}
 	return health
+}
+
+// noteWitness tells a witness from a cluster that is watched by mistake, or that has lost its CRDs: those stay out of sight.
+func (s *State) noteWitness(c *watchedCluster) {
+	was := c.isWitness
+	hasServer := len(c.published.leases) > 0 || (c.origin == result.Local && (len(s.clusters) > 1 || len(s.config.PeerSecrets.Namespaces) > 0))
+	c.isWitness = !c.recordsHealth.Synced && (was || (c.recordsHealth.NotInstalled && hasServer))
+	if c.isWitness && !was {
+		s.infof("Cluster %s has no DNSRecord CRD, and so is only a witness", c.name)
+	}
 }
 
 // addCluster has a cluster watched.
@@ -74,6 +89,7 @@ func (s *State) describeClusters() []result.Cluster {
 			InSight:     health.Synced && c.sight != model.OutOfSight,
 			Failure:     health.Reason,
 			Stored:      health.Stored,
+			IsWitness:   c.isWitness,
 			Reads:       c.rules.reads(),
 			CheckSpeeds: s.checkSpeedsIn(c),
 			Priorities:  c.published.priorities(),

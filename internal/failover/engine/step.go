@@ -179,6 +179,7 @@ func (s *State) updateClusters(now time.Time) {
 	s.dueAt = s.removePeersThatHaveLeft(now)
 	for _, c := range s.clusters {
 		c.isNew = false
+		s.noteWitness(c)
 		c.rules.noteMissingLists(c.recordsHealth.Stored)
 	}
 	s.noteLocalStart(now)

@@ -25,6 +25,8 @@ type Testimony struct {
 	Alternative, AllAreLost, GatewayWasLost, Silent bool
 	// MajorityFindsFailure is set if most voters' own checks fail.
 	MajorityFindsFailure bool
+	// MajorityWatches is set if most voters are outside, and connect to the gateway or used to.
+	MajorityWatches bool
 	// GatewayLead is how much sooner than its own pace would, another host's has the connects reach a verdict.
 	GatewayLead time.Duration
 }
@@ -68,6 +70,8 @@ type Reading struct {
 	// Shaky is set if the address has begun to fail, or has only just stopped.
 	Shaky bool
 	Proof Proof
+	// MajorityWatches is as in Testimony.
+	MajorityWatches bool
 	// Failure completes the sentence "probe 192.0.2.1 ..." or "direct check of 192.0.2.1 ...".
 	Failure string
 	// Direct is set if that is about direct checks, because the probe is old or does not say the same.
@@ -120,7 +124,7 @@ func Read(probe *object.Probe, said Testimony, memory Memory, rules policy.Polic
 	case now.Before(memory.StaysOutUntil):
 		reading.Level, reading.Memory.StaysOutUntil = min(reading.Level, Returning), memory.StaysOutUntil
 	}
-	reading.Proof = said.proofOf(reading)
+	reading.Proof, reading.MajorityWatches = said.proofOf(reading), said.MajorityWatches
 	reading.Memory.IsIn = reading.Level == Up
 	isByChecks := row.Source != FromProbe && row.Source != FromSight
 	hasEnded := reading.Level == Up || (reading.Level == Returning && evidence.Waits)

@@ -39,7 +39,7 @@ func (m *Model) readAddresses(h *host, now time.Time) {
 			// The path may only be cut, so an address that works at home does not leave for one that fails.
 			said.Alternative = said.Alternative && (anyWorks || (anyIsReached && !c.memory.IsIn))
 			said.AllAreLost = severalAreLost && !anyIsReached
-			said.MajorityFindsFailure = m.voters.Number > 0 && m.majorityFindsFailure(c)
+			said.MajorityFindsFailure, said.MajorityWatches = m.askVoters(c)
 			if c.gateway != nil {
 				said.GatewayLead = max(rules.Objective().Confirmation()-c.gateway.plan.Confirmation(), 0)
 			}

@@ -68,9 +68,9 @@ func (m *Model) votingOf(scopes []*scope, now time.Time) decide.Voting {
 	return voting
 }
 
-// majorityFindsFailure counts the voters whose own checks of an address fail. One replica's pass speaks for its cluster.
-func (m *Model) majorityFindsFailure(c *check) bool {
-	finders := 0
+// askVoters goes by each voter's own checks of an address. One replica's pass speaks for its cluster.
+func (m *Model) askVoters(c *check) (majorityFindsFailure, majorityWatches bool) {
+	var finders, watchers int
 	for _, name := range m.voters.Counted {
 		voter := m.clusters[name]
 		if voter == nil {
@@ -85,6 +85,9 @@ func (m *Model) majorityFindsFailure(c *check) bool {
 		if health.FindsFailure(request, gateway) {
 			finders++
 		}
+		if voter != c.cluster && gateway.Opinion != object.NoOpinion {
+			watchers++
+		}
 	}
-	return 2*finders > m.voters.Number
+	return 2*finders > m.voters.Number, 2*watchers > m.voters.Number
 }

@@ -21,8 +21,15 @@ type Voter struct {
 	Unwatched bool `json:"unwatched,omitempty"`
 }
 
-// Majority returns how many voters it takes to make a latch.
-func (q Quorum) Majority() int { return len(q.Voters)/2 + 1 }
+// Able counts the voters whose votes can be had now.
+func (q Quorum) Able() (n int) {
+	for _, voter := range q.Voters {
+		if voter.Failure == "" {
+			n++
+		}
+	}
+	return n
+}
 
 // Fence says until when a server may answer for the scopes whose decisions are fenced. A query holds it
 // against the clock, so that a process which was frozen gives no old answer before its next step.

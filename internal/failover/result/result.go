@@ -49,6 +49,8 @@ type Cluster struct {
 	Failure string
 	// Stored is set while objects from before the start stand in for the cluster's own.
 	Stored bool
+	// IsWitness is set if it has a name server, and no Kuadrant.
+	IsWitness bool
 	// Reads has the kinds of rule that the cluster has listed, and has not refused since. It is sorted.
 	Reads []object.RuleKind
 	// CheckSpeeds has one for each name server whose checks speak for the cluster.
@@ -57,6 +59,12 @@ type Cluster struct {
 	Priorities [][]object.Tier
 	// Client is for consumers that make requests of their own.
 	Client object.Client
+}
+
+// IsWitness reports whether the server's own cluster is one. No client asks such a server.
+func (r *Result) IsWitness() bool {
+	local, _ := r.Cluster(r.LocalCluster)
+	return local.IsWitness
 }
 
 // Cluster returns the cluster of that name, if it is watched.

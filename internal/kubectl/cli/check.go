@@ -81,6 +81,13 @@ func (r checkResult) printText(t *textWriter) {
 	for _, failure := range r.Unreachable {
 		t.line("%s", labelled(failure))
 	}
+	var alike namesByText
+	for _, host := range r.Losses {
+		alike.add(fmt.Sprintf("failover %s. %s", host.Failover, host.Losses), host.Host)
+	}
+	for _, text := range alike.texts {
+		t.line("%s: %s", commaList(alike.names[text]), text)
+	}
 	if o := r.Objective; o != nil {
 		t.line("Objective: %g s, with a check every %g s, a reply limit of %g s, %d failures and TTLs of at most %d s.",
 			o.WithinSeconds, o.IntervalSeconds, o.ReplyLimitSeconds, o.Failures, o.MaxTTLSeconds)

@@ -22,7 +22,9 @@ type removalResult struct {
 	Hosts   []fleet.Loss  `json:"hosts"`
 	Peers   []removedPeer `json:"peers"`
 	// Cleared counts the records whose status has lost the peers' entries or, after a dry run or a refusal, would.
-	Cleared     int      `json:"cleared"`
+	Cleared int `json:"cleared"`
+	// Ballots names the clusters whose ballots have lost the peers as voters or, after a dry run or a refusal, would.
+	Ballots     []string `json:"ballots,omitempty"`
 	Warnings    []string `json:"warnings,omitempty"`
 	Unreachable []string `json:"unreachable"`
 }
@@ -75,7 +77,7 @@ func (a *app) removePeers(ctx context.Context, names []string, flags removalFlag
 	}
 	removal, err := s.PlanRemoval(s.all, peers, names)
 	if err != nil && fleet.AreAllGone(peers, names) {
-		return a.finishRemoval(ctx, s, flags, err)
+		return a.finishRemoval(ctx, s, names, flags, err)
 	}
 	if err != nil {
 		return s.withUnreachable(err)
@@ -98,6 +100,9 @@ func (a *app) removePeers(ctx context.Context, names []string, flags removalFlag
 	for _, peer := range removal.Peers {
 		r.Peers = append(r.Peers, s.removePeer(ctx, peer, r.DryRun || r.Refused))
 	}
+	// This comes last, because a name server that still has the peer's Secret would list it again.
+	var votersErr error
+	r.Ballots, votersErr = others.RemoveVoters(ctx, names, r.DryRun || r.Refused)
 	if err := a.print(r); err != nil {
 		return err
 	}
@@ -107,7 +112,7 @@ func (a *app) removePeers(ctx context.Context, names []string, flags removalFlag
 	if slices.ContainsFunc(r.Peers, func(peer removedPeer) bool { return peer.Error != "" }) {
 		return errors.New("some name servers go on watching the peer")
 	}
-	return cmp.Or(clearErr, others.partialError())
+	return cmp.Or(votersErr, clearErr, others.partialError())
 }
 
 // clearEntries takes what the peers' operators have written out of the records of the clusters that stay.
@@ -129,22 +134,25 @@ func (r *removalResult) clearEntries(ctx context.Context, staying *snapshot, kee
 }
 
 // finishRemoval is for a peer that no cluster watches any more, and whose entries may still be there.
-func (a *app) finishRemoval(ctx context.Context, s *snapshot, flags removalFlags, unknownPeer error) error {
+func (a *app) finishRemoval(ctx context.Context, s *snapshot, names []string, flags removalFlags, unknownPeer error) error {
 	r := removalResult{Version: report.Version, DryRun: flags.dryRun, Hosts: []fleet.Loss{}, Peers: []removedPeer{}, Unreachable: s.unreachable()}
 	clearErr := r.clearEntries(ctx, s, flags.dryRun)
 	r.Warnings = append([]string{unknownPeer.Error()}, r.Warnings...)
-	if r.Cleared == 0 && clearErr == nil {
+	var votersErr error
+	r.Ballots, votersErr = s.RemoveVoters(ctx, names, flags.dryRun)
+	if r.Cleared == 0 && clearErr == nil && len(r.Ballots) == 0 {
 		return s.withUnreachable(errors.New(strings.Join(r.Warnings, "; ")))
 	}
-	return cmp.Or(a.print(r), clearErr)
+	return cmp.Or(a.print(r), votersErr, clearErr)
 }
 
 // without returns the clusters that stay. Nothing is written to a removed peer, so it is no failure if that is dead.
 func (s *snapshot) without(removal *fleet.Removal) *snapshot {
 	isRemoved := func(c *fleet.Cluster) bool { return removal.Removes(c.Name) }
 	return &snapshot{Fleet: &fleet.Fleet{
-		Clusters: slices.DeleteFunc(slices.Clone(s.Clusters), isRemoved),
-		LeftOut:  slices.DeleteFunc(slices.Clone(s.LeftOut), removal.Removes),
+		Clusters:        slices.DeleteFunc(slices.Clone(s.Clusters), isRemoved),
+		ServerNamespace: s.ServerNamespace,
+		LeftOut:         slices.DeleteFunc(slices.Clone(s.LeftOut), removal.Removes),
 	}}
 }
 
@@ -198,6 +206,11 @@ func (r removalResult) printText(t *textWriter) {
 		t.line("DNSRecords with a status entry to clear: %d.", r.Cleared)
 	} else {
 		t.line("DNSRecords whose status entry was cleared: %d.", r.Cleared)
+	}
+	if len(r.Ballots) > 0 && (r.DryRun || r.Refused) {
+		t.line("It would stop being a voter in: %s.", commaList(r.Ballots))
+	} else if len(r.Ballots) > 0 {
+		t.line("It is no longer a voter in: %s.", commaList(r.Ballots))
 	}
 	if r.DryRun {
 		t.line("Dry run: nothing was written.")

@@ -23,6 +23,8 @@ type promoteResult struct {
 	By      string `json:"by,omitempty"`
 	// Out has the groups that stay out until they are promoted.
 	Out []string `json:"out,omitempty"`
+	// MakeSure has what the person answers for.
+	MakeSure []string `json:"makeSure"`
 }
 
 func (a *app) promoteCommand() *cobra.Command {
@@ -72,19 +74,21 @@ func (a *app) promote(ctx context.Context, promote fleet.Promote, name string, f
 	}
 
 	r := &promoteResult{
-		Version: report.Version,
-		Group:   promote.Group,
-		change:  change{DryRun: flags.dryRun, Hosts: promotion.Effects, WrittenTo: []string{}},
-		Counter: promotion.Counter,
-		Forced:  promotion.Forced,
-		By:      promote.By,
-		Out:     promotion.Out,
+		Version:  report.Version,
+		Group:    promote.Group,
+		change:   change{DryRun: flags.dryRun, Hosts: promotion.Effects, WrittenTo: []string{}},
+		Counter:  promotion.Counter,
+		Forced:   promotion.Forced,
+		By:       promote.By,
+		Out:      promotion.Out,
+		MakeSure: promotion.MakeSure,
 	}
 	r.Warnings = s.promotionWarnings()
 	var ttl time.Duration
 	if flags.waits() {
 		ttl = s.servedTTL(ctx, &promotion.Preview)
 	}
+	partial := s.partialError()
 	if !flags.dryRun {
 		promotion.Apply(ctx, s.Fleet)
 		for _, c := range s.Reachable() {
@@ -103,28 +107,21 @@ func (a *app) promote(ctx context.Context, promote fleet.Promote, name string, f
 		case len(r.WrittenTo) == 0:
 			err = s.withUnreachable(errors.New("no cluster could be written"))
 		case flags.wait:
+			s.leaveOutSilentServers()
 			r.Cached, err = s.waitUntilServed(ctx, &promotion.Preview, flags.timeout, ttl)
 		}
 		return err
 	})
-	return cmp.Or(err, s.partialError())
+	return cmp.Or(err, s.partialError(), partial)
 }
 
-// promotionWarnings says what could undo a promotion, or keep it from a name server.
+// promotionWarnings says which clusters cannot hold a promotion. A witness has it from the others.
 func (s *snapshot) promotionWarnings() []string {
 	var warnings []string
-	unread := slices.Clone(s.LeftOut)
-	for _, c := range s.Clusters {
-		switch {
-		case c.Err != nil:
-			unread = append(unread, c.Name)
-		case !c.Latches.Installed:
+	for _, c := range s.Reachable() {
+		if !c.Latches.Installed && !c.IsWitness {
 			warnings = append(warnings, c.Name+" lacks the FailoverLatch CRD, so it cannot hold the promotion")
 		}
-	}
-	for _, name := range unread {
-		warnings = append(warnings, name+" was not read, and may hold a latch with a higher counter, "+
-			"which would undo the promotion when its API is back in sight")
 	}
 	return warnings
 }
@@ -136,5 +133,8 @@ func (r *promoteResult) printText(t *textWriter) {
 	}
 	if len(r.Out) > 0 {
 		t.line("Latched out until promoted: %s", commaList(r.Out))
+	}
+	for _, sure := range r.MakeSure {
+		t.line("Make sure that %s.", sure)
 	}
 }

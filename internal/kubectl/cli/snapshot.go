@@ -122,6 +122,16 @@ func (s *snapshot) noteSilentServers(answers [][]fleet.Answer) {
 	}
 }
 
+// leaveOutSilentServers is for a promotion, whose old primary may have died with its name server.
+func (s *snapshot) leaveOutSilentServers() {
+	answering := slices.DeleteFunc(slices.Clone(s.nameServers), func(server string) bool {
+		return slices.ContainsFunc(s.silentServers, func(failure string) bool { return strings.HasPrefix(failure, "name server "+server+": ") })
+	})
+	if len(answering) > 0 {
+		s.nameServers = answering
+	}
+}
+
 // unreachable names each cluster and name server that failed, with the cause.
 func (s *snapshot) unreachable() []string {
 	failures := []string{}

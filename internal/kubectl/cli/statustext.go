@@ -36,6 +36,7 @@ func (r statusResult) printText(t *textWriter) {
 	}
 	t.line("%s", r.Summary.Headline)
 	printOutage(t, r.Hosts)
+	printWaits(t, r.Hosts)
 	t.line("")
 	printClusters(t, r.Summary.Clusters)
 	t.line("")
@@ -71,6 +72,25 @@ func printOutage(t *textWriter, hosts []hostStatus) {
 	}
 }
 
+func printWaits(t *textWriter, hosts []hostStatus) {
+	waiting := slices.DeleteFunc(slices.Clone(hosts), func(host hostStatus) bool { return host.Wait == nil })
+	for _, host := range waiting[:min(len(waiting), foldAbove)] {
+		t.line("%s %s.", host.Name, host.Concern())
+		printRemedy(t, host.Wait)
+	}
+	if len(waiting) > foldAbove {
+		t.line("`kubectl activegroups check` has the commands for all %d hosts that wait.", len(waiting))
+	}
+}
+
+// printRemedy prints nothing for a nil wait.
+func printRemedy(t *textWriter, wait *report.Wait) {
+	if wait != nil {
+		t.line("  First make sure that %s. Then run:", wait.MakeSure)
+		t.line("    %s", wait.Command)
+	}
+}
+
 func age(since time.Time) string {
 	if since.IsZero() {
 		return "-"
@@ -88,6 +108,8 @@ func printClusters(t *textWriter, clusters []report.ClusterSummary) {
 
 func sightOf(cluster report.Cluster) string {
 	switch {
+	case cluster.Answers() && cluster.Witness:
+		return "in sight (witness)"
 	case cluster.Answers():
 		return "in sight"
 	case cluster.InSight:
@@ -315,6 +337,7 @@ func (r statusResult) printOneHost(t *textWriter) {
 	if host.Basis != fleet.FromProbes {
 		t.line("%s: %s.", host.Name, cmp.Or(host.Concern(), "served by "+strings.Join(host.Active, ", ")))
 	}
+	printRemedy(t, host.Wait)
 	t.line("")
 	printGroups(t, r.Hosts)
 	t.line("")
@@ -331,6 +354,12 @@ func (r statusResult) printOneHost(t *textWriter) {
 	t.line("Latch: %s", describeLatch(host.Latch))
 	if worst := host.WorstCase; worst != nil {
 		t.line("Worst-case failover: %s", cmp.Or(worst.Unbounded, fmt.Sprintf("%g s", math.Round(100*worst.Seconds)/100)))
+		if worst.NeedsPerson != "" {
+			t.line("That does not hold for %s, which waits for a person.", worst.NeedsPerson)
+		}
+	}
+	if host.Losses != nil {
+		t.line("Failover: %s. %s", host.Losses.Failover, host.Losses)
 	}
 	r.printSources(t)
 	printAnswers(t, r.Hosts)

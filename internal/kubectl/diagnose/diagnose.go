@@ -7,10 +7,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/view/report"
+	"example.com/coredns-activegroups/internal/wording"
 )
 
 // Finding is one thing that is wrong.
@@ -23,6 +23,8 @@ type Result struct {
 	Skipped   []string      `json:"skipped"`
 	WorstCase *FailoverTime `json:"worstCase,omitempty"`
 	Objective *Objective    `json:"objective,omitempty"`
+	// Losses has each host whose failover is not automatic.
+	Losses []HostLosses `json:"losses,omitempty"`
 }
 
 // Input is what is checked.
@@ -59,9 +61,11 @@ func Run(ctx context.Context, input Input) Result {
 	c.checkKindsAreInstalled()
 	c.checkStuckRecords(ctx)
 	for _, cluster := range c.Fleet.Reachable() {
-		c.checkOperator(ctx, cluster)
-		c.checkProbes(cluster)
-		c.checkIPv6(cluster)
+		if !cluster.IsWitness {
+			c.checkOperator(ctx, cluster)
+			c.checkProbes(cluster)
+			c.checkIPv6(cluster)
+		}
 		c.checkRoles(ctx, cluster)
 		c.checkPeers(ctx, cluster)
 	}
@@ -75,6 +79,7 @@ func Run(ctx context.Context, input Input) Result {
 	}
 	c.checkVerdicts()
 	c.addWorstCase()
+	c.addLosses()
 	slices.SortStableFunc(c.Findings, func(a, b Finding) int { return cmp.Compare(a.Check, b.Check) })
 	return c.Result
 }
@@ -92,20 +97,10 @@ func (c *checker) skip(format string, args ...any) {
 	c.Skipped = append(c.Skipped, fmt.Sprintf(format, args...))
 }
 
-// shellSafe has the characters that need no quotes in a shell.
-const shellSafe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./="
-
-// kubectlCommand returns a command line that is safe to paste, whatever clusters put in args.
+// kubectlCommand returns a command line for one cluster that is safe to paste.
 func kubectlCommand(cluster *fleet.Cluster, args ...string) string {
-	words := []string{"kubectl"}
 	if cluster.Context != "" {
 		args = append([]string{"--context", cluster.Context}, args...)
 	}
-	for _, arg := range args {
-		if strings.Trim(arg, shellSafe) != "" {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		words = append(words, arg)
-	}
-	return strings.Join(words, " ")
+	return "kubectl " + wording.ShellCommand(args...)
 }

@@ -1,9 +1,11 @@
 package diagnose
 
 import (
+	"cmp"
 	"math"
 
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // FailoverTime is how long clients can be sent to a failed application.
@@ -11,13 +13,27 @@ type FailoverTime struct {
 	Host string `json:"host"`
 	// Seconds is the sum of the next three.
 	Seconds float64 `json:"seconds"`
-	// ProbeSeconds is the time to a verdict, from a probe or a direct check.
+	// ProbeSeconds is the time to a verdict, from a probe or a direct check, and for any vote on it.
 	ProbeSeconds float64 `json:"probeSeconds"`
 	FallSeconds  float64 `json:"fallSeconds"`
 	// TTLSeconds is how long a cached answer can outlast the verdict.
 	TTLSeconds float64 `json:"ttlSeconds"`
 	// Unbounded says why some failure of the host may never be noticed. The times are then those of its probes alone.
 	Unbounded string `json:"unbounded,omitempty"`
+}
+
+// HostLosses is what one host comes through without a person.
+type HostLosses struct {
+	Host string `json:"host"`
+	report.Losses
+}
+
+func (c *checker) addLosses() {
+	for _, host := range c.Hosts {
+		if host.Losses != nil {
+			c.Losses = append(c.Losses, HostLosses{host.Name, *host.Losses})
+		}
+	}
 }
 
 // Objective is `within`, and what the name servers derive from it.
@@ -81,6 +97,13 @@ func (c *checker) keepWorst(candidate *FailoverTime) {
 	}
 }
 
+func waitsForPerson(worst *report.WorstCase) string {
+	if worst.NeedsPerson == "" {
+		return ""
+	}
+	return worst.NeedsPerson + " waits for a person"
+}
+
 // failoverTime returns nil without a view, and for a host that nothing checks.
 func failoverTime(host fleet.Host) *FailoverTime {
 	worst := host.WorstCase
@@ -94,6 +117,6 @@ func failoverTime(host fleet.Host) *FailoverTime {
 		ProbeSeconds: rounded(worst.VerdictSeconds),
 		FallSeconds:  rounded(worst.FallSeconds),
 		TTLSeconds:   rounded(worst.CachedSeconds),
-		Unbounded:    worst.Unbounded,
+		Unbounded:    cmp.Or(worst.Unbounded, waitsForPerson(worst)),
 	}
 }

@@ -15,6 +15,9 @@ func (c *checker) checkKindsAreInstalled() {
 		return
 	}
 	for _, cluster := range c.Fleet.Reachable() {
+		if cluster.IsWitness {
+			continue
+		}
 		if !cluster.Policies.Installed || !cluster.Drains.Installed || !cluster.Latches.Installed {
 			c.add(Finding{
 				Check:   "unread-objects",

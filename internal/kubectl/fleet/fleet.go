@@ -5,6 +5,7 @@ package fleet
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -43,15 +44,20 @@ type Cluster struct {
 	// Err is why the cluster could not be read.
 	Err error
 
+	// IsWitness is set if it has a name server, and no Kuadrant.
+	IsWitness bool
+
 	Records     []*Record
 	Probes      []*object.Probe
 	falseProbes map[probeKey]*object.Probe
 	// HasVerdicts is set if one of its name servers has renewed its Lease in time. VerdictsErr is why that is not known.
 	HasVerdicts bool
 	VerdictsErr error
-	Policies    Stored[*object.Policy]
-	Drains      Stored[*object.Drain]
-	Latches     Stored[*object.Latch]
+	// Ballot is nil unless it has one that can be read.
+	Ballot   *object.Ballot
+	Policies Stored[*object.Policy]
+	Drains   Stored[*object.Drain]
+	Latches  Stored[*object.Latch]
 	// ownDrains names the Drains that the command line made.
 	ownDrains map[string]bool
 
@@ -144,14 +150,19 @@ func (f *Fleet) Each(work func(*Cluster) error) {
 // Load reads the records, probes, policies, drains and latches, and the name servers' settings.
 func (f *Fleet) Load(ctx context.Context) {
 	f.Each(func(c *Cluster) error {
-		if err := object.Records.List(ctx, c.API, f.Namespace, c.addRecord); err != nil {
-			return err
+		err := object.Records.List(ctx, c.API, f.Namespace, c.addRecord)
+		lacksKuadrant := kube.HasCode(err, http.StatusNotFound)
+		if err == nil {
+			err = object.Probes.List(ctx, c.API, f.Namespace, c.addProbe)
 		}
-		if err := object.Probes.List(ctx, c.API, f.Namespace, c.addProbe); err != nil {
+		if err != nil && !lacksKuadrant {
 			return err
 		}
 		c.findServer(ctx, f.ServerNamespace)
 		c.VerdictsErr = c.readVerdicts(ctx, f.ServerNamespace)
+		if c.IsWitness = lacksKuadrant && (c.HasServer() || c.HasVerdicts || c.Ballot != nil); lacksKuadrant && !c.IsWitness {
+			return err
+		}
 		return c.readRules(ctx, f.Namespace, f.ServerNamespace)
 	})
 	f.Settings = f.readSettings()

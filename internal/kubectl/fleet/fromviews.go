@@ -39,6 +39,11 @@ func (f *Fleet) hostsInViews(heard Heard) Hosts {
 				byName[host.Name] = Host{Host: host, Basis: FromView}
 			case slices.Equal(best.Active, host.Active):
 				takeEarlierTimes(best.Groups, host)
+				// A server that is fenced while a better placed one answers is only doing its job.
+				if best.Wait == nil && host.Wait != nil && !host.Wait.Fenced {
+					best.Wait = host.Wait
+					byName[host.Name] = best
+				}
 			}
 		}
 	}
@@ -99,7 +104,7 @@ func (f *Fleet) Sight(heard Heard) []report.Cluster {
 	}
 	var clusters []report.Cluster
 	for _, c := range f.Clusters {
-		cluster := report.Cluster{Name: c.Name, InSight: c.Err == nil}
+		cluster := report.Cluster{Name: c.Name, InSight: c.Err == nil, Witness: c.IsWitness}
 		if c.Err != nil {
 			cluster.Failure = c.Err.Error()
 		}
@@ -115,8 +120,12 @@ func (h Heard) fullViews() []views.View {
 	return full
 }
 
+// inSight gives none for a witness, whose view has neither the zone's addresses nor a worst case.
 func inSight(view *report.Report) (clusters int) {
 	for _, cluster := range view.Clusters {
+		if cluster.Name == view.Cluster && cluster.Witness {
+			return -1
+		}
 		if cluster.InSight {
 			clusters++
 		}

@@ -35,6 +35,9 @@ type Promotion struct {
 	// Out has the groups that then wait for a promotion of their own.
 	Out []string
 
+	// MakeSure has what the name servers cannot know, and the person answers for.
+	MakeSure []string
+
 	latches []*object.Latch
 }
 
@@ -74,7 +77,20 @@ func (p Promote) Plan(f *Fleet, all Hosts, named Host) (*Promotion, error) {
 			promotion.leaving = append(promotion.leaving, group.Name)
 		}
 	}
+	promotion.MakeSure = p.makeSure(f, named)
 	return promotion, nil
+}
+
+func (p Promote) makeSure(f *Fleet, host Host) []string {
+	sure := []string{p.Group + " has the latest data"}
+	if others := without(host.Active, []string{p.Group}); len(others) > 0 {
+		sure = append(sure, strings.Join(others, ", ")+" takes no more writes, because DNS closes no open connection")
+	}
+	if unwritten := f.UnwrittenVoters(); len(unwritten) > 0 {
+		sure = append(sure, "the name servers of "+strings.Join(unwritten, ", ")+" are stopped, or out of clients' reach: "+
+			"they cannot be told, and may give the old addresses until they read another cluster")
+	}
+	return sure
 }
 
 func (p Promote) after(hosts Hosts, latches []*object.Latch) Hosts {
@@ -124,12 +140,12 @@ func (p Promote) guard(hosts Hosts) (forced bool, err error) {
 	return forced, nil
 }
 
-// nextCounter returns one that is above that of every latch that the hosts' scopes have.
+// nextCounter returns one that is above that of every latch that the hosts' scopes have, or that name servers can make from one.
 func (f *Fleet) nextCounter(hosts Hosts) (int64, error) {
 	var counter int64
 	names := map[string]bool{}
 	for _, host := range hosts {
-		counter = max(counter, host.Inputs.Latch.NextCounter())
+		counter = max(counter, host.Inputs.Latch.PromotionCounter(), f.latchInBallots(host.Question().Scope).PromotionCounter())
 		names[object.LatchName(host.Question().Scope)] = true
 	}
 	for _, c := range f.Reachable() {
@@ -140,7 +156,7 @@ func (f *Fleet) nextCounter(hosts Hosts) (int64, error) {
 			if latch.Refusal != "" {
 				return 0, refusal("FailoverLatch %s in %s cannot be read: %s", latch.Key, c.Name, latch.Refusal)
 			}
-			counter = max(counter, latch.Spec.NextCounter())
+			counter = max(counter, latch.Spec.PromotionCounter())
 		}
 	}
 	return counter, nil
@@ -153,6 +169,7 @@ func (p Promote) latchesFor(f *Fleet, hosts Hosts, counter int64, forced bool) [
 		first := ofScope[0]
 		spec := decide.Promotion(first.Priority, p.Group, counter)
 		spec.Forced, spec.By, spec.Policy = forced, p.By, first.Inputs.Policy
+		spec.Unconfirmed = len(f.UnwrittenVoters()) > 0
 		if old := first.Inputs.Latch; old != nil {
 			spec.Policy = cmp.Or(spec.Policy, old.Policy)
 			if first.Basis != FromView {

@@ -31,7 +31,13 @@ func redecide(hosts Hosts, c change) Hosts {
 		for _, ofScope := range scopes {
 			unit.Scopes = append(unit.Scopes, c.applyTo(ofScope))
 		}
-		for i, decision := range unit.Decide(time.Now()) {
+		decisions := unit.Decide(time.Now())
+		if vote := decisions[0].Vote; vote != nil && vote.Wish != nil {
+			// The voters have the same inputs, and so will agree.
+			unit.Voting.Agreed = vote.Wish
+			decisions = unit.Decide(time.Now())
+		}
+		for i, decision := range decisions {
 			decided[scopes[i][0].Scope] = decision
 		}
 	}

@@ -19,6 +19,9 @@ func (c *Cluster) readVerdicts(ctx context.Context, namespace string) error {
 		if err := json.Unmarshal(data, &header); err != nil {
 			return err
 		}
+		if header.Metadata.Name == object.BallotName {
+			c.Ballot, _ = object.ParseBallot(&header) // the name servers report one that is not valid
+		}
 		// The namespace may have other Leases, such as that of the Infoblox writer.
 		isVerdicts := header.Metadata.Labels[object.VerdictsLabel] == "true"
 		if isVerdicts && verdicts.Lifetime > 0 && time.Since(verdicts.Renewed) < verdicts.Lifetime+clockAllowance {

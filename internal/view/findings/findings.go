@@ -26,6 +26,12 @@ const (
 	PolicyDiffers    result.ProblemKind = "policy-differs"
 )
 
+// The kinds that are about a quorum.
+const (
+	VoterLost   result.ProblemKind = "voter-lost"
+	NeedsPerson result.ProblemKind = "needs-person"
+)
+
 // ObjectiveMissed is one finding for all such hosts. It has a metric of its own, and so is not among Kinds.
 const ObjectiveMissed = "objective-missed"
 
@@ -45,6 +51,8 @@ var Kinds = map[result.ProblemKind]string{
 	result.OverQuota:       "Delete the objects that are not needed, or spread them over more namespaces.",
 	result.WrongNamespace: "Delete the record, or give it another host. If its namespace should have the host, " +
 		"give it a default provider Secret, and list it in any `allow` line for that name.",
+	VoterLost:        "Mend it, and give every voter a Secret for every other. If it has gone for good, run `kubectl activegroups peer remove`.",
+	NeedsPerson:      "Promote a group.",
 	UnknownGroup:     fixSlip,
 	UnknownHost:      fixSlip,
 	PriorityConflict: "State the priority that you mean, and the same one in every cluster. That may move traffic.",
@@ -58,10 +66,12 @@ type finding struct {
 	text    string
 	// condition is the type of the condition that it makes true, if it is about a policy or a Drain.
 	condition, reason string
+	// fix, if it is set, takes the place of the kind's, and command carries it out.
+	fix, command string
 }
 
 func (f finding) published() report.Finding {
-	return report.Finding{Check: string(f.kind), Cluster: f.cluster, Problem: f.text, Fix: Kinds[f.kind]}
+	return report.Finding{Check: string(f.kind), Cluster: f.cluster, Problem: f.text, Fix: cmp.Or(f.fix, Kinds[f.kind]), Command: f.command}
 }
 
 // Survey is what has been found in one result. It is not safe for concurrent use.
@@ -90,6 +100,8 @@ func Take(latest *result.Result, now time.Time) *Survey {
 		ofDrain:   map[*object.Drain][]finding{},
 		described: map[string]v1alpha1.HostStatus{},
 	}
+	s.list(s.inVoters())
+	s.list(s.waits())
 	s.list(s.inCorefiles())
 	for host := range latest.Hosts() {
 		s.list(s.inAnnotations(host))

@@ -72,9 +72,16 @@ func logNew(before, after []report.Finding) {
 	}
 	for _, f := range after {
 		if !logged[f] {
-			log.Warningf("In %s", f)
+			log.Warningf("In %s%s", f, whatToDo(f))
 		}
 	}
+}
+
+func whatToDo(f report.Finding) string {
+	if f.Command == "" {
+		return ""
+	}
+	return ". " + f.Fix + " Then run: " + f.Command
 }
 
 // watchObjectives logs only when the first host starts to miss its objective, and when the last stops.

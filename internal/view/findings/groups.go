@@ -62,7 +62,7 @@ func (k *knownGroups) unknown(cluster, where string, groups []string) []finding 
 		if len(k.hints) < mostSlips && k.roster.MistakenFor(group, groups) != "" {
 			text = fmt.Sprintf("%s is refused, and what was in force stays: no cluster has the group %q%s", where, group, k.hints[group])
 		}
-		found = append(found, finding{UnknownGroup, cluster, text, v1alpha1.ConditionUnknownGroup, "NoSuchGroup"})
+		found = append(found, finding{kind: UnknownGroup, cluster: cluster, text: text, condition: v1alpha1.ConditionUnknownGroup, reason: "NoSuchGroup"})
 	}
 	return found
 }

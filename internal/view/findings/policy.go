@@ -38,7 +38,7 @@ func (s *Survey) differingCopies(p *result.Policy, where string) []finding {
 	var found []finding
 	add := func(kind result.ProblemKind, cluster, how string) {
 		text := fmt.Sprintf("%s is %s; the copy in %s is in force", where, how, p.Cluster)
-		found = append(found, finding{kind, cluster, text, v1alpha1.ConditionDiffersBetweenClusters, "CopiesDiffer"})
+		found = append(found, finding{kind: kind, cluster: cluster, text: text, condition: v1alpha1.ConditionDiffersBetweenClusters, reason: "CopiesDiffer"})
 	}
 	inForce := p.Object.Spec
 	for _, other := range p.Copies {
@@ -112,7 +112,7 @@ func (s *Survey) notObeyed(p *result.Policy, where string, governed []*result.Ho
 	unranked := slices.DeleteFunc(slices.Clone(governed), func(host *result.Host) bool { return len(s.decisionOn(host).Priority) > 0 })
 	if len(unranked) > 0 {
 		text := where + " has manual failback, but nothing sets a priority for " + firstFew(namesOf(unranked)) + ", so all groups serve at once"
-		found = append(found, finding{PriorityConflict, p.Cluster, text, v1alpha1.ConditionNotObeyed, "NoPriority"})
+		found = append(found, finding{kind: PriorityConflict, cluster: p.Cluster, text: text, condition: v1alpha1.ConditionNotObeyed, reason: "NoPriority"})
 	}
 	return found
 }

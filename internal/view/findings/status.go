@@ -127,7 +127,7 @@ func missingIn[T any](clusters []result.Cluster, kind object.RuleKind, copies []
 	var missing []string
 	for _, c := range clusters {
 		hasCopy := slices.ContainsFunc(copies, func(found result.Copy[T]) bool { return found.Cluster == c.Name })
-		if c.InSight && slices.Contains(c.Reads, kind) && !hasCopy {
+		if c.InSight && !c.IsWitness && slices.Contains(c.Reads, kind) && !hasCopy {
 			missing = append(missing, c.Name)
 		}
 	}

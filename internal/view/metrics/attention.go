@@ -13,7 +13,8 @@ import (
 
 // addAttention adds the gauges by which alerts tell a failure from planned work.
 func (s scrape) addAttention(r *result.Result) {
-	if r.LocalCluster != "" && s.isFirst(serverInfo, r.LocalCluster) {
+	// The alerts take a cluster with this series to be one whose name servers clients depend on.
+	if r.LocalCluster != "" && !r.IsWitness() && s.isFirst(serverInfo, r.LocalCluster) {
 		s.add(serverInfo, 1, r.LocalCluster)
 	}
 	if !r.Ready {

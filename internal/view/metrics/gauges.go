@@ -47,11 +47,16 @@ var (
 	latchWaiting     = gauge("latch_waiting", "1 for each group that is healthy and waits for a promotion.", "scope", "group", "cause")
 	ungroupedRecords = gauge("ungrouped_records", "Source records whose operator has no group, for each cluster that has any.", "cluster")
 
+	voterAble    = gauge("voter_able", "1 if the voter's vote can be had. There is none while no policy needs voters.", "cluster")
+	awaitsPerson = gauge("awaits_person", "1 for each host that stays with a failed or drained tier until a person moves it to the group.", "host", "group")
+	fenced       = gauge("fenced", "1 for each host that this server answers with SERVFAIL, for want of a majority.", "host")
+
 	gauges = []*prometheus.Desc{
 		groupActive, groupReason, drainIgnored, operatorLag, inSight, tokenExpiry, tokenLifetime, peerInfo, problems,
 		crossChecking, checkSpacing, worstCase, objectiveTime, replyLimit, objectiveMissed,
 		hostObjectiveTime, hostReplyLimit, latched, lastResort, drainEnd,
 		serverInfo, clusterDrained, atRisk, latchWaiting, ungroupedRecords,
+		voterAble, awaitsPerson, fenced,
 	}
 )
 
@@ -87,6 +92,7 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 	for _, r := range c.Results() {
 		s.addResult(r.Result)
 		s.addAttention(r.Result)
+		s.addQuorum(r.Result)
 		s.addProblems(r)
 		s.addObjective(r)
 	}

@@ -10,7 +10,7 @@ import (
 
 // addObjective adds how fast each host can fail over, and how that compares with `within`.
 func (s scrape) addObjective(r ServedResult) {
-	if !r.Ready {
+	if !r.Ready || r.IsWitness() {
 		return
 	}
 	missed := 0
@@ -46,6 +46,8 @@ func (s scrape) addWorstCase(host string, worst report.Bound) {
 	switch {
 	case worst.Unbounded != "":
 		s.add(worstCase, math.Inf(1), host, "none")
+	case worst.NeedsPerson != "":
+		s.add(worstCase, math.Inf(1), host, "person")
 	case worst.ConnectOnly:
 		s.add(worstCase, worst.Total().Seconds(), host, "connect")
 	default:

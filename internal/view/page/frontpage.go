@@ -36,6 +36,8 @@ type frontPage struct {
 	// Filter is what the reader typed.
 	Filter   string
 	Problems problemList
+	// Waits has the first few commands that a person may have to run.
+	Waits []*report.Wait
 	// Attention is empty during a search. MoreCauses counts those that it has no room for.
 	Attention  []fold
 	MoreCauses int
@@ -69,6 +71,7 @@ func newFrontPage(view View, o overview, typed string) frontPage {
 		frame:       frame{Cluster: view.Result.LocalCluster, Title: harmSigns[o.Harm] + " " + o.Headline, System: o},
 		Filter:      strings.TrimSpace(typed),
 		Problems:    problemsOf(view, o),
+		Waits:       o.waits,
 		Transitions: first(filter.transitions(view), maxTransitions),
 		Sections:    view.Sections,
 	}

@@ -24,6 +24,8 @@ type overview struct {
 	report.Summary
 	Time     time.Time
 	problems []string
+	// waits has those of the first few hosts that wait for a person.
+	waits []*report.Wait
 	// lagging counts the hosts whose local operator has been behind for longer than usualLag.
 	lagging int
 	// causes has the worst first. Those of the hosts that are fine come last.
@@ -49,6 +51,9 @@ func newOverview(describer report.Describer, now time.Time) overview {
 			notable = append(notable, host)
 		} else {
 			plain = append(plain, host)
+		}
+		if host.Wait != nil && len(o.waits) < mostUnfolded {
+			o.waits = append(o.waits, host.Wait)
 		}
 		if !host.LaggingSince.IsZero() && now.Sub(host.LaggingSince) > usualLag {
 			o.lagging++

@@ -57,5 +57,8 @@ func isPromotion(change result.ScopeChange) bool {
 	if change.Before == nil || change.After == nil {
 		return false
 	}
-	return change.After.Latch.IsPromotion() && change.After.Latch.Beats(change.Before.Latch)
+	before, after := change.Before.Latch, change.After.Latch
+	// The latch by which the voters confirm a promotion still names its author, but has the next counter.
+	isConfirmation := before.IsPromotion() && before.Unconfirmed && after.NextCounter() == before.NextCounter()+1
+	return after.IsPromotion() && after.Beats(before) && !isConfirmation
 }

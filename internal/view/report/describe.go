@@ -44,6 +44,7 @@ func (d Describer) Outline(now time.Time) Report {
 	report := d.WithoutHosts(now)
 	for host := range d.Result.Hosts() {
 		outline := outlineHost(d.Result.Decisions, host)
+		outline.Wait = WaitOf(d.Result, host, now)
 		outline.LaggingSince = host.LaggingSince(d.Result.LocalCluster)
 		d.restoreSince(&outline)
 		report.Hosts = append(report.Hosts, outline)
@@ -58,6 +59,7 @@ func (d Describer) WithoutHosts(now time.Time) Report {
 		Cluster:     d.Result.LocalCluster,
 		Time:        now,
 		Ready:       d.Result.Ready,
+		Voters:      d.Result.Quorum.Voters,
 		Findings:    append([]Finding{}, d.Findings...),
 		Problems:    []string{},
 		Hosts:       []Host{},
@@ -79,6 +81,7 @@ func describeCluster(cluster result.Cluster) Cluster {
 		InSight: cluster.InSight,
 		Failure: cluster.Failure,
 		Stored:  cluster.Stored,
+		Witness: cluster.IsWitness,
 		Reads:   cluster.Reads,
 	}
 	token := cluster.Client.TokenClaims()
@@ -101,7 +104,8 @@ func (d Describer) Host(host *result.Host) Host {
 	}
 	addAddresses(&described, host)
 	described.Inputs = inputsOf(d.Result, host)
-	if d.Serving != nil {
+	described.Wait, described.Losses = WaitOf(d.Result, host, time.Now()), lossesOf(d.Result, host)
+	if d.Serving != nil && !d.Result.IsWitness() {
 		described.WorstCase = d.worstCase(host)
 	}
 	return described
@@ -116,10 +120,11 @@ func (d Describer) worstCase(host *result.Host) *WorstCase {
 	}
 	return &WorstCase{
 		Seconds:        worst.Total().Seconds(),
-		VerdictSeconds: parts.Detection.Seconds(),
+		VerdictSeconds: (parts.Detection + parts.Vote).Seconds(),
 		FallSeconds:    parts.Fall.Seconds(),
 		CachedSeconds:  parts.Cached.Seconds(),
 		Unbounded:      worst.Unbounded,
+		NeedsPerson:    worst.NeedsPerson,
 		ConnectOnly:    worst.ConnectOnly,
 		WithinSeconds:  rules.Objective().Within.Seconds(),
 		Missed:         worst.Misses(rules),

@@ -25,9 +25,9 @@ func (h Harm) String() string { return [...]string{"fine", "degraded", "outage"}
 // Harm returns the worst thing that is true of the host's clients.
 func (h Host) Harm() Harm {
 	switch {
-	case h.NoWorkingAddress || slices.ContainsFunc(h.Groups, Group.servesBlindly):
+	case h.NoWorkingAddress || (h.Wait != nil && h.Wait.Fenced) || slices.ContainsFunc(h.Groups, Group.servesBlindly):
 		return Outage
-	case slices.ContainsFunc(h.Groups, func(g Group) bool { return g.concern() != "" }):
+	case h.Wait != nil || slices.ContainsFunc(h.Groups, func(g Group) bool { return g.concern() != "" }):
 		return Degraded
 	}
 	return Fine
@@ -36,6 +36,9 @@ func (h Host) Harm() Harm {
 // Concern says in a few words why the host is not Fine, or returns "". It names
 // no host or address, so hosts with the same trouble have the same concern.
 func (h Host) Concern() string {
+	if h.Wait != nil {
+		return "waits for a person: " + h.Wait.Why
+	}
 	switch h.Harm() {
 	case Fine:
 		return ""

@@ -31,13 +31,14 @@ type Site struct {
 	Level   health.Level `json:"level"`
 	Reason  string       `json:"reason"`
 	// These are as in health.Site.
-	Checked bool     `json:"checked,omitempty"`
-	Shaky   bool     `json:"shaky,omitempty"`
-	InSight bool     `json:"inSight,omitempty"`
-	Gone    bool     `json:"gone,omitempty"`
-	Leaving bool     `json:"leaving,omitempty"`
-	Stuck   bool     `json:"stuck,omitempty"`
-	Drain   []string `json:"drain,omitempty"`
+	Proof   health.Proof `json:"proof,omitempty"`
+	Checked bool         `json:"checked,omitempty"`
+	Shaky   bool         `json:"shaky,omitempty"`
+	InSight bool         `json:"inSight,omitempty"`
+	Gone    bool         `json:"gone,omitempty"`
+	Leaving bool         `json:"leaving,omitempty"`
+	Stuck   bool         `json:"stuck,omitempty"`
+	Drain   []string     `json:"drain,omitempty"`
 	// Falling is set while an address has failed, and only waits to leave.
 	Falling bool `json:"falling,omitempty"`
 }
@@ -53,7 +54,7 @@ func inputsOf(latest *result.Result, host *result.Host) *Inputs {
 	for _, site := range host.Sites {
 		inputs.Sites = append(inputs.Sites, Site{
 			Cluster: site.Cluster, Group: site.Group, Level: site.Level, Reason: site.Reason,
-			Checked: site.Checked, Shaky: site.Shaky, InSight: site.InSight, Gone: site.Gone, Drain: site.Drain,
+			Proof: site.Proof, Checked: site.Checked, Shaky: site.Shaky, InSight: site.InSight, Gone: site.Gone, Drain: site.Drain,
 			Leaving: site.Leaving, Stuck: site.Stuck, Falling: slices.ContainsFunc(site.Readings, isFalling),
 		})
 	}
@@ -66,5 +67,5 @@ func (s Site) Judged(host string) *health.Site {
 		Cluster: s.Cluster, Host: host, Group: s.Group, Checked: s.Checked, InSight: s.InSight, Gone: s.Gone, Drain: s.Drain,
 		Leaving: s.Leaving, Stuck: s.Stuck,
 	}
-	return &health.Site{Observation: seen, Level: s.Level, Shaky: s.Shaky, Reason: s.Reason}
+	return &health.Site{Observation: seen, Level: s.Level, Shaky: s.Shaky, Proof: s.Proof, Reason: s.Reason}
 }

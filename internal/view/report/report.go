@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/object"
 )
 
@@ -19,6 +20,8 @@ type Report struct {
 	Time     time.Time `json:"time"`
 	Ready    bool      `json:"ready"`
 	Clusters []Cluster `json:"clusters"`
+	// Voters is absent while no policy needs any.
+	Voters []result.Voter `json:"voters,omitempty"`
 	// Findings has all that is wrong, and Problems the same as sentences.
 	Findings []Finding `json:"findings"`
 	Problems []string  `json:"problems"`
@@ -59,6 +62,8 @@ type Cluster struct {
 	TokenExpiresSoon bool `json:"tokenExpiresSoon,omitempty"`
 	// Stored is set while the server goes by what it stored of the cluster before it started.
 	Stored bool `json:"stored,omitempty"`
+	// Witness is set if it has a name server, and no Kuadrant.
+	Witness bool `json:"witness,omitempty"`
 	// Reads has the kinds of rule that the cluster lets the server read.
 	Reads []object.RuleKind `json:"reads,omitempty"`
 }
@@ -83,6 +88,10 @@ type Host struct {
 	Priority []object.Tier `json:"priority,omitempty"`
 	// Latch is set while one is in force.
 	Latch *Latch `json:"latch,omitempty"`
+	// Wait is set while the host waits for a person.
+	Wait *Wait `json:"wait,omitempty"`
+	// Losses is absent from an outline, and where failover is automatic.
+	Losses *Losses `json:"losses,omitempty"`
 	// WorstCase is absent if it is not known how the host is served.
 	WorstCase *WorstCase `json:"worstCase,omitempty"`
 	// Inputs is absent from an outline.
@@ -106,6 +115,8 @@ type WorstCase struct {
 	VerdictSeconds float64 `json:"verdictSeconds,omitempty"`
 	FallSeconds    float64 `json:"fallSeconds,omitempty"`
 	CachedSeconds  float64 `json:"cachedSeconds,omitempty"`
+	// NeedsPerson names a failure that Seconds does not hold for, because it waits for a person.
+	NeedsPerson string `json:"needsPerson,omitempty"`
 	// ConnectOnly is set if the time holds for a failed gateway, but not for a failed application behind it.
 	ConnectOnly bool `json:"connectOnly,omitempty"`
 	// WithinSeconds is the objective, if there is one, and Missed says why it is not met.

@@ -18,6 +18,8 @@ type Summary struct {
 	Outages  int `json:"outages"`
 	Degraded int `json:"degraded"`
 	Drained  int `json:"drained"`
+	// Waiting counts the hosts that wait for a person.
+	Waiting int `json:"waiting,omitempty"`
 	// Clusters has the report's, in the same order.
 	Clusters []ClusterSummary `json:"clusters"`
 }
@@ -67,7 +69,11 @@ func (r Report) Summarize() Summary {
 		s.Headline = "Not ready: the clusters have yet to sync, and this name server's queries get SERVFAIL."
 		return s
 	}
-	s.Headline = strings.Join(append([]string{s.onHosts()}, s.onClusters()...), " ")
+	sentences := []string{s.onHosts()}
+	if s.Waiting > 0 {
+		sentences = append(sentences, "A person has to decide for "+CountHosts(s.Waiting)+".")
+	}
+	s.Headline = strings.Join(append(sentences, s.onClusters()...), " ")
 	return s
 }
 
@@ -80,6 +86,9 @@ func (s *Summary) count(host Host, clusters map[string]*ClusterSummary) {
 	case Degraded:
 		s.Degraded++
 	case Fine:
+	}
+	if host.Wait != nil {
+		s.Waiting++
 	}
 	drained := false
 	for _, group := range host.Groups {

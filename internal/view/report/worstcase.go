@@ -24,8 +24,10 @@ type Serving struct {
 type Bound struct {
 	// Unbounded says why some failure may never be noticed. BoundOf then leaves the times zero.
 	Unbounded string
-	// Detection, Fall and Cached follow each other.
-	Detection, Fall, Cached time.Duration
+	// Detection, Fall, Vote and Cached follow each other. Vote is what a majority waits for those who may be cut off.
+	Detection, Fall, Vote, Cached time.Duration
+	// NeedsPerson names the failures that the times do not hold for, if there are any.
+	NeedsPerson string
 	// ConnectOnly is set if a site has no probe, and is checked by a connect. The times then
 	// hold for a failed gateway, but not for a failed application behind it.
 	ConnectOnly bool
@@ -41,7 +43,7 @@ type Speed struct {
 }
 
 // Total returns the whole time of a worst case that is bounded.
-func (w Bound) Total() time.Duration { return w.Detection + w.Fall + w.Cached }
+func (w Bound) Total() time.Duration { return w.Detection + w.Fall + w.Vote + w.Cached }
 
 // Misses says why the worst case is over the objective of some rules, or returns "".
 // A host that nothing bounds misses only an objective that is written: its owner may have chosen so, as with `verify off`.
@@ -52,7 +54,8 @@ func (w Bound) Misses(rules policy.Policy) string {
 		return ""
 	case w.Unbounded != "":
 		return w.Unbounded
-	case w.Total() <= within:
+	case w.Total()-w.Vote <= within:
+		// The objective is for the checks and the caches. Whoever asks for a quorum has asked for its wait.
 		return ""
 	case w.Speed.Rules.Objective().Within != within:
 		return fmt.Sprintf("a failover can take %s, because a name server that checks it has another `within`, or none", w.Total())
@@ -84,6 +87,18 @@ func BoundOf(latest *result.Result, host *result.Host, serving Serving) Bound {
 		connectOnly = connectOnly || slices.ContainsFunc(site.Readings, func(r health.Reading) bool { return r.Probe.Request.ConnectOnly })
 	}
 	worst.ConnectOnly = connectOnly
+	losses := lossesOf(latest, host)
+	switch {
+	case losses == nil:
+	case !slices.Contains(losses.Survives, reportedFailure):
+		worst.NeedsPerson = "any failure"
+	case !slices.Contains(losses.Survives, silentPrimary):
+		worst.NeedsPerson = silentPrimary
+	case rules.Spec().IsVotedOn():
+		// The wait runs beside that for the answers from before the first failure, and those given during it have the short TTL.
+		afterVerdict := rules.Objective().FenceWait() + policy.PublishTime + seconds(policy.FailingTTL) + policy.CacheRounding
+		worst.Vote = max(afterVerdict-worst.Cached, 0)
+	}
 	return worst
 }
 
@@ -191,6 +206,9 @@ type Miss struct {
 // Missed returns the hosts that miss their objectives, sorted by name.
 func Missed(latest *result.Result, serving ServingFunc) []Miss {
 	var missed []Miss
+	if latest.IsWitness() {
+		return nil
+	}
 	for host := range latest.Hosts() {
 		rules := latest.RulesFor(host)
 		if why := BoundOf(latest, host, serving(host.Name)).Misses(rules); why != "" {

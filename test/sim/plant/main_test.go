@@ -7,7 +7,7 @@ import (
 )
 
 func TestEveryFaultStillFitsTheSource(t *testing.T) {
-	for _, f := range faults {
+	for _, f := range append(faults, quorumFaults...) {
 		_, _, err := f.plantedIn("../../..")
 		assert.NoError(t, err, f.name)
 	}
