@@ -164,6 +164,9 @@ func promotePrimary(e *env) {
 }
 
 func testPrimaryReturnsWithOldLatch(e *env) {
+	// Two voters do not take over from a silent primary, unless the policy accepts the risk.
+	applyInBoth(e, strings.Replace(ledgerPolicy, "together:", "failover: Automatic, together:", 1))
+	untilHeartbeats(e, 2)
 	ledgerTraffic(e, only(e.Two.Server))
 	e.One.Server.Kill()
 	e.One.API.Kill()

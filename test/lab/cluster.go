@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 )
 
 // Cluster is one cluster of the lab.
@@ -76,6 +77,11 @@ func (c *Cluster) Others() []*Cluster {
 	return others
 }
 
+// Peers returns every other cluster that a name server watches.
+func (c *Cluster) Peers() []*Cluster {
+	return slices.DeleteFunc(slices.Clone(c.lab.WithWitness()), func(other *Cluster) bool { return other == c })
+}
+
 // RouteTo returns the address at which this cluster's clients reach an API.
 func (c *Cluster) RouteTo(target *Cluster) string {
 	if link := c.Links[target.Name]; link != nil {
@@ -110,7 +116,11 @@ subjects: [{kind: ServiceAccount, name: dns-operator-remote-cluster, namespace: 
 `
 
 func (c *Cluster) install(ctx context.Context) error {
-	if _, err := c.Kubectl(ctx, accounts, "apply", "--server-side", "-f", "-", "-f", c.lab.tools.crds); err != nil {
+	args, kinds := []string{"apply", "--server-side", "-f", "-"}, []string{}
+	if c != c.lab.Witness {
+		args, kinds = append(args, "-f", c.lab.tools.crds), []string{RecordsPath, ProbesPath}
+	}
+	if _, err := c.Kubectl(ctx, accounts, args...); err != nil {
 		return err
 	}
 	if err := c.ApplyRoles(ctx); err != nil {
@@ -119,7 +129,7 @@ func (c *Cluster) install(ctx context.Context) error {
 	if err := c.ApplyCRDs(ctx); err != nil {
 		return err
 	}
-	return c.awaitServed(ctx, RecordsPath, ProbesPath)
+	return c.awaitServed(ctx, kinds...)
 }
 
 // ApplyCRDs applies the CRDs that the project ships, and waits until their kinds are served.
@@ -149,7 +159,7 @@ func (c *Cluster) ApplyRoles(ctx context.Context) error {
 
 func (c *Cluster) connect(context.Context) (err error) {
 	if c.lab.options.Links {
-		for _, target := range c.lab.Clusters {
+		for _, target := range c.lab.WithWitness() {
 			c.Links[target.Name], err = c.lab.NewLink(target.APIAddress)
 			if err != nil {
 				return err

@@ -101,7 +101,7 @@ func (c *Cluster) RenewCredentials(target *Cluster, lifetime time.Duration) erro
 }
 
 func (c *Cluster) writeServerCredentials() error {
-	for _, target := range c.lab.Clusters {
+	for _, target := range c.lab.WithWitness() {
 		if err := c.RenewCredentials(target, LongLived); err != nil {
 			return err
 		}

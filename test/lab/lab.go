@@ -29,6 +29,8 @@ type Options struct {
 	Primaries int
 	// Secondaries have an operator, but no name server.
 	Secondaries int
+	// Witness adds a cluster that has a name server, and no Kuadrant.
+	Witness bool
 	// NoOperators and NoServers leave those parts for the caller to start, or not.
 	NoOperators, NoServers bool
 	// Policies runs Kuadrant's policy controller, which makes source records of Gateways and DNSPolicies.
@@ -56,6 +58,8 @@ type Options struct {
 type Lab struct {
 	Dir      string
 	Clusters []*Cluster
+	// Witness needs Options.Witness, and is not among Clusters.
+	Witness *Cluster
 	// AppPort is the port of every cluster's application.
 	AppPort int
 	// Etcd is the address of the store, in which each cluster has its name as a prefix.
@@ -107,17 +111,21 @@ func (l *Lab) start(ctx context.Context) error {
 	for i := range l.options.Primaries + l.options.Secondaries {
 		l.Clusters = append(l.Clusters, l.newCluster(i+1, i >= l.options.Primaries))
 	}
+	if l.options.Witness {
+		l.Witness = l.newCluster(len(l.Clusters)+1, false)
+	}
 	steps := []struct {
-		text string
-		skip bool
-		run  func(*Cluster, context.Context) error
+		text          string
+		skip          bool
+		needsKuadrant bool
+		run           func(*Cluster, context.Context) error
 	}{
-		{"a kube-apiserver for each cluster", false, (*Cluster).createAPI},
-		{"Kuadrant's CRDs, accounts and roles", false, (*Cluster).install},
-		{"the applications and links", false, (*Cluster).connect},
-		{"the name servers", l.options.NoServers, (*Cluster).startServer},
-		{"the DNS Operators", l.options.NoOperators, (*Cluster).StartOperator},
-		{"Kuadrant's policy controllers", !l.options.Policies, (*Cluster).startPolicyController},
+		{"a kube-apiserver for each cluster", false, false, (*Cluster).createAPI},
+		{"Kuadrant's CRDs, accounts and roles", false, false, (*Cluster).install},
+		{"the applications and links", false, false, (*Cluster).connect},
+		{"the name servers", l.options.NoServers, false, (*Cluster).startServer},
+		{"the DNS Operators", l.options.NoOperators, true, (*Cluster).StartOperator},
+		{"Kuadrant's policy controllers", !l.options.Policies, true, (*Cluster).startPolicyController},
 	}
 
 	fmt.Fprintln(l.options.Progress, "Starting etcd")
@@ -129,9 +137,13 @@ func (l *Lab) start(ctx context.Context) error {
 			continue
 		}
 		fmt.Fprintln(l.options.Progress, "Starting", step.text)
-		errs := make([]error, len(l.Clusters))
+		clusters := l.WithWitness()
+		if step.needsKuadrant {
+			clusters = l.Clusters
+		}
+		errs := make([]error, len(clusters))
 		var wg sync.WaitGroup
-		for i, c := range l.Clusters {
+		for i, c := range clusters {
 			wg.Go(func() { errs[i] = step.run(c, ctx) })
 		}
 		wg.Wait()
@@ -154,6 +166,14 @@ func (l *Lab) startEtcd(ctx context.Context) error {
 		return err
 	}
 	return etcd.Await(ctx, func() error { _, err := Get(clients + "/health"); return err })
+}
+
+// WithWitness returns the clusters, and the witness if there is one.
+func (l *Lab) WithWitness() []*Cluster {
+	if l.Witness == nil {
+		return l.Clusters
+	}
+	return append(slices.Clone(l.Clusters), l.Witness)
 }
 
 // Servers returns each primary cluster's first name server.

@@ -57,14 +57,26 @@ func (r *Routes) admit(address netip.Addr) bool {
 // StopLoadBalancer leaves the gateway working only from inside its cluster, where kube-proxy
 // takes packets for it straight to the pods. It needs Options.Routes.
 func (c *Cluster) StopLoadBalancer() {
-	for _, other := range c.Others() {
+	for _, other := range c.Peers() {
 		other.Routes.Lose(c.Gateway)
 	}
 }
 
 // StartLoadBalancer undoes StopLoadBalancer.
 func (c *Cluster) StartLoadBalancer() {
-	for _, other := range c.Others() {
+	for _, other := range c.Peers() {
 		other.Routes.Restore(c.Gateway)
 	}
+}
+
+// Cut drops all that this cluster sends to another's API and gateway. It needs Options.Links and Options.Routes.
+func (c *Cluster) Cut(to *Cluster) {
+	c.Links[to.Name].Set(Silent)
+	c.Routes.Lose(to.Gateway)
+}
+
+// Mend undoes Cut.
+func (c *Cluster) Mend(to *Cluster) {
+	c.Links[to.Name].Set(Open)
+	c.Routes.Restore(to.Gateway)
 }

@@ -79,7 +79,7 @@ func (s *Server) ActiveGroups() string {
 	if !s.Corefile.DefaultRise && !riseLine.MatchString(s.Corefile.ActiveGroups) {
 		lines = append(lines, "        rise 0s\n"...)
 	}
-	for _, other := range c.Others() {
+	for _, other := range c.Peers() {
 		if !s.Corefile.NoPeers {
 			lines = fmt.Appendf(lines, "        peers %s=%s\n", other.Name, c.CredentialsFile(other))
 		}
@@ -90,6 +90,9 @@ func (s *Server) ActiveGroups() string {
 
 // Kuadrant returns the server's kuadrant stanza.
 func (s *Server) Kuadrant() string {
+	if s.Cluster == s.lab.Witness {
+		return ""
+	}
 	directive := strings.Join(append([]string{"kuadrant"}, s.lab.options.Zones...), " ")
 	return fmt.Sprintf("    %s {\n        kubeconfig %s\n        %s\n    }\n", directive, s.Cluster.CredentialsFile(s.Cluster), s.Corefile.Kuadrant)
 }

@@ -67,6 +67,11 @@ func Delegate(ctx context.Context, l *lab.Lab) error {
 			return err
 		}
 	}
+	if l.Witness != nil {
+		if err := l.Witness.Server.Start(ctx); err != nil {
+			return err
+		}
+	}
 	files := map[string]string{"root.zone": rootZone, "example.com.zone": parentZone, "parent.Corefile": parentCorefile}
 	if err := writeFiles(l, files); err != nil {
 		return err

@@ -30,6 +30,7 @@ func TestOnPort53(t *testing.T) {
 	t.Run("a migration keeps a pod ready", testMigration)
 	t.Run("the image", testImage)
 	t.Run("a real resolver is not stranded", testResolverIsNotStranded)
+	t.Run("one primary through every partition", testPartitions)
 	t.Run("a whole signed zone through a validating resolver", testSignedZone)
 }
 

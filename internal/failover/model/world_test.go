@@ -8,6 +8,7 @@ import (
 	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/check/checktest"
 	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/quorum"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/object/objecttest"
@@ -28,7 +29,7 @@ type server struct {
 // newServer runs in the first of clusters, and has all in sight.
 func newServer(rules policy.Policy, clusters ...string) *server {
 	s := &server{checker: checktest.New(), now: time.Unix(1e9, 0)}
-	s.Model = New(Config{LocalCluster: clusters[0], Policy: rules})
+	s.Model = New(Config{LocalCluster: clusters[0], Policy: rules, Ballots: quorum.New("", false)})
 	for _, name := range clusters {
 		s.AddCluster(name)
 		s.SetSight(name, InSight, true)

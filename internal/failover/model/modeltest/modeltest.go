@@ -6,6 +6,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/failover/policy"
+	"example.com/coredns-activegroups/internal/failover/quorum"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
@@ -21,7 +22,7 @@ func NewServer() Server { return NewServerWith(policy.Policy{Verify: policy.Veri
 
 // NewServerWith is NewServer with the rules of a Corefile.
 func NewServerWith(rules policy.Policy) Server {
-	m := model.New(model.Config{LocalCluster: "a", Policy: rules})
+	m := model.New(model.Config{LocalCluster: "a", Policy: rules, Ballots: quorum.New("", false)})
 	for _, name := range []string{"a", "b"} {
 		m.AddCluster(name)
 		m.SetSight(name, model.InSight, true)

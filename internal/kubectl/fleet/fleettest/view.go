@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/coredns-activegroups/internal/failover/model"
+	"example.com/coredns-activegroups/internal/failover/quorum"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
@@ -23,7 +24,7 @@ func View(t *testing.T, f *fleet.Fleet) fleet.Heard {
 	rules := f.Settings.Policy
 	rules.HasRise = true
 	latest := &result.Result{LocalCluster: f.Clusters[0].Name, Policy: rules, Ready: true}
-	m := model.New(model.Config{LocalCluster: latest.LocalCluster, Policy: rules})
+	m := model.New(model.Config{LocalCluster: latest.LocalCluster, Policy: rules, Ballots: quorum.New("", false)})
 	for _, c := range f.Reachable() {
 		addCluster(m, c)
 		latest.Clusters = append(latest.Clusters, result.Cluster{
