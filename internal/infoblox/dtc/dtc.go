@@ -69,7 +69,12 @@ func Start(ctx context.Context, config Config, results *result.Feed) *Replica {
 		cluster, _ := results.Latest().Cluster(name)
 		return cluster.InSight
 	}
-	r := &Replica{mirror: newMirror(ctx, config, inSight), cancel: cancel, stopped: make(chan struct{})}
+	isFenced := func(name string) bool {
+		latest := results.Latest()
+		scope := latest.Scope(name)
+		return scope != nil && scope.Decision.IsFenced() && latest.Quorum.Fence.Stops(name, time.Now())
+	}
+	r := &Replica{mirror: newMirror(ctx, config, inSight, isFenced), cancel: cancel, stopped: make(chan struct{})}
 	latest := results.Latest()
 	local, _ := latest.Cluster(latest.LocalCluster)
 	if config.Mode != DryRun {

@@ -48,7 +48,8 @@ func testConfig(t *testing.T, g *grid.Grid, mode Mode) Config {
 
 func newWriter(t *testing.T, g *grid.Grid, mode Mode) testMirror {
 	t.Helper()
-	m := newMirror(t.Context(), testConfig(t, g, mode), func(string) bool { return false })
+	never := func(string) bool { return false }
+	m := newMirror(t.Context(), testConfig(t, g, mode), never, never)
 	t.Cleanup(m.grid.Close)
 	return testMirror{m, t}
 }

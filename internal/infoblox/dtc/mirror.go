@@ -24,8 +24,10 @@ type mirror struct {
 	config  Config
 	grid    *wapi.Client
 	inSight func(cluster string) bool
-	queue   *syncQueue
-	status  *statusStore
+	// isFenced reports whether a majority may have moved a scope's traffic without this server.
+	isFenced func(scope string) bool
+	queue    *syncQueue
+	status   *statusStore
 	// proposer is nil unless plans need approval.
 	proposer *proposer
 
@@ -38,12 +40,13 @@ type mirror struct {
 }
 
 // newMirror returns a mirror that can be used until ctx ends.
-func newMirror(ctx context.Context, config Config, inSight func(cluster string) bool) *mirror {
+func newMirror(ctx context.Context, config Config, inSight, isFenced func(name string) bool) *mirror {
 	count := func(err error) { requestsTotal.WithLabelValues(config.Installation, resultOf(err)).Inc() }
 	return &mirror{
 		config:           config,
 		grid:             wapi.NewClient(&config.Grid, config.Credentials, config.Rate, count),
 		inSight:          inSight,
+		isFenced:         isFenced,
 		queue:            newSyncQueue(ctx, config.Debounce),
 		status:           newStatusStore(config.Mode),
 		outOfSightWrites: map[string]writesMade{},
@@ -100,6 +103,12 @@ func (m *mirror) listScopes(ctx context.Context) {
 }
 
 func (m *mirror) syncScope(ctx context.Context, t task) {
+	if m.isFenced(t.scope) {
+		// The majority's side has a writer too, whose work must not be undone.
+		m.status.set(t.scope, subjectStatus{notes: []string{t.scope + ": is left as it is, because this name server is fenced"}})
+		m.queue.retry(t.scope, time.Now().Add(firstRetry))
+		return
+	}
 	if err := m.refreshInventory(ctx, t.due); err != nil {
 		m.listingFailed(ctx, err)
 		m.queue.retry(t.scope, t.due)
@@ -133,9 +142,9 @@ func (m *mirror) planNow(ctx context.Context, scope string, since time.Time) (p 
 	return p, m.isCurrent(scope, decision), err
 }
 
-// isCurrent reports whether a scope's groups still have the states that an earlier decision gave them.
+// isCurrent reports whether a scope's groups still have the states that an earlier decision gave them, and those can be relied on.
 func (m *mirror) isCurrent(scope string, earlier debouncedDecision) bool {
-	return m.queue.decision(scope).settlesAt.Equal(earlier.settlesAt)
+	return m.queue.decision(scope).settlesAt.Equal(earlier.settlesAt) && !m.isFenced(scope)
 }
 
 // applyOrRetry applies a plan, and reports whether that worked. If it did not, the scope is queued again.

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"example.com/coredns-activegroups/api/v1alpha1"
+	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
@@ -42,7 +43,7 @@ func TestTheGridFollowsPoliciesLatchesAndDrains(t *testing.T) {
 	s.SetDrain("a", kube.Key{Name: "kernel"}, nil)
 	assertEnabled("a", "its end")
 
-	spec.Failback = v1alpha1.FailbackManual
+	spec.Failback, spec.Failover = v1alpha1.FailbackManual, v1alpha1.FailoverAutomatic
 	s.Govern("shop", spec)
 	assertEnabled("a", "manual failback moves nothing")
 	s.SetSite("a", db, object.Failing)
@@ -57,4 +58,22 @@ func TestTheGridFollowsPoliciesLatchesAndDrains(t *testing.T) {
 		s.SetProbe("b", objecttest.Probe(host, "b", object.Passing).Key, nil)
 	}
 	assertEnabled("b", "the active group has no site")
+}
+
+func TestAFencedWriterLeavesTheGridToTheMajority(t *testing.T) {
+	g := grid.Start(t, owned("east"), owned("west"))
+	majority, cutOff := newWriter(t, g, Apply), newWriter(t, g, Apply)
+	latchedOut := outOfSight("east", decide.OutOfSight)
+	latchedOut.Latched = true
+	majority.reconcile(latchedOut, inSight("west", decide.Active))
+
+	isFenced := true
+	cutOff.isFenced = func(string) bool { return isFenced }
+	cutOff.reconcile(inSight("east", decide.Active), outOfSight("west", decide.OutOfSight))
+	assert.Equal(t, []string{west}, g.Enabled())
+	assert.Contains(t, cutOff.notes(), "this name server is fenced")
+
+	isFenced = false
+	cutOff.reconcile()
+	assert.Contains(t, g.Enabled(), east)
 }
