@@ -50,6 +50,7 @@ func TestBadPoliciesAreRefused(t *testing.T) {
 		hosts + `"priority":[[]]`:              "a tier is empty",
 		hosts + `"priority":[["a b"]]`:         "spec.priority",
 		hosts + `"failback":"manual"`:          "is not one of [Automatic Manual]",
+		hosts + `"failover":"quorum"`:          "is not one of [Automatic Quorum Manual]",
 		hosts + `"require":"some"`:             "is not one of [all most any]",
 		hosts + `"within":"4s"`:                "not a duration from 5s to 24h",
 		hosts + `"fall":"-1s"`:                 "spec.fall",

@@ -27,8 +27,11 @@ func TestALatchThatNoClusterHasSurvivesARestart(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				w := newStoringWorld(t)
 				manual := &object.Policy{
-					Key:  kube.Key{Name: "db"},
-					Spec: object.PolicySpec{Hosts: object.Hosts{echo}, Priority: []object.Tier{{"a"}, {"b"}}, Failback: v1alpha1.FailbackManual},
+					Key: kube.Key{Name: "db"},
+					Spec: object.PolicySpec{
+						Hosts: object.Hosts{echo}, Priority: []object.Tier{{"a"}, {"b"}},
+						Failback: v1alpha1.FailbackManual, Failover: v1alpha1.FailoverAutomatic,
+					},
 				}
 				w.clusters["a"].Policies.Set(manual.Key, manual)
 				w.clusters["a"].RefuseWrites(errors.New("etcd is full"))

@@ -3,7 +3,6 @@ package compat
 import (
 	"archive/zip"
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -107,9 +107,13 @@ func TestAStoredStateFileIsAnsweredFrom(t *testing.T) {
 		require.NoError(t, err)
 	}
 	require.NoError(t, s.Process.Start())
-	// The unchecked peer counts as unhealthy and the latch keeps demo-01 out, which leaves db its policy's last resort.
-	require.NoError(t, s.Await(t.Context(), func() error {
-		return errors.Join(s.HasAddresses(db.Name, "192.0.2.99"), s.HasAddresses(shop.Name, "127.0.1.80"))
-	}))
+	require.NoError(t, s.Await(t.Context(), func() error { return s.HasAddresses(shop.Name, "127.0.1.80") }))
+	// The unchecked peer counts as unhealthy, so only the latch keeps db there. With no ballot to read, it gets no address.
+	txt, err := s.TXT(db.Name)
+	require.NoError(t, err)
+	assert.Equal(t, "version=1;groups=demo-02", txt)
+	reply, err := s.Query(db.Name, dns.TypeA)
+	require.NoError(t, err)
+	assert.Equal(t, dns.RcodeServerFailure, reply.Rcode)
 	assert.Equal(t, 10, strings.Count(s.Log(), "stored ones stand in"), "five kinds in each of two clusters:\n%s", s.Log())
 }

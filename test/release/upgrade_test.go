@@ -21,12 +21,17 @@ var (
 	drained = labtest.Host("drained")
 	// steady is healthy throughout.
 	steady = labtest.Host("steady")
+	// latched has manual failback, and has failed over to the second cluster before the upgrade.
+	latched = labtest.Host("latched")
 )
+
+const manualFailback = `{apiVersion: activegroups.internal/v1alpha1, kind: FailoverPolicy, metadata: {name: latched, namespace: api-gateway},
+  spec: {hosts: [latched.k.example.com], failback: Manual, priority: [[demo-01], [demo-02]]}}`
 
 // replica is a name server that is being asked without pause.
 type replica struct {
 	*lab.Server
-	echoTraffic, drainedTraffic, steadyTraffic *labtest.Traffic
+	echoTraffic, drainedTraffic, steadyTraffic, latchedTraffic *labtest.Traffic
 }
 
 // fleet is two clusters with two replicas each. Each cluster's operator asks its first one.
@@ -67,6 +72,9 @@ func TestARollingUpgradeAndTheWayBack(t *testing.T) {
 	for _, r := range f.replicas {
 		f.UntilMetric(r.Server, `coredns_activegroups_problems{kind="refused-verdicts"}`, 0)
 	}
+	for _, r := range f.replicas {
+		f.UntilMetric(r.Server, "coredns_activegroups_voter_able", 2)
+	}
 	f.failOverAndBack(f.Two, f.One, f.Two.App.Fail)
 
 	t.Log("The way back. The CRDs and the roles stay.")
@@ -97,6 +105,7 @@ func startOldRelease(t *testing.T, oldRelease string) *fleet {
 	f.Healthy(echo)
 	f.Healthy(drained)
 	f.Healthy(steady)
+	f.latchInSecondCluster()
 
 	onCall := shell{t: t, env: []string{"KUBECONFIG=" + f.One.Kubeconfig + ":" + f.Two.Kubeconfig, "HOME=" + t.TempDir()}}
 	onCall.run(filepath.Join(oldRelease, "kubectl-activegroups"), "drain", f.Two.Name, drained.Name, "--wait",
@@ -107,6 +116,25 @@ func startOldRelease(t *testing.T, oldRelease string) *fleet {
 		f.startTraffic(r)
 	}
 	return f
+}
+
+func (f *fleet) latchInSecondCluster() {
+	f.Healthy(latched)
+	for _, c := range f.Both {
+		_, err := c.Kubectl(f.T.Context(), manualFailback, "apply", "-f", "-")
+		f.Must(err)
+	}
+	f.untilServed(latched, f.One)
+	f.One.App.Fail(latched.Name)
+	f.untilServed(latched, f.Two)
+	for _, c := range f.Both {
+		f.Until(func() error {
+			_, err := c.Kubectl(f.T.Context(), "", "-n", lab.ServerNamespace, "wait", "failoverlatch/"+latched.Name,
+				"--for=jsonpath={.spec.tier}=1", "--timeout=0")
+			return err
+		})
+	}
+	f.One.App.Recover(latched.Name)
 }
 
 // installOldManifests replaces what the lab has installed with what the old release ships.
@@ -152,6 +180,7 @@ func (f *fleet) startTraffic(r *replica) {
 	r.echoTraffic = f.Traffic(servers, echo.Name)
 	r.drainedTraffic = f.Traffic(servers, drained.Name)
 	r.steadyTraffic = f.Traffic(servers, steady.Name)
+	r.latchedTraffic = f.Traffic(servers, latched.Name)
 }
 
 func (f *fleet) stopTraffic(r *replica) {
@@ -159,6 +188,7 @@ func (f *fleet) stopTraffic(r *replica) {
 	r.echoTraffic.Stop()
 	r.drainedTraffic.StopUnmoved(f.One)
 	r.steadyTraffic.StopUnmoved(f.Both...)
+	r.latchedTraffic.StopUnmoved(f.Two)
 }
 
 // untilServed waits until every replica answers with just these clusters, and the operators have published them.

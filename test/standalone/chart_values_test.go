@@ -209,3 +209,14 @@ service: {separateProtocols: true, loadBalancerIP: 198.51.100.53, annotations: {
 	}
 	assert.NotContains(t, all["Service kuadrant-coredns/kuadrant-coredns-metrics"], "metallb")
 }
+
+func TestAWitnessServesNoZoneAndHasNoLoadBalancer(t *testing.T) {
+	t.Parallel()
+	all := render(t, `{witness: true, monitoring: {enabled: true}, service: {separateProtocols: true},
+  kuadrant: {nameservers: [{name: ns1.k.example.com, addresses: [198.51.100.53]}]}}`)
+	assert.NotRegexp(t, `(?m)^ *kuadrant\b`, corefileOf(t, all))
+	assert.Equal(t, corev1.ServiceTypeClusterIP, decode[corev1.Service](t, all, "Service kuadrant-coredns/kuadrant-coredns").Spec.Type)
+	for key := range all {
+		assert.NotRegexp(t, "^PrometheusRule|-tcp$", key)
+	}
+}

@@ -90,7 +90,7 @@ func TestEachAlertIsTestedAndHasARunbook(t *testing.T) {
 			}
 		}
 	}
-	require.Len(t, fires, 19)
+	require.Len(t, fires, 21)
 
 	_, rules := shippedRules(t)
 	for _, r := range rules {
@@ -114,6 +114,7 @@ func TestAFailureOf400HostsIsOneAlertOfEachKind(t *testing.T) {
 			`latch_waiting{instance="1", scope="h%d", group="b", cause="failure"}`,
 			`group_reason{instance="1", scope="h%d", group="a", state="last-resort"}`,
 			`drain_ignored{instance="1", scope="h%d"}`,
+			`awaits_person{instance="1", host="h%d", group="b"}`,
 			`group_active{instance="1", scope="h%d", group="a"}`,
 			`group_active{instance="1", scope="h%d", group="b"}`,
 			`group_active{instance="2", scope="h%d", group="a"}`,
@@ -125,7 +126,7 @@ func TestAFailureOf400HostsIsOneAlertOfEachKind(t *testing.T) {
 	passesPromtool(t, fmt.Sprintf(`{rule_files: [rules.yaml], tests: [{interval: 1m,
   input_series: [%s {series: 'coredns_activegroups_server_info{instance="1", cluster="a"}', values: 1x8}],
   promql_expr_test: [{expr: 'count(count_over_time(ALERTS{alertstate="firing"}[9m]))', eval_time: 8m,
-    exp_samples: [{labels: '{}', value: 7}]}]}]}`, inputs.String()))
+    exp_samples: [{labels: '{}', value: 8}]}]}]}`, inputs.String()))
 }
 
 // breakEverything makes the lab export the series that exist only while something is wrong.

@@ -21,6 +21,8 @@ type Latching struct {
 	// AwaitsCluster is set while a cluster is being read for the first time. Its latches may be known before its
 	// sites are, and its group must not be latched out for seeming to have none.
 	AwaitsCluster bool
+	// IsStarting is set for a server's first decision, if no policy is in force. One may have only just vanished.
+	IsStarting bool
 	// LocalGroups are those of this server's cluster.
 	LocalGroups []string
 	// KeepingGroups are those whose clusters are in sight and hold a latch, and so have a name server that writes them.
@@ -91,6 +93,9 @@ func (u Unit) awaitLatchedGroups(c choice, now time.Time) time.Time {
 	previous := u.previous()
 	switch {
 	case previous == nil || previous.hasOnlyActiveSet():
+		if u.Latching.Policy == "" && !u.Latching.IsStarting {
+			return time.Time{}
+		}
 		return now.Add(policy.StandingTime)
 	case now.Before(previous.WaitEnds):
 		return previous.WaitEnds

@@ -68,7 +68,7 @@ func (m *Model) awaitsCluster() bool {
 // latchingOf says what part this server has in the latch of some scopes. p may be nil.
 func (m *Model) latchingOf(scopes []*scope, p *result.Policy) decide.Latching {
 	if p == nil {
-		return decide.Latching{}
+		return decide.Latching{IsStarting: !m.decided}
 	}
 	isManual := func(c result.Copy[*object.Policy]) bool { return c.Object.Spec.IsManual() }
 	latching := decide.Latching{

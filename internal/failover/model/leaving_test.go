@@ -182,6 +182,7 @@ func TestOneListenersStuckRecordDoesNotDisplaceAnothersLiveOne(t *testing.T) {
 func TestAnOldLatchDoesNotCaptureAHostThatIsMadeAgainElsewhere(t *testing.T) {
 	s := healthyServer([]string{"a", "b"})
 	s.putLatch("a", echo, &object.LatchSpec{Counter: 1, Serving: []string{"a"}, Addresses: []string{"192.0.2.1"}})
+	s.settle()
 	s.site("b", echo, object.Passing)
 	assert.Equal(t, "b", s.active(echo))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
@@ -24,7 +25,11 @@ var (
 	bThenA        = []object.Tier{{"b"}, {"a"}}
 )
 
+// newPolicy returns one that needs no voters. Those are tested in the simulator, which has the whole step.
 func newPolicy(name string, spec object.PolicySpec, hosts ...string) *object.Policy {
+	if spec.IsManual() {
+		spec.Failover = v1alpha1.FailoverAutomatic
+	}
 	spec.Hosts = sortedSet(hosts)
 	return &object.Policy{Key: kube.Key{Namespace: teamNamespace, Name: name}, Spec: spec}
 }

@@ -114,7 +114,7 @@ func TestAPromotionWarnsOfAClusterThatWasNotRead(t *testing.T) {
 	west.ServeList(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(fleettest.Host, 2))
 	useClusters(t, fleettest.NewAPI(t), west, "token: t")
 	assert.Contains(t, run(t, exitPartial, both+"promote west --force --dry-run "+fleettest.Host),
-		"east was not read, and may hold a latch with a higher counter")
+		"Make sure that the name servers of east are stopped")
 }
 
 func TestImpersonationAndExecPluginsReachTheCluster(t *testing.T) {

@@ -107,7 +107,7 @@ func TestWithoutAViewAPromotionNeedsForce(t *testing.T) {
 	promotion, err := fleet.Promote{Group: "east", Force: true}.Plan(f, hosts, hosts[0])
 	require.NoError(t, err)
 	assert.True(t, promotion.Forced)
-	assert.EqualValues(t, 6, promotion.Counter)
+	assert.EqualValues(t, 2_000_000, promotion.Counter)
 	assert.Equal(t, []string{db, shop}, promotion.Hosts.Names(), "the policy that the latches name has `together`")
 
 	assert.Empty(t, promotion.Out)

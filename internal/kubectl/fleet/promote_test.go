@@ -24,7 +24,7 @@ func planPromotion(t *testing.T, f *fleet.Fleet, promote fleet.Promote) (*fleet.
 func TestAPromotionCoversTheHostsThatGoTogether(t *testing.T) {
 	promotion, err := planPromotion(t, latchedPair(t, true).load(t), fleet.Promote{Group: "east", Force: true})
 	require.NoError(t, err)
-	assert.EqualValues(t, 6, promotion.Counter, "the highest is the other host's, in one cluster")
+	assert.EqualValues(t, 2_000_000, promotion.Counter, "the highest is the other host's, in one cluster")
 	assert.False(t, promotion.Forced, "a healthy group needs no force")
 	require.Len(t, promotion.Effects, 2)
 	for _, effect := range promotion.Effects {
@@ -58,14 +58,14 @@ func TestAPromotionReplacesOnlyALatchThatItBeats(t *testing.T) {
 	p.serve(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(db, 2))
 	path := object.Latches.Path(kube.Key{Namespace: fleet.ServerName, Name: db})
 	p.east.Reply("GET "+path, fleettest.LatchInWest(db, 2))
-	p.west.Reply("GET "+path, fleettest.LatchInWest(db, 9))
+	p.west.Reply("GET "+path, fleettest.LatchInWest(db, 2_000_000))
 	var puts atomic.Int64
 	p.east.HandleFunc("PUT "+path, func(w http.ResponseWriter, r *http.Request) {
 		var latch v1alpha1.FailoverLatch
 		assert.NoError(t, json.NewDecoder(r.Body).Decode(&latch))
 		assert.Equal(t, "7", latch.ResourceVersion)
 		assert.Equal(t, v1alpha1.FailoverLatchSpec{
-			Version: 1, Scope: db, Counter: 3, Serving: []string{"east"}, Addresses: []string{"127.0.1.80"},
+			Version: 1, Scope: db, Counter: 1_000_000, Serving: []string{"east"}, Addresses: []string{"127.0.1.80"},
 			Policy: "apps/db", Why: "promoted", By: "alice",
 		}, latch.Spec)
 		if puts.Add(1) == 1 {

@@ -41,7 +41,7 @@ func latchedPair(t *testing.T, eastIsHealthy bool) pair {
 	p := newPair(t, eastIsHealthy, db, shop)
 	p.serve(object.Policies.Collection, "", fleettest.ManualPolicy)
 	p.east.ServeList(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(db, 2))
-	p.west.ServeList(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(db, 2), fleettest.LatchInWest(shop, 5))
+	p.west.ServeList(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(db, 2), fleettest.LatchInWest(shop, 1_000_005))
 	return p
 }
 

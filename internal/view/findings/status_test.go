@@ -126,7 +126,7 @@ func TestAPolicysConditions(t *testing.T) {
 		},
 		"latched": {
 			func(f fleet) {
-				f.putPolicy("p", object.PolicySpec{Hosts: plain.Hosts, Priority: aThenB, Failback: v1alpha1.FailbackManual})
+				f.putPolicy("p", object.PolicySpec{Hosts: plain.Hosts, Priority: aThenB, Failback: v1alpha1.FailbackManual, Failover: v1alpha1.FailoverAutomatic})
 				f.Update()
 				f.SetSite("a", db, object.Failing)
 			},

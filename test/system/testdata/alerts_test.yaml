@@ -308,3 +308,35 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, group: b}
             exp_annotations: {summary: 'b has been drained for a day, with no end set'}
+
+  - name: a host that waits for a person pages at once, and one fenced server of two does not
+    interval: 15s
+    input_series:
+      - {series: 'coredns_activegroups_server_info{instance="1", cluster="a"}', values: 1x20}
+      - {series: 'coredns_activegroups_server_info{instance="2", cluster="b"}', values: 1x20}
+      - {series: 'coredns_activegroups_fenced{instance="1", host="shop"}', values: 1x20}
+      - {series: 'coredns_activegroups_fenced{instance="2", host="shop"}', values: _x12 1x8}
+      - {series: 'coredns_activegroups_awaits_person{instance="2", host="db", group="b"}', values: _x6 1x14}
+      - {series: 'coredns_activegroups_voter_able{instance="1", cluster="hub"}', values: 1x20}
+      - {series: 'coredns_activegroups_voter_able{instance="2", cluster="hub"}', values: 0x20}
+      - {series: 'coredns_activegroups_voter_able{instance="2", cluster="a"}', values: 0x3 1x16}
+    alert_rule_test:
+      - {alertname: ActiveGroupsNeedsPerson, eval_time: 1m, exp_alerts: []}
+      - {alertname: ActiveGroupsVoterLost, eval_time: 1m, exp_alerts: []}
+      - alertname: ActiveGroupsNeedsPerson
+        eval_time: 2m
+        exp_alerts:
+          - &db
+            exp_labels: {severity: critical, host: db}
+            exp_annotations: {summary: 'db waits for a person: `kubectl activegroups status db` has the command'}
+      - alertname: ActiveGroupsNeedsPerson
+        eval_time: 4m
+        exp_alerts:
+          - *db
+          - exp_labels: {severity: critical, host: shop}
+            exp_annotations: {summary: 'shop waits for a person: `kubectl activegroups status shop` has the command'}
+      - alertname: ActiveGroupsVoterLost
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: hub}
+            exp_annotations: {summary: 'The voter hub is lost, so the next failure may need a person'}

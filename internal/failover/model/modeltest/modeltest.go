@@ -4,6 +4,7 @@ package modeltest
 import (
 	"time"
 
+	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/failover/model"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/quorum"
@@ -43,7 +44,11 @@ func (s Server) SetSite(cluster, host string, verdict object.Verdict, changes ..
 }
 
 // Govern gives both clusters a FailoverPolicy, in the namespace of SetSite's records.
+// Nobody votes here, so its `failover` is Automatic unless it says otherwise.
 func (s Server) Govern(name string, spec object.PolicySpec) {
+	if spec.IsManual() && spec.Failover == "" {
+		spec.Failover = v1alpha1.FailoverAutomatic
+	}
 	obj := &object.Policy{Key: kube.Key{Name: name}, Spec: spec}
 	s.SetPolicy("a", obj.Key, obj)
 	s.SetPolicy("b", obj.Key, obj)
