@@ -108,7 +108,9 @@ func (v voters) silentPrimary() {
 	assert.Contains(v.T, printed, "Make sure that the name servers of demo-01 are stopped")
 	assert.Contains(v.T, printed, "Cached answers will have expired")
 
-	untilLedgerServed(v.env, v.Two)
+	for _, h := range ledgerHosts {
+		untilServes(v.env, standby, h.Name, v.Two)
+	}
 	traffic = ledgerTraffic(v.env, only(standby))
 	v.Must(errors.Join(v.One.App.Start(), v.One.StartAPI(v.T.Context()), v.One.Server.Start(v.T.Context())))
 	returned := ledgerTraffic(v.env, only(v.One.Server))
@@ -147,9 +149,9 @@ func (v voters) addWitness() {
 	traffic := ledgerTraffic(v.env, v.Servers())
 	v.all(0, "peer add")
 	v.untilVoters(3, v.Servers()...)
-	printed := v.untilPrinted(v.all, "check", "Survives unaided: a failure that the serving cluster reports; a serving cluster that is dead or cut off")
-	v.T.Log("\n" + printed)
-	assert.NotContains(v.T, printed, " in demo-03: ", "a witness needs no Kuadrant, and no policy")
+	// A witness needs no Kuadrant, and no policy.
+	printed := v.untilPrinted(v.all, "check", "No findings")
+	assert.Contains(v.T, printed, "Survives unaided: a failure that the serving cluster reports; a serving cluster that is dead or cut off")
 	assert.Contains(v.T, v.all(anyExit, "status "+ledgerDB.Name), "Worst-case failover: 14.")
 	assert.Regexp(v.T, `demo-03 .* in sight \(witness\)`, v.all(anyExit, "status"))
 	traffic.StopUnmoved(v.One)

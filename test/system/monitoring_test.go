@@ -156,6 +156,14 @@ func breakEverything(e *env) {
 	e.UntilServed(db.Name, e.Two)
 	apply(fmt.Sprintf(drain, echo.Name))
 
+	// Only a person may move held, which fails in its first tier.
+	held := labtest.Host("held")
+	e.Healthy(held)
+	apply(fmt.Sprintf(`{apiVersion: activegroups.internal/v1alpha1, kind: FailoverPolicy, metadata: {name: held, namespace: %s},
+  spec: {hosts: [%s], failover: Manual, priority: [[demo-01], [demo-02]]}}`, lab.Namespace, held.Name))
+	e.UntilServed(held.Name, e.One)
+	e.One.App.Fail(held.Name)
+
 	// An operator loses its group and then stops, and echo fails in the cluster that it was drained to.
 	e.Two.Operator.Kill()
 	e.Two.Operator.Command[slices.Index(e.Two.Operator.Command, "--group=demo-02")] = "--group="
@@ -221,10 +229,14 @@ func TestEveryQueryRunsAgainstTheLab(t *testing.T) {
 	}
 
 	selectors := testedSelectors(t)
-	for _, selector := range selectors {
+	isFenced := func(selector string) bool { return strings.HasPrefix(selector, "coredns_activegroups_fenced{") }
+	for _, selector := range slices.DeleteFunc(slices.Clone(selectors), isFenced) {
 		untilExists(selector)
 	}
 	untilExists("coredns_infobloxdtc_pending_change and on (scope) coredns_activegroups_group_reason")
+	e.One.API.Kill()
+	e.Two.API.Kill()
+	untilExists(selectors[slices.IndexFunc(selectors, isFenced)])
 
 	var queries []string
 	_, rules := shippedRules(t)
@@ -246,7 +258,7 @@ func TestEveryQueryRunsAgainstTheLab(t *testing.T) {
 
 	for _, query := range queries {
 		for _, metric := range metricName.FindAllString(query, -1) {
-			untilExists(metric)
+			untilExists("last_over_time(" + metric + "[1h])")
 		}
 		_, err := series(query)
 		require.NoError(t, err, query)
