@@ -61,7 +61,7 @@ type FailoverLatchSpec struct {
 	// +optional
 	Forced bool `json:"forced,omitempty"`
 
-	// Unconfirmed marks a promotion that could not be written to every voter. The name servers
+	// Unconfirmed marks a promotion that a majority may not be able to read. The name servers
 	// that have it answer without a majority, until a majority has replaced it.
 	// +optional
 	Unconfirmed bool `json:"unconfirmed,omitempty"`

@@ -83,19 +83,28 @@ func (l *LatchSpec) InForce() bool { return l != nil && len(l.Serving) > 0 }
 // KeepsOut reports whether a group waits for a promotion. l may be nil.
 func (l *LatchSpec) KeepsOut(group string) bool { return l != nil && slices.Contains(l.Out, group) }
 
-// Beats reports whether a latch replaces another: the higher counter wins, and then the later tier. Either may be nil.
+// Beats reports whether a latch replaces another: the higher counter wins, and then the one that has gone further. Either may be nil.
 func (l *LatchSpec) Beats(other *LatchSpec) bool {
 	if l == nil || other == nil {
 		return l != nil
 	}
 	order := cmp.Or(
 		cmp.Compare(l.Counter, other.Counter),
-		cmp.Compare(l.Tier, other.Tier),
+		cmp.Compare(l.reach(), other.reach()),
 		cmp.Compare(len(l.Out), len(other.Out)),
 		slices.Compare(l.Out, other.Out),
 		slices.Compare(l.Serving, other.Serving),
 	)
 	return order > 0 || (order == 0 && l.Forced && !other.Forced)
+}
+
+// reach orders latches of one counter. One that keeps nothing out has only found the traffic somewhere, as a
+// name server does that has no peers yet. Of those the earliest tier wins, as it would have if all had been known.
+func (l *LatchSpec) reach() int {
+	if len(l.Out) == 0 {
+		return -l.Tier
+	}
+	return l.Tier
 }
 
 // WinningLatch returns the latch that beats the others, the first of equals, or nil if there is none.

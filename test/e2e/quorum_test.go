@@ -62,10 +62,10 @@ func (v voters) all(want int, args string) string {
 	return stdout + stderr
 }
 
-func (v voters) untilPrinted(print func(int, string) string, args, want string) (printed string) {
+func (v voters) untilPrinted(command func(int, string) string, args, want string) (printed string) {
 	v.T.Helper()
 	v.Until(func() error {
-		if printed = print(anyExit, args); !strings.Contains(printed, want) {
+		if printed = command(anyExit, args); !strings.Contains(printed, want) {
 			return fmt.Errorf("`%s` does not say %q:\n%s", args, want, printed)
 		}
 		return nil

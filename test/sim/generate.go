@@ -103,7 +103,7 @@ func (g *generator) drawQuorum() {
 	s.Failover = pick(g, "", "", "", "", "", v1alpha1.FailoverAutomatic, v1alpha1.FailoverAutomatic, v1alpha1.FailoverManual)
 	if len(s.Replicas) == 2 && !g.oneIn(3) {
 		s.Replicas = append(s.Replicas, 1)
-		s.Addresses = append(append(s.Addresses, 1, 1)[:2], 0)
+		s.Addresses = slices.Concat(slices.Concat(s.Addresses, []int{1, 1})[:2], []int{0})
 	}
 }
 
@@ -143,6 +143,8 @@ func (g *generator) drawEvent() Event {
 		Restart, Restart, Restart, Cut, Cut, API, Stall, Leases, Operator, Hairpin, Firewall, Drain, Promote, Record, Record, Prune, Secret)
 	event := Event{Kind: kind, Target: g.cluster(), For: time.Second + g.drawTime(pick(g, g.objective, 3*g.objective))}
 	if words := firstWords[kind]; words != nil {
+		// The referee knows only one priority, so a change of it is for scenarios.
+		words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == "reordered" })
 		event.Words = []string{pick(g, words...)}
 	}
 	switch kind {

@@ -152,6 +152,16 @@ func (f *referee) checkTier(r *replica, h *host) {
 	}
 }
 
+// isYetToJoin reports whether a server was installed before its Secrets, and has yet to read every site. It is not in the delegation.
+func (r *replica) isYetToJoin() bool {
+	installsIt := func(event Event) bool { return event.Kind == Restart && event.At == 0 && r.isNamedBy(&event) }
+	if !slices.ContainsFunc(r.script.Events, installsIt) || !r.script.has(Secret) || !r.isReady() {
+		return false
+	}
+	sites := slices.DeleteFunc(slices.Clone(r.clusters), func(c *cluster) bool { return c.isWitness })
+	return len(r.process.latest.Host(r.hosts[0].name).Sites) < len(sites)
+}
+
 // sinceMove gives a promotion the time to reach a name server, because the voters learn of it only from one.
 func (f *referee) sinceMove(p *primary) time.Duration {
 	if f.script.has(Promote) {

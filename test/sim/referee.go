@@ -128,7 +128,7 @@ func (f *referee) quietFor() time.Duration { return f.now - f.changedAt }
 func (f *referee) noteAnswer(r *replica, h *host, given answer) {
 	s := &f.seats[r.index]
 	old := s.answers[h.index]
-	if s.answering && old == given && !s.stopped[h.index] {
+	if r.isYetToJoin() || (s.answering && old == given && !s.stopped[h.index]) {
 		return
 	}
 	f.noteReply(s, h)
@@ -196,7 +196,7 @@ func (f *referee) answerOf(r *replica, h *host) targetSet {
 }
 
 // inDelegation reports whether resolvers get replies from a server.
-func (r *replica) inDelegation() bool { return r.isReady() && !r.cluster.isWitness }
+func (r *replica) inDelegation() bool { return r.isReady() && !r.cluster.isWitness && !r.isYetToJoin() }
 
 func (f *referee) hasClients(t *target) bool {
 	return slices.ContainsFunc(f.replicas, func(r *replica) bool { return r.isReady() && f.answerOf(r, t.host).has(t) })

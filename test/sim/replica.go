@@ -102,6 +102,13 @@ func (r *replica) startProcess() {
 
 	config := r.config
 	config.LocalCluster = r.cluster.name
+	reorders := func(e Event) bool {
+		return e.Kind == Restart && e.how() == "reordered" && e.At <= r.now && r.isNamedBy(&e)
+	}
+	if slices.ContainsFunc(r.script.Events, reorders) {
+		config.Policy.Priority = slices.Clone(config.Policy.Priority)
+		slices.Reverse(config.Policy.Priority)
+	}
 	for _, c := range r.clusters {
 		l := &link{replica: r, process: p, to: c}
 		p.links = append(p.links, l)

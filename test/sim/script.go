@@ -83,7 +83,7 @@ var firstWords = map[Kind][]string{
 	Cut:      {"api", "gateway", "both"},
 	API:      {"refuses", "silent", "slow"},
 	Operator: {"dead", "lags"},
-	Restart:  {"stored", "fresh"},
+	Restart:  {"stored", "fresh", "reordered"},
 	Balancer: nil, Hairpin: nil, Leases: nil, Stall: nil, Record: nil, Prune: nil, Secret: nil, Drain: nil, Promote: nil, Expect: nil,
 	Freeze: nil, Restore: nil, ServFail: nil,
 }

@@ -126,7 +126,7 @@ spec:
                 type: integer
               unconfirmed:
                 description: |-
-                  Unconfirmed marks a promotion that could not be written to every voter. The name servers
+                  Unconfirmed marks a promotion that a majority may not be able to read. The name servers
                   that have it answer without a majority, until a majority has replaced it.
                 type: boolean
               version:

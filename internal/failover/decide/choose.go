@@ -146,7 +146,7 @@ func (u Unit) choose(latch *object.LatchSpec, now time.Time) choice {
 	for _, group := range c.all {
 		group.tier = policy.TierOf(c.tiers, group.name)
 		group.drained = drained[group.name]
-		group.latched = c.keepsOut(group, u.Latching.Policy != "")
+		group.latched = u.keepsOut(c, group)
 	}
 	c.allowed = filter(c.all, func(group *candidate) bool { return !group.latched })
 	if len(c.allowed) == 0 {

@@ -64,7 +64,8 @@ func (u Unit) knownLatch() *object.LatchSpec {
 }
 
 // keepsOut reports whether a group has to wait for a promotion.
-func (c choice) keepsOut(group *candidate, hasPolicy bool) bool {
+func (u Unit) keepsOut(c choice, group *candidate) bool {
+	hasPolicy := u.Latching.Policy != ""
 	switch {
 	case !c.latch.InForce() || slices.Contains(c.latch.Serving, group.name):
 		return false
@@ -76,7 +77,9 @@ func (c choice) keepsOut(group *candidate, hasPolicy bool) bool {
 	}
 	// A group that was put into an earlier tier after the traffic had moved has no newer data than the others there.
 	hasMoved := len(c.latch.Out) > 0
-	return c.latch.KeepsOut(group.name) || (hasMoved && group.tier < c.latchedTier())
+	// Nor may a new priority alone put a group first, because the voters do not all get it at once.
+	hasOvertaken := u.Rules.Spec().IsVotedOn() && group.tier >= c.latch.Tier
+	return c.latch.KeepsOut(group.name) || ((hasMoved || hasOvertaken) && group.tier < c.latchedTier())
 }
 
 // awaitLatchedGroups returns until when no other group may serve, or zero. A server that has never had a verdict on the

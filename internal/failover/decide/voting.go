@@ -74,7 +74,7 @@ func (u Unit) holdWithoutProof(c *choice, now time.Time) {
 		return
 	}
 	tier, serving := c.servingTier()
-	if len(serving) == 0 || c.chosen[0].tier <= tier {
+	if c.chosen[0].tier <= tier {
 		return
 	}
 	c.proof = health.ByHome
@@ -108,7 +108,7 @@ func (u Unit) awaitFindings(c *choice, now time.Time) {
 	}
 }
 
-// servingTier returns the tier that has the traffic, and those of its groups that do. There are none at a first start.
+// servingTier returns the tier that has the traffic, and those of its groups that do.
 func (c choice) servingTier() (tier int, groups []string) {
 	if c.latch.InForce() {
 		tier = c.latchedTier()
@@ -116,6 +116,10 @@ func (c choice) servingTier() (tier int, groups []string) {
 	}
 	// Where servers differ, the one that has moved on has had its proof.
 	inForce := filter(c.all, (*candidate).hasTraffic)
+	if len(inForce) == 0 {
+		// This server has just started. One that had left the best tier would have said so.
+		inForce = preferred(c.all)
+	}
 	for _, group := range inForce {
 		tier = max(tier, group.tier)
 	}
@@ -136,8 +140,8 @@ func (u Unit) proofAgainst(name string, group *candidate) health.Proof {
 		return health.Unproven
 	case group.inSight && (group.lacksHost != "" || group.bestSite.Stuck):
 		return health.ByHome
-	case group.bestSite.Gone && u.Voting.Voters > 2:
-		// Nothing checks it, so each voter's vote is its finding.
+	case !group.inSight && group.bestSite.Level == health.Unreachable && u.Voting.Voters > 2 && u.Rules.Spec().IsVotedOn():
+		// A server that has started since it went silent has never connected, and so publishes no finding. Its vote is one.
 		return max(group.proof, health.ByMajority)
 	}
 	return group.proof

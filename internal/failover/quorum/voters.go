@@ -37,7 +37,7 @@ func (c *cluster) isFresh(now time.Time) bool {
 
 // answers reports whether a vote cast now could be expected to be joined by the cluster's.
 func (c *cluster) answers(now time.Time) bool {
-	return c.isFresh(now) && c.failure == "" && c.ballot != nil
+	return c.isFresh(now) && c.failure == "" && c.ballot != nil && c.hasServer
 }
 
 func (s *State) electorate(now time.Time) electorate {

@@ -169,7 +169,9 @@ func (p Promote) latchesFor(f *Fleet, hosts Hosts, counter int64, forced bool) [
 		first := ofScope[0]
 		spec := decide.Promotion(first.Priority, p.Group, counter)
 		spec.Forced, spec.By, spec.Policy = forced, p.By, first.Inputs.Policy
-		spec.Unconfirmed = len(f.UnwrittenVoters()) > 0
+		// The name servers may be cut off from each other although this machine reaches them all.
+		mayBeFenced := first.Basis != FromView || (first.Wait != nil && first.Wait.Fenced)
+		spec.Unconfirmed = mayBeFenced || len(f.UnwrittenVoters()) > 0
 		if old := first.Inputs.Latch; old != nil {
 			spec.Policy = cmp.Or(spec.Policy, old.Policy)
 			if first.Basis != FromView {

@@ -14,6 +14,7 @@ import (
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/fleet/fleettest"
 	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 func planPromotion(t *testing.T, f *fleet.Fleet, promote fleet.Promote) (*fleet.Promotion, error) {
@@ -80,4 +81,29 @@ func TestAPromotionReplacesOnlyALatchThatItBeats(t *testing.T) {
 	require.NoError(t, f.Find("east").Err)
 	assert.EqualValues(t, 2, puts.Load(), "a conflict is tried again")
 	assert.ErrorIs(t, f.Find("west").Err, fleet.ErrOvertaken)
+}
+
+func TestAPromotionOfAFencedHostIsAnsweredWithoutAMajority(t *testing.T) {
+	for _, isFenced := range []bool{false, true} {
+		p := newPair(t, true, db)
+		p.serve(object.Policies.Collection, "", fleettest.ManualPolicy)
+		p.serve(object.Latches.Collection, fleet.ServerName, fleettest.LatchInWest(db, 2))
+		written := make(chan v1alpha1.FailoverLatchSpec, 1)
+		path := object.Latches.Path(kube.Key{Namespace: fleet.ServerName, Name: db})
+		p.east.Reply("GET "+path, fleettest.LatchInWest(db, 2))
+		p.east.HandleFunc("PUT "+path, func(_ http.ResponseWriter, r *http.Request) {
+			var latch v1alpha1.FailoverLatch
+			assert.NoError(t, json.NewDecoder(r.Body).Decode(&latch))
+			written <- latch.Spec
+		})
+
+		f := p.load(t)
+		hosts := fleettest.Hosts(t, f)
+		hosts[0].Wait = &report.Wait{Fenced: isFenced}
+		promotion, err := fleet.Promote{Group: "west"}.Plan(f, hosts, hosts[0])
+		require.NoError(t, err)
+		promotion.Apply(t.Context(), f)
+		require.NoError(t, f.Find("east").Err)
+		assert.Equal(t, isFenced, (<-written).Unconfirmed)
+	}
 }

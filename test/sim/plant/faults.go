@@ -43,7 +43,7 @@ var faults = []fault{
 	},
 	{
 		"a latch keeps nothing out",
-		"failover/decide/choose.go", `group.latched = c.keepsOut(group, u.Latching.Policy != "")`, "group.latched = false",
+		"failover/decide/choose.go", "group.latched = u.keepsOut(c, group)", "group.latched = false",
 	},
 	{
 		"`require most` means all",
@@ -64,6 +64,14 @@ var quorumFaults = []fault{
 	{
 		"a failure needs no proof",
 		"failover/decide/voting.go", "if c.proof > health.Unproven {", "if true {",
+	},
+	{
+		"a new priority moves the traffic with no promotion",
+		"failover/decide/latch.go", "(hasMoved || hasOvertaken)", "(hasMoved || (hasOvertaken && false))",
+	},
+	{
+		"the first latch of a server with no peers wins",
+		"object/latch.go", "return -l.Tier", "return l.Tier",
 	},
 	{
 		"a wish is answered before it is voted for",
