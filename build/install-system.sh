@@ -3,7 +3,7 @@
 set -eu
 
 missing=
-for package in iproute2 nftables unbound bind9 knot prometheus buildah ca-certificates chromium fonts-dejavu-core git zip unzip; do
+for package in iproute2 nftables unbound bind9 bind9-dnsutils knot knot-resolver postgresql prometheus buildah ca-certificates chromium fonts-dejavu-core git zip unzip; do
 	dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
 done
 [ -n "$missing" ] || exit 0

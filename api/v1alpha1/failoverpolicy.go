@@ -65,6 +65,10 @@ type FailoverPolicySpec struct {
 	// +optional
 	Failover Failover `json:"failover,omitempty"`
 
+	// HealthCheck takes the place of the operator's probes for the policy's hosts.
+	// +optional
+	HealthCheck *HealthCheck `json:"healthCheck,omitempty"`
+
 	// Within is the longest that a client may keep getting a failed address, from 5s to 24h.
 	// The pace of the checks and the TTLs follow from it.
 	// +kubebuilder:validation:MaxLength=32

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"cmp"
 	"strings"
 	"time"
 )
@@ -36,7 +37,7 @@ func (w *healthCheckWire) unprobed(record *Record) *Probe {
 	case record.Wildcard():
 		// A wildcard has no host name to make a request for.
 		probe := w.probe()
-		probe.Request = ProbeRequest{Port: probe.Request.Port, ConnectOnly: true}
+		probe.Request.ConnectOnly = true
 		return probe
 	case record.StopsOperator(), record.Deleting:
 		probe := w.probe()
@@ -60,11 +61,10 @@ func (w *healthCheckWire) interval() time.Duration {
 
 func (w *healthCheckWire) isHTTPS() bool { return strings.EqualFold(w.Protocol, "HTTPS") }
 
-func (w *healthCheckWire) port() int {
-	switch {
-	case w.Port != 0:
-		return w.Port
-	case w.isHTTPS():
+func (w *healthCheckWire) port() int { return cmp.Or(w.Port, usualPort(w.isHTTPS())) }
+
+func usualPort(isHTTPS bool) int {
+	if isHTTPS {
 		return 443
 	}
 	return 80

@@ -48,6 +48,11 @@ func (r ProbeRequest) ID(host string) ID {
 		}
 		text += " " + scheme + "://" + dnsutil.Display(r.Hostname) + r.Path
 	}
+	if r.GRPC {
+		text += " grpc"
+	} else if r.Statuses != "" {
+		text += " " + string(r.Statuses)
+	}
 	return idOf(text)
 }
 

@@ -141,6 +141,7 @@ func (s *PolicySpec) admit() error {
 		inField("spec.priority", priorityErr),
 		inField("spec.failback", checkWord(s.Failback, v1alpha1.FailbackAutomatic, v1alpha1.FailbackManual)),
 		inField("spec.failover", checkWord(s.Failover, v1alpha1.FailoverAutomatic, v1alpha1.FailoverQuorum, v1alpha1.FailoverManual)),
+		inField("spec.healthCheck", admitHealthCheck(s.HealthCheck)),
 		inField("spec.within", admitDuration(&s.Within, ShortestWithin, LongestWithin)),
 		inField("spec.require", checkWord(s.Require, RequireAll, RequireMost, RequireAny)),
 		inField("spec.fall", admitDuration(&s.Fall, 0, longestDelay)),
@@ -234,6 +235,9 @@ func policyBytesIfLarge(policy *Policy) int {
 	size := sizeOfTexts(policy.Spec.Hosts)
 	for _, tier := range policy.Spec.Priority {
 		size += sizeOfTexts(tier)
+	}
+	if check := policy.Spec.HealthCheck; check != nil {
+		size += len(check.Path) + len(check.Service)
 	}
 	return ifOver(size, ordinaryBytes)
 }

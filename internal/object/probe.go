@@ -60,6 +60,8 @@ type Probe struct {
 	// CanStandAlone is set if the probe's host name is fit to be a scope, which it
 	// becomes where no cluster has a record for that host.
 	CanStandAlone bool
+	// OfPolicy is set for no object of the operator's, but a policy's own health check. It never has a verdict.
+	OfPolicy bool
 	// Refusal says why the probe is not to be used, if it is not.
 	Refusal string
 }
@@ -68,14 +70,18 @@ type Probe struct {
 type ProbeRequest struct {
 	Address  string
 	Hostname string
-	Path     string
+	// Path is the service's name for GRPC.
+	Path string
+	// Statuses is set only for a policy's own check, which follows no redirect.
+	Statuses Statuses
 	Port     int
-	HTTPS    bool
+	// HTTPS says whether TLS is used, for GRPC too.
+	HTTPS, GRPC bool
 	// Insecure is spec.allowInsecureCertificate.
 	Insecure bool
 	// DefaultPort is set if the probe names no port, so that its Host header has none.
 	DefaultPort bool
-	// ConnectOnly is set if we can only connect, because the request needs secret headers or there is no probe.
+	// ConnectOnly is set if we can only connect, because the request needs secret headers, there is no probe, or a policy asks for TCP.
 	ConnectOnly bool
 }
 

@@ -121,3 +121,24 @@ func TestBadLatchesAreRefused(t *testing.T) {
 		assert.Contains(t, withSpec(t, Latches, fields).Refusal, want, fields)
 	}
 }
+
+func TestBadHealthChecksAreRefused(t *testing.T) {
+	for check, want := range map[string]string{
+		`"port":80`:                                        "it has no protocol",
+		`"protocol":"tcp","port":1`:                        "is not one of [TCP HTTP HTTPS GRPC]",
+		`"protocol":"TCP"`:                                 "TCP needs a port",
+		`"protocol":"HTTP","port":65536`:                   "is not a port",
+		`"protocol":"GRPC","port":1,"path":"/"`:            "only for HTTP and HTTPS",
+		`"protocol":"HTTP","service":"a"`:                  "only for GRPC",
+		`"protocol":"TCP","port":1,"hostname":"a.example"`: "TCP sends no hostname",
+		`"protocol":"HTTP","hostname":"*.example.com"`:     "is not a host name",
+		`"protocol":"HTTP","hostname":"a@b.example.com"`:   "hostname",
+		`"protocol":"HTTP","path":"http://example.com/"`:   "is not a path",
+		`"protocol":"HTTP","path":"/a%zz"`:                 "is not a path",
+		`"protocol":"HTTP","statuses":[20]`:                "is not a status",
+	} {
+		refusal := withSpec(t, Policies, `"hosts":["a.example.com"],"healthCheck":{`+check+`}`).Refusal
+		assert.Contains(t, refusal, "spec.healthCheck", check)
+		assert.Contains(t, refusal, want, check)
+	}
+}

@@ -62,7 +62,7 @@ var outcomes = [...]health.Outcome{
 func (p *program) attempt(c *scheduledCheck) {
 	ended := p.dial(c.request)
 	report := func(after time.Duration, outcome health.Outcome) {
-		attempt := health.Attempt{Request: c.request, Started: c.lastStart, Outcome: outcome}
+		attempt := health.Attempt{Request: c.request, Started: c.lastStart, Outcome: outcome, Refused: ended == refused}
 		if outcome != health.Passed {
 			attempt.Failure = "failed"
 		}

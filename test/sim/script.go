@@ -28,9 +28,11 @@ type Script struct {
 	// Manual, Together and Failover are those of a FailoverPolicy for all the hosts.
 	Manual, Together bool
 	Failover         v1alpha1.Failover
-	ProbeInterval    time.Duration
-	ProbeThreshold   int
-	Events           []Event
+	// Check is the protocol of that policy's own health check, if it has one.
+	Check          v1alpha1.Protocol
+	ProbeInterval  time.Duration
+	ProbeThreshold int
+	Events         []Event
 }
 
 // Event is a fault, an act of a person, or an expectation.
@@ -132,6 +134,9 @@ func (s *Script) parseLine(first string, rest []string) (err error) {
 		s.Corefile = append(s.Corefile, strings.Join(rest, " "))
 	case "policy":
 		s.Manual, s.Together = slices.Contains(rest, "manual"), slices.Contains(rest, "together")
+		if i := slices.Index(rest[:len(rest)-1], "check"); i >= 0 {
+			s.Check = v1alpha1.Protocol(rest[i+1])
+		}
 		if i := slices.Index(rest[:len(rest)-1], "failover"); i >= 0 {
 			s.Failover = v1alpha1.Failover(rest[i+1])
 		}
@@ -231,6 +236,9 @@ func (s Script) String() string {
 	}
 	if s.Failover != "" {
 		policy += " failover " + string(s.Failover)
+	}
+	if s.Check != "" {
+		policy += " check " + string(s.Check)
 	}
 	if policy != "policy" {
 		lines = append(lines, policy)

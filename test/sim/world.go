@@ -183,11 +183,14 @@ func (s *Script) policySpec() *object.PolicySpec {
 	if s.Manual {
 		spec.Failback = v1alpha1.FailbackManual
 	}
+	if s.Check != "" {
+		spec.HealthCheck = &v1alpha1.HealthCheck{Protocol: s.Check, Port: 8080}
+	}
 	return spec
 }
 
 func (w *world) policyObjects() objects {
-	if !w.script.Manual && !w.script.Together && w.script.Failover == "" {
+	if !w.script.Manual && !w.script.Together && w.script.Failover == "" && w.script.Check == "" {
 		return objects{}
 	}
 	return objects{policies: one(policyKey, &object.Policy{Key: policyKey, Spec: *w.script.policySpec()})}

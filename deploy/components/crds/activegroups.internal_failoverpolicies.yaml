@@ -95,6 +95,72 @@ spec:
                 - message: must be a duration from 0s to 24h, such as 5s
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                     <= duration('24h')
+              healthCheck:
+                description: HealthCheck takes the place of the operator's probes
+                  for the policy's hosts.
+                properties:
+                  hostname:
+                    description: |-
+                      Hostname is the name that the request is for. It is never looked up. The default is the host's own,
+                      so a wildcard host needs one.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be one host name, such as any.apps.example.com
+                      rule: self.matches(r'^([\w-]{1,63}\.)*[\w-]{1,63}\.?$')
+                  path:
+                    description: Path is what HTTP and HTTPS ask for. The default
+                      is /.
+                    maxLength: 1024
+                    pattern: ^/[!-~]*$
+                    type: string
+                  port:
+                    description: Port is 80 for HTTP and 443 for HTTPS by default.
+                      The other protocols need one.
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  protocol:
+                    description: |-
+                      Protocol is TCP for a connect, HTTP or HTTPS for a GET, or GRPC for the standard health service.
+                      No certificate is verified.
+                    enum:
+                    - TCP
+                    - HTTP
+                    - HTTPS
+                    - GRPC
+                    type: string
+                  service:
+                    description: Service is the one that GRPC asks about. The default
+                      is the whole server.
+                    maxLength: 1024
+                    pattern: ^[!-~]*$
+                    type: string
+                  statuses:
+                    description: Statuses are those that pass, for HTTP and HTTPS.
+                      The default is 200 and 201. No redirect is followed.
+                    items:
+                      maximum: 599
+                      minimum: 200
+                      type: integer
+                    maxItems: 32
+                    type: array
+                  tls:
+                    description: TLS makes GRPC use TLS.
+                    type: boolean
+                required:
+                - protocol
+                type: object
+                x-kubernetes-validations:
+                - message: TCP and GRPC need a port
+                  rule: self.protocol in ['HTTP', 'HTTPS'] || has(self.port)
+                - message: path and statuses are only for HTTP and HTTPS
+                  rule: self.protocol in ['HTTP', 'HTTPS'] || !(has(self.path) ||
+                    has(self.statuses))
+                - message: service and tls are only for GRPC
+                  rule: self.protocol == 'GRPC' || !(has(self.service) || has(self.tls))
+                - message: TCP sends no hostname
+                  rule: self.protocol != 'TCP' || !has(self.hostname)
               hosts:
                 description: |-
                   Hosts are the root hosts to govern. A pattern such as *.example.com matches that wildcard host

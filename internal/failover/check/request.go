@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"example.com/coredns-activegroups/internal/dnsutil"
@@ -29,6 +30,12 @@ const maxAddresses = 16
 // maxRequests is how many the operator makes for one probe, redirects included.
 const maxRequests = 10
 
+const (
+	// bufferBytes is small, because many requests can hang at once, and each keeps its buffers.
+	bufferBytes   = 512
+	maxReplyBytes = 64 << 10
+)
+
 var errRedirects = fmt.Errorf("stopped after %d redirects", maxRequests)
 
 // outcome is how one attempt ended.
@@ -38,6 +45,7 @@ type outcome struct {
 	failure string
 	// timedOut is set if we stopped waiting, which may be this process's own fault.
 	timedOut bool
+	refused  bool
 }
 
 func (o outcome) passed() bool { return o.Outcome == health.Passed }
@@ -108,6 +116,9 @@ func (n network) attempt(ctx context.Context, request object.ProbeRequest, limit
 }
 
 func (n network) attemptAt(ctx context.Context, request object.ProbeRequest, ip netip.Addr, limit time.Duration) outcome {
+	if request.GRPC {
+		return n.askGRPC(ctx, request, ip, limit)
+	}
 	if !request.ConnectOnly {
 		return n.get(ctx, request, ip, limit)
 	}
@@ -131,26 +142,30 @@ func (n network) get(ctx context.Context, request object.ProbeRequest, ip netip.
 	dialer := &requestDialer{network: n, hostname: dnsutil.Display(request.Hostname), ip: ip}
 	transport := &http.Transport{
 		// net/http would let a dial go on after the request has been given up.
-		DialContext:       func(_ context.Context, _, address string) (net.Conn, error) { return dialer.dial(ctx, address) },
-		TLSClientConfig:   &tls.Config{InsecureSkipVerify: request.Insecure}, //nolint:gosec // the probe's own setting
-		ForceAttemptHTTP2: true,
-		DisableKeepAlives: true,
-		// Many requests can hang at once, and each keeps its buffers.
-		ReadBufferSize:         512,
-		WriteBufferSize:        512,
-		MaxResponseHeaderBytes: 64 << 10,
+		DialContext:            func(_ context.Context, _, address string) (net.Conn, error) { return dialer.dial(ctx, address) },
+		TLSClientConfig:        &tls.Config{InsecureSkipVerify: request.Insecure}, //nolint:gosec // the probe's own setting
+		ForceAttemptHTTP2:      true,
+		DisableKeepAlives:      true,
+		ReadBufferSize:         bufferBytes,
+		WriteBufferSize:        bufferBytes,
+		MaxResponseHeaderBytes: maxReplyBytes,
 	}
-	reply, err := (&http.Client{Transport: transport, CheckRedirect: limitRedirects}).Do(httpRequest)
+	client := &http.Client{Transport: transport, CheckRedirect: limitRedirects}
+	if request.Statuses != "" {
+		// A policy's check goes to no address but the host's own.
+		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	}
+	reply, err := client.Do(httpRequest)
 	if err != nil {
 		return dialer.explain(ctx, err, limit)
 	}
 	reply.Body.Close()
 
 	status := reply.StatusCode
-	switch status {
-	case http.StatusOK, http.StatusCreated:
+	switch {
+	case request.Statuses.Passes(status):
 		return outcome{Outcome: health.Passed}
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests:
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusTooManyRequests:
 		return outcome{Outcome: health.TurnedAway, failure: fmt.Sprintf("returned %d", status)}
 	}
 	return outcome{Outcome: health.Failed, failure: fmt.Sprintf("returned %d", status)}
@@ -244,5 +259,5 @@ func failed(how health.Outcome, what string, err error) outcome {
 	if wrapper, ok := errors.AsType[*net.OpError](err); ok {
 		err = wrapper.Err
 	}
-	return outcome{Outcome: how, failure: fmt.Sprintf("%s: %.200q", what, err.Error()), timedOut: timedOut}
+	return outcome{Outcome: how, failure: fmt.Sprintf("%s: %.200q", what, err.Error()), timedOut: timedOut, refused: errors.Is(err, syscall.ECONNREFUSED)}
 }

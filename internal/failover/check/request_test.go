@@ -92,11 +92,11 @@ func TestAHangIsAFailedReplyButADeadPortIsNot(t *testing.T) {
 	conn, err := net.Dial("tcp", request.Gateway())
 	require.NoError(t, err)
 	connected := network{dial: func(context.Context, string) (net.Conn, error) { return conn, nil }}
-	assert.Equal(t, outcome{health.Failed, "got no reply in 500ms", true}, connected.attempt(t.Context(), request, 500*time.Millisecond))
+	assert.Equal(t, outcome{Outcome: health.Failed, failure: "got no reply in 500ms", timedOut: true}, connected.attempt(t.Context(), request, 500*time.Millisecond))
 
 	request.Address, request.Port = "127.0.8.80", 1
 	ended := realNetwork.attempt(t.Context(), request, time.Minute)
-	assert.Equal(t, outcome{health.NoConnection, `could not connect: "connect: connection refused"`, false}, ended)
+	assert.Equal(t, outcome{Outcome: health.NoConnection, failure: `could not connect: "connect: connection refused"`, refused: true}, ended)
 }
 
 func TestTLSIsVerifiedUnlessTheProbeSaysNot(t *testing.T) {

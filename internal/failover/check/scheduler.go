@@ -108,7 +108,7 @@ func (c *Checker) startAttempt(ctx context.Context, t *target, started time.Time
 		if ended.timedOut && c.stalls.total()-stalledBefore > limit/4 {
 			ended = outcome{Outcome: health.TurnedAway, failure: "timed out while this server was stalled"}
 		}
-		c.announce(health.Attempt{Request: t.request, Started: started, Outcome: ended.Outcome, Failure: ended.failure})
+		c.announce(health.Attempt{Request: t.request, Started: started, Outcome: ended.Outcome, Refused: ended.refused, Failure: ended.failure})
 	}
 	go func() {
 		var overdue *time.Timer

@@ -57,15 +57,32 @@ func (c *candidate) passes() bool { return c.level() >= health.Partial }
 
 // candidates returns the groups that have one of the sites, sorted by name.
 func candidates(sites []*health.Site) []*candidate {
+	// A cloud provider's zone has many hosts in one scope, and its groups stay while any of those works.
+	isOneName := !slices.ContainsFunc(sites, func(site *health.Site) bool { return object.BaseName(site.Host) != object.BaseName(sites[0].Host) })
 	var all []*candidate
 	for _, site := range sites {
+		judged := site
+		if isOneName && site.Checked {
+			judged = worseOfPair(site, sites)
+		}
 		i, found := search(all, site.Group)
 		if !found {
-			all = slices.Insert(all, i, &candidate{name: site.Group, bestSite: site, shaky: site.Shaky, proof: site.Proof, inSight: true})
+			all = slices.Insert(all, i, &candidate{name: site.Group, bestSite: judged, shaky: judged.Shaky, proof: judged.Proof, inSight: true})
 		}
-		all[i].add(site)
+		all[i].add(site, judged)
 	}
 	return all
+}
+
+// worseOfPair returns the site that another is judged by. A host and its wildcard have one active set, so where
+// both are checked, one that works must not keep the other's traffic in a cluster where that has failed.
+func worseOfPair(site *health.Site, sites []*health.Site) *health.Site {
+	for _, other := range sites {
+		if other.Level < site.Level && other.Cluster == site.Cluster && other.Host != site.Host && other.Checked && !other.AwaitsVerdict() && !other.Leaving {
+			return other
+		}
+	}
+	return site
 }
 
 func search(all []*candidate, name string) (i int, found bool) {
@@ -80,9 +97,9 @@ func find(all []*candidate, name string) *candidate {
 	return nil
 }
 
-func (c *candidate) add(site *health.Site) {
-	if isBetter(site, c.bestSite) {
-		c.bestSite, c.shaky, c.proof = site, site.Shaky, site.Proof
+func (c *candidate) add(site, judged *health.Site) {
+	if isBetter(judged, c.bestSite) {
+		c.bestSite, c.shaky, c.proof = judged, judged.Shaky, judged.Proof
 	}
 	if !site.InSight {
 		c.inSight = false

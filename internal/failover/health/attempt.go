@@ -23,6 +23,8 @@ type Attempt struct {
 	Request object.ProbeRequest
 	Started time.Time
 	Outcome Outcome
+	// Refused is set for a NoConnection that was answered with a reset.
+	Refused bool
 	// Failure completes the sentence "direct check of 192.0.2.1 ...".
 	Failure string
 }

@@ -16,6 +16,8 @@ type Testimony struct {
 	Own object.Finding
 	// InSight is false if the probe is only the last one that was seen.
 	InSight bool
+	// Homeless is set if the address's cluster has no name server that runs.
+	Homeless bool
 	// HomeIsLate is set if no server at home that passes has renewed its Lease in time.
 	HomeIsLate bool
 	// OutElsewhere is set if another server has taken the address out, and has not let it back yet.
@@ -90,7 +92,7 @@ func Read(probe *object.Probe, said Testimony, memory Memory, rules policy.Polic
 	reading := Reading{Probe: probe, Row: row, Level: row.Level}
 	witness := said.witnessOf(row, probe)
 	reading.Shaky = witness.Shaky || said.isInDoubt()
-	reading.Direct = row.Source != FromProbe && (!said.InSight || !agrees(probe, row.Level))
+	reading.Direct = probe.OfPolicy || (row.Source != FromProbe && (!said.InSight || !agrees(probe, row.Level)))
 	switch {
 	case !row.Level.IsDown():
 	case reading.Direct:
@@ -155,6 +157,9 @@ func (t Testimony) evidence(probe *object.Probe, memory Memory) Evidence {
 	}
 	isOutdated := t.Home.Outdates || (t.Home.Opinion < object.Recovers && t.Outside.Outdates)
 	switch {
+	case probe.OfPolicy && (isTurnedAway(t.Home) || (t.Homeless && isTurnedAway(t.Outside))):
+		// The checks may lack a route or a permission, and that is no evidence against the address.
+		evidence.Probe = ProbeTrue
 	case probe.Verdict == object.Passing:
 		evidence.Probe = ProbeTrue
 	case probe.Verdict == object.Failing && probe.CannotConnect:
@@ -164,6 +169,8 @@ func (t Testimony) evidence(probe *object.Probe, memory Memory) Evidence {
 	}
 	return evidence
 }
+
+func isTurnedAway(f object.Finding) bool { return f.Opinion == object.NoOpinion && f.Failure != "" }
 
 // witnessOf returns the finding that a row goes by.
 func (t Testimony) witnessOf(row *Row, probe *object.Probe) object.Finding {
@@ -223,3 +230,8 @@ func (r Reading) Standing() object.Standing {
 
 // IsOut reports whether the address has failed, and has not returned.
 func (r Reading) IsOut() bool { return r.Level != Up && r.Level != Unknown }
+
+// IsUnchecked reports whether the address is in only because its policy's health check is turned away.
+func (r Reading) IsUnchecked() bool {
+	return r.Probe.OfPolicy && r.Level == Up && r.Row.Source == FromProbe && r.TurnedAway != ""
+}

@@ -19,7 +19,7 @@ import (
 // Observation is what is known now about a site.
 type Observation struct {
 	Cluster, Host, Group string
-	// Checked is false for a wildcard host, and for one with no health check.
+	// Checked is false for a wildcard host, and for one with no health check, unless its policy has one.
 	// Its readings, if it has any, are only connects to its gateways.
 	Checked  bool
 	Readings []Reading
@@ -80,7 +80,8 @@ func Judge(seen Observation, rules policy.Policy, wasHealthy bool) *Site {
 	case !seen.Checked:
 		site.Level, site.Reason = Up, "no health check"
 	case wasHealthy && !seen.Stuck:
-		site.Level, site.Reason = Up, "no verdict yet"
+		// It may be about to fail as others do, as after a slip in an edit of the health check.
+		site.Level, site.Reason, site.Shaky = Up, "no verdict yet", len(seen.Readings) > 0
 	default:
 		site.Level, site.Reason = Unknown, "no verdict yet"
 	}
@@ -143,6 +144,9 @@ func (s *Site) describe(rules policy.Policy) string {
 	})]
 	if !s.Checked && reading.Row.Level == Up {
 		return "no health check"
+	}
+	if reading.IsUnchecked() {
+		return "no verdict: direct check of " + dnsutil.Display(reading.Probe.Request.Address) + " " + reading.TurnedAway
 	}
 	text := "probe "
 	if reading.Direct {

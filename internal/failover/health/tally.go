@@ -65,10 +65,10 @@ type probeState struct {
 	interval time.Duration
 }
 
-// Record counts an attempt. usedToConnect says whether the gateway has ever taken a connection of ours.
-func (t *Tally) Record(attempt Attempt, usedToConnect bool, rules policy.Policy, now time.Time) {
+// Record counts an attempt. hasRoute says whether the gateway is known to be within our reach.
+func (t *Tally) Record(attempt Attempt, hasRoute bool, rules policy.Policy, now time.Time) {
 	outcome := attempt.Outcome
-	lacksRoute := outcome == NoConnection && !usedToConnect && !t.hasPassed
+	lacksRoute := outcome == NoConnection && !hasRoute && !t.hasPassed
 	lacksCA := outcome == Broken && !t.hasPassed
 	switch {
 	case attempt.Started.Before(t.resumedAt), attempt.Started.Before(t.lastPass) && outcome != Failed:

@@ -80,7 +80,9 @@ func (m *Model) Record(attempt health.Attempt, now time.Time) {
 	}
 	for _, c := range m.attempted[attempt.Request] {
 		before, timer := c.tally.Finding(), c.tally.Next()
-		c.tally.Record(attempt, c.gateway.tally.HasPassed(), m.rulesOf(c.host.governance.policy), now)
+		// No probe backs a policy's check up. So at home, a port that is closed has failed, even if it has never been open.
+		hasRoute := c.gateway.tally.HasPassed() || (attempt.Refused && c.probe.OfPolicy && c.cluster.local)
+		c.tally.Record(attempt, hasRoute, m.rulesOf(c.host.governance.policy), now)
 		if c.tally.Finding() != before || !c.tally.Next().Equal(timer) {
 			m.toObserve.add(c.host)
 		}
@@ -181,7 +183,7 @@ func (m *Model) mayAttempt(c *check) bool {
 		return false
 	case policy.VerifyLost:
 		// What our checks have taken out, only they can bring back.
-		return c.cluster.sight.Failing() || c.isLeaving || c.tally.HasVerdict() || c.memory.WasOut
+		return c.probe.OfPolicy || c.cluster.sight.Failing() || c.isLeaving || c.tally.HasVerdict() || c.memory.WasOut
 	}
 	return true
 }
@@ -204,7 +206,7 @@ func (m *Model) planChecks(h *host) {
 		case c.gateway == nil:
 		case c.probe.Request.ConnectOnly:
 			plan.Pace = pace
-		case c.isClose && !c.gateway.isDown():
+		case c.isClose && (!c.gateway.isDown() || (c.probe.OfPolicy && !c.gateway.tally.HasPassed())):
 			plan = health.CheckPlan{
 				Pace:    pace,
 				Spare:   !c.cluster.local && isPrompt,

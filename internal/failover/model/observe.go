@@ -79,6 +79,7 @@ func (m *Model) Observe(now time.Time) {
 			collector.dropRefusedProbes(s)
 		}
 		m.updateGovernance(h)
+		m.applyPolicyCheck(h)
 		m.addStandIns(h)
 		for _, s := range h.sites {
 			collector.applyProbeLimit(s)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/health"
@@ -78,6 +79,7 @@ func (m *Model) testimonyOn(c *check) health.Testimony {
 	}
 	home, isPrompt := c.cluster.findingOn(c.id, ownAtHome)
 	said.Home, said.HomeIsLate = home, !isPrompt
+	said.Homeless = !c.cluster.local && !slices.ContainsFunc(c.cluster.verdicts, publisher.stands)
 
 	gatewayID := c.gatewayID()
 	addConnects := func(finding object.Finding, isDoubtful bool) {

@@ -10,7 +10,8 @@ import (
 // The operator probes no wildcard host and no host without a health check, and it
 // stops at an IPv6 address. Each address that is left without a probe gets a
 // stand-in. A stand-in is true unless other hosts' probes cannot connect to its
-// gateway, and direct checks overrule it as they do a probe.
+// gateway, and direct checks overrule it as they do a probe. One that
+// only connects can take a dead gateway out, but does not make its site count as checked.
 
 // markStandInHostsIfNeighboursChanged runs once before observing, so that many probes together cost one pass.
 func (m *Model) markStandInHostsIfNeighboursChanged() {
@@ -31,7 +32,7 @@ func (m *Model) markStandInHostsIfNeighboursChanged() {
 func (m *Model) addStandIns(h *host) {
 	var gateways []gatewayKey
 	for _, s := range h.sites {
-		if !s.fromPublished {
+		if !s.fromPublished && !s.isCheckedByPolicy() {
 			gateways = append(gateways, s.addStandIns()...)
 		}
 	}
@@ -80,10 +81,8 @@ func (s *site) probedAddresses() map[string]bool {
 
 // addStandInsFor adds a stand-in for each of a record's addresses that is not in probed, and adds the address there.
 func (s *site) addStandInsFor(record *object.Record, probed map[string]bool) {
-	// A pod often has no route for IPv6, so that is checked only where there is nothing else.
-	onlyIPv6 := !slices.ContainsFunc(record.Addresses, func(address string) bool { return !object.IsIPv6(address) })
-	for _, address := range record.Addresses {
-		if probed[address] || (object.IsIPv6(address) && !onlyIPv6) {
+	for _, address := range checkableAddresses(record) {
+		if probed[address] {
 			continue
 		}
 		neighbours := s.cluster.gateways[gatewayKeyOf(record.Key.Namespace, address)]

@@ -95,6 +95,9 @@ func (r checkResult) printText(t *textWriter) {
 	if w := r.WorstCase; w != nil {
 		t.line("Worst-case failover: %g s, for %s: %g s to the verdict, %g s of fall, %g s in caches.",
 			w.Seconds, w.Host, w.ProbeSeconds, w.FallSeconds, w.TTLSeconds)
+		if w.FlooredSeconds > 0 {
+			printFloored(t, w.FlooredSeconds)
+		}
 		if w.Unbounded != "" {
 			t.line("Some failures have no such bound: %s.", w.Unbounded)
 		}

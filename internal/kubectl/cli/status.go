@@ -38,7 +38,7 @@ type hostStatus struct {
 	report.Host
 	Answers      []fleet.Answer `json:"answers"`
 	ServersAgree bool           `json:"serversAgree"`
-	// HarmName is fine, degraded or outage.
+	// HarmName is fine, unchecked, degraded or outage.
 	HarmName string      `json:"harm"`
 	Basis    fleet.Basis `json:"basis"`
 	// OutageSince is set only if a view tells it.

@@ -101,7 +101,11 @@ func age(since time.Time) string {
 func printClusters(t *textWriter, clusters []report.ClusterSummary) {
 	t.row("CLUSTER", "SERVING", "STANDBY", "DRAINED", "LATCHED", "FAILED", "API")
 	for _, c := range clusters {
-		t.row(c.Name, strconv.Itoa(c.Serving), strconv.Itoa(c.Standby), strconv.Itoa(c.Drained),
+		serving := strconv.Itoa(c.Serving)
+		if c.Unchecked > 0 {
+			serving += fmt.Sprintf(" (%d unchecked)", c.Unchecked)
+		}
+		t.row(c.Name, serving, strconv.Itoa(c.Standby), strconv.Itoa(c.Drained),
 			strconv.Itoa(c.Latched), strconv.Itoa(c.Failed), sightOf(c.Cluster))
 	}
 }
@@ -278,6 +282,9 @@ func printGroups(t *textWriter, hosts []hostStatus) {
 	}
 	for _, host := range hosts {
 		printDispute(t, host)
+		if host.Unchecked != "" {
+			t.line("%s is unchecked: %s.", host.Name, host.Unchecked)
+		}
 		if len(host.LastResort) > 0 {
 			t.line("Clients of %s get its last resort: %s", host.Name, commaList(host.LastResort))
 		}
@@ -353,7 +360,12 @@ func (r statusResult) printOneHost(t *textWriter) {
 	}
 	t.line("Latch: %s", describeLatch(host.Latch))
 	if worst := host.WorstCase; worst != nil {
-		t.line("Worst-case failover: %s", cmp.Or(worst.Unbounded, fmt.Sprintf("%g s", math.Round(100*worst.Seconds)/100)))
+		if worst.Unbounded != "" {
+			t.line("Worst-case failover: no bound, because %s", worst.Unbounded)
+		} else {
+			t.line("Worst-case failover: %g s", math.Round(100*worst.Seconds)/100)
+			printFloored(t, worst.FlooredSeconds)
+		}
 		if worst.NeedsPerson != "" {
 			t.line("That does not hold for %s, which waits for a person.", worst.NeedsPerson)
 		}
@@ -363,6 +375,10 @@ func (r statusResult) printOneHost(t *textWriter) {
 	}
 	r.printSources(t)
 	printAnswers(t, r.Hosts)
+}
+
+func printFloored(t *textWriter, seconds float64) {
+	t.line("Behind Kubernetes' own DNS, or another cache that keeps every answer for %g s: %g s.", report.CacheFloor.Seconds(), math.Round(100*seconds)/100)
 }
 
 func describeLatch(latch *report.Latch) string {

@@ -53,7 +53,7 @@ func TestWithoutChecksTheWorstCaseIsThatOfTheProbes(t *testing.T) {
 
 func TestTheWorstCaseIsThatOfAHang(t *testing.T) {
 	result := check(t, twoSites(t, true))
-	assert.Equal(t, &FailoverTime{Host: fleettest.Host, Seconds: 21.95, ProbeSeconds: 19.95, TTLSeconds: 2}, result.WorstCase)
+	assert.Equal(t, &FailoverTime{Host: fleettest.Host, Seconds: 21.95, ProbeSeconds: 19.95, TTLSeconds: 2, FlooredSeconds: 25.95}, result.WorstCase)
 	assert.Equal(t, &Objective{WithinSeconds: 30, IntervalSeconds: 3.85, ReplyLimitSeconds: 7.5, Failures: 3, MaxTTLSeconds: 9}, result.Objective)
 }
 

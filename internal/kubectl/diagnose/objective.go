@@ -18,6 +18,8 @@ type FailoverTime struct {
 	FallSeconds  float64 `json:"fallSeconds"`
 	// TTLSeconds is how long a cached answer can outlast the verdict.
 	TTLSeconds float64 `json:"ttlSeconds"`
+	// FlooredSeconds is Seconds behind a cache that keeps every answer for at least 5 s.
+	FlooredSeconds float64 `json:"flooredSeconds,omitempty"`
 	// Unbounded says why some failure of the host may never be noticed. The times are then those of its probes alone.
 	Unbounded string `json:"unbounded,omitempty"`
 }
@@ -112,11 +114,12 @@ func failoverTime(host fleet.Host) *FailoverTime {
 	}
 	rounded := func(seconds float64) float64 { return math.Round(100*seconds) / 100 }
 	return &FailoverTime{
-		Host:         host.Name,
-		Seconds:      rounded(worst.VerdictSeconds + worst.FallSeconds + worst.CachedSeconds),
-		ProbeSeconds: rounded(worst.VerdictSeconds),
-		FallSeconds:  rounded(worst.FallSeconds),
-		TTLSeconds:   rounded(worst.CachedSeconds),
-		Unbounded:    cmp.Or(worst.Unbounded, waitsForPerson(worst)),
+		Host:           host.Name,
+		Seconds:        rounded(worst.VerdictSeconds + worst.FallSeconds + worst.CachedSeconds),
+		ProbeSeconds:   rounded(worst.VerdictSeconds),
+		FallSeconds:    rounded(worst.FallSeconds),
+		TTLSeconds:     rounded(worst.CachedSeconds),
+		FlooredSeconds: rounded(worst.FlooredSeconds),
+		Unbounded:      cmp.Or(worst.Unbounded, waitsForPerson(worst)),
 	}
 }

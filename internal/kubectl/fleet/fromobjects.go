@@ -51,9 +51,24 @@ func (f *Fleet) hostsInObjects(sourcesByHost map[string][]source, heard Heard) H
 		}
 		f.addRules(&host, latches[scope])
 		f.addGroups(&host)
+		host.Unchecked = f.whyUnchecked(name, sources)
 		hosts = append(hosts, host)
 	}
 	return hosts
+}
+
+// whyUnchecked gives a host the benefit of the doubt if any policy that names it has a health check.
+func (f *Fleet) whyUnchecked(host string, sources []source) string {
+	checksIt := func(p *object.Policy) bool {
+		_, exists := p.Spec.RequestFor(host)
+		return exists && object.Hosts(p.Spec.Hosts).Match(host)
+	}
+	for _, s := range sources {
+		if (!s.HasHealthCheck || s.Wildcard()) && !slices.ContainsFunc(s.cluster.Policies.Objects, checksIt) {
+			return "nothing checks its application in cluster " + s.cluster.Name
+		}
+	}
+	return ""
 }
 
 // winningLatches returns, by canonical scope, the best latch that the wanted clusters have.

@@ -128,7 +128,7 @@ func verdictOf(reading health.Reading) (checked checkedVerdict, overrules bool) 
 		checked = checkedVerdict{object.Failing, cmp.Or(reading.Failure, "had failed")}
 	}
 	// A connect that works does not overrule a false probe, so a failed one must not be stored as that.
-	canOverrule := reading.Level != health.Unknown && !reading.Probe.Request.ConnectOnly
+	canOverrule := reading.Level != health.Unknown && !reading.Probe.Request.ConnectOnly && !reading.Probe.OfPolicy
 	return checked, canOverrule && checked.verdict != reading.Probe.Verdict
 }
 

@@ -32,6 +32,9 @@ const (
 	NeedsPerson result.ProblemKind = "needs-person"
 )
 
+// Unchecked is a host whose application could fail unnoticed.
+const Unchecked result.ProblemKind = "unchecked"
+
 // ObjectiveMissed is one finding for all such hosts. It has a metric of its own, and so is not among Kinds.
 const ObjectiveMissed = "objective-missed"
 
@@ -53,6 +56,7 @@ var Kinds = map[result.ProblemKind]string{
 		"give it a default provider Secret, and list it in any `allow` line for that name.",
 	VoterLost:        "Mend it, and give every voter a Secret for every other. If it has gone for good, run `kubectl activegroups peer remove`.",
 	NeedsPerson:      "Promote a group.",
+	Unchecked:        "Give each a `healthCheck`, in its DNSPolicy or in a FailoverPolicy. `kubectl activegroups status --all` marks them.",
 	UnknownGroup:     fixSlip,
 	UnknownHost:      fixSlip,
 	PriorityConflict: "State the priority that you mean, and the same one in every cluster. That may move traffic.",
@@ -102,6 +106,7 @@ func Take(latest *result.Result, now time.Time) *Survey {
 	}
 	s.list(s.inVoters())
 	s.list(s.waits())
+	s.list(s.unchecked())
 	s.list(s.inCorefiles())
 	for host := range latest.Hosts() {
 		s.list(s.inAnnotations(host))

@@ -61,7 +61,8 @@ func TestGaugesOfOverlappingBlocksAreExportedOnce(t *testing.T) {
 			"problems priority-conflict": 0, "problems policy-differs": 0,
 			"problems refused-policy": 0, "problems wrong-namespace": 0, "problems duplicate-peer": 0,
 			"problems refused-verdicts": 0, "problems only-from-outside": 0, "problems needs-person": 0, "problems voter-lost": 0,
-			"server_info a": 1, "cluster_drained a": 0, "cluster_drained b": 0, "at_risk b echo.k.example.com one-cluster": 1,
+			"problems unchecked": 0,
+			"server_info a":      1, "cluster_drained a": 0, "cluster_drained b": 0, "at_risk b echo.k.example.com one-cluster": 1,
 			"objective_seconds": 30, "reply_limit_seconds": 7.5, "objective_missed_hosts": 0,
 			"cross_checking": 0, "check_spacing": 0, "worst_case_seconds none echo.k.example.com": math.Inf(1),
 		}, scrapeOf(t, Collector{Results: func() []ServedResult { return []ServedResult{latest, latest} }}))

@@ -44,12 +44,12 @@ func (s scrape) addObjective(r ServedResult) {
 
 func (s scrape) addWorstCase(host string, worst report.Bound) {
 	switch {
+	case worst.ConnectOnly:
+		s.add(worstCase, math.Inf(1), host, "connect")
 	case worst.Unbounded != "":
 		s.add(worstCase, math.Inf(1), host, "none")
 	case worst.NeedsPerson != "":
 		s.add(worstCase, math.Inf(1), host, "person")
-	case worst.ConnectOnly:
-		s.add(worstCase, worst.Total().Seconds(), host, "connect")
 	default:
 		s.add(worstCase, worst.Total().Seconds(), host, "request")
 	}

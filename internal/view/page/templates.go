@@ -22,7 +22,7 @@ var (
 		decide.Active: "●", decide.LastResort: "▲", decide.Standby: "○", decide.Drained: "■", decide.Latched: "◆",
 		decide.Unhealthy: "✕", decide.OutOfSight: "?",
 	}
-	harmSigns = map[report.Harm]string{report.Fine: "✓", report.Degraded: "▲", report.Outage: "✕"}
+	harmSigns = map[report.Harm]string{report.Fine: "✓", report.Unchecked: "?", report.Degraded: "▲", report.Outage: "✕"}
 )
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{

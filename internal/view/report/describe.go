@@ -115,7 +115,7 @@ func (d Describer) worstCase(host *result.Host) *WorstCase {
 	serving, rules := d.Serving(host.Name), d.Result.RulesFor(host)
 	worst := BoundOf(d.Result, host, serving)
 	parts := worst
-	if worst.Unbounded != "" && slices.ContainsFunc(host.Sites, func(site result.Site) bool { return site.Checked }) {
+	if worst.Unbounded != "" && WhyUnchecked(host) == "" {
 		parts = BoundOfProbes(host, rules, serving)
 	}
 	return &WorstCase{
@@ -123,6 +123,7 @@ func (d Describer) worstCase(host *result.Host) *WorstCase {
 		VerdictSeconds: (parts.Detection + parts.Vote).Seconds(),
 		FallSeconds:    parts.Fall.Seconds(),
 		CachedSeconds:  parts.Cached.Seconds(),
+		FlooredSeconds: worst.Floored.Seconds(),
 		Unbounded:      worst.Unbounded,
 		NeedsPerson:    worst.NeedsPerson,
 		ConnectOnly:    worst.ConnectOnly,
@@ -141,6 +142,7 @@ func outlineHost(decisions result.Decisions, host *result.Host) Host {
 		Withheld:         []string{},
 		OperatorCaughtUp: !host.OperatorLags(),
 		NoWorkingAddress: !slices.ContainsFunc(host.Sites, servesAndWorks),
+		Unchecked:        WhyUnchecked(host),
 		Priority:         decision.Priority,
 		Latch:            LatchOf(decision.Latch),
 	}

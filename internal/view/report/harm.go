@@ -14,13 +14,15 @@ type Harm int
 const (
 	// Fine includes a planned drain and a healthy standby.
 	Fine Harm = iota
+	// Unchecked means that nothing is known to be wrong, but that a failure of the application would go unnoticed.
+	Unchecked
 	// Degraded means that clients are served, but something has failed or waits for a person.
 	Degraded
 	// Outage means that clients get no address that works.
 	Outage
 )
 
-func (h Harm) String() string { return [...]string{"fine", "degraded", "outage"}[h] }
+func (h Harm) String() string { return [...]string{"fine", "unchecked", "degraded", "outage"}[h] }
 
 // Harm returns the worst thing that is true of the host's clients.
 func (h Host) Harm() Harm {
@@ -29,6 +31,8 @@ func (h Host) Harm() Harm {
 		return Outage
 	case h.Wait != nil || slices.ContainsFunc(h.Groups, func(g Group) bool { return g.concern() != "" }):
 		return Degraded
+	case h.Unchecked != "":
+		return Unchecked
 	}
 	return Fine
 }
@@ -42,6 +46,8 @@ func (h Host) Concern() string {
 	switch h.Harm() {
 	case Fine:
 		return ""
+	case Unchecked:
+		return "nothing checks the application, so it would not fail over"
 	case Outage:
 		return "no address works"
 	case Degraded:

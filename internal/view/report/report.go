@@ -82,6 +82,8 @@ type Host struct {
 	LastResort []string `json:"lastResort,omitempty"`
 	// NoWorkingAddress is set while no group that serves has an address that passes for this host.
 	NoWorkingAddress bool `json:"noWorkingAddress,omitempty"`
+	// Unchecked says why a failure of its application would go unnoticed, if it would.
+	Unchecked string `json:"unchecked,omitempty"`
 	// Policy is the NAMESPACE/NAME of the host's FailoverPolicy, if it has one.
 	Policy string `json:"policy,omitempty"`
 	// Priority has the tiers of groups, best first.
@@ -117,7 +119,9 @@ type WorstCase struct {
 	CachedSeconds  float64 `json:"cachedSeconds,omitempty"`
 	// NeedsPerson names a failure that Seconds does not hold for, because it waits for a person.
 	NeedsPerson string `json:"needsPerson,omitempty"`
-	// ConnectOnly is set if the time holds for a failed gateway, but not for a failed application behind it.
+	// FlooredSeconds is Seconds behind a cache that keeps every answer for at least 5 s.
+	FlooredSeconds float64 `json:"flooredSeconds,omitempty"`
+	// ConnectOnly is set if nothing checks the application, but a dead gateway would be found.
 	ConnectOnly bool `json:"connectOnly,omitempty"`
 	// WithinSeconds is the objective, if there is one, and Missed says why it is not met.
 	WithinSeconds float64 `json:"withinSeconds,omitempty"`

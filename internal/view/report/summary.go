@@ -18,6 +18,8 @@ type Summary struct {
 	Outages  int `json:"outages"`
 	Degraded int `json:"degraded"`
 	Drained  int `json:"drained"`
+	// Unchecked counts the hosts whose applications could fail unnoticed, whatever their harm.
+	Unchecked int `json:"unchecked,omitempty"`
 	// Waiting counts the hosts that wait for a person.
 	Waiting int `json:"waiting,omitempty"`
 	// Clusters has the report's, in the same order.
@@ -34,6 +36,8 @@ type ClusterSummary struct {
 	Failed  int `json:"failed"`
 	// Outages counts those of Failed that no other cluster serves either.
 	Outages int `json:"outages"`
+	// Unchecked counts the hosts that would be Serving, where nothing checks those and all the others have failed.
+	Unchecked int `json:"unchecked,omitempty"`
 }
 
 // Answers reports whether the cluster's API works. One that has just stopped is still in sight during `grace`.
@@ -64,6 +68,11 @@ func (r Report) Summarize() Summary {
 	for _, host := range r.Hosts {
 		s.count(host, byName)
 	}
+	for i := range s.Clusters {
+		if c := &s.Clusters[i]; c.Serving > 0 || c.Failed == 0 {
+			c.Serving, c.Unchecked = c.Serving+c.Unchecked, 0
+		}
+	}
 	if !r.Ready {
 		s.Harm = Outage
 		s.Headline = "Not ready: the clusters have yet to sync, and this name server's queries get SERVFAIL."
@@ -72,6 +81,9 @@ func (r Report) Summarize() Summary {
 	sentences := []string{s.onHosts()}
 	if s.Waiting > 0 {
 		sentences = append(sentences, "A person has to decide for "+CountHosts(s.Waiting)+".")
+	}
+	if s.Unchecked > 0 {
+		sentences = append(sentences, "Nothing checks "+CountHosts(s.Unchecked)+".")
 	}
 	s.Headline = strings.Join(append(sentences, s.onClusters()...), " ")
 	return s
@@ -85,7 +97,10 @@ func (s *Summary) count(host Host, clusters map[string]*ClusterSummary) {
 		s.Outages++
 	case Degraded:
 		s.Degraded++
-	case Fine:
+	case Fine, Unchecked:
+	}
+	if host.Unchecked != "" {
+		s.Unchecked++
 	}
 	if host.Wait != nil {
 		s.Waiting++
@@ -95,7 +110,7 @@ func (s *Summary) count(host Host, clusters map[string]*ClusterSummary) {
 		drained = drained || group.State == decide.Drained
 		for _, name := range group.Clusters {
 			if cluster := clusters[name]; cluster != nil {
-				cluster.count(group.State, harm)
+				cluster.count(group.State, harm, host.Unchecked != "")
 			}
 		}
 	}
@@ -104,7 +119,7 @@ func (s *Summary) count(host Host, clusters map[string]*ClusterSummary) {
 	}
 }
 
-func (c *ClusterSummary) count(state decide.State, harm Harm) {
+func (c *ClusterSummary) count(state decide.State, harm Harm, isUnchecked bool) {
 	switch {
 	case state == Unlisted, state == Unknown:
 	case state == decide.Drained:
@@ -116,6 +131,8 @@ func (c *ClusterSummary) count(state decide.State, harm Harm) {
 	case harm == Outage:
 		c.Failed++
 		c.Outages++
+	case state.Serves() && isUnchecked:
+		c.Unchecked++
 	case state.Serves():
 		c.Serving++
 	default:

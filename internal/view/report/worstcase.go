@@ -12,6 +12,9 @@ import (
 	"example.com/coredns-activegroups/internal/object"
 )
 
+// CacheFloor is the shortest time for which CoreDNS's cache and Knot Resolver keep an answer by default, whatever its TTL.
+const CacheFloor = 5 * time.Second
+
 // Serving says how a host is answered.
 type Serving struct {
 	// Steered is set if a zone follows the decision at once.
@@ -28,9 +31,10 @@ type Bound struct {
 	Detection, Fall, Vote, Cached time.Duration
 	// NeedsPerson names the failures that the times do not hold for, if there are any.
 	NeedsPerson string
-	// ConnectOnly is set if a site has no probe, and is checked by a connect. The times then
-	// hold for a failed gateway, but not for a failed application behind it.
+	// ConnectOnly is set if nothing checks the application, but a dead gateway would be found.
 	ConnectOnly bool
+	// Floored is the whole time behind a cache that keeps every answer for CacheFloor.
+	Floored time.Duration
 	// Speed is that of the slowest name server whose checks the verdict waits for.
 	Speed Speed
 }
@@ -71,8 +75,11 @@ func BoundOf(latest *result.Result, host *result.Host, serving Serving) Bound {
 		return Bound{Unbounded: "no kuadrant plugin follows the decision for it, so the answers wait for the operator"}
 	}
 	rules := latest.RulesFor(host)
+	if why := WhyUnchecked(host); why != "" {
+		isBlind := func(site result.Site) bool { return site.Checked || len(site.Readings) == 0 }
+		return Bound{Unbounded: why, ConnectOnly: rules.Verify == policy.VerifyAlways && !slices.ContainsFunc(host.Sites, isBlind)}
+	}
 	var worst Bound
-	connectOnly := false
 	for _, site := range host.Sites {
 		if why := whyUnbounded(site, rules); why != "" {
 			return Bound{Unbounded: why}
@@ -84,9 +91,7 @@ func BoundOf(latest *result.Result, host *result.Host, serving Serving) Bound {
 				worst = next
 			}
 		}
-		connectOnly = connectOnly || slices.ContainsFunc(site.Readings, func(r health.Reading) bool { return r.Probe.Request.ConnectOnly })
 	}
-	worst.ConnectOnly = connectOnly
 	losses := lossesOf(latest, host)
 	switch {
 	case losses == nil:
@@ -98,6 +103,7 @@ func BoundOf(latest *result.Result, host *result.Host, serving Serving) Bound {
 		// The wait runs beside that for the answers from before the first failure, and those given during it have the short TTL.
 		afterVerdict := rules.Objective().FenceWait() + policy.PublishTime + seconds(policy.FailingTTL) + policy.CacheRounding
 		worst.Vote = max(afterVerdict-worst.Cached, 0)
+		worst.Floored = max(worst.Floored, worst.Detection+worst.Fall+afterVerdict-seconds(policy.FailingTTL)+CacheFloor)
 	}
 	return worst
 }
@@ -123,13 +129,15 @@ func speedFor(latest *result.Result, host *result.Host, server object.CheckSpeed
 
 func whyUnbounded(site result.Site, rules policy.Policy) string {
 	switch {
+	case len(site.Readings) > 0 && site.Readings[0].Probe.OfPolicy:
+		return ""
 	case rules.Verify == policy.VerifyLost || rules.Verify == policy.VerifyOff:
 		return "nothing but the operator's probes checks it, and they never notice an application that hangs"
 	case len(site.Readings) == 0:
-		return "it has no probe in cluster " + site.Cluster + ", and no connect stands in for one"
+		return "the operator has made no probe for it in cluster " + site.Cluster
 	}
 	for _, reading := range site.Readings {
-		if site.Checked && reading.Probe.Request.ConnectOnly {
+		if reading.Probe.Request.ConnectOnly {
 			return "its probe in cluster " + site.Cluster + " needs secret headers, so a direct check only connects and would not notice a hang"
 		}
 		if reading.TurnedAway != "" && reading.Level == health.Up {
@@ -151,7 +159,8 @@ func ofCheck(rules policy.Policy, speed Speed, ttl uint32) Bound {
 
 	verdict := detection + rules.Fall
 	lastExpiry := max(firstFailure+seconds(ttl), verdict+seconds(min(ttl, policy.FailingTTL))) + policy.CacheRounding
-	return Bound{Detection: detection, Fall: rules.Fall, Cached: lastExpiry - verdict, Speed: speed}
+	floored := max(lastExpiry, verdict+CacheFloor+policy.CacheRounding)
+	return Bound{Detection: detection, Fall: rules.Fall, Cached: lastExpiry - verdict, Floored: floored, Speed: speed}
 }
 
 // BoundOfProbes returns the worst case of the failures that a host's probes notice, which a hang is not.
@@ -160,6 +169,9 @@ func BoundOfProbes(host *result.Host, rules policy.Policy, serving Serving) Boun
 	var worst Bound
 	for _, site := range host.Sites {
 		for _, reading := range site.Readings {
+			if reading.Probe.OfPolicy {
+				continue
+			}
 			attempts := time.Duration(reading.Probe.FailureThreshold + 1)
 			next := Bound{
 				Detection: attempts * (reading.Probe.Interval + policy.OperatorConnectLimit),

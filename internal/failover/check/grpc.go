@@ -1,0 +1,65 @@
+package check
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/netip"
+	"strconv"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"example.com/coredns-activegroups/internal/dnsutil"
+	"example.com/coredns-activegroups/internal/failover/health"
+	"example.com/coredns-activegroups/internal/object"
+)
+
+// askGRPC asks the standard health service at one address, on a connection of its own.
+func (n network) askGRPC(ctx context.Context, request object.ProbeRequest, ip netip.Addr, limit time.Duration) outcome {
+	// The connection is made here, so that the library dials nothing and its errors need not be parsed.
+	conn, err := n.dial(ctx, net.JoinHostPort(ip.String(), strconv.Itoa(request.Port)))
+	if err != nil {
+		return failed(health.NoConnection, "could not connect", err)
+	}
+	defer conn.Close()
+
+	transport := insecure.NewCredentials()
+	if request.HTTPS {
+		transport = credentials.NewTLS(&tls.Config{InsecureSkipVerify: request.Insecure}) //nolint:gosec // nothing secret is sent
+	}
+	client, err := grpc.NewClient("passthrough:///gateway",
+		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return conn, nil }),
+		grpc.WithTransportCredentials(transport), grpc.WithAuthority(dnsutil.Display(request.Hostname)), grpc.WithUserAgent(UserAgent),
+		grpc.WithReadBufferSize(bufferBytes), grpc.WithWriteBufferSize(bufferBytes), grpc.WithMaxHeaderListSize(maxReplyBytes))
+	if err != nil {
+		return failed(health.TurnedAway, "could not be made", err)
+	}
+	defer client.Close()
+
+	var server peer.Peer
+	reply, err := healthpb.NewHealthClient(client).Check(ctx, &healthpb.HealthCheckRequest{Service: request.Path},
+		grpc.Peer(&server), grpc.MaxCallRecvMsgSize(maxReplyBytes))
+	switch code := status.Code(err); {
+	case reply.GetStatus() == healthpb.HealthCheckResponse_SERVING:
+		return outcome{Outcome: health.Passed}
+	case err == nil:
+		return outcome{Outcome: health.Failed, failure: "returned " + reply.GetStatus().String()}
+	case ctx.Err() != nil || code == codes.DeadlineExceeded:
+		return noReply(limit)
+	case server.Addr == nil:
+		// No call was begun: the other side speaks something else, or has failed in TLS.
+		return failed(health.Broken, "got no reply", err)
+	case code == codes.Unauthenticated || code == codes.PermissionDenied || code == codes.ResourceExhausted:
+		// These stand for 401, 403 and 429.
+		return outcome{Outcome: health.TurnedAway, failure: "returned " + code.String()}
+	default:
+		return outcome{Outcome: health.Failed, failure: "returned " + code.String()}
+	}
+}
