@@ -1,4 +1,4 @@
-# docs/install.md has the steps. Put quotes around a name or a tag that looks like a number, such as "01" or "1.10",
+# docs/quickstart.md has the steps. Put quotes around a name or a tag that looks like a number, such as "01" or "1.10",
 # or give it with --set-string. It is refused otherwise, because YAML would change it to 1 or 1.1.
 
 # Required. This cluster's name, by which its peers know it.
@@ -12,7 +12,8 @@ witness: false
 image:
   # Required, because no image is published. Such as registry.example.com/coredns-activegroups, with no tag.
   repository: ""
-  tag: latest
+  # Empty means the chart's appVersion.
+  tag: ""
   # Such as sha256:0123.... It wins over the tag.
   digest: ""
   # Empty leaves it to Kubernetes.
@@ -35,10 +36,11 @@ activegroups: {}
 #  steer: on
 #  nudge: on
 
-# Options of the kuadrant plugin. Until nameservers lists every cluster's, the zone names an ns1 that has no address.
+# Options of the kuadrant plugin. List every cluster's name server: until then the zone has no NS records of its own.
 kuadrant: {}
 #  nameservers:
-#    - {name: ns1.k.example.com, addresses: [198.51.100.53]}
+#    # With `cluster`, that cluster's Service asks its load balancer for the first address.
+#    - {name: ns1.k.example.com, addresses: [198.51.100.53], cluster: demo-01}
 #  rname: hostmaster@example.com
 #  max_ttl: 10
 
@@ -55,6 +57,11 @@ infobloxdtc: {}
 
 # A whole Corefile, in place of the one that the chart writes from the three sections above.
 corefile: ""
+
+providerSecret:
+  # The gateways' namespaces. Each gets the Secret that tells the DNS Operator the zone, and where to look up the TXT.
+  # They have to exist, and to have no other default provider Secret.
+  namespaces: []
 
 crds:
   # The CRDs of policies, drains and latches. They need Kubernetes 1.31 or later. Helm never deletes them.
@@ -74,8 +81,14 @@ onCall:
   enabled: false
 
 renewal:
-  # A CronJob that renews the peers' tokens. Turn it on in every cluster.
+  # A CronJob that renews the peers' tokens, which otherwise end after 30 days. Have the same in every cluster.
+  enabled: true
+
+networkPolicy:
+  # Lets only DNS and scrapes reach the name servers.
   enabled: false
+  # If you give any rules, they are all that the name servers can reach. See "Network flows" in docs/install.md.
+  egress: []
 
 infoblox:
   # The Lease, the ConfigMap, the roles and the mount that the infobloxdtc plugin needs.
@@ -89,6 +102,8 @@ service:
   # The other settings here apply to both.
   separateProtocols: false
   annotations: {}
+  # A fixed address from the service network, for a cluster's DNS to forward to. It is only the first Service's, and cannot be changed later.
+  clusterIP: ""
   # Local keeps the client's address, which geoip and acl need.
   externalTrafficPolicy: Local
   ipFamilyPolicy: ""
@@ -107,6 +122,7 @@ podDisruptionBudget:
 podAnnotations: {}
 podLabels: {}
 priorityClassName: ""
+# A podAntiAffinity replaces the chart's own, which spreads the replicas over zones.
 affinity: {}
 # These two apply to the renewal job too.
 nodeSelector: {}

@@ -5,6 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // Drain keeps traffic away from a group of clusters, at once or for a planned time. Drains add up.
 // Put the same one into every cluster.
 //
+// +kubebuilder:metadata:annotations="argocd.argoproj.io/sync-options=Prune=false,Delete=false"
 // +kubebuilder:resource:path=drains,scope=Cluster,shortName=drn,categories=activegroups
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Group",type=string,JSONPath=`.spec.group`

@@ -8,6 +8,7 @@ const LatchVersion = 1
 // FailoverLatch records where traffic has gone under a FailoverPolicy with `failback: Manual`. The name
 // servers and `kubectl activegroups promote` write it, in the name servers' namespace. Keep it out of Git.
 //
+// +kubebuilder:metadata:annotations="argocd.argoproj.io/sync-options=Prune=false,Delete=false"
 // +kubebuilder:resource:path=failoverlatches,shortName=fol,categories=activegroups
 // +kubebuilder:printcolumn:name="Serving",type=string,JSONPath=`.spec.serving`
 // +kubebuilder:printcolumn:name="Out",type=string,JSONPath=`.spec.out`

@@ -9,6 +9,7 @@ import (
 // FailoverPolicy says how some hosts fail over between groups of clusters. It governs only the
 // DNSRecords of its own namespace. Put the same one into every cluster.
 //
+// +kubebuilder:metadata:annotations="argocd.argoproj.io/sync-options=Prune=false,Delete=false"
 // +kubebuilder:resource:path=failoverpolicies,shortName=fop,categories=activegroups
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Failback",type=string,JSONPath=`.spec.failback`

@@ -36,13 +36,21 @@ spec:
             matchLabels:
               app.kubernetes.io/name: coredns
               app.kubernetes.io/instance: kuadrant
-        - topologyKey: topology.kubernetes.io/zone
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              app.kubernetes.io/name: coredns
-              app.kubernetes.io/instance: kuadrant
+          # Only the new pods count during a roll-out.
+          matchLabelKeys: [pod-template-hash]
+      # This is no second constraint, because the scheduler would skip all nodes that lack the label, and so spread nothing.
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: topology.kubernetes.io/zone
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: coredns
+                    app.kubernetes.io/instance: kuadrant
+      # This leaves time to store the state after the Corefile's lameduck.
+      terminationGracePeriodSeconds: 40
       containers:
         - name: coredns
           image: coredns-activegroups

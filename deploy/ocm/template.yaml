@@ -5,7 +5,7 @@ metadata:
   name: activegroups
   annotations:
     # deploy/ocm-rollout gives the template this name.
-    activegroups/versioned-name: activegroups-1697053207
+    activegroups/versioned-name: activegroups-3764967408
 spec:
   addonName: activegroups
   agentSpec:
@@ -27,7 +27,7 @@ spec:
             type: CEL
             celExpressions:
               # The work agent may look before it has applied the change, and would find the old pods ready.
-              - object.spec.template.metadata.annotations['activegroups/template'] == '1697053207'
+              - object.spec.template.metadata.annotations['activegroups/template'] == '3764967408'
               - object.status.observedGeneration == object.metadata.generation
               - object.status.updatedReplicas == object.spec.replicas
               - object.status.replicas == object.spec.replicas
@@ -330,6 +330,8 @@ spec:
         - apiVersion: v1
           kind: ConfigMap
           metadata:
+            annotations:
+              argocd.argoproj.io/sync-options: Prune=false,Delete=false
             name: activegroups-history
             namespace: kuadrant-coredns
         - apiVersion: v1
@@ -338,7 +340,8 @@ spec:
               k.example.com {
                   errors
                   health {
-                      lameduck 5s
+                      # A load balancer may need two failed checks, 10 s apart, to stop sending queries to a pod's node.
+                      lameduck 25s
                   }
                   ready
                   reload
@@ -350,8 +353,10 @@ spec:
                       state /var/lib/coredns
                       status localhost:8282
                   }
-                  # Until it has `nameserver` lines, the zone names an ns1 that has no address. See docs/install.md.
-                  kuadrant
+                  kuadrant {
+                      # Replace this with a line for each cluster's name server. See docs/install.md.
+                      nameserver none
+                  }
               }
           kind: ConfigMap
           metadata:
@@ -415,11 +420,21 @@ spec:
             template:
               metadata:
                 annotations:
-                  activegroups/template: "1697053207"
+                  activegroups/template: "3764967408"
                 labels:
                   app.kubernetes.io/instance: kuadrant
                   app.kubernetes.io/name: coredns
               spec:
+                affinity:
+                  podAntiAffinity:
+                    preferredDuringSchedulingIgnoredDuringExecution:
+                    - podAffinityTerm:
+                        labelSelector:
+                          matchLabels:
+                            app.kubernetes.io/instance: kuadrant
+                            app.kubernetes.io/name: coredns
+                        topologyKey: topology.kubernetes.io/zone
+                      weight: 100
                 containers:
                 - args:
                   - -conf
@@ -483,20 +498,16 @@ spec:
                   seccompProfile:
                     type: RuntimeDefault
                 serviceAccountName: kuadrant-coredns
+                terminationGracePeriodSeconds: 40
                 topologySpreadConstraints:
                 - labelSelector:
                     matchLabels:
                       app.kubernetes.io/instance: kuadrant
                       app.kubernetes.io/name: coredns
+                  matchLabelKeys:
+                  - pod-template-hash
                   maxSkew: 1
                   topologyKey: kubernetes.io/hostname
-                  whenUnsatisfiable: ScheduleAnyway
-                - labelSelector:
-                    matchLabels:
-                      app.kubernetes.io/instance: kuadrant
-                      app.kubernetes.io/name: coredns
-                  maxSkew: 1
-                  topologyKey: topology.kubernetes.io/zone
                   whenUnsatisfiable: ScheduleAnyway
                 volumes:
                 - emptyDir: {}

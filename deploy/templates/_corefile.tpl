@@ -3,6 +3,7 @@
   {{- include "activegroups.checkOwnCorefile" . }}
   {{- .Values.corefile }}
 {{- else }}
+  {{- include "activegroups.checkOptions" . }}
   {{- /* A checkout on Windows must give the same text, or an upgrade from it would replace the pods. */}}
   {{- include "activegroups.writeCorefile" . | replace "\r" "" }}
 {{- end }}
@@ -26,7 +27,7 @@
 {{ include "activegroups.zone" . }} {
     errors
     health {
-        lameduck 5s
+        lameduck 25s
     }
     ready
     reload
@@ -48,16 +49,14 @@
         {{- end }}
     }
     {{- if not .Values.witness }}
-    {{- with .Values.kuadrant }}
     kuadrant {
-        {{- range .nameservers }}
+        {{- range (.Values.kuadrant).nameservers }}
         nameserver {{ .name }}{{ range .addresses }} {{ . }}{{ end }}
+        {{- else }}
+        nameserver none
         {{- end }}
-        {{- include "activegroups.options" (omit . "nameservers") }}
+        {{- include "activegroups.options" (omit (.Values.kuadrant | default dict) "nameservers") }}
     }
-    {{- else }}
-    kuadrant
-    {{- end }}
     {{- with .Values.infobloxdtc }}
     {{- if not $.Values.infoblox.enabled }}
       {{- fail "infobloxdtc needs infoblox.enabled" }}

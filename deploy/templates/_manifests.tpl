@@ -37,7 +37,7 @@ Takes a list: the root context, and the pattern.
 
 {{/*
 Prints an object that was read from a file. A CRD stands for all objects of its kind, and the files' ConfigMaps and
-Leases are there for the name servers to fill. Helm is told never to delete those.
+Leases are there for the name servers to fill. Helm is told never to delete those, as their files tell Argo CD.
 */}}
 {{- define "activegroups.printKeepingState" -}}
 {{- if has .kind (list "CustomResourceDefinition" "ConfigMap" "Lease") }}

@@ -12,7 +12,7 @@
 {{- if $image.digest }}
   {{- printf "@%s" $image.digest }}
 {{- else }}
-  {{- printf ":%s" $image.tag }}
+  {{- printf ":%s" ($image.tag | default .Chart.AppVersion) }}
 {{- end }}
 {{- end }}
 

@@ -6,7 +6,8 @@
 {{- $_ := set $deployment.spec "replicas" .Values.replicaCount }}
 {{- $_ := set $container "resources" (.Values.resources | default dict) }}
 {{- include "activegroups.setImageAndNodes" (list . $pod) }}
-{{- include "activegroups.setGiven" (list $pod (pick .Values "priorityClassName" "affinity")) }}
+{{- include "activegroups.setGiven" (list $pod (pick .Values "priorityClassName")) }}
+{{- include "activegroups.setGiven" (list $pod.affinity (.Values.affinity | default dict)) }}
 
 {{- range $label, $value := .Values.podLabels }}
   {{- if hasKey $deployment.spec.selector.matchLabels $label }}

@@ -3,6 +3,11 @@
   {{- /* No client asks a witness. The command line finds its pods by the Service. */}}
   {{- $values = dict "type" "ClusterIP" }}
 {{- end }}
+{{- range (.Values.kuadrant).nameservers }}
+  {{- if and (eq (.cluster | default "") $.Values.cluster) (eq $values.type "LoadBalancer") (not $values.loadBalancerIP) }}
+    {{- $values = set (deepCopy $values) "loadBalancerIP" (first .addresses) }}
+  {{- end }}
+{{- end }}
 {{- $services := include "activegroups.read" (list . "base/services.yaml") | fromJsonArray }}
 {{- if $values.separateProtocols }}
   {{- $tcp := include "activegroups.read" (list . "components/separate-services/*.yaml") | fromJsonArray }}
@@ -20,7 +25,10 @@
 
   {{- if ne $service.metadata.name "kuadrant-coredns-metrics" }}
     {{- include "activegroups.setGiven" (list $service.metadata (pick $values "annotations")) }}
-    {{- include "activegroups.setGiven" (list $service.spec (omit $values "annotations" "separateProtocols")) }}
+    {{- include "activegroups.setGiven" (list $service.spec (omit $values "annotations" "separateProtocols" "clusterIP")) }}
+    {{- if eq $service.metadata.name "kuadrant-coredns" }}
+      {{- include "activegroups.setGiven" (list $service.spec (pick $values "clusterIP")) }}
+    {{- end }}
     {{- if eq $values.type "ClusterIP" }}
       {{- /* Kubernetes refuses the field for this type. */}}
       {{- $_ := unset $service.spec "externalTrafficPolicy" }}

@@ -32,7 +32,7 @@ type Client struct {
 	heartbeat heartbeat
 	throttle  throttle
 	backoffLimits
-	// restart has every watch made again at once: the credentials have changed, or the server is back.
+	// restart has every watch made again at once: the credentials have changed, or the server is back, or may be another.
 	restart broadcast
 	// answers counts the lists and watches that the API server has accepted.
 	answers atomic.Uint64
@@ -93,7 +93,7 @@ func (c *Client) reread() {
 	sum := fingerprint(config)
 	if c.conn == nil || sum != c.fingerprint {
 		c.fingerprint = sum
-		c.replace(newConnection(config, c.dial))
+		c.replace(newConnection(config, c.dial, c.restart.send))
 	}
 }
 

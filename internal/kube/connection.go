@@ -28,8 +28,8 @@ type connection struct {
 	closeIdle func()
 }
 
-// newConnection returns a connection that is fit for watches.
-func newConnection(config *rest.Config, dial dialFunc) (*connection, error) {
+// newConnection returns a connection that is fit for watches. Those have to be made again whenever it calls moved.
+func newConnection(config *rest.Config, dial dialFunc, moved func()) (*connection, error) {
 	config.UserAgent = "coredns-activegroups"
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
@@ -39,7 +39,7 @@ func newConnection(config *rest.Config, dial dialFunc) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	link := &link{created: time.Now()}
+	link := &link{created: time.Now(), moved: moved}
 	transport := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         link.listenTo(dial),
@@ -117,7 +117,7 @@ func (c *connection) do(ctx context.Context, r Request) ([]byte, error) {
 func (c *connection) open(ctx context.Context, r Request) (io.ReadCloser, error) {
 	target := c.server.JoinPath(r.Path)
 	target.RawQuery = r.Query.Encode()
-	request, err := http.NewRequestWithContext(ctx, r.Method, target.String(), bytes.NewReader(r.Body))
+	request, err := http.NewRequestWithContext(c.link.follow(ctx), r.Method, target.String(), bytes.NewReader(r.Body))
 	if err != nil {
 		return nil, withoutURL(err)
 	}

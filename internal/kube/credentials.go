@@ -35,7 +35,7 @@ func (c Credentials) Check() error {
 	if err != nil {
 		return err
 	}
-	_, err = newConnection(config, dialTCP)
+	_, err = newConnection(config, dialTCP, func() {})
 	return err
 }
 

@@ -3,6 +3,7 @@ package kube
 import (
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -87,5 +88,31 @@ func TestWritesTakeThePlaceOfLivez(t *testing.T) {
 			time.Sleep(HeartbeatInterval - time.Millisecond)
 		}
 		assert.EqualValues(t, writes, api.requests.Load())
+	})
+}
+
+func TestWatchesFollowLivezToANewConnection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api := newFakeAPI(t)
+		s := api.subscribe(t)
+		time.Sleep(5 * time.Second)
+		api.livez.Store(new(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			api.livez.Store(nil)
+			// This is how kube-apiserver has a GOAWAY sent.
+			w.Header().Set("Connection", "close")
+		})))
+		var longWatches atomic.Int64
+		api.onWatch(func(w http.ResponseWriter, r *http.Request) {
+			if r.FormValue("timeoutSeconds") != "1" {
+				longWatches.Add(1)
+			}
+			api.serveWatch(w, r)
+		})
+		for _, wait := range []time.Duration{3 * HeartbeatInterval, time.Minute} {
+			s.healthAfter(wait)
+			assert.EqualValues(t, 1, longWatches.Load())
+		}
+		s.assertNeverFailed()
+		assert.EqualValues(t, 1, api.lists.Load())
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,6 +42,8 @@ type link struct {
 	// hasPings is set while the server speaks HTTP/2, and there is a connection to send them on.
 	hasPings    atomic.Bool
 	connections atomic.Int64
+	// moved is called when requests begin to take a new connection, while an older one may still carry watches.
+	moved func()
 }
 
 // listenTo returns a function that dials connections whose reads the link notes.
@@ -53,6 +56,16 @@ func (l *link) listenTo(dial dialFunc) dialFunc {
 		l.connections.Add(1)
 		return &linkConn{Conn: conn, link: l}, nil
 	}
+}
+
+// follow returns a request's context, with which the link learns of the connection that it takes. After a GOAWAY, open
+// watches stay with their API server, while /livez and the pings may go to another, and so no longer vouch for them.
+func (l *link) follow(ctx context.Context) context.Context {
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(taken httptrace.GotConnInfo) {
+		if !taken.Reused && l.hasPings.Load() {
+			l.moved()
+		}
+	}})
 }
 
 // silence returns how long the server has sent nothing. Without pings that means nothing, and it returns 0.

@@ -223,3 +223,27 @@ func testWorkDoesNotGrow(t *testing.T, common ...object.Endpoint) {
 	assert.InEpsilon(t, smallStart, largeStart, 0.1)
 	assert.InEpsilon(t, smallChange, largeChange, 0.1)
 }
+
+func TestAZoneThatNamesNoServerLeavesThatToItsParent(t *testing.T) {
+	z := newZone(Config{NamesNoServer: true})
+	assertBareApex := func() {
+		t.Helper()
+		soa := z.ask("@", dns.TypeSOA)
+		assert.Equal(t, ".", soa.Answer[0].(*dns.SOA).Ns)
+		assert.Empty(t, soa.Ns)
+		for _, qtype := range []uint16{dns.TypeNS, dns.TypeA} {
+			assert.Equal(t, dns.RcodeSuccess, z.ask("@", qtype).Rcode)
+			assert.Empty(t, z.ask("@", qtype).Answer)
+		}
+	}
+	assertBareApex()
+	z.put("wildcard", "*", ep("*", "A", "192.0.2.1"))
+	assertBareApex()
+	assert.Empty(t, z.ask("echo", dns.TypeA).Ns)
+
+	z.put("servers", "@", ep("@", "NS", "ns.example.net."))
+	assert.Len(t, z.ask("echo", dns.TypeA).Ns, 1)
+	z.put("servers", "@")
+	z.put("wildcard", "*")
+	assertBareApex()
+}

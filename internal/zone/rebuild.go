@@ -220,7 +220,10 @@ func (z *Zone) put(name string, n *node) {
 func (z *Zone) drop(name string) {
 	wasCut := z.isDelegation(name, z.names.Get(name))
 	z.noteDNAME(name, nil)
-	if z.namesBelow[name] > 0 {
+	if name == z.config.Origin {
+		z.apex.Store(emptyNode)
+	}
+	if z.namesBelow[name] > 0 || name == z.config.Origin {
 		z.names.Set(name, emptyNode)
 	} else {
 		z.names.Delete(name)

@@ -23,6 +23,8 @@ type Config struct {
 	// Mailbox is the SOA's RNAME; empty for the default.
 	Mailbox     string
 	NameServers []NameServer
+	// NamesNoServer leaves out the ns1 that a zone with no NameServers has otherwise, and that has no address.
+	NamesNoServer bool
 	// MaxTTL caps the TTLs of routed hosts; 0 for no cap.
 	MaxTTL uint32
 }
@@ -120,6 +122,7 @@ func New(config Config, serial *Serial, report func(Problem)) *Zone {
 	}
 	z.apex.Store(emptyNode)
 	z.names.Set(config.Origin, emptyNode)
+	z.names.Set(config.Origin, emptyNode)
 	// The name servers are served like the record of a host with no name.
 	nameServers := new(object.Record)
 	object.SetEndpoints(nameServers, config.apexEndpoints())
@@ -131,7 +134,7 @@ func New(config Config, serial *Serial, report func(Problem)) *Zone {
 
 func (c *Config) apexEndpoints() []object.Endpoint {
 	servers := c.NameServers
-	if len(servers) == 0 {
+	if len(servers) == 0 && !c.NamesNoServer {
 		servers = []NameServer{{Name: dnsutil.Join("ns1", c.Origin)}}
 	}
 	var endpoints []object.Endpoint
@@ -258,6 +261,8 @@ func (z *Zone) SOA() *dns.SOA {
 	}
 	if len(z.config.NameServers) > 0 {
 		soa.Ns = z.config.NameServers[0].Name
+	} else if z.config.NamesNoServer {
+		soa.Ns = "."
 	}
 	return soa
 }

@@ -25,7 +25,9 @@ type settings struct {
 	namespaces  []string
 	mailbox     string
 	nameServers []zone.NameServer
-	maxTTL      uint32
+	// namesNoServer is set by `nameserver none`.
+	namesNoServer bool
+	maxTTL        uint32
 	// fallthroughZones is empty unless missing names go to the next plugin.
 	fallthroughZones []string
 
@@ -73,7 +75,7 @@ func parseStanza(stanza config.Stanza, serverBlock []string) (cfg *settings, err
 }
 
 func (c *settings) zoneConfig(origin string) zone.Config {
-	return zone.Config{Origin: origin, Mailbox: c.mailbox, NameServers: c.nameServers, MaxTTL: c.maxTTL}
+	return zone.Config{Origin: origin, Mailbox: c.mailbox, NameServers: c.nameServers, NamesNoServer: c.namesNoServer, MaxTTL: c.maxTTL}
 }
 
 // setMailbox takes an e-mail address, or the domain name that stands for one
@@ -106,6 +108,10 @@ func (c *settings) setFallthrough(zones []string) error {
 }
 
 func (c *settings) addNameServer(args []string) error {
+	if slices.Equal(args, []string{"none"}) {
+		c.namesNoServer = true
+		return nil
+	}
 	server := zone.NameServer{Name: dnsutil.Canonical(args[0])}
 	if _, err := netip.ParseAddr(args[0]); err == nil {
 		return errors.New("the name comes before the addresses")

@@ -65,11 +65,16 @@ func measureClients(ctx context.Context, s stanza, results *report) error {
 	}
 	unbound, errUnbound := resolvers.StartUnbound(ctx, l)
 	bind, errBIND := resolvers.StartBIND(ctx, l)
-	if err := cmp.Or(errUnbound, errBIND); err != nil {
+	knot, errKnot := resolvers.StartKnot(ctx, l)
+	if err := cmp.Or(errUnbound, errBIND, errKnot); err != nil {
+		return err
+	}
+	cache, err := resolvers.StartClusterDNS(ctx, l, unbound)
+	if err != nil {
 		return err
 	}
 	c := &clientLab{Lab: l, standby: l.Clusters[0], primary: l.Clusters[1], stanza: s}
-	c.resolvers = []*resolvers.Resolver{unbound, bind}
+	c.resolvers = []*resolvers.Resolver{unbound, bind, knot, cache}
 	defer c.removeGateways()
 
 	// The deaths come first, because every further host slows the cluster's restarts.

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -35,7 +36,7 @@ func (l *Lab) Advertise(ctx context.Context) (string, error) {
 			return "", err
 		}
 		if !c.hasServerPod && c.Server.Corefile.Status {
-			if err := c.addServerPod(ctx); err != nil {
+			if err := errors.Join(c.AddServerPod(ctx), c.Patch(service, `{"spec":{"selector":%s}}`, serverLabels)); err != nil {
 				return "", err
 			}
 		}

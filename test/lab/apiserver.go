@@ -152,9 +152,6 @@ func (c *Cluster) Call(method, path string, in, out any) (err error) {
 	return json.NewDecoder(body).Decode(out)
 }
 
-// KubectlPath returns where the lab's kubectl is.
-func (l *Lab) KubectlPath() string { return l.tools.kubectl }
-
 // Kubectl runs kubectl as the administrator, and returns all that it printed.
 func (c *Cluster) Kubectl(ctx context.Context, stdin string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, c.lab.tools.kubectl, args...)

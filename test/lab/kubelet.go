@@ -14,18 +14,20 @@ import (
 	"k8s.io/streaming/pkg/httpstream/spdy"
 )
 
-// addServerPod gives the cluster a ready pod that the Service of Advertise selects. A stand-in for
+const serverLabels = `{"app.kubernetes.io/name":"coredns","app.kubernetes.io/instance":"kuadrant"}`
+
+// AddServerPod gives the cluster a ready pod with the shipped labels. A stand-in for
 // its kubelet takes the API server's port-forwards, and passes them to the name server's status page.
-func (c *Cluster) addServerPod(ctx context.Context) error {
+func (c *Cluster) AddServerPod(ctx context.Context) error {
 	c.hasServerPod = true
 	kubelet := httptest.NewTLSServer(http.HandlerFunc(c.Server.servePortForward))
 	c.lab.onClose(kubelet.Close)
 	_, port, _ := net.SplitHostPort(kubelet.Listener.Addr().String())
 
 	const manifests = `{"apiVersion":"v1","kind":"Node","metadata":{"name":"node"}}
-		{"apiVersion":"v1","kind":"Pod","metadata":{"name":"ns","namespace":%q,"labels":{"app":"ns"}},
+		{"apiVersion":"v1","kind":"Pod","metadata":{"name":"ns","namespace":%q,"labels":%s},
 		"spec":{"nodeName":"node","serviceAccountName":"kuadrant-coredns","containers":[{"name":"ns","image":"ns"}]}}`
-	if _, err := c.Kubectl(ctx, fmt.Sprintf(manifests, ServerNamespace), "apply", "--server-side", "-f", "-"); err != nil {
+	if _, err := c.Kubectl(ctx, fmt.Sprintf(manifests, ServerNamespace, serverLabels), "apply", "--server-side", "-f", "-"); err != nil {
 		return err
 	}
 	const nodeStatus = `{"status":{"addresses":[{"type":"InternalIP","address":"127.0.0.1"}],
@@ -34,10 +36,7 @@ func (c *Cluster) addServerPod(ctx context.Context) error {
 		return err
 	}
 	const namespace = "/api/v1/namespaces/" + ServerNamespace
-	if err := c.Patch(namespace+"/pods/ns/status", `{"status":{"conditions":[{"type":"Ready","status":"True"}]}}`); err != nil {
-		return err
-	}
-	return c.Patch(namespace+"/services/kuadrant-coredns", `{"spec":{"selector":{"app":"ns"}}}`)
+	return c.Patch(namespace+"/pods/ns/status", `{"status":{"conditions":[{"type":"Ready","status":"True"}]}}`)
 }
 
 // servePortForward serves one connection: a stream for errors, and then one for data.

@@ -33,6 +33,8 @@ type Options struct {
 	Witness bool
 	// NoOperators and NoServers leave those parts for the caller to start, or not.
 	NoOperators, NoServers bool
+	// AppPort, if set, is the port of the applications. A low one needs a network namespace.
+	AppPort int
 	// Policies runs Kuadrant's policy controller, which makes source records of Gateways and DNSPolicies.
 	Policies bool
 	// Links puts a proxy that can fail between each cluster's clients and each API.
@@ -100,9 +102,9 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 }
 
 func (l *Lab) start(ctx context.Context) error {
-	l.AppPort = l.Port()
+	l.AppPort = cmp.Or(l.options.AppPort, l.Port())
 	if l.options.Hosts != "" {
-		prefix, err := l.loopbackResolver(ctx, "servers")
+		prefix, err := l.loopbackResolver(ctx, "servers", l.options.Hosts)
 		if err != nil {
 			return err
 		}

@@ -41,16 +41,32 @@ func (c *Cluster) prepareOperator(ctx context.Context) error {
 			return err
 		}
 	}
-	confined, err := c.lab.loopbackResolver(ctx, c.Operator.Name)
+	return c.setOperatorCommand(ctx, c.lab.options.Hosts, "--group="+c.Name, "--delegation-role="+role)
+}
+
+func (c *Cluster) setOperatorCommand(ctx context.Context, hosts string, flags ...string) error {
+	confined, err := c.lab.loopbackResolver(ctx, c.Operator.Name, hosts)
 	if err != nil {
 		return err
 	}
 	c.Operator.Env = append(thrifty(), "KUBECONFIG="+c.Kubeconfig, "GODEBUG=netdns=go")
-	c.Operator.Command = slices.Concat(confined, []string{c.lab.tools.operator,
-		"--group=" + c.Name, "--delegation-role=" + role, "--provider=coredns,endpoint",
+	c.Operator.Command = slices.Concat(confined, []string{c.lab.tools.operator, "--provider=coredns,endpoint",
 		"--cluster-secret-namespace=kuadrant-system", "--max-requeue-time=" + cmp.Or(c.lab.options.Requeue, "15m"),
-		"--metrics-bind-address=0", "--health-probe-bind-address=0", "--pprof-bind-address=0"})
+		"--metrics-bind-address=0", "--health-probe-bind-address=0", "--pprof-bind-address=0"}, flags)
 	return nil
+}
+
+// RestartBareOperator runs the DNS Operator as a new install does: with no Secrets, and no group but what its
+// ConfigMap's settings give it. hosts is its /etc/hosts. It needs Options.NoOperators.
+func (c *Cluster) RestartBareOperator(ctx context.Context, settings map[string]string, hosts string) error {
+	c.Operator.Kill()
+	if err := c.setOperatorCommand(ctx, hosts); err != nil {
+		return err
+	}
+	for name, value := range settings {
+		c.Operator.Env = append(c.Operator.Env, name+"="+value)
+	}
+	return c.Operator.startController(ctx)
 }
 
 func (c *Cluster) createOperatorSecrets() error {

@@ -44,13 +44,11 @@ func (c *Cluster) startPolicyController(ctx context.Context) error {
 // ApplyExample applies the shipped example's Gateway, HTTPRoute and DNSPolicy, with the lab's port in its health check. It needs Options.Policies.
 func (c *Cluster) ApplyExample(ctx context.Context) error {
 	common := filepath.Join(Root(), "deploy/examples/two-clusters/common")
-	text, err := os.ReadFile(filepath.Join(common, "dns.yaml"))
+	text, err := os.ReadFile(filepath.Join(common, "dns-policy.yaml"))
 	if err != nil {
 		return err
 	}
-	// The provider Secret comes first. The lab has its own, which names its name server.
-	_, policy, _ := strings.Cut(string(text), "\n---\n")
-	policy = strings.Replace(policy, "port: 80\n", fmt.Sprintf("port: %d\n", c.lab.AppPort), 1)
+	policy := strings.Replace(string(text), "port: 80\n", fmt.Sprintf("port: %d\n", c.lab.AppPort), 1)
 	if _, err := c.Kubectl(ctx, policy, "apply", "-f", filepath.Join(common, "gateway.yaml"), "-f", "-"); err != nil {
 		return err
 	}

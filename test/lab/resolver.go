@@ -8,15 +8,15 @@ import (
 )
 
 // loopbackResolver returns a command prefix under which resolv.conf names a loopback address, and
-// /etc/hosts is Options.Hosts if that is set. The operator falls back to resolv.conf whenever a lookup fails.
-func (l *Lab) loopbackResolver(ctx context.Context, part string) ([]string, error) {
+// /etc/hosts is hosts if that is set. The operator falls back to resolv.conf whenever a lookup fails.
+func (l *Lab) loopbackResolver(ctx context.Context, part, hosts string) ([]string, error) {
 	prefix := []string{"unshare", "--mount"}
 	if os.Geteuid() != 0 {
 		prefix = append(prefix, "--map-root-user")
 	}
 	files := map[string]string{"resolv.conf": "nameserver 127.0.9.53\noptions timeout:1 attempts:1\n"}
-	if l.options.Hosts != "" {
-		files["hosts"] = l.options.Hosts
+	if hosts != "" {
+		files["hosts"] = hosts
 	}
 	for name, content := range files {
 		path, err := l.WriteFile(part+"/"+name, content)
@@ -30,7 +30,7 @@ func (l *Lab) loopbackResolver(ctx context.Context, part string) ([]string, erro
 	switch {
 	case err == nil:
 		return prefix, nil
-	case os.Geteuid() == 0 || l.options.Hosts != "":
+	case os.Geteuid() == 0 || hosts != "":
 		return nil, fmt.Errorf("cannot make a mount namespace for %s: %w: %s", part, err, output)
 	}
 	fmt.Fprintf(os.Stderr, "Warning: this system allows no mount namespace, so %s may ask the system's resolver for names under %s\n", part, Zone)

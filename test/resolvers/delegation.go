@@ -72,6 +72,11 @@ func Delegate(ctx context.Context, l *lab.Lab) error {
 			return err
 		}
 	}
+	return StartParent(ctx, l)
+}
+
+// StartParent starts the root, and a parent zone that delegates to 127.0.1.53 and 127.0.2.53.
+func StartParent(ctx context.Context, l *lab.Lab) error {
 	files := map[string]string{"root.zone": rootZone, "example.com.zone": parentZone, "parent.Corefile": parentCorefile}
 	if err := writeFiles(l, files); err != nil {
 		return err

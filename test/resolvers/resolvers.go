@@ -10,7 +10,7 @@ import (
 	"example.com/coredns-activegroups/test/lab"
 )
 
-// Neither configuration changes how answers are cached. Both turn validation off, because the root is not signed.
+// No configuration changes how answers are cached. The resolvers turn validation off, because the root is not signed.
 const (
 	noValidation = `module-config: "iterator"`
 
@@ -45,6 +45,24 @@ stub-zone:
 controls { };
 zone "." { type hint; file "root.hints"; };
 `
+
+	// Knot Resolver asks no loopback address unless it is told to.
+	knotConf = `net.listen('127.0.7.53', 53)
+net.ipv6 = false
+trust_anchors.remove('.')
+for _, module in ipairs({'priming', 'detect_time_skew', 'ta_update', 'ta_signal_query', 'ta_sentinel'}) do modules.unload(module) end
+option('ALLOW_LOCAL', true)
+modules.load('hints > iterate')
+hints.root({['root.test.'] = '` + parentIP + `'})
+`
+
+	// This is what Kubernetes' own Corefile has for names outside the cluster.
+	clusterDNSCorefile = `. {
+  bind 127.0.10.53
+  cache 30
+  forward . %s
+}
+`
 )
 
 // Resolver is a caching resolver. It ends with its lab.
@@ -78,6 +96,25 @@ func StartBIND(ctx context.Context, l *lab.Lab) (*Resolver, error) {
 		return nil, err
 	}
 	r := &Resolver{l.NewProcess("BIND", "named", "-g", "-4", "-c", "named.conf"), "127.0.0.1:5353"}
+	return r, start(ctx, r.Process, r.Address)
+}
+
+// StartKnot starts Knot Resolver.
+func StartKnot(ctx context.Context, l *lab.Lab) (*Resolver, error) {
+	if err := writeFiles(l, map[string]string{"kresd.conf": knotConf}); err != nil {
+		return nil, err
+	}
+	// Its cache is on disk, so each start gets a directory of its own.
+	r := &Resolver{l.NewProcess("Knot Resolver", "sh", "-c", `exec kresd -n -c "$PWD/kresd.conf" "$(mktemp -d -p .)"`), "127.0.7.53:53"}
+	return r, start(ctx, r.Process, r.Address)
+}
+
+// StartClusterDNS starts CoreDNS's cache, in front of a resolver.
+func StartClusterDNS(ctx context.Context, l *lab.Lab, upstream *Resolver) (*Resolver, error) {
+	if err := writeFiles(l, map[string]string{"cache.Corefile": fmt.Sprintf(clusterDNSCorefile, upstream.Address)}); err != nil {
+		return nil, err
+	}
+	r := &Resolver{l.NewProcess("CoreDNS's cache", lab.Bin("coredns"), "-conf", "cache.Corefile"), "127.0.10.53:53"}
 	return r, start(ctx, r.Process, r.Address)
 }
 

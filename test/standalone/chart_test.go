@@ -34,7 +34,7 @@ const (
 
 	requiredOverlay = `
 resources: [deploy/base]
-images: [{name: coredns-activegroups, newName: registry.example.com/coredns-activegroups, newTag: latest}]
+images: [{name: coredns-activegroups, newName: registry.example.com/coredns-activegroups, newTag: 0.2.0}]
 patches:
   - patch: |
       apiVersion: apps/v1
@@ -50,6 +50,7 @@ var switches = map[string]string{
 	"infoblox":          "infoblox.enabled=true",
 	"monitoring":        "monitoring.enabled=true",
 	"namespaced":        "watchNamespaces={api-gateway}",
+	"network-policy":    "networkPolicy.enabled=true",
 	"on-call":           "onCall.enabled=true",
 	"renewal":           "renewal.enabled=true",
 	"separate-services": "service.separateProtocols=true",
@@ -170,7 +171,7 @@ func TestTheChartGivesTheObjectsThatKustomizeDoes(t *testing.T) {
 	compare := func(name, set string, components ...string) {
 		t.Run(name, func(t *testing.T) {
 			want := withoutIntendedDifferences(t, kustomize(t, components...))
-			got := withoutIntendedDifferences(t, render(t, "crds: {enabled: false}", "--set", set))
+			got := withoutIntendedDifferences(t, render(t, "{crds: {enabled: false}, renewal: {enabled: false}}", "--set", set))
 			assertSameObjects(t, want, got)
 		})
 	}

@@ -52,6 +52,24 @@ func TestWrongValuesAreRefusedByName(t *testing.T) {
 		{`image: {tag: 1.10}`, "'/image/tag': got number, want string"},
 		{`image: {tag: 1234e56}`, "'/image/tag': got number, want string"},
 
+		// The name server would not start with these.
+		{`activegroups: {within: 2s}`, "activegroups.within is 2s, but has to be from 5s to 24h"},
+		{`activegroups: {within: 4999ms}`, "activegroups.within"},
+		{`activegroups: {within: 24h1s}`, "activegroups.within"},
+		{`activegroups: {grace: 9999999999h}`, "9999999999h"},
+		{`activegroups: {priority: [[a, b], [b]]}`, "has b in two tiers"},
+		{`activegroups: {allow: [{name: shop, namespaces: [shop]}]}`, "/activegroups/allow/0/name"},
+		{`kuadrant: {nameservers: [{name: ns1}]}`, "/kuadrant/nameservers/0/name"},
+		{`kuadrant: {nameservers: [{name: 198.51.100.53}]}`, "in the place of a name"},
+		{`kuadrant: {nameservers: [{name: ns1.ak.example.com, addresses: [198.51.100.53]}]}`, "outside the zone"},
+		{`kuadrant: {rname: hostmaster}`, "/kuadrant/rname"},
+		{`infobloxdtc: {grid: "https://grid.example.com/wapi"}`, "/infobloxdtc/grid"},
+		{`infobloxdtc: {installation: prod-}`, "/infobloxdtc/installation"},
+		{`infobloxdtc: {writers: [a, a]}`, "/infobloxdtc/writers"},
+		{`infobloxdtc: {resync: 500ms}`, "infobloxdtc.resync"},
+
+		{`kuadrant: {nameservers: [{name: ns1.k.example.com, cluster: demo-01}]}`, "addresses"},
+		{`service: {clusterIP: 192.0.2}`, "/service/clusterIP"},
 		{`podLabels: {app.kubernetes.io/name: other}`, "podLabels cannot change app.kubernetes.io/name"},
 		{`infobloxdtc: {mode: apply}`, "infobloxdtc needs infoblox.enabled"},
 		{`{infoblox: {enabled: true}, infobloxdtc: {mode: apply}}`, "infobloxdtc.grid is required"},
@@ -219,4 +237,43 @@ func TestAWitnessServesNoZoneAndHasNoLoadBalancer(t *testing.T) {
 	for key := range all {
 		assert.NotRegexp(t, "^PrometheusRule|-tcp$", key)
 	}
+}
+
+func TestTheDefaultsAreThoseForProduction(t *testing.T) {
+	t.Parallel()
+	all := render(t, "")
+	assert.Contains(t, all, "CronJob kuadrant-coredns/activegroups-renewal")
+	assert.Contains(t, corefileOf(t, all), "nameserver none\n")
+
+	pod := podOf(t, all).Spec
+	assert.Regexp(t, `:\d+\.\d+\.\d+$`, pod.Containers[0].Image)
+	assert.Contains(t, repoFile(t, "docs/install.md"), "docker push "+pod.Containers[0].Image+"\n")
+	require.Len(t, pod.TopologySpreadConstraints, 1, "a node that lacks the label of any one is skipped for all")
+	assert.Equal(t, corev1.LabelHostname, pod.TopologySpreadConstraints[0].TopologyKey)
+	assert.NotNil(t, podOf(t, render(t, "affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: []}}")).Spec.Affinity.PodAntiAffinity)
+
+	for key, text := range render(t, "", "--set", allSwitches()) {
+		assert.Equal(t, strings.Contains(text, "helm.sh/resource-policy: keep"), strings.Contains(text, "Prune=false"), "Argo CD has to keep what Helm does: %s", key)
+		if strings.HasPrefix(key, "ServiceMonitor") {
+			assert.NotContains(t, text, "app.kubernetes.io/instance")
+		}
+	}
+}
+
+func TestOneValuesFileGivesEachClusterItsAddresses(t *testing.T) {
+	t.Parallel()
+	const values = `
+activegroups: {within: 5s}
+kuadrant: {nameservers: [{name: ns2.k.example.com, addresses: [203.0.113.53], cluster: demo-02}, {name: NS1.k.example.com., addresses: [198.51.100.53], cluster: demo-01}]}
+providerSecret: {namespaces: [api-gateway]}
+service: {separateProtocols: true, clusterIP: 192.0.2.153}
+networkPolicy: {enabled: true, egress: [{ports: [{port: 443}]}]}`
+	all := render(t, values)
+	udp := decode[corev1.Service](t, all, "Service kuadrant-coredns/kuadrant-coredns").Spec
+	tcp := decode[corev1.Service](t, all, "Service kuadrant-coredns/kuadrant-coredns-tcp").Spec
+	assert.Equal(t, []string{"198.51.100.53", "198.51.100.53"}, []string{udp.LoadBalancerIP, tcp.LoadBalancerIP})
+	assert.Equal(t, []string{"192.0.2.153", ""}, []string{udp.ClusterIP, tcp.ClusterIP})
+	assert.Equal(t, map[string]string{"ZONES": "k.example.com", "NAMESERVERS": "192.0.2.153"},
+		decode[corev1.Secret](t, all, "Secret api-gateway/coredns-credentials").StringData)
+	assert.Contains(t, all["NetworkPolicy kuadrant-coredns/kuadrant-coredns"], "- Egress")
 }

@@ -28,6 +28,8 @@ func TestOnPort53(t *testing.T) {
 	t.Parallel()
 	t.Run("the server as it is deployed", testDeployedServer)
 	t.Run("a migration keeps a pod ready", testMigration)
+	t.Run("the quickstart", testQuickstart)
+	t.Run("check leads through an install", testCheckLeadsTheWay)
 	t.Run("the image", testImage)
 	t.Run("a real resolver is not stranded", testResolverIsNotStranded)
 	t.Run("one primary through every partition", testPartitions)

@@ -51,7 +51,7 @@ func TestAPolicyChecksAnyService(t *testing.T) {
 
 func (s services) shell(script string) (output string, err error) {
 	cmd := exec.CommandContext(s.T.Context(), "sh", "-c", script)
-	path := []string{lab.Bin(""), filepath.Dir(s.KubectlPath()), os.Getenv("PATH")}
+	path := []string{lab.Bin(""), filepath.Dir(s.Kubectl()), os.Getenv("PATH")}
 	cmd.Env = []string{"KUBECONFIG=" + s.kubeconfig, "ACTIVEGROUPS_CONTEXTS=demo-01,demo-02", "HOME=" + s.Dir, "PATH=" + strings.Join(path, ":")}
 	printed, err := cmd.CombinedOutput()
 	return string(printed), err

@@ -5,6 +5,8 @@ kind: ConfigMap
 metadata:
   name: activegroups-history
   namespace: kuadrant-coredns
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

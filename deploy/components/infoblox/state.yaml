@@ -5,9 +5,13 @@ kind: Lease
 metadata:
   name: activegroups-dtc
   namespace: kuadrant-coredns
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: activegroups-dtc
   namespace: kuadrant-coredns
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false

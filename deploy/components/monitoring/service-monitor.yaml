@@ -5,9 +5,9 @@ metadata:
   namespace: kuadrant-coredns
 spec:
   selector:
+    # Argo CD 2 overwrites app.kubernetes.io/instance on a Service, so that label is left out.
     matchLabels:
       app.kubernetes.io/name: coredns
-      app.kubernetes.io/instance: kuadrant
       app.kubernetes.io/component: metrics
   endpoints:
     - port: metrics

@@ -2,8 +2,11 @@ package wapi_test
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/base64"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
@@ -216,4 +219,17 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 		assert.NotContains(t, err.Error(), base64.StdEncoding.EncodeToString([]byte(grid.Username+":"+g.Password())))
 		assert.NotContains(t, err.Error(), "client=API")
 	}
+}
+
+func TestAGridWithOnlyRSAKeyExchangeIsReached(t *testing.T) {
+	old := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"result":[]}`) }))
+	old.TLS = &tls.Config{MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{tls.TLS_RSA_WITH_AES_128_GCM_SHA256}}
+	old.StartTLS()
+	defer old.Close()
+	// All test servers have one certificate, so the grid's credentials fit this one too.
+	base, err := wapi.ParseURL(old.URL + "/wapi/v2.13.1")
+	require.NoError(t, err)
+	c := wapi.NewClient(base, grid.Start(t).Credentials, 1000, func(error) {})
+	defer c.Close()
+	assert.Empty(t, mustList(t, c))
 }

@@ -70,7 +70,7 @@ func (c *Client) refreshSession() error {
 	if c.session != nil && c.session.credentials == current {
 		return nil
 	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	config := &tls.Config{MinVersion: tls.VersionTLS12, CipherSuites: cipherSuites()}
 	if current.hasCA {
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM([]byte(current.ca)) {
@@ -122,4 +122,14 @@ func (s *session) redact(text string) string {
 		text = strings.ReplaceAll(text, secret, "[secret]")
 	}
 	return text
+}
+
+// cipherSuites adds RSA key exchange to Go's usual ones. Grids from before TLS 1.3 offer only that and DHE, which Go lacks.
+// Go puts these last whatever the order here, so a newer grid keeps its forward secrecy.
+func cipherSuites() []uint16 {
+	ids := []uint16{tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_RSA_WITH_AES_256_GCM_SHA384}
+	for _, suite := range tls.CipherSuites() {
+		ids = append(ids, suite.ID)
+	}
+	return ids
 }

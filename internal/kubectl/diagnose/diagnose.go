@@ -3,7 +3,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -62,6 +61,7 @@ func Run(ctx context.Context, input Input) Result {
 	c.checkStuckRecords(ctx)
 	for _, cluster := range c.Fleet.Reachable() {
 		if !cluster.IsWitness {
+			c.checkSetup(ctx, cluster)
 			c.checkOperator(ctx, cluster)
 			c.checkProbes(cluster)
 			c.checkIPv6(cluster)
@@ -80,7 +80,7 @@ func Run(ctx context.Context, input Input) Result {
 	c.checkVerdicts()
 	c.addWorstCase()
 	c.addLosses()
-	slices.SortStableFunc(c.Findings, func(a, b Finding) int { return cmp.Compare(a.Check, b.Check) })
+	slices.SortStableFunc(c.Findings, compareFindings)
 	return c.Result
 }
 

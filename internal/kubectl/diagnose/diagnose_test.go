@@ -68,6 +68,7 @@ func TestAHostInOneCluster(t *testing.T) {
 	west := f.Find("west")
 	west.Records = nil
 	west.Probes = nil
+	west.HasVerdicts = true
 	assert.Contains(t, onlyFinding(t, check(t, f), "one-cluster").Problem, fleettest.Host)
 
 	west.Err = errors.New("unreachable")

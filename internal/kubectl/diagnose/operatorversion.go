@@ -71,7 +71,6 @@ func recordSchemaHasGroup(ctx context.Context, cluster *fleet.Cluster) (bool, er
 
 // setGroup says how to give a cluster's operator its group.
 func setGroup(cluster *fleet.Cluster) string {
-	return fmt.Sprintf("Set GROUP=%s in spec.config.env of the DNS Operator's Subscription, where an upgrade by OLM "+
-		"keeps it. Without OLM, set it in the ConfigMap kuadrant-system/dns-operator-controller-env, "+
-		"and restart the operator.", cluster.Name)
+	return fmt.Sprintf("Set GROUP=%s in the ConfigMap %s/%s, and restart the operator. With OLM, set it in spec.config.env of "+
+		"the DNS Operator's Subscription too, because an upgrade resets the ConfigMap.", cluster.Name, operatorNamespace, operatorSettings)
 }

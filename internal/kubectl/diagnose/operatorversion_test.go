@@ -38,7 +38,7 @@ func TestAnOperatorThatReportsNoGroup(t *testing.T) {
 			c.checkOperator(t.Context(), f.Find("east"))
 
 			fix := onlyFinding(t, c.Result, test.finding).Fix
-			assert.Contains(t, fix, "GROUP=east in spec.config.env of the DNS Operator's Subscription")
+			assert.Contains(t, fix, "GROUP=east in the ConfigMap")
 			if test.notChecked == "" {
 				assert.Empty(t, c.Skipped)
 				return

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,8 @@ import (
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/peering"
+	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/wording"
 )
 
 const addAgain = "Run `kubectl activegroups peer add` again."
@@ -47,10 +50,26 @@ func (c *checker) checkPeers(ctx context.Context, cluster *fleet.Cluster) {
 			Check:   "missing-peer",
 			Cluster: cluster.Name,
 			Problem: fmt.Sprintf("The name server watches %d of the %d other clusters", len(peers), others),
-			Fix: "Give `cluster` in its Corefile this cluster's own name, add `peer_secrets`, and run " +
-				"`kubectl activegroups peer add`.",
+			Fix:     "Add the peers. A Corefile of your own needs `peer_secrets`, and this cluster's name after `cluster`.",
+			Command: c.peerAddCommand(),
 		})
 	}
+}
+
+func (c *checker) peerAddCommand() string {
+	var contexts []string
+	for _, cluster := range c.Fleet.Clusters {
+		if cluster.Context == "" || cluster.Context == cluster.Name {
+			contexts = append(contexts, cluster.Name)
+		} else {
+			contexts = append(contexts, cluster.Name+"="+cluster.Context)
+		}
+	}
+	words := []string{"kubectl", "activegroups", "peer", "add", "--contexts", strings.Join(contexts, ",")}
+	if c.Fleet.ServerNamespace != object.DefaultServerNamespace {
+		words = append(words, "--server-namespace", c.Fleet.ServerNamespace)
+	}
+	return wording.ShellCommand(words...)
 }
 
 func (c *checker) checkSecret(ctx context.Context, cluster *fleet.Cluster, secret corev1.Secret) {
@@ -70,8 +89,8 @@ func (c *checker) checkSecret(ctx context.Context, cluster *fleet.Cluster, secre
 			Check:   "token-expiry",
 			Cluster: cluster.Name,
 			Problem: fmt.Sprintf("The token in peer Secret %s ends at %s", secret.Name, expiry),
-			Fix: "Run `kubectl activegroups peer renew` with both clusters in --contexts. Then set the chart's " +
-				"renewal.enabled, or install deploy/components/renewal.",
+			Fix: "Run `kubectl activegroups peer renew` with both clusters in --contexts. Then see that the chart's " +
+				"renewal.enabled is on, or install deploy/components/renewal.",
 		})
 	}
 	if !kube.VerifiesTLS(config) {

@@ -26,12 +26,7 @@ func (c *checker) checkOperator(ctx context.Context, cluster *fleet.Cluster) {
 		}
 	}
 	if len(ungrouped) > 0 {
-		c.add(Finding{
-			Check:   "no-group",
-			Cluster: cluster.Name,
-			Problem: "The operator has no group, so it ignores the TXT for " + fleet.FirstFew(ungrouped),
-			Fix:     setGroup(cluster),
-		})
+		c.add(noGroup(cluster, "The operator has no group, so it ignores the TXT for "+fleet.FirstFew(ungrouped)))
 	}
 	if len(unresolved) > 0 {
 		c.add(Finding{

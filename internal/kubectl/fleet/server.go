@@ -20,6 +20,8 @@ type Server struct {
 	Account string
 	// Settings is nil if no Corefile with our stanza could be read.
 	Settings *Settings
+	// AwaitsAddress is set while its Service is a LoadBalancer that has none.
+	AwaitsAddress bool
 
 	corefile  string
 	addresses []string
@@ -49,6 +51,7 @@ func (c *Cluster) findServer(ctx context.Context, namespace string) {
 	}
 	c.Server.podLabels = service.Spec.Selector
 	if len(service.Status.LoadBalancer.Ingress) == 0 {
+		c.Server.AwaitsAddress = service.Spec.Type == corev1.ServiceTypeLoadBalancer
 		return
 	}
 	ingress := service.Status.LoadBalancer.Ingress[0]
@@ -96,6 +99,11 @@ func (c *Cluster) readDeployment(ctx context.Context, namespace string) {
 
 // HasServer reports whether the cluster runs a name server.
 func (c *Cluster) HasServer() bool { return c.Server.corefile != "" || len(c.Server.addresses) > 0 }
+
+// LacksServer reports whether the cluster is known to run no name server.
+func (c *Cluster) LacksServer() bool {
+	return !c.HasServer() && !c.HasVerdicts && c.Server.corefileErr == nil
+}
 
 // NameServers returns the addresses of the clusters' LoadBalancer Services.
 func (f *Fleet) NameServers() []string {

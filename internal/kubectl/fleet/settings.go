@@ -17,6 +17,8 @@ type Settings struct {
 	policy.Config
 	// StatusAddress is where the status page is served, if anywhere.
 	StatusAddress string
+	// ServesZone is set if the stanza's server block has the kuadrant plugin, which a witness's lacks.
+	ServesZone bool
 	// Note says why they are only the defaults, if they are.
 	Note string
 }
@@ -68,7 +70,7 @@ func (s *Server) parse() (*Settings, error) {
 		if len(parsed.Namespaces) == 0 {
 			parsed.Namespaces = s.watched
 		}
-		return &Settings{Config: parsed.Config, StatusAddress: parsed.StatusAddress}, nil
+		return &Settings{Config: parsed.Config, StatusAddress: parsed.StatusAddress, ServesZone: len(block.Tokens["kuadrant"]) > 0}, nil
 	}
 	return nil, err
 }

@@ -2,7 +2,10 @@ module example.com/coredns-activegroups/test/tools/operator
 
 go 1.26.4
 
-tool github.com/kuadrant/dns-operator/cmd
+tool (
+	github.com/kuadrant/dns-operator/cmd
+	github.com/kuadrant/dns-operator/cmd/plugin
+)
 
 require (
 	github.com/kuadrant/dns-operator v0.17.1
@@ -46,6 +49,7 @@ require (
 	github.com/googleapis/gax-go/v2 v2.12.0 // indirect
 	github.com/hashicorp/errwrap v1.1.0 // indirect
 	github.com/hashicorp/go-multierror v1.1.1 // indirect
+	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/jmespath/go-jmespath v0.4.0 // indirect
 	github.com/josharian/intern v1.0.0 // indirect
 	github.com/json-iterator/go v1.1.12 // indirect
@@ -62,6 +66,7 @@ require (
 	github.com/prometheus/common v0.65.0 // indirect
 	github.com/prometheus/procfs v0.17.0 // indirect
 	github.com/sirupsen/logrus v1.9.3 // indirect
+	github.com/spf13/cobra v1.9.1 // indirect
 	github.com/spf13/pflag v1.0.7 // indirect
 	github.com/x448/float16 v0.8.4 // indirect
 	go.opencensus.io v0.24.0 // indirect

@@ -3,15 +3,17 @@ kind: Kustomization
 resources:
   - ../../../base
   - gateway.yaml
-  - dns.yaml
+  - provider-secret.yaml
+  - dns-policy.yaml
 components:
+  # Deleting this overlay deletes the CRDs, and with them every policy, Drain and latch.
+  - ../../../components/crds
   - ../../../components/monitoring
-  - ../../../components/namespaced
   - ../../../components/renewal
 images:
   - name: coredns-activegroups
     newName: registry.example.com/coredns-activegroups
-    newTag: latest
+    newTag: 0.2.0
 configMapGenerator:
   - name: kuadrant-coredns
     namespace: kuadrant-coredns

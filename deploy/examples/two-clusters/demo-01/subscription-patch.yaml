@@ -1,4 +1,4 @@
-# The settings of operator.yaml, where an upgrade by OLM keeps them. This is a merge patch for the
+# The settings of operator.yaml, where an upgrade by OLM keeps them. Apply both. This is a merge patch for the
 # DNS Operator's Subscription: see "The DNS Operator" in docs/install.md.
 spec:
   config:
