@@ -11,7 +11,7 @@ spec:
       serviceAccountName: kuadrant-coredns
       containers:
         - name: coredns
-          image: registry.example.com/coredns-activegroups:latest
+          image: registry.example.com/coredns-activegroups:0.2.0
           env:
             # Near the limit, Go then collects harder instead of being killed.
             - name: GOMEMLIMIT

@@ -5,7 +5,7 @@ metadata:
   name: activegroups
   annotations:
     # deploy/ocm-rollout gives the template this name.
-    activegroups/versioned-name: activegroups-3764967408
+    activegroups/versioned-name: activegroups-3639891274
 spec:
   addonName: activegroups
   agentSpec:
@@ -27,7 +27,7 @@ spec:
             type: CEL
             celExpressions:
               # The work agent may look before it has applied the change, and would find the old pods ready.
-              - object.spec.template.metadata.annotations['activegroups/template'] == '3764967408'
+              - object.spec.template.metadata.annotations['activegroups/template'] == '3639891274'
               - object.status.observedGeneration == object.metadata.generation
               - object.status.updatedReplicas == object.spec.replicas
               - object.status.replicas == object.spec.replicas
@@ -420,7 +420,7 @@ spec:
             template:
               metadata:
                 annotations:
-                  activegroups/template: "3764967408"
+                  activegroups/template: "3639891274"
                 labels:
                   app.kubernetes.io/instance: kuadrant
                   app.kubernetes.io/name: coredns
@@ -446,7 +446,7 @@ spec:
                     valueFrom:
                       resourceFieldRef:
                         resource: limits.memory
-                  image: registry.example.com/coredns-activegroups:latest
+                  image: registry.example.com/coredns-activegroups:0.2.0
                   livenessProbe:
                     failureThreshold: 5
                     httpGet:

@@ -22,7 +22,7 @@ import (
 const (
 	kuadrantsInstall = "test/system/testdata/kuadrant-coredns.yaml"
 	kuadrantsImage   = "registry.example.com/coredns-kuadrant:latest"
-	ourImage         = "registry.example.com/coredns-activegroups:latest"
+	ourImage         = "registry.example.com/coredns-activegroups:0.2.0"
 )
 
 var codeBlock = regexp.MustCompile("(?s)```\\w+\n(.*?)```")

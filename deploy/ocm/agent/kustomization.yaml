@@ -7,7 +7,7 @@ resources:
 images:
   - name: coredns-activegroups
     newName: registry.example.com/coredns-activegroups
-    newTag: latest
+    newTag: 0.2.0
 patches:
   - patch: |
       apiVersion: apps/v1
