@@ -24,7 +24,7 @@ type HealthCheck struct {
 	Path string `json:"path,omitempty"`
 
 	// Hostname is the name that the request is for. It is never looked up. The default is the host's own,
-	// so a wildcard host needs one.
+	// so a wildcard host needs one. A name under a pattern of the policy is sent only for the wildcard that covers it.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^([\w-]{1,63}\.)*[\w-]{1,63}\.?$')`,message="must be one host name, such as any.apps.example.com"
 	// +optional

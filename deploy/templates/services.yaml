@@ -3,8 +3,10 @@
   {{- /* No client asks a witness. The command line finds its pods by the Service. */}}
   {{- $values = dict "type" "ClusterIP" }}
 {{- end }}
+{{- /* MetalLB refuses a Service that asks for its address both ways. */}}
+{{- $hasAddress := keys ($values.annotations | default dict) | join " " | contains "/loadBalancerIPs" }}
 {{- range (.Values.kuadrant).nameservers }}
-  {{- if and (eq (.cluster | default "") $.Values.cluster) (eq $values.type "LoadBalancer") (not $values.loadBalancerIP) }}
+  {{- if and (eq (.cluster | default "") $.Values.cluster) (eq $values.type "LoadBalancer") (not $values.loadBalancerIP) (not $hasAddress) }}
     {{- $values = set (deepCopy $values) "loadBalancerIP" (first .addresses) }}
   {{- end }}
 {{- end }}

@@ -83,7 +83,7 @@ func (s *PolicySpec) RequestFor(host string) (request ProbeRequest, exists bool)
 		return ProbeRequest{Port: check.Port, ConnectOnly: true}, true
 	}
 	// Nothing secret is sent, and the operator's probes accept any certificate too.
-	request = ProbeRequest{Hostname: cmp.Or(check.Hostname, host), Port: check.Port, Insecure: true}
+	request = ProbeRequest{Hostname: s.hostnameFor(host), Port: check.Port, Insecure: true}
 	if check.Protocol == v1alpha1.GRPC {
 		request.GRPC, request.HTTPS, request.Path = true, check.TLS, check.Service
 	} else {
@@ -93,6 +93,17 @@ func (s *PolicySpec) RequestFor(host string) (request ProbeRequest, exists bool)
 		request.DefaultPort = request.Port == usualPort(request.HTTPS)
 	}
 	return request, BaseName(request.Hostname) == request.Hostname
+}
+
+// hostnameFor keeps a name that is under one of the policy's wildcards for that wildcard.
+// The pattern matches other hosts too, whose failures a request for that name would not show.
+func (s *PolicySpec) hostnameFor(host string) string {
+	name := s.HealthCheck.Hostname
+	isUnder := func(wildcard string) bool { return Hosts{wildcard}.Match(name) && BaseName(wildcard) != wildcard }
+	if name == "" || (slices.ContainsFunc(s.Hosts, isUnder) && !isUnder(host)) {
+		return host
+	}
+	return name
 }
 
 // Statuses is the HTTP statuses that pass, with spaces between them. It is text so that requests can be compared.

@@ -62,6 +62,8 @@ type Probe struct {
 	CanStandAlone bool
 	// OfPolicy is set for no object of the operator's, but a policy's own health check. It never has a verdict.
 	OfPolicy bool
+	// Replaces is then the operator's probe of the same address, if there is one.
+	Replaces *Probe
 	// Refusal says why the probe is not to be used, if it is not.
 	Refusal string
 }

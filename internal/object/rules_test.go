@@ -142,3 +142,20 @@ func TestBadHealthChecksAreRefused(t *testing.T) {
 		assert.Contains(t, refusal, want, check)
 	}
 }
+
+func TestAWildcardsHostnameIsSentForNoOtherHost(t *testing.T) {
+	spec := withSpec(t, Policies, `"hosts":["apps.example.com","*.apps.example.com"],"healthCheck":{"protocol":"HTTP","hostname":"Any.apps.example.com"}`).Spec
+	for host, want := range map[string]string{
+		"*.apps.example.com.": "any.apps.example.com.", "apps.example.com.": "apps.example.com.", "shop.apps.example.com.": "shop.apps.example.com.",
+	} {
+		request, exists := spec.RequestFor(host)
+		assert.True(t, exists)
+		assert.Equal(t, want, request.Hostname)
+	}
+	_, exists := spec.RequestFor("*.shop.apps.example.com.")
+	assert.False(t, exists)
+
+	spec = withSpec(t, Policies, `"hosts":["shop.example.com"],"healthCheck":{"protocol":"HTTP","hostname":"health.example.com"}`).Spec
+	request, _ := spec.RequestFor("shop.example.com.")
+	assert.Equal(t, "health.example.com.", request.Hostname)
+}

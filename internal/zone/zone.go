@@ -122,7 +122,6 @@ func New(config Config, serial *Serial, report func(Problem)) *Zone {
 	}
 	z.apex.Store(emptyNode)
 	z.names.Set(config.Origin, emptyNode)
-	z.names.Set(config.Origin, emptyNode)
 	// The name servers are served like the record of a host with no name.
 	nameServers := new(object.Record)
 	object.SetEndpoints(nameServers, config.apexEndpoints())

@@ -193,7 +193,7 @@ func testCheckLeadsTheWay(t *testing.T) {
 		viaBIND, err := resolvers.Lookup(bind.Address, lab.ExampleHost)
 		n.Must(err)
 		if viaUnbound := n.run("dig +short " + lab.ExampleHost); viaUnbound != n.Two.Gateway+"\n" || viaBIND.A.String() != n.Two.Gateway {
-			return fmt.Errorf("Unbound gives %s and BIND %s", viaUnbound, viaBIND.A) //nolint:staticcheck // it is a name
+			return fmt.Errorf("Unbound gives %s and BIND %s", viaUnbound, viaBIND.A)
 		}
 		return nil
 	})

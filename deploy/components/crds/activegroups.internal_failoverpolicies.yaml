@@ -103,7 +103,7 @@ spec:
                   hostname:
                     description: |-
                       Hostname is the name that the request is for. It is never looked up. The default is the host's own,
-                      so a wildcard host needs one.
+                      so a wildcard host needs one. A name under a pattern of the policy is sent only for the wildcard that covers it.
                     maxLength: 253
                     type: string
                     x-kubernetes-validations:

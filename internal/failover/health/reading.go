@@ -87,9 +87,11 @@ type Reading struct {
 func Read(probe *object.Probe, said Testimony, memory Memory, rules policy.Policy, now time.Time) Reading {
 	// A server that makes no checks could never see the end of what it remembers.
 	memory.WasOut = memory.WasOut && !isDue(memory.WasOutUntil, now) && rules.Verify != policy.VerifyOff
+	reading := Reading{Probe: probe}
+	probe = said.probeFor(probe)
 	evidence := said.evidence(probe, memory)
 	row := evidence.Row()
-	reading := Reading{Probe: probe, Row: row, Level: row.Level}
+	reading.Row, reading.Level = row, row.Level
 	witness := said.witnessOf(row, probe)
 	reading.Shaky = witness.Shaky || said.isInDoubt()
 	reading.Direct = probe.OfPolicy || (row.Source != FromProbe && (!said.InSight || !agrees(probe, row.Level)))
@@ -146,7 +148,19 @@ func agrees(probe *object.Probe, level Level) bool {
 
 // RowFor returns the row of the rule that applies to an address.
 func (t Testimony) RowFor(probe *object.Probe, memory Memory) *Row {
-	return t.evidence(probe, memory).Row()
+	return t.evidence(t.probeFor(probe), memory).Row()
+}
+
+// noProbe is true, because nothing speaks against the address.
+var noProbe = &object.Probe{Verdict: object.Passing}
+
+// probeFor returns the probe that the rule reads. While a policy's check is turned away, things stand as they would without it.
+func (t Testimony) probeFor(probe *object.Probe) *object.Probe {
+	saysNothing := isTurnedAway(t.Home) || (t.Homeless && isTurnedAway(t.Outside))
+	if probe.OfPolicy && saysNothing && t.Outside.Opinion == object.NoOpinion {
+		return cmp.Or(probe.Replaces, noProbe)
+	}
+	return probe
 }
 
 func (t Testimony) evidence(probe *object.Probe, memory Memory) Evidence {
@@ -157,9 +171,6 @@ func (t Testimony) evidence(probe *object.Probe, memory Memory) Evidence {
 	}
 	isOutdated := t.Home.Outdates || (t.Home.Opinion < object.Recovers && t.Outside.Outdates)
 	switch {
-	case probe.OfPolicy && (isTurnedAway(t.Home) || (t.Homeless && isTurnedAway(t.Outside))):
-		// The checks may lack a route or a permission, and that is no evidence against the address.
-		evidence.Probe = ProbeTrue
 	case probe.Verdict == object.Passing:
 		evidence.Probe = ProbeTrue
 	case probe.Verdict == object.Failing && probe.CannotConnect:
@@ -231,7 +242,7 @@ func (r Reading) Standing() object.Standing {
 // IsOut reports whether the address has failed, and has not returned.
 func (r Reading) IsOut() bool { return r.Level != Up && r.Level != Unknown }
 
-// IsUnchecked reports whether the address is in only because its policy's health check is turned away.
+// IsUnchecked reports whether a policy's health check has no say on the address, because it is turned away or has never passed.
 func (r Reading) IsUnchecked() bool {
-	return r.Probe.OfPolicy && r.Level == Up && r.Row.Source == FromProbe && r.TurnedAway != ""
+	return r.Probe.OfPolicy && r.Row.Source == FromProbe && r.TurnedAway != ""
 }

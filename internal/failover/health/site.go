@@ -145,7 +145,7 @@ func (s *Site) describe(rules policy.Policy) string {
 	if !s.Checked && reading.Row.Level == Up {
 		return "no health check"
 	}
-	if reading.IsUnchecked() {
+	if reading.IsUnchecked() && reading.Level == Up {
 		return "no verdict: direct check of " + dnsutil.Display(reading.Probe.Request.Address) + " " + reading.TurnedAway
 	}
 	text := "probe "

@@ -37,6 +37,8 @@ type check struct {
 	isClose bool
 	// isLeaving is set while the site is, and so has no probe that the operator keeps current.
 	isLeaving bool
+	// isProven is set once a policy's check has passed at any address of the host.
+	isProven bool
 	// standing is that of the last reading, and isRead is set from the first.
 	standing object.Standing
 	isRead   bool

@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 
+	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
@@ -26,9 +27,16 @@ func (m *Model) applyPolicyCheck(h *host) {
 		if len(addresses) == 0 {
 			continue
 		}
+		replaced := make(map[string]*object.Probe, len(s.probes))
+		for _, probe := range s.probes {
+			if !probe.OfPolicy {
+				replaced[probe.Request.Address] = probe
+			}
+		}
 		s.health.Checked, s.probes = true, nil
 		for _, request.Address = range sortedSet(addresses) {
-			s.probes = append(s.probes, &object.Probe{Key: kube.Key{Name: request.Address}, Request: request, OfPolicy: true})
+			probe := &object.Probe{Key: kube.Key{Name: request.Address}, Request: request, OfPolicy: true, Replaces: replaced[request.Address]}
+			s.probes = append(s.probes, probe)
 		}
 	}
 }
@@ -43,3 +51,24 @@ func checkableAddresses(record *object.Record) []string {
 
 // isCheckedByPolicy reports whether the site has its policy's health check.
 func (s *site) isCheckedByPolicy() bool { return len(s.probes) > 0 && s.probes[0].OfPolicy }
+
+// doubtUnprovenCheck takes a policy's check for mistyped until it has passed at some address of the host, and so makes
+// its failures no opinion. Otherwise a slip would move traffic to wherever it happens to fail least clearly.
+// testimonies has one for each of the host's checks.
+func (h *host) doubtUnprovenCheck(testimonies []health.Testimony) {
+	isProven := false
+	for i, c := range h.checks {
+		if !c.probe.OfPolicy {
+			return
+		}
+		// Only a check that has been proven takes an address out, so a server that starts can go by that too.
+		said := testimonies[i]
+		hasTakenOut := max(said.Home.Opinion, said.Outside.Opinion) > object.NoOpinion && c.memory.WasOut
+		isProven = isProven || c.isProven || hasTakenOut || max(said.Home.Opinion, said.Outside.Opinion) > object.Fails
+	}
+	for i, c := range h.checks {
+		if c.isProven = isProven; !isProven {
+			testimonies[i].Home.Opinion, testimonies[i].Outside.Opinion = object.NoOpinion, object.NoOpinion
+		}
+	}
+}

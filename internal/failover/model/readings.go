@@ -22,6 +22,9 @@ func (m *Model) readAddresses(h *host, now time.Time) {
 			m.recall(c, rules, now)
 		}
 		testimonies[i] = m.testimonyOn(c)
+	}
+	h.doubtUnprovenCheck(testimonies)
+	for i, c := range h.checks {
 		switch said := testimonies[i]; {
 		case said.Gateway.Opinion == object.CannotConnect:
 			severalAreLost = severalAreLost || (lostIn != nil && lostIn != c.cluster)

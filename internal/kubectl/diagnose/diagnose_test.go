@@ -109,3 +109,15 @@ func TestWithoutAViewOnlyAMissingTXTIsWrong(t *testing.T) {
 
 	onlyFinding(t, checkHeard(t, f, fleet.Heard{}, fleet.Answer{Error: "no TXT (NXDOMAIN)"}), "wrong-txt")
 }
+
+func TestTheCommandForAProviderSecretKeepsTheChartsOthers(t *testing.T) {
+	api := fleettest.NewAPI(t)
+	api.ServeSite("east", "127.0.1.80", true)
+	api.Reply("GET /api/v1/secrets", `{"kind":"SecretList","apiVersion":"v1","items":[{"metadata":{"namespace":"by-hand"}},
+		{"metadata":{"namespace":"shop","annotations":{"meta.helm.sh/release-namespace":"kuadrant-coredns"}}}]}`)
+	f := fleettest.Load(t, api.Cluster(t, "east"))
+	f.Clusters[0].Records[0].Delegated = true
+	c := &checker{Input: Input{Fleet: f}}
+	c.checkProviderSecrets(t.Context(), f.Clusters[0])
+	assert.Contains(t, onlyFinding(t, c.Result, "no-provider-secret").Command, "'providerSecret.namespaces={apps,shop}'")
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -74,8 +75,8 @@ func (c *checker) checkSetup(ctx context.Context, cluster *fleet.Cluster) {
 	if c.Fleet.Namespace != "" || slices.ContainsFunc(cluster.Records, isSource) {
 		return
 	}
-	// A cluster with no Gateway may be meant only to answer for the others' hosts.
-	if gateway := firstGateway(ctx, cluster); len(c.Hosts) == 0 || gateway != noGateway {
+	// A cluster with no Gateway for any of the hosts may be meant only to answer for them.
+	if gateway := c.likelyGateway(ctx, cluster); len(c.Hosts) == 0 || gateway != noGateway {
 		c.add(noHost(cluster, gateway))
 	}
 }
@@ -174,18 +175,28 @@ func (c *checker) checkProviderSecrets(ctx context.Context, cluster *fleet.Clust
 		return
 	}
 	if len(needing) == 0 && len(secrets) == 0 {
-		needing = []string{firstGateway(ctx, cluster).Namespace}
+		needing = []string{c.likelyGateway(ctx, cluster).Namespace}
 	}
-	for _, namespace := range needing {
-		if !slices.ContainsFunc(secrets, func(secret corev1.Secret) bool { return secret.Namespace == namespace }) {
-			c.add(Finding{
-				Check: "no-provider-secret", Cluster: cluster.Name,
-				Problem: "The namespace " + namespace + " has no default provider Secret, so the operator puts none of its hosts into the zone",
-				Fix:     "Have the chart write one, and add the namespace to providerSecret.namespaces in values.yaml.",
-				Command: c.helmCommand(cluster, "--reuse-values", "--set-string", "providerSecret.namespaces={"+namespace+"}"),
-			})
+	lacking := slices.DeleteFunc(needing, func(namespace string) bool {
+		return slices.ContainsFunc(secrets, func(secret corev1.Secret) bool { return secret.Namespace == namespace })
+	})
+	if len(lacking) == 0 {
+		return
+	}
+	// Helm replaces a list, and would delete the Secrets that the new one leaves out.
+	listed := slices.Clone(lacking)
+	for _, secret := range secrets {
+		if secret.Annotations["meta.helm.sh/release-namespace"] == c.Fleet.ServerNamespace {
+			listed = append(listed, secret.Namespace)
 		}
 	}
+	slices.Sort(listed)
+	c.add(Finding{
+		Check: "no-provider-secret", Cluster: cluster.Name,
+		Problem: "There is no default provider Secret in " + fleet.FirstFew(lacking) + ", so the operator puts no host from there into the zone",
+		Fix:     "Have the chart write it, and put the same list into providerSecret.namespaces in values.yaml.",
+		Command: c.helmCommand(cluster, "--reuse-values", "--set-string", "providerSecret.namespaces={"+strings.Join(listed, ",")+"}"),
+	})
 }
 
 var gateways = kube.Collection{Prefix: "/apis/gateway.networking.k8s.io/v1", Plural: "gateways"}
@@ -193,13 +204,26 @@ var gateways = kube.Collection{Prefix: "/apis/gateway.networking.k8s.io/v1", Plu
 // noGateway has words for the reader to replace.
 var noGateway = kube.Key{Namespace: "NAMESPACE", Name: "GATEWAY"}
 
-// firstGateway is for a suggestion.
-func firstGateway(ctx context.Context, cluster *fleet.Cluster) kube.Key {
-	list, err := kube.Get[struct{ Items []kube.Header }](ctx, cluster.API, gateways.Path(kube.Key{}))
-	if err != nil || len(list.Items) == 0 {
+type gateway struct {
+	kube.Header
+	Spec struct{ Listeners []struct{ Hostname string } }
+}
+
+// likelyGateway returns one that listens for one of the hosts or, while there are none, the cluster's only one.
+func (c *checker) likelyGateway(ctx context.Context, cluster *fleet.Cluster) kube.Key {
+	list, err := kube.Get[struct{ Items []gateway }](ctx, cluster.API, gateways.Path(kube.Key{}))
+	if err != nil {
 		return noGateway
 	}
-	return list.Items[0].Key()
+	hosts := c.Hosts.Names()
+	for _, found := range list.Items {
+		for _, listener := range found.Spec.Listeners {
+			if slices.Contains(hosts, listener.Hostname) || (len(hosts) == 0 && len(list.Items) == 1) {
+				return found.Key()
+			}
+		}
+	}
+	return noGateway
 }
 
 func noHost(cluster *fleet.Cluster, gateway kube.Key) Finding {
@@ -210,6 +234,6 @@ func noHost(cluster *fleet.Cluster, gateway kube.Key) Finding {
 		Check: "no-host", Cluster: cluster.Name,
 		Problem: "It has no source record. Kuadrant makes one for each listener that has a route and an address, on a Gateway that has a DNSPolicy",
 		Fix:     "If your Gateway has no DNSPolicy, give it this one, with your own port and path.",
-		Command: wording.ShellCommand("echo", fmt.Sprintf(form, gateway.Name)) + " | " + kubectlCommand(cluster, "-n", gateway.Namespace, "apply", "-f", "-"),
+		Command: wording.ShellCommand("echo", fmt.Sprintf(form, gateway.Name)) + " | " + kubectlCommand(cluster, "-n", gateway.Namespace, "create", "-f", "-"),
 	}
 }

@@ -71,7 +71,11 @@ func logNew(before, after []report.Finding) {
 		logged[f] = true
 	}
 	for _, f := range after {
-		if !logged[f] {
+		switch {
+		case logged[f]:
+		case f.Cluster == "":
+			log.Warningf("%s%s", f, whatToDo(f))
+		default:
 			log.Warningf("In %s%s", f, whatToDo(f))
 		}
 	}

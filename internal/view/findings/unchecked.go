@@ -50,7 +50,7 @@ func (s *Survey) howToCheck(host *result.Host) (fix, command string) {
 		namespace, check := suggestedCheck(host)
 		manifest := fmt.Sprintf(`{"apiVersion":"activegroups.internal/v1alpha1","kind":"FailoverPolicy","metadata":{"name":%q},"spec":{"hosts":[%q],"healthCheck":%s}}`,
 			object.LatchName(strings.Replace(host.Name, "*", "wildcard", 1)), dnsutil.Display(host.Name), check)
-		return "Give it a policy with a health check. " + correctIt,
+		return "Give it a policy with a health check. One for a wildcard covers the hosts below it too. " + correctIt,
 			wording.ShellCommand("echo", manifest) + " | " + wording.ShellCommand("kubectl", "-n", namespace, "apply", "-f", "-")
 	case p.Spec.HealthCheck == nil:
 		_, check := suggestedCheck(host)
