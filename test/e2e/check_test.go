@@ -76,7 +76,8 @@ func testCheck(e *env) {
 		c.until()
 		stdout, _ := c.run(0, "kubectl activegroups --contexts demo-01,demo-02 check --parent "+parent.Address)
 		assert.Equal(e.T, "No findings.\nObjective: 30 s, with a check every 3.85 s, a reply limit of 7.5 s, 3 failures and TTLs of at most 9 s.\n"+
-			"Worst-case failover: 21.95 s, for echo.k.example.com: 19.95 s to the verdict, 0 s of fall, 2 s in caches.\n", stdout)
+			"Worst-case failover: 21.95 s, for echo.k.example.com: 19.95 s to the verdict, 0 s of fall, 2 s in caches.\n"+
+			"Behind Kubernetes' own DNS, or another cache that keeps every answer for 5 s: 25.95 s.\n", stdout)
 		assert.Len(e.T, ask(e, e.One.Server, lab.Zone, dns.TypeNS).Answer, 2)
 	})
 
