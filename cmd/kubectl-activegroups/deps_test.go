@@ -18,6 +18,7 @@ var allowed = []string{
 	module + "internal/buildversion",
 	module + "internal/kubectl/cli",
 	module + "internal/kubectl/diagnose",
+	module + "internal/kubectl/drill",
 	module + "internal/kubectl/fleet",
 	module + "internal/kubectl/peering",
 	module + "internal/kubectl/roles",
@@ -35,6 +36,9 @@ var allowed = []string{
 	module + "internal/dnsutil",
 	module + "internal/object/rdata",
 	module + "internal/zone/steering",
+
+	// A drill makes the same requests as the name servers.
+	module + "internal/failover/check",
 
 	// The formats that it shares with the servers.
 	module + "internal/config",
@@ -71,8 +75,8 @@ func TestNoServerCodeIsLinked(t *testing.T) {
 // Compiling for another system takes minutes, so this looks only for what would break it.
 func TestNothingTiesTheCommandLineToLinux(t *testing.T) {
 	const imports = `{{if and .Module .Module.Main}}{{range .Imports}}{{$.ImportPath}} {{.}}{{"\n"}}{{end}}{{end}}`
-	// Every system's syscall has SIGTERM, which is all that main takes from it.
-	portable := module + "cmd/kubectl-activegroups syscall"
+	// Every system's syscall has SIGTERM, RawConn and ECONNREFUSED, which is all that these take from it.
+	portable := []string{module + "cmd/kubectl-activegroups syscall", module + "internal/failover/check syscall"}
 	for system, foreign := range map[string]string{"darwin": "golang.org/x/sys/windows", "windows": "golang.org/x/sys/unix"} {
 		list := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", imports, ".")
 		list.Env = append(list.Environ(), "GOOS="+system, "GOARCH=amd64", "CGO_ENABLED=0")
@@ -80,11 +84,11 @@ func TestNothingTiesTheCommandLineToLinux(t *testing.T) {
 		out, err := list.Output()
 		require.NoError(t, err, system)
 		lines := strings.Split(string(out), "\n")
-		require.Contains(t, lines, portable)
+		require.Subset(t, lines, portable)
 
 		for _, line := range lines {
 			importer, imported, _ := strings.Cut(line, " ")
-			if (imported == "syscall" || imported == foreign) && line != portable {
+			if (imported == "syscall" || imported == foreign) && !slices.Contains(portable, line) {
 				t.Errorf("on %s, %s imports %s; put its use into a file for the systems that have it", system, importer, imported)
 			}
 		}

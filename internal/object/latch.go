@@ -135,6 +135,11 @@ func (l *LatchSpec) PromotionCounter() int64 {
 	return (l.NextCounter()/promotionStep + 1) * promotionStep
 }
 
+// Follows reports whether no promotion lies between another latch and this one.
+func (l *LatchSpec) Follows(other *LatchSpec) bool {
+	return l.Counter/promotionStep == other.Counter/promotionStep
+}
+
 // maxPolicyKeyBytes is the longest NAMESPACE/NAME.
 const maxPolicyKeyBytes = 63 + 1 + 253
 

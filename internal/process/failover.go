@@ -98,7 +98,9 @@ func (p *Parts) startFailover(ctx context.Context, config policy.Config, lease k
 	} else {
 		results.Follow(ctx, write.WarnOfUnstoredLatches())
 	}
-	results.Follow(ctx, report.Tell(consumers...))
+	// Zones come and go, so they are looked up anew each time.
+	serving := func(host string) report.Serving { return p.servingOf(results)(host) }
+	results.Follow(ctx, report.Tell(serving, consumers...))
 	found := findings.Follow(ctx, results, surveys)
 
 	running := engine.Start(ctx, config, inputs, results)
@@ -149,7 +151,7 @@ func (p *Parts) LatestResults() []metrics.ServedResult {
 
 // ServeStatus shows a decision at address until ctx ends. steers says whether a zone follows it.
 func (p *Parts) ServeStatus(ctx context.Context, corefile caddy.Context, address string, f *Failover, steers bool) error {
-	return p.statusServers.Show(ctx, corefile, address, func(filter page.Filter) page.View {
+	return p.statusServers.Show(ctx, corefile, address, func(filter report.Search) page.View {
 		view := page.View{
 			Describer: report.Describer{Result: f.Results.Latest(), Steers: steers, Serving: p.servingOf(f.Results), Findings: f.findings.Findings()},
 		}

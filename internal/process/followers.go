@@ -95,7 +95,7 @@ func (p *Parts) stopInfobloxReplicas() {
 	stopping.Wait()
 }
 
-func (p *Parts) infobloxSections(results *result.Feed, filter page.Filter) []page.Section {
+func (p *Parts) infobloxSections(results *result.Feed, filter report.Search) []page.Section {
 	var sections []page.Section
 	for _, replica := range p.infobloxReplicas.Values() {
 		if replica.results == results {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -78,11 +79,18 @@ func TestHistory(t *testing.T) {
 	}
 	assert.Contains(e.T, e.One.Server.Log(), "No group of "+host.Name+" is healthy")
 	assert.Contains(e.T, e.One.Server.Log(), "The total outage of "+host.Name+" has ended")
-	assert.Regexp(e.T, `drain +incident.k.example.com +demo-02 active -> drained +demo-01 +\w\S* +demo-02: drained by .*kernel`,
+	assert.Regexp(e.T, `drain +incident.k.example.com +demo-02 active -> drained +demo-01 +\w\S* +- +demo-02: drained by .*kernel`,
 		sh.ag(0, "history "+host.Name))
 	t.Log(sh.ag(0, "history"))
 	assert.Contains(e.T, sh.ag(1, "history --as nobody"), "forbidden: you need `get` on the ConfigMap activegroups-history")
 
+	// So far, the last entry may have been stored only in the other cluster.
+	e.Until(func() error {
+		if stdout, _ := sh.run(0, "kubectl activegroups --contexts demo-01 history"); !strings.Contains(stdout, string(report.KindOutageEnd)) {
+			return errors.New("demo-01 has yet to store the end of the outage")
+		}
+		return nil
+	})
 	for _, s := range replicas {
 		s.Kill()
 	}

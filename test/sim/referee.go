@@ -30,6 +30,7 @@ const (
 	OneAnswer    Promise = "one answer"
 	LatchedOut   Promise = "a latched-out group is never answered"
 	OnePrimary   Promise = "one primary"
+	TrueHistory  Promise = "a true history"
 	Expected     Promise = "expected"
 )
 

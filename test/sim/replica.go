@@ -12,6 +12,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/view/report"
 	"example.com/coredns-activegroups/internal/zone"
 	"example.com/coredns-activegroups/internal/zone/steering"
 )
@@ -51,6 +52,7 @@ type process struct {
 	hasConnected []bool
 	// writesLatch is by host.
 	writesLatch []bool
+	chronicle   chronicle
 }
 
 // stateFile is what `state` keeps.
@@ -96,6 +98,7 @@ func (r *replica) followFaults() {
 func (r *replica) startProcess() {
 	r.luck = make([]int, len(r.targets))
 	p := &process{running: true, stored: r.stateFile, hasConnected: make([]bool, len(r.targets)), writesLatch: make([]bool, len(r.hosts))}
+	p.chronicle.told = make([][]report.Transition, len(r.hosts))
 	p.zone = zone.New(zone.Config{Origin: origin}, zone.NewSerial(), func(zone.Problem) {})
 	p.zone.SetFence(func(scope string) bool { return p.latest.Quorum.Fence.Stops(scope, r.time()) })
 	r.process = p
@@ -167,7 +170,7 @@ func (r *replica) store(p *process) *stateFile {
 	return file
 }
 
-// takeResult is the consumers that bear on traffic: the zone, and the writer of latches.
+// takeResult is the consumers: the zone, the writer of latches, and the history.
 func (r *replica) takeResult(latest *result.Result, changes result.Changes) {
 	p := r.process
 	p.latest = latest
@@ -181,6 +184,7 @@ func (r *replica) takeResult(latest *result.Result, changes result.Changes) {
 		}
 		r.planLatch(h)
 	}
+	r.tellHistory(latest, changes)
 }
 
 // nowhere is a client that nothing locates.

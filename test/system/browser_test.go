@@ -109,6 +109,23 @@ func (b *browser) open(url string) {
 	b.until(`document.readyState === "complete" && document.querySelector("main")`)
 }
 
+// follow runs a script that leads to another page, and waits for that.
+func (b *browser) follow(script string) {
+	b.t.Helper()
+	from := b.value("location.href")
+	b.value(script)
+	require.Eventually(b.t, func() bool {
+		var frames struct {
+			FrameTree struct {
+				Frame struct{ URL, URLFragment string }
+			}
+		}
+		b.call("Page.getFrameTree", parameters{}, &frames)
+		return frames.FrameTree.Frame.URL+frames.FrameTree.Frame.URLFragment != from
+	}, browserPatience, 20*time.Millisecond)
+	b.until(`document.readyState === "complete" && document.querySelector("main")`)
+}
+
 // value returns what a JavaScript expression comes to, as a string. It waits for a promise.
 func (b *browser) value(expression string) string {
 	b.t.Helper()

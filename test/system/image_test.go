@@ -100,7 +100,7 @@ func testImage(t *testing.T) {
 	corefile := strings.NewReplacer(
 		"metadata", "metadata\ngeoip GeoLite2-City-demo.mmdb {\nedns-subnet\n}",
 		"activegroups {", "activegroups {\nkubeconfig /etc/coredns/kubeconfig",
-		"    kuadrant\n", "kuadrant {\nkubeconfig /etc/coredns/kubeconfig\n}\n").Replace(readRepo(t, "deploy/base/Corefile"))
+		"kuadrant {", "kuadrant {\nkubeconfig /etc/coredns/kubeconfig").Replace(readRepo(t, "deploy/base/Corefile"))
 	kubeconfig, err := os.ReadFile(e.One.CredentialsFile(e.One))
 	e.Must(errors.Join(err, os.Chmod(config, 0o755), os.WriteFile(config+"/Corefile", []byte(corefile), 0o644), os.WriteFile(config+"/kubeconfig", kubeconfig, 0o644)))
 	// Anyone may write to an emptyDir.

@@ -49,7 +49,7 @@ func viewOf(hosts int, broken bool) *page.View {
 	if !broken {
 		return view
 	}
-	view.Result.Clusters[1].InSight = false
+	view.Result.Clusters[1].InSight, view.Result.Clusters[1].FailingSince = false, time.Now().Add(-9*time.Minute)
 	view.Result.Clusters[1].Failure = "dial tcp 192.0.2.2:6443: connect: connection refused"
 	view.Transitions = []report.Transition{
 		transition(report.KindOutage, time.Minute, "a", decide.LastResort, longHost),
@@ -68,7 +68,10 @@ func transition(kind report.TransitionKind, ago time.Duration, group string, to 
 
 const (
 	scrollsSideways = `document.documentElement.scrollWidth > innerWidth`
-	openEveryFold   = `document.querySelectorAll("details").forEach(fold => fold.open = true)`
+	// firstScreen is the text that says how things stand, and what to do, as far as it is seen without scrolling.
+	firstScreen = `[...document.querySelectorAll("#headline, #reminder, p.wait")]
+		.filter(e => e.getBoundingClientRect().top >= 0 && e.getBoundingClientRect().bottom < innerHeight).map(e => e.innerText).join()`
+	openEveryFold = `document.querySelectorAll("details").forEach(fold => fold.open = true)`
 
 	red, amber, green = "rgb(179, 38, 30)", "rgb(138, 83, 0)", "rgb(17, 99, 41)"
 )
@@ -84,7 +87,7 @@ func TestThePageInABrowser(t *testing.T) {
 	var view atomic.Pointer[page.View]
 	serve := func(shown *page.View) *httptest.Server {
 		view.Store(shown)
-		server := httptest.NewServer(page.Handler(func(page.Filter) page.View { return *view.Load() }))
+		server := httptest.NewServer(page.Handler(func(report.Search) page.View { return *view.Load() }))
 		t.Cleanup(server.Close)
 		return server
 	}
@@ -103,9 +106,21 @@ func TestThePageInABrowser(t *testing.T) {
 	assert.Equal(t, amber, colourOf(b, "#attention .row.degraded .state.unhealthy"), "a failover that worked")
 	assert.Equal(t, amber, colourOf(b, "#cluster-a .harm"), "it serves nearly all its hosts")
 	assert.NotContains(t, b.value(`document.querySelector("#attention").textContent`), "drained")
-	assert.Equal(t, "true", b.value(`document.documentElement.scrollHeight < 2 * innerHeight`), "400 hosts fold into two screens")
+	assert.Equal(t, "true", b.value(`document.querySelector("#hosts").getBoundingClientRect().bottom < 2 * innerHeight`), "400 hosts fold into two screens")
 
+	assert.Regexp(t, `(?s)Outage since .*Degraded since .*API of b silent since .* \(9m`, b.value(firstScreen))
+	checkBack(b)
+	checkPaging(b, server.URL)
+
+	b.open(server.URL)
 	checkRefresh(b, func() { view.Store(viewOf(30, false)) })
+
+	starting := viewOf(0, false)
+	starting.Result.Ready = false
+	view.Store(starting)
+	b.until(`document.querySelector("h1").innerText.includes("Not ready")`)
+	assert.NotContains(t, strings.ToLower(b.text("main")), "fine")
+	b.photograph("not-ready")
 
 	server.Close()
 	b.until(`!document.querySelector("#stale").hidden`)
@@ -151,4 +166,37 @@ func checkRefresh(b *browser, recoverAll func()) {
 	const names = `[...page.querySelectorAll("main [id]")].map(element => element.id).join()`
 	reloaded := `fetch(location.href).then(reply => reply.text()).then(text => new DOMParser().parseFromString(text, "text/html"))`
 	assert.Equal(b.t, b.value(reloaded+`.then(page => `+names+`)`), b.value(`(page => `+names+`)(document)`))
+}
+
+// checkBack has the reader open a list, go to a host in it, and come back.
+func checkBack(b *browser) {
+	const link = `document.querySelector("#listed a[href$='app-041.example.com']")`
+	b.value(`document.querySelector("#listed summary").click()`)
+	b.value(link + `.scrollIntoView({block: "center"})`)
+	place := b.value(link + `.getBoundingClientRect().top`)
+	b.follow(link + `.click()`)
+	assert.Equal(b.t, "app-041.example.com", b.text("h1"))
+	b.follow(`history.back()`)
+	assert.Equal(b.t, "true", b.value(`document.querySelector("#listed").open`))
+	assert.Equal(b.t, place, b.value(link+`.getBoundingClientRect().top`))
+}
+
+// checkPaging reaches all the hosts that are fine, by links alone.
+func checkPaging(b *browser, url string) {
+	b.open(url)
+	b.follow(`document.querySelector("#listed a[href*='cause=']").click()`)
+	seen := map[string]bool{}
+	for {
+		for name := range strings.SplitSeq(b.value(`[...document.querySelectorAll("#listed .row > div > a")].map(a => a.innerText)`), ",") {
+			seen[name] = true
+		}
+		if b.value(`document.querySelector("a[rel=next]")`) == "null" {
+			break
+		}
+		b.follow(`document.querySelector("a[rel=next]").click()`)
+	}
+	assert.Len(b.t, seen, 200)
+	assert.Contains(b.t, b.text("#attention"), "no address works", "no list hides an outage")
+	assert.Contains(b.t, b.value(firstScreen), "Outage")
+	b.photograph("last-page")
 }

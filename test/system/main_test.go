@@ -33,6 +33,7 @@ func TestOnPort53(t *testing.T) {
 	t.Run("the image", testImage)
 	t.Run("a real resolver is not stranded", testResolverIsNotStranded)
 	t.Run("one primary through every partition", testPartitions)
+	t.Run("an incident through a promotion", testIncident)
 	t.Run("a whole signed zone through a validating resolver", testSignedZone)
 }
 

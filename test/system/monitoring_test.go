@@ -90,7 +90,7 @@ func TestEachAlertIsTestedAndHasARunbook(t *testing.T) {
 			}
 		}
 	}
-	require.Len(t, fires, 21)
+	require.Len(t, fires, 22)
 
 	_, rules := shippedRules(t)
 	for _, r := range rules {
@@ -114,6 +114,7 @@ func TestAFailureOf400HostsIsOneAlertOfEachKind(t *testing.T) {
 			`latch_waiting{instance="1", scope="h%d", group="b", cause="failure"}`,
 			`group_reason{instance="1", scope="h%d", group="a", state="last-resort"}`,
 			`drain_ignored{instance="1", scope="h%d"}`,
+			`failed_over{instance="1", host="h%d"}`,
 			`awaits_person{instance="1", host="h%d", group="b"}`,
 			`group_active{instance="1", scope="h%d", group="a"}`,
 			`group_active{instance="1", scope="h%d", group="b"}`,
@@ -126,7 +127,7 @@ func TestAFailureOf400HostsIsOneAlertOfEachKind(t *testing.T) {
 	passesPromtool(t, fmt.Sprintf(`{rule_files: [rules.yaml], tests: [{interval: 1m,
   input_series: [%s {series: 'coredns_activegroups_server_info{instance="1", cluster="a"}', values: 1x8}],
   promql_expr_test: [{expr: 'count(count_over_time(ALERTS{alertstate="firing"}[9m]))', eval_time: 8m,
-    exp_samples: [{labels: '{}', value: 8}]}]}]}`, inputs.String()))
+    exp_samples: [{labels: '{}', value: 9}]}]}]}`, inputs.String()))
 }
 
 // breakEverything makes the lab export the series that exist only while something is wrong.
@@ -155,6 +156,15 @@ func breakEverything(e *env) {
 	apply(fmt.Sprintf(drain, db.Name))
 	e.UntilServed(db.Name, e.Two)
 	apply(fmt.Sprintf(drain, echo.Name))
+
+	// A failure latches ledger.
+	ledger := labtest.Host("ledger")
+	e.Healthy(ledger)
+	apply(fmt.Sprintf(`{apiVersion: activegroups.internal/v1alpha1, kind: FailoverPolicy, metadata: {name: ledger, namespace: %s},
+  spec: {hosts: [%s], failback: Manual, priority: [[demo-01], [demo-02]]}}`, lab.Namespace, ledger.Name))
+	e.UntilServed(ledger.Name, e.One)
+	e.One.App.Fail(ledger.Name)
+	e.UntilServed(ledger.Name, e.Two)
 
 	// Only a person may move held, which fails in its first tier.
 	held := labtest.Host("held")

@@ -10,6 +10,8 @@ metadata:
 spec:
   groups:
     - name: activegroups
+      # With a scrape every 15 s, an alert that has no `for` fires within a minute.
+      interval: 30s
       rules:
         # What is drained. It is remembered for a day, because stopping a cluster may stop all the servers that report it.
         - record: activegroups:cluster_drained:reported
@@ -79,6 +81,23 @@ spec:
           labels: {severity: critical}
           annotations:
             summary: "{{ $labels.host }} waits for a person: `kubectl activegroups status {{ $labels.host }}` has the command"
+        - record: activegroups:hosts_that_failed_over
+          expr: max by (host) (coredns_activegroups_failed_over)
+        - alert: ActiveGroupsFailedOver
+          expr: count(activegroups:hosts_that_failed_over) > 5
+          labels: {severity: critical, host: many}
+          annotations:
+            summary: >-
+              {{ $value }} hosts with manual failback have failed over:
+              {{ range $i, $found := query "activegroups:hosts_that_failed_over" | sortByLabel "host" }}
+              {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $found.Labels.host }}{{ else if eq $i 20 }}, and more{{ end }}{{ end }}
+        - alert: ActiveGroupsFailedOver
+          expr: |
+            activegroups:hosts_that_failed_over
+            unless on () ALERTS{alertname="ActiveGroupsFailedOver", host="many", alertstate="firing"}
+          labels: {severity: critical}
+          annotations:
+            summary: "{{ $labels.host }} has failed over, and stays there until a promotion"
         - alert: ActiveGroupsVoterLost
           expr: |
             min by (cluster) (coredns_activegroups_voter_able unless on (instance) activegroups:drained_servers) == 0

@@ -80,6 +80,13 @@ func (n network) withConnectLimit(limit time.Duration) network {
 	return n
 }
 
+// Once makes a request a single time, as a direct check does, and waits no longer than limit.
+func Once(ctx context.Context, request object.ProbeRequest, limit time.Duration) health.Attempt {
+	started := time.Now()
+	ended := realNetwork.attempt(ctx, request, limit)
+	return health.Attempt{Request: request, Started: started, Outcome: ended.Outcome, Refused: ended.refused, Failure: ended.failure}
+}
+
 // attempt makes a request once, and waits no longer than limit. As for the
 // operator, a gateway with a name passes if any one of its addresses does.
 func (n network) attempt(ctx context.Context, request object.ProbeRequest, limit time.Duration) outcome {

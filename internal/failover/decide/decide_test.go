@@ -117,7 +117,7 @@ func TestAGroupHasItsReasonAndItsTime(t *testing.T) {
 	after := choose("t", "f", before, later)
 	require.Equal(t, []Group{
 		{Name: "a", State: Active, Reason: "probe 192.0.2.1 passes", Since: epoch, InSight: true},
-		{Name: "b", State: Unhealthy, Reason: "probe 192.0.2.1 returned 503", Since: later, InSight: true},
+		{Name: "b", State: Unhealthy, Reason: "probe 192.0.2.1 returned 503", Since: later, Onset: &health.Onset{FirstFailure: epoch}, InSight: true},
 	}, after.Groups)
 }
 

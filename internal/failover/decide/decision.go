@@ -41,6 +41,10 @@ type Group struct {
 	By string
 	// Since is when the group entered its state, as far as this process knows.
 	Since time.Time
+	// Onset is that of the failure for which the group is not healthy, if checks or probes have found one.
+	Onset *health.Onset
+	// IsNew is set until the group's first verdict. It gets no traffic from a healthy group yet, but has not failed.
+	IsNew bool
 	// InSight is set when every cluster with a site of the group is.
 	InSight bool
 	// Latched is set while the group waits for a promotion. Its State says so only while it is healthy and not drained.
@@ -127,6 +131,11 @@ func (d *Decision) SameAnswers(other *Decision) bool {
 	return slices.Equal(d.LastResort, other.LastResort) && slices.Equal(d.LatchedOut(), other.LatchedOut())
 }
 
+// HasNewPriority reports whether somebody has written another priority than that of an earlier decision.
+func (d *Decision) HasNewPriority(before *Decision) bool {
+	return !d.priorityIsMadeUp && !before.hasOnlyActiveSet() && !reflect.DeepEqual(d.Priority, before.Priority)
+}
+
 // InOutage reports whether clients get no address that works. A group that passes, and only waits for `rise`, ends an outage.
 func (d *Decision) InOutage() bool { return d.NoneHealthy() && !d.anyWorks }
 
@@ -141,8 +150,11 @@ func (d *Decision) Keeps(site *health.Site) bool {
 	return group.Kept && site.Level >= group.KeptAt
 }
 
-// Group returns the decision on the group of that name, if it has a site in the scope.
+// Group returns the decision on the group of that name, if it has a site in the scope. d may be nil.
 func (d *Decision) Group(name string) (group Group, found bool) {
+	if d == nil {
+		return Group{}, false
+	}
 	i := slices.IndexFunc(d.Groups, func(g Group) bool { return g.Name == name })
 	if i < 0 {
 		return Group{}, false

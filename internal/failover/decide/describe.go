@@ -17,9 +17,14 @@ func (c choice) describe(own []*candidate, previous *Decision, now time.Time) *D
 		serves := slices.Contains(c.chosen, inUnit)
 		here.inForce = inUnit.inForce
 		group := c.describeGroup(here, inUnit, serves)
+		group.IsNew = isNew(group, inUnit, previous)
 		// A short wait is like `fall`: it is no change of state, and pages nobody.
 		if group.State == LastResort && c.waits() && previous != nil && previous.StateBefore(group) == Active {
 			group.State = Active
+		}
+		// The voters may take a moment to let a drain be obeyed. That does not make it a new one.
+		if old, _ := previous.Group(group.Name); old.DrainIgnored && serves && inUnit.drained {
+			group.DrainIgnored = true
 		}
 		decision.Groups = append(decision.Groups, group)
 		if !serves {
@@ -36,12 +41,18 @@ func (c choice) describe(own []*candidate, previous *Decision, now time.Time) *D
 	if len(c.chosen) == 0 {
 		c.addAbsentGroups(decision)
 	}
-	isNew := previous == nil || previous.Starting
-	decision.Starting = isNew && decision.NoneHealthy() && decision.anyWorks
+	isNewScope := previous == nil || previous.Starting
+	decision.Starting = isNewScope && decision.NoneHealthy() && decision.anyWorks
 	for i, group := range decision.Groups {
 		decision.Groups[i].Since = inStateSince(group, previous, now)
 	}
 	return decision
+}
+
+// isNew reports whether a group has yet to get its first verdict. previous may be nil.
+func isNew(group Group, judged *candidate, previous *Decision) bool {
+	old, wasThere := previous.Group(group.Name)
+	return (judged.bestSite.AwaitsVerdict() || judged.lacksHost != "") && group.State != Drained && (!wasThere || old.IsNew)
 }
 
 // addAbsentGroups is for a scope whose groups are all latched out. The set may be neither empty nor one of them.
@@ -56,8 +67,11 @@ func (c choice) addAbsentGroups(decision *Decision) {
 
 func (c choice) describeGroup(here, inUnit *candidate, serves bool) Group {
 	group := Group{Name: here.name, Reason: here.bestSite.Reason, InSight: here.inSight, Latched: inUnit.latched}
-	if here.healthy() && !inUnit.healthy() {
-		group.Reason = inUnit.reason(here.bestSite.Host)
+	switch {
+	case !here.healthy():
+		group.Onset = here.bestSite.Onset()
+	case !inUnit.healthy():
+		group.Reason, group.Onset = inUnit.reason(here.bestSite.Host), inUnit.bestSite.Onset().Elsewhere()
 	}
 	if serves && !here.bestSite.Healthy() && (here.healthy() || c.waits()) {
 		group.Kept, group.KeptAt = true, here.bestSite.Level
@@ -155,9 +169,6 @@ func (c *candidate) drainReason() string {
 }
 
 func inStateSince(group Group, previous *Decision, now time.Time) time.Time {
-	if previous == nil {
-		return now
-	}
 	old, found := previous.Group(group.Name)
 	if found && old.State == group.State {
 		return old.Since

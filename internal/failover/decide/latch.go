@@ -2,6 +2,7 @@ package decide
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/health"
@@ -11,6 +12,8 @@ import (
 
 // mostLatchedAddresses bounds a stored latch.
 const mostLatchedAddresses = 16
+
+const whyNewPriority = "the priority has changed"
 
 // Latching is what decides whether this server makes a new latch. Every server obeys and copies those that it finds.
 type Latching struct {
@@ -191,9 +194,19 @@ func (c choice) whyLeft(name string) string {
 	case group.drained:
 		return name + ": " + group.drainReason()
 	case group.healthy():
-		return "the priority has changed"
+		return whyNewPriority
 	}
 	return name + ": " + group.reason("")
+}
+
+// IsByFailure reports whether a latch keeps a group out because that failed, and not because of what a person did.
+// A stored latch has only its words to tell by, which whyLeft gives it. latch may be nil.
+func IsByFailure(latch *object.LatchSpec) bool {
+	if !latch.InForce() || len(latch.Out) == 0 || latch.IsPromotion() {
+		return false
+	}
+	_, whyGroupLeft, _ := strings.Cut(latch.Why, ": ")
+	return latch.Why != whyNewPriority && !strings.HasPrefix(whyGroupLeft, string(Drained))
 }
 
 // speaksFor reports whether this server makes a latch with no vote: if its cluster takes the traffic or loses it, or if the

@@ -84,15 +84,17 @@ func (s *State) describeClusters() []result.Cluster {
 	for _, c := range s.clusters {
 		health := c.health()
 		clusters = append(clusters, result.Cluster{
-			Name:        c.name,
-			Origin:      c.origin,
-			InSight:     health.Synced && c.sight != model.OutOfSight,
-			Failure:     health.Reason,
-			Stored:      health.Stored,
-			IsWitness:   c.isWitness,
-			Reads:       c.rules.reads(),
-			CheckSpeeds: s.checkSpeedsIn(c),
-			Priorities:  c.published.priorities(),
+			Name:         c.name,
+			Origin:       c.origin,
+			InSight:      health.Synced && c.sight != model.OutOfSight,
+			Failure:      health.Reason,
+			FailingSince: health.FailingSince,
+			Verdicts:     s.model.StandingVerdicts(c.name),
+			Stored:       health.Stored,
+			IsWitness:    c.isWitness,
+			Reads:        c.rules.reads(),
+			CheckSpeeds:  s.checkSpeedsIn(c),
+			Priorities:   c.published.priorities(),
 		})
 	}
 	slices.SortFunc(clusters, func(a, b result.Cluster) int { return cmp.Compare(a.Name, b.Name) })

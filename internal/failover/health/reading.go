@@ -14,6 +14,10 @@ type Testimony struct {
 	Home, Outside, Gateway object.Finding
 	// Own is this server's share.
 	Own object.Finding
+	// OwnFirstFailure is the earliest Tally.FirstFailure of this server's requests and connects.
+	OwnFirstFailure time.Time
+	// IsFirst is set if this server has not read the address before.
+	IsFirst bool
 	// InSight is false if the probe is only the last one that was seen.
 	InSight bool
 	// Homeless is set if the address's cluster has no name server that runs.
@@ -61,6 +65,8 @@ type Memory struct {
 	// WasOutUntil is set while nothing else keeps the address out, though its gateway connects. The checks
 	// may be turned away for good, and by then the operator has had its say.
 	WasOutUntil time.Time
+	// Onset is nil while the address is up and steady.
+	Onset *Onset
 }
 
 // Reading is the verdict on one probe's request.
@@ -130,6 +136,11 @@ func Read(probe *object.Probe, said Testimony, memory Memory, rules policy.Polic
 	}
 	reading.Proof, reading.MajorityWatches = said.proofOf(reading), said.MajorityWatches
 	reading.Memory.IsIn = reading.Level == Up
+	if reading.Memory.IsIn && !memory.IsIn {
+		// A new failure right after a return is not the old one.
+		memory.Onset = nil
+	}
+	reading.Memory.Onset = nextOnset(memory.Onset, reading, said, now)
 	isByChecks := row.Source != FromProbe && row.Source != FromSight
 	hasEnded := reading.Level == Up || (reading.Level == Returning && evidence.Waits)
 	reading.Memory.WasOut = !hasEnded && (evidence.WasOut || (reading.Level.IsDown() && isByChecks))
@@ -238,6 +249,8 @@ func (r Reading) Standing() object.Standing {
 	}
 	return ""
 }
+
+func (r Reading) mayFailSoon(inSight bool) bool { return r.Shaky || (r.Probe.Counting && inSight) }
 
 // IsOut reports whether the address has failed, and has not returned.
 func (r Reading) IsOut() bool { return r.Level != Up && r.Level != Unknown }

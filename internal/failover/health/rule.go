@@ -2,6 +2,7 @@ package health
 
 import (
 	"fmt"
+	"slices"
 
 	"example.com/coredns-activegroups/internal/object"
 )
@@ -157,4 +158,9 @@ func (e Evidence) Row() *Row {
 		i++
 	}
 	return &Rule[i]
+}
+
+// Number returns the row's place in the table, from 1.
+func (r *Row) Number() int {
+	return 1 + slices.IndexFunc(Rule, func(other Row) bool { return other.When == r.When })
 }

@@ -100,7 +100,7 @@ func addressesOf(seen Observation) []Address {
 	addresses := make([]Address, len(seen.Readings))
 	for i, reading := range seen.Readings {
 		a := Address{value: reading.Probe.Request.Address, Level: reading.Level, Shaky: reading.Shaky, proof: reading.Proof}
-		a.MayFailSoon = reading.Shaky || (reading.Probe.Counting && seen.InSight)
+		a.MayFailSoon = reading.mayFailSoon(seen.InSight)
 		if seen.Gone {
 			a = Address{value: a.value, Level: Unreachable}
 		}

@@ -25,6 +25,8 @@ type Tally struct {
 	failure string
 	// lastPass and lastFailure are when the latest such attempts were started.
 	lastPass, lastFailure time.Time
+	// firstFailure is the same for the first of the failures that make up weight.
+	firstFailure time.Time
 	// resumedAt is when the attempts began to pass again. Failures from before then are old news.
 	resumedAt time.Time
 	// steadyAt ends Shaky, impairedUntil ends Impaired, and outdatesUntil ends Outdates.
@@ -118,6 +120,9 @@ func (t *Tally) fail(attempt Attempt, rules policy.Policy, now time.Time) {
 			t.impair(rules, now)
 		}
 		t.hasBrokenRun = true
+	}
+	if t.weight == 0 {
+		t.firstFailure = attempt.Started
 	}
 	t.latest, t.passes, t.turnedAway = attempt.Outcome, 0, 0
 	t.weight = min(t.weight+failureWeight, failures*failureWeight)
@@ -321,6 +326,20 @@ func (t *Tally) Finding() object.Finding {
 }
 
 func (t *Tally) isCounting() bool { return t.isFailing() && t.verdict == object.NoOpinion }
+
+// FirstFailure returns when the first of the attempts that have only just failed was started, or zero.
+// A failure that has long been settled is no part of a new one.
+func (t *Tally) FirstFailure() time.Time {
+	if t.weight == 0 || !t.Finding().Shaky {
+		return time.Time{}
+	}
+	return t.firstFailure
+}
+
+// Run returns how long the passes have to last after the present failure, and when they will have. That is zero until they begin.
+func (t *Tally) Run(rules policy.Policy) (length time.Duration, ends time.Time) {
+	return rules.Run(t.relapses), t.runEnds
+}
 
 // HasPassed reports whether an attempt has ever passed.
 func (t *Tally) HasPassed() bool { return t.hasPassed }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
@@ -58,6 +59,7 @@ func (m *Model) readAddresses(h *host, now time.Time) {
 }
 
 func (c *check) read(said health.Testimony, rules policy.Policy, now time.Time) health.Reading {
+	said.IsFirst = !c.isRead
 	reading := health.Read(c.probe, said, c.memory, rules, now)
 	c.memory, c.standing, c.isRead = reading.Memory, reading.Standing(), true
 	// If the servers that have found a failure go, ours must not end it with one pass.
@@ -73,7 +75,7 @@ func (c *check) read(said health.Testimony, rules policy.Policy, now time.Time) 
 
 // testimonyOn gathers what this server and all others say of an address. Alternative is set as far as the witnesses go.
 func (m *Model) testimonyOn(c *check) health.Testimony {
-	said := health.Testimony{Own: c.tally.Finding(), InSight: c.cluster.sight != OutOfSight}
+	said := health.Testimony{Own: c.tally.Finding(), OwnFirstFailure: c.tally.FirstFailure(), InSight: c.cluster.sight != OutOfSight}
 	var ownAtHome object.Finding
 	if c.cluster.local {
 		ownAtHome = said.Own
@@ -88,6 +90,9 @@ func (m *Model) testimonyOn(c *check) health.Testimony {
 	addConnects := func(finding object.Finding, isDoubtful bool) {
 		said.Gateway = health.Best(said.Gateway, finding)
 		said.Alternative = said.Alternative || (finding.Opinion == object.CannotConnect && !isDoubtful)
+	}
+	if c.gateway != nil {
+		said.OwnFirstFailure = deadline.Earliest(said.OwnFirstFailure, c.gateway.tally.FirstFailure())
 	}
 	if c.gateway != nil && !c.cluster.local {
 		addConnects(c.gateway.published, m.isolation.blind)

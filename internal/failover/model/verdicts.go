@@ -69,6 +69,17 @@ func (m *Model) SetVerdicts(clusterName, lease string, verdicts *object.Verdicts
 	m.markDifferences(c, next, old)
 }
 
+// StandingVerdicts returns those that count as evidence, of a cluster's name servers other than this one.
+func (m *Model) StandingVerdicts(clusterName string) []*object.Verdicts {
+	var standing []*object.Verdicts
+	for _, p := range m.clusters[clusterName].verdicts {
+		if p.stands() {
+			standing = append(standing, p.Verdicts)
+		}
+	}
+	return standing
+}
+
 // replaceVerdicts keeps the publishers sorted. It returns the one that is replaced, which has no verdicts if there was none.
 func (c *cluster) replaceVerdicts(next publisher) (old publisher) {
 	i, found := slices.BinarySearchFunc(c.verdicts, next.lease, func(p publisher, lease string) int { return cmp.Compare(p.lease, lease) })

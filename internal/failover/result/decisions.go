@@ -49,6 +49,12 @@ func (d Decisions) Gateways() iter.Seq[Gateway] {
 	}
 }
 
+// Gateway returns the gateway with an ID, or the zero value if this server does not connect to it.
+func (d Decisions) Gateway(id object.ID) Gateway {
+	gateway, _ := d.gateways.Get(id)
+	return gateway
+}
+
 // DataRecords returns a root host's source records that have no address, such as
 // an ACME challenge or an MX. They are served whichever groups are active.
 func (d Decisions) DataRecords(host string) []*object.Record {

@@ -44,11 +44,15 @@ type Fence struct {
 
 // Stops reports whether a fenced scope may not be answered.
 func (f Fence) Stops(scope string, now time.Time) bool {
-	until, isDoubted := f.Doubted[scope]
-	if !isDoubted {
-		until = f.Until
+	return f.IsUp && !now.Before(f.StopsAt(scope))
+}
+
+// StopsAt returns from when that is so, while the fence is up.
+func (f Fence) StopsAt(scope string) time.Time {
+	if until, isDoubted := f.Doubted[scope]; isDoubted {
+		return until
 	}
-	return f.IsUp && !now.Before(until)
+	return f.Until
 }
 
 // Stopped sums up what a fence stops at one moment.

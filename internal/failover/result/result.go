@@ -6,6 +6,8 @@
 package result
 
 import (
+	"time"
+
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/object"
 )
@@ -46,7 +48,8 @@ type Cluster struct {
 	Origin  Origin
 	InSight bool
 	// Failure says why the cluster is not answering, if it is not.
-	Failure string
+	Failure      string
+	FailingSince time.Time
 	// Stored is set while objects from before the start stand in for the cluster's own.
 	Stored bool
 	// IsWitness is set if it has a name server, and no Kuadrant.
@@ -57,6 +60,8 @@ type Cluster struct {
 	CheckSpeeds []object.CheckSpeed
 	// Priorities has the Corefile's priority of each other name server there that publishes it.
 	Priorities [][]object.Tier
+	// Verdicts has those that stand, of the other name servers there.
+	Verdicts []*object.Verdicts
 	// Client is for consumers that make requests of their own.
 	Client object.Client
 }

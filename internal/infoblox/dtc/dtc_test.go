@@ -15,7 +15,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object/objecttest"
-	"example.com/coredns-activegroups/internal/view/page"
+	"example.com/coredns-activegroups/internal/view/report"
 	"example.com/coredns-activegroups/test/grid"
 )
 
@@ -78,7 +78,7 @@ func TestTheStatusSectionShowsPendingChangesThatMatchTheFilter(t *testing.T) {
 		"pending": [], "notes": [], "failures": []
 	}`, string(other.JSON))
 
-	for _, filter := range []page.Filter{"", "example.com"} {
+	for _, filter := range []report.Search{"", "example.com"} {
 		section := replica.Section(filter)
 		assert.Equal(t, "dtc", section.JSONKey)
 		assert.Len(t, section.Rows, 1)

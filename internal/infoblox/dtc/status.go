@@ -8,6 +8,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/infoblox/proposal"
 	"example.com/coredns-activegroups/internal/view/page"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // Status is the state of one infobloxdtc stanza. Only a replica that reads the
@@ -41,9 +42,9 @@ func (r *Replica) Status() Status {
 }
 
 // Section returns the replica's part of the status page and its JSON.
-func (r *Replica) Section(filter page.Filter) page.Section {
+func (r *Replica) Section(filter report.Search) page.Section {
 	state := r.Status()
-	state.Pending = slices.DeleteFunc(state.Pending, func(c proposal.Change) bool { return !filter.MatchesScope(c.Scope) })
+	state.Pending = slices.DeleteFunc(state.Pending, func(c proposal.Change) bool { return !filter.FindsScope(c.Scope) })
 
 	role := "does not write"
 	if state.Writer {

@@ -21,13 +21,16 @@ func (a *app) checkStatusURLs() error {
 
 // viewServers returns the ways to the name servers' views.
 func (a *app) viewServers(s *snapshot) []views.Server {
-	if len(a.statusURLs) == 0 {
-		return s.ViewServers(s.nameServers)
-	}
 	var servers []views.Server
+	if len(a.statusURLs) == 0 {
+		servers = s.ViewServers(s.nameServers)
+	}
 	for _, text := range a.statusURLs {
 		page, _ := url.Parse(text) // checkStatusURLs has accepted it
 		servers = append(servers, views.Server{Name: page.Host + page.Path, Routes: []views.Route{views.AtURL(page)}})
+	}
+	for i := range servers {
+		servers[i].Explain = a.explained
 	}
 	return servers
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/view/report"
 )
@@ -37,7 +36,7 @@ func (a *app) historyCommand() *cobra.Command {
 		Long: `Show each change of a group's state that the name servers have stored, oldest first.
 
 The clusters' histories are merged, so each event is shown once. The same change of
-many hosts is one entry: name a host to see whether it was among them, and why.`,
+many hosts is one entry: name a host to see its own times and causes.`,
 		Example: `  # All that happened in the last two hours
   kubectl activegroups history --since 2h
 
@@ -55,7 +54,7 @@ many hosts is one entry: name a host to see whether it was among them, and why.`
 			}
 			host := ""
 			if len(args) > 0 {
-				host = dnsutil.Display(strings.ToLower(args[0]))
+				host = string(report.NewSearch(args[0]))
 			}
 			return a.showHistory(cmd.Context(), host, from)
 		},
@@ -133,6 +132,9 @@ func selectEntries(entries report.History, host string, from time.Time) []report
 	selected := []report.Transition{}
 	for _, entry := range entries {
 		concernsHost := host == "" || entry.HasHost(host) || entry.Scope == host
+		if entry.HasHost(host) {
+			entry = entry.Of(host)
+		}
 		if concernsHost && !entry.End().Before(from) {
 			selected = append(selected, entry)
 		}
@@ -145,31 +147,60 @@ func (r historyResult) printText(t *textWriter) {
 		t.line("No transition of %s is stored for that time.", cmp.Or(r.host, "any host"))
 		return
 	}
-	t.row("TIME", "EVENT", "HOSTS", "GROUPS", "ACTIVE AFTER", "BY", "CAUSE")
+	t.row("TIME", "EVENT", "HOSTS", "GROUPS", "ACTIVE AFTER", "BY", "TOOK", "CAUSE")
 	for _, entry := range r.Transitions {
 		var groups []string
 		for _, group := range entry.Groups {
 			groups = append(groups, group.String())
 		}
-		t.row(entry.Time.UTC().Format(time.RFC3339), string(entry.Kind), r.hostsCell(entry), strings.Join(groups, ", "),
-			commaList(entry.After), cmp.Or(entry.By, "-"), r.causeCell(entry))
+		t.row(entry.Time.UTC().Format(time.RFC3339), string(entry.Kind), hostsCell(entry), strings.Join(groups, ", "),
+			commaList(entry.After), cmp.Or(entry.By, "-"), tookCell(entry.Timing), causeCell(entry))
+	}
+	if r.host != "" {
+		r.printTimings(t)
 	}
 }
 
-func (r historyResult) hostsCell(entry report.Transition) string {
-	named := entry.Hosts[:min(len(entry.Hosts), hostsPerRow)]
-	if entry.HasHost(r.host) {
-		named = []string{r.host}
+func (r historyResult) printTimings(t *textWriter) {
+	timed := slices.DeleteFunc(slices.Clone(r.Transitions), func(entry report.Transition) bool { return entry.Timing == nil })
+	if len(timed) == 0 {
+		return
 	}
+	clock := func(at time.Time) string {
+		if at.IsZero() {
+			return "-"
+		}
+		return at.UTC().Format("2006-01-02T15:04:05.0Z07:00")
+	}
+	t.line("")
+	t.row("FIRST FAILED CHECK", "DECISION", "LAST CACHED ANSWER", "TOOK")
+	for _, entry := range timed {
+		t.row(clock(entry.Timing.FirstFailure), clock(entry.Timing.Decision), clock(entry.Timing.CacheExpiry), tookCell(entry.Timing))
+	}
+}
+
+// tookCell takes nil too.
+func tookCell(timing *report.Timing) string {
+	switch {
+	case timing == nil || timing.Seconds == 0:
+		return "-"
+	case timing.IsOver():
+		return fmt.Sprintf("%.1fs, OVER %gs", timing.Seconds, timing.WithinSeconds)
+	}
+	return fmt.Sprintf("%.1fs of %gs", timing.Seconds, timing.WithinSeconds)
+}
+
+func hostsCell(entry report.Transition) string {
+	named := entry.Hosts[:min(len(entry.Hosts), hostsPerRow)]
 	if others := len(entry.Hosts) - len(named); others > 0 {
 		return fmt.Sprintf("%s and %d more", commaList(named), others)
 	}
 	return commaList(named)
 }
 
-func (r historyResult) causeCell(entry report.Transition) string {
-	cause := entry.WhyFor(r.host)
-	if r.host == "" && len(entry.OtherCauses) > 0 {
+func causeCell(entry report.Transition) string {
+	cause := entry.Why
+	if len(entry.OtherCauses) > 0 {
 		cause += " (some hosts had another cause)"
 	}
 	if span := entry.End().Sub(entry.Time).Round(time.Second); span > 0 {

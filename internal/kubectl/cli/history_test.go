@@ -38,7 +38,7 @@ func TestAFoldedEntryAnswersForEachHost(t *testing.T) {
 		return out.String()
 	}
 	assert.Regexp(t, `a.example.com,b.example.com and 1 more .* 503 \(some hosts had another cause\)`, printed("", at))
-	assert.Regexp(t, `c.example.com and 2 more .* refused\\x1b`, printed("c.example.com", at.Add(time.Second)))
+	assert.Regexp(t, `failover +c.example.com  .* refused\\x1b`, printed("c.example.com", at.Add(time.Second)))
 	assert.Contains(t, printed("d.example.com", at), "No transition of d.example.com")
 	assert.Contains(t, printed("", at.Add(time.Hour)), "No transition of any host")
 }

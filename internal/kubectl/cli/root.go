@@ -14,6 +14,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // Exit codes.
@@ -49,6 +50,8 @@ type app struct {
 	hasDefaults bool
 	// contextsOrigin is the variable or the file that contexts came from, if it came from one.
 	contextsOrigin string
+	// explained is the host for which the views are to have the evidence, if any.
+	explained report.Search
 
 	out, errOut io.Writer
 	// running is set once the command line has been accepted. An error before that is a usage error.
@@ -82,7 +85,7 @@ func (a *app) rootCommand(version string) *cobra.Command {
 		Long: `Inspect and operate DNS failover across clusters.
 
 Exit codes: 0 done; 1 failed or refused; 2 a wrong command line; 3 done, but a cluster
-or a name server was not read; 4 check, status or dtc plan found something wrong.`,
+or a name server was not read; 4 check, status, drill or dtc plan found something wrong.`,
 		Example: `  # Name the clusters once
   kubectl activegroups config set --contexts demo-01,demo-02
 
@@ -135,6 +138,7 @@ or a name server was not read; 4 check, status or dtc plan found something wrong
 		a.drainCommand(true),
 		a.drainCommand(false),
 		a.promoteCommand(),
+		a.drillCommand(),
 		a.checkCommand(),
 		a.peerCommand(),
 		a.dtcCommand(),

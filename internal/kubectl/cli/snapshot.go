@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/kubectl/views"
 	"example.com/coredns-activegroups/internal/object"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // snapshot is the clusters as a command has read them.
@@ -92,6 +94,21 @@ func (s *snapshot) hosts(names ...string) (fleet.Hosts, error) {
 		found = append(found, s.all[i])
 	}
 	return found, nil
+}
+
+// answeringFor turns URLs, and names under wildcards, into the hosts that answer for them. It is only
+// for commands that show: a drain of one name must not be taken for that of a whole wildcard.
+func (s *snapshot) answeringFor(typed []string) []string {
+	var names []string
+	for _, text := range typed {
+		search := report.NewSearch(text)
+		if indexOfHost(s.all, string(search)) >= 0 {
+			names = append(names, string(search))
+			continue
+		}
+		names = append(names, cmp.Or(search.Host(func(host string) bool { return slices.Contains(s.all.Names(), host) }), text))
+	}
+	return names
 }
 
 // indexOfHost finds the host of that name or, failing that, the wildcard host directly below the name.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/kubectl/fleet"
 	"example.com/coredns-activegroups/internal/view/report"
 )
@@ -59,7 +58,7 @@ type statusFlags struct {
 const statusExamples = `  # Outages, a summary per cluster, and the hosts that need attention
   kubectl activegroups status
 
-  # One host's addresses, policy and latch, and what each name server answers
+  # One host's addresses with the evidence on each, its policy, and what each name server answers
   kubectl activegroups status shop.example.com
 
   # Follow an incident
@@ -79,7 +78,11 @@ func (a *app) statusCommand() *cobra.Command {
 				return usageError("--interval needs --watch")
 			case flags.interval < shortestInterval:
 				return usageError("--interval is at least %s", shortestInterval)
-			case flags.watch:
+			}
+			if len(args) > 0 {
+				a.explained = report.NewSearch(args[0])
+			}
+			if flags.watch {
 				return a.watch(cmd.Context(), args, flags)
 			}
 			return a.status(cmd.Context(), args, flags)
@@ -124,7 +127,11 @@ func (s *snapshot) status(ctx context.Context, names []string, showsAll bool) (s
 	if unknown := s.all.Where(func(host fleet.Host) bool { return host.Basis == fleet.FromProbes }); len(unknown) > 0 && r.Summary.Outages == 0 {
 		r.Summary.Headline = fmt.Sprintf("It is not known which groups serve %d of %s.", len(unknown), report.CountHosts(len(s.all)))
 	}
-	hosts, err := s.hosts(names...)
+	if !s.heard.HasView() {
+		// An operator notes only a change of the active set, and the last group to fail stays in that.
+		r.Summary.OutageSince, r.Summary.DegradedSince = time.Time{}, time.Time{}
+	}
+	hosts, err := s.hosts(s.answeringFor(names)...)
 	if err != nil {
 		return r, err
 	}
@@ -167,23 +174,12 @@ func statusOf(host fleet.Host, answers []fleet.Answer) hostStatus {
 		return status
 	}
 	if host.Harm() == report.Outage {
-		status.OutageSince = lastFailure(host.Host)
+		status.OutageSince = host.TroubleSince()
 	}
 	if status.hasWrongTXT {
 		status.ExpectedTXT = host.Active
 	}
 	return status
-}
-
-// lastFailure returns when the last of the groups that serve a host failed, or zero.
-func lastFailure(host report.Host) time.Time {
-	var last time.Time
-	for _, group := range host.Groups {
-		if group.State == decide.LastResort && group.Since.After(last) {
-			last = group.Since
-		}
-	}
-	return last
 }
 
 func (s *snapshot) viewStatuses() []viewStatus {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,6 +35,7 @@ func (r statusResult) printText(t *textWriter) {
 	}
 	t.line("%s", r.Summary.Headline)
 	printOutage(t, r.Hosts)
+	printDegraded(t, r.Summary.DegradedSince)
 	printWaits(t, r.Hosts)
 	t.line("")
 	printClusters(t, r.Summary.Clusters)
@@ -72,14 +72,21 @@ func printOutage(t *textWriter, hosts []hostStatus) {
 	}
 }
 
+func printDegraded(t *textWriter, since time.Time) {
+	if !since.IsZero() {
+		t.line("Degraded for %s, since %s.", age(since), since.UTC().Format(time.RFC3339))
+	}
+}
+
+// printWaits takes hosts in the order of their urgency.
 func printWaits(t *textWriter, hosts []hostStatus) {
-	waiting := slices.DeleteFunc(slices.Clone(hosts), func(host hostStatus) bool { return host.Wait == nil })
+	waiting := slices.DeleteFunc(slices.Clone(hosts), func(host hostStatus) bool { return host.Remedy() == nil })
 	for _, host := range waiting[:min(len(waiting), foldAbove)] {
-		t.line("%s %s.", host.Name, host.Concern())
-		printRemedy(t, host.Wait)
+		t.line("%s: %s.", host.Name, host.Concern())
+		printRemedy(t, host.Remedy())
 	}
 	if len(waiting) > foldAbove {
-		t.line("`kubectl activegroups check` has the commands for all %d hosts that wait.", len(waiting))
+		t.line("%d more hosts wait. `kubectl activegroups status HOST` has the command for each.", len(waiting)-foldAbove)
 	}
 }
 
@@ -116,10 +123,15 @@ func sightOf(cluster report.Cluster) string {
 		return "in sight (witness)"
 	case cluster.Answers():
 		return "in sight"
-	case cluster.InSight:
-		return "failing: " + cluster.Failure
 	}
-	return strings.TrimSuffix("out of sight: "+cluster.Failure, ": ")
+	sight := "out of sight"
+	if cluster.InSight {
+		sight = "failing"
+	}
+	if since := cluster.FailingSince; !since.IsZero() {
+		sight += " for " + age(since) + ", since " + since.UTC().Format(time.RFC3339)
+	}
+	return strings.TrimSuffix(sight+": "+cluster.Failure, ": ")
 }
 
 // namesByText collects host names under a text that they share, in the order in which the texts first come.
@@ -302,9 +314,12 @@ func (h hostStatus) ageOf(group report.Group) string {
 func addressesOf(group report.Group) (answered, withheld string) {
 	var given, kept []string
 	for _, address := range group.Addresses {
-		if address.Withheld {
+		switch {
+		case address.Withheld:
 			kept = append(kept, address.Value)
-		} else {
+		case address.Spare:
+			kept = append(kept, withRouting(address))
+		default:
 			given = append(given, withRouting(address))
 		}
 	}
@@ -336,65 +351,4 @@ func printAnswers(t *textWriter, hosts []hostStatus) {
 			t.row(host.Name, answer.Server, cmp.Or(answer.TXT, answer.Error), commaList(answer.Addresses))
 		}
 	}
-}
-
-func (r statusResult) printOneHost(t *textWriter) {
-	host := r.Hosts[0]
-	printOutage(t, r.Hosts)
-	if host.Basis != fleet.FromProbes {
-		t.line("%s: %s.", host.Name, cmp.Or(host.Concern(), "served by "+strings.Join(host.Active, ", ")))
-	}
-	printRemedy(t, host.Wait)
-	t.line("")
-	printGroups(t, r.Hosts)
-	t.line("")
-	if host.Basis == fleet.FromView || host.Policy != "" {
-		t.line("Policy: %s", cmp.Or(host.Policy, "the Corefile's"))
-	}
-	if len(host.Priority) > 0 {
-		var tiers []string
-		for _, tier := range host.Priority {
-			tiers = append(tiers, commaList(tier))
-		}
-		t.line("Priority: %s", strings.Join(tiers, ", then "))
-	}
-	t.line("Latch: %s", describeLatch(host.Latch))
-	if worst := host.WorstCase; worst != nil {
-		if worst.Unbounded != "" {
-			t.line("Worst-case failover: no bound, because %s", worst.Unbounded)
-		} else {
-			t.line("Worst-case failover: %g s", math.Round(100*worst.Seconds)/100)
-			printFloored(t, worst.FlooredSeconds)
-		}
-		if worst.NeedsPerson != "" {
-			t.line("That does not hold for %s, which waits for a person.", worst.NeedsPerson)
-		}
-	}
-	if host.Losses != nil {
-		t.line("Failover: %s. %s", host.Losses.Failover, host.Losses)
-	}
-	r.printSources(t)
-	printAnswers(t, r.Hosts)
-}
-
-func printFloored(t *textWriter, seconds float64) {
-	t.line("Behind Kubernetes' own DNS, or another cache that keeps every answer for %g s: %g s.", report.CacheFloor.Seconds(), math.Round(100*seconds)/100)
-}
-
-func describeLatch(latch *report.Latch) string {
-	if latch == nil {
-		return "none"
-	}
-	text := "on " + commaList(latch.Serving)
-	if latch.By != "" {
-		text += ", by " + latch.By
-	}
-	if len(latch.Out) > 0 {
-		text += ", and keeps out " + commaList(latch.Out)
-	}
-	if latch.Why != "" {
-		// The cause may have passed, so it must not read as the group's present state.
-		text += " (cause at the time: " + latch.Why + ")"
-	}
-	return text
 }

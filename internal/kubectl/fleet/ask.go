@@ -46,12 +46,21 @@ func Agree(answers []Answer) bool {
 type Question struct{ Host, Scope string }
 
 // Exchange asks one server without recursion. It tries UDP, and then TCP.
-func Exchange(ctx context.Context, server, name string, qtype uint16) (reply *dns.Msg, err error) {
+func Exchange(ctx context.Context, server, name string, qtype uint16) (*dns.Msg, error) {
+	return exchange(ctx, server, name, qtype, false)
+}
+
+// Resolve is Exchange for a resolver.
+func Resolve(ctx context.Context, server, name string, qtype uint16) (*dns.Msg, error) {
+	return exchange(ctx, server, name, qtype, true)
+}
+
+func exchange(ctx context.Context, server, name string, qtype uint16, recurse bool) (reply *dns.Msg, err error) {
 	if _, _, err := net.SplitHostPort(server); err != nil {
 		server = net.JoinHostPort(server, "53")
 	}
 	query := new(dns.Msg).SetQuestion(dns.Fqdn(name), qtype).SetEdns0(1232, false)
-	query.RecursionDesired = false
+	query.RecursionDesired = recurse
 	for _, network := range []string{"udp", "tcp"} {
 		client := &dns.Client{Net: network, Timeout: 2 * time.Second}
 		reply, _, err = client.ExchangeContext(ctx, query, server)

@@ -27,6 +27,8 @@ type Drain struct {
 	AsObject   bool
 	Until      time.Time
 	Reason, By string
+	// IsDrill gives the object a name of its own, so that it replaces no Drain that is meant to last.
+	IsDrill bool
 }
 
 // Plan is a drain that has been found safe.

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -78,6 +79,9 @@ func (d Drain) object(f *Fleet, all, hosts Hosts) (*object.Drain, error) {
 		}
 	}
 	drain.Name = drainName(drain)
+	if d.IsDrill {
+		drain.Name = "drill" + strings.TrimPrefix(drain.Name, "drain")
+	}
 	return drain, nil
 }
 
@@ -114,6 +118,22 @@ func (p *Plan) ObjectName() string {
 		return ""
 	}
 	return p.object.Name
+}
+
+// Withdraw deletes the plan's Drain from every cluster. It also tries those whose write failed, because that may have arrived.
+func (p *Plan) Withdraw(ctx context.Context, f *Fleet) error {
+	failures := make([]error, len(f.Clusters))
+	var wg sync.WaitGroup
+	for i, c := range f.Clusters {
+		wg.Go(func() {
+			err := send(ctx, c, http.MethodDelete, object.Drains.Path(kube.Key{Name: p.object.Name}), metav1.DeleteOptions{})
+			if err != nil && !kube.HasCode(err, http.StatusNotFound) {
+				failures[i] = fmt.Errorf("cluster %s: %w", c.Name, err)
+			}
+		})
+	}
+	wg.Wait()
+	return errors.Join(failures...)
 }
 
 func (c *Cluster) drainsOf(group string) []*object.Drain {

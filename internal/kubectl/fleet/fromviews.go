@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/kubectl/views"
 	"example.com/coredns-activegroups/internal/view/report"
@@ -55,7 +56,8 @@ func takeEarlierTimes(groups []report.Group, other report.Host) {
 	for i, group := range groups {
 		same := other.Group(group.Name)
 		if same != nil && same.State == group.State && !same.Since.IsZero() && same.Since.Before(group.Since) {
-			groups[i].Since = same.Since
+			groups[i].Since, groups[i].FailedAt = same.Since, same.FailedAt
+			groups[i].TroubleSince = deadline.Earliest(group.TroubleSince, same.TroubleSince)
 		}
 	}
 }

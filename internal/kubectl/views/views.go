@@ -38,6 +38,8 @@ type Server struct {
 	// Routes are all tried at once. If there is none, WhyNone says why.
 	Routes  []Route
 	WhyNone string
+	// Explain names the host for which the view is to have the evidence, if any.
+	Explain report.Search
 }
 
 // Route is one way to a view. It keeps its connection from one fetch to the next.
@@ -94,7 +96,7 @@ func (s Server) fetch(ctx context.Context) View {
 	outcomes := make(chan View, len(s.Routes))
 	for _, route := range s.Routes {
 		go func() {
-			fetched, err := route.fetch(ctx)
+			fetched, err := route.fetch(ctx, s.Explain)
 			outcomes <- View{Server: s.Name, Report: fetched, Err: err}
 		}()
 	}
@@ -110,10 +112,13 @@ func (s Server) fetch(ctx context.Context) View {
 	return View{Server: s.Name, Err: errors.New(strings.Join(slices.Compact(failures), ", and "))}
 }
 
-func (r Route) fetch(ctx context.Context) (*report.Report, error) {
+func (r Route) fetch(ctx context.Context, explain report.Search) (*report.Report, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url, nil)
 	if err != nil {
 		return nil, err
+	}
+	if explain != "" {
+		request.URL.RawQuery = url.Values{"explain": {string(explain)}}.Encode()
 	}
 	reply, err := r.client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {

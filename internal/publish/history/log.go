@@ -54,6 +54,9 @@ func logTransition(t *report.Transition) {
 	if t.By != "" {
 		fields = append(fields, slog.String("by", t.By))
 	}
+	if t.Timing != nil {
+		fields = append(fields, slog.String("timing", t.Timing.String()))
+	}
 	log.InfoAttrs(message, fields...)
 }
 

@@ -27,7 +27,7 @@ func TestEachChangeIsLoggedOnce(t *testing.T) {
 	logged := func() string {
 		var text strings.Builder
 		stdlog.SetOutput(&text)
-		report.Tell(Log)(s.Update())
+		report.Tell(nil, Log)(s.Update())
 		return text.String()
 	}
 	drained := func(r *object.Record) { r.Drain = []string{"a"} }
@@ -54,7 +54,7 @@ func TestATotalOutageIsLoggedAtBothEndsWithFields(t *testing.T) {
 	t.Cleanup(func() { assert.NoError(t, clog.Configure("text", os.Stderr)) })
 	for _, verdict := range []object.Verdict{object.Failing, object.Passing} {
 		s.SetSite("a", echo, verdict)
-		report.Tell(Log)(s.Update())
+		report.Tell(nil, Log)(s.Update())
 	}
 
 	lines := strings.Split(strings.TrimSpace(text.String()), "\n")
@@ -66,7 +66,7 @@ func TestATotalOutageIsLoggedAtBothEndsWithFields(t *testing.T) {
 	assert.Contains(t, lines[3], "The total outage of echo.k.example.com has ended")
 }
 
-func TestAnOutageThatChangesNoGroupHasACause(t *testing.T) {
+func TestAnOutageOfANewHostHasACause(t *testing.T) {
 	s := modeltest.NewServer()
 	s.SetSite("a", echo, object.Unknown)
 	s.Update()
@@ -75,8 +75,8 @@ func TestAnOutageThatChangesNoGroupHasACause(t *testing.T) {
 	t.Cleanup(func() { stdlog.SetOutput(os.Stderr) })
 
 	s.SetSite("a", echo, object.Failing)
-	report.Tell(Log)(s.Update())
-	assert.Contains(t, text.String(), "Groups of echo.k.example.com: unchanged: a: probe a")
+	report.Tell(nil, Log)(s.Update())
+	assert.Contains(t, text.String(), "Groups of echo.k.example.com: a absent -> last-resort: a: probe a")
 }
 
 func TestDrainsObjectivesAndLastResortsAreLogged(t *testing.T) {
@@ -88,7 +88,7 @@ func TestDrainsObjectivesAndLastResortsAreLogged(t *testing.T) {
 			var text strings.Builder
 			stdlog.SetOutput(&text)
 			update := s.Update()
-			report.Tell(Log)(update)
+			report.Tell(nil, Log)(update)
 			rules.Write(update)
 			return text.String()
 		}
@@ -131,7 +131,7 @@ func TestEachLatchIsLoggedOnce(t *testing.T) {
 		builder.SetScope(scope, before, time.Now())
 		before = scope.Decision
 		decisions, changes := builder.Build()
-		report.Tell(Log)(result.Update{Result: &result.Result{Decisions: decisions}, Changed: changes})
+		report.Tell(nil, Log)(result.Update{Result: &result.Result{Decisions: decisions}, Changed: changes})
 	}
 	assert.Equal(t, 2, strings.Count(logged.String(), "Latch "))
 	assert.Contains(t, logged.String(), "Latch 2 of db.example.com: [b] has the traffic, and [a] waits for a promotion: a: failed")

@@ -126,7 +126,8 @@ func (s *Store) Take(_ *result.Result, changes []report.Change) {
 }
 
 func storable(t report.Transition) report.Transition {
-	t.Time = t.Time.UTC()
+	// A folded entry keeps its hosts' times in milliseconds.
+	t.Time = t.Time.UTC().Truncate(time.Millisecond)
 	t.Why = fmt.Sprintf("%.*s", maxCauseLength, t.Why)
 	t.Groups = slices.Clone(t.Groups)
 	for i, group := range t.Groups {

@@ -81,7 +81,7 @@ func startReplica(t *testing.T, config Config) replica {
 	ctx, stop := context.WithCancel(t.Context())
 	r := replica{server: modeltest.NewServer(), feed: result.NewFeed(), stop: stop}
 	r.Store = New(ctx, config, nil)
-	r.feed.Follow(ctx, report.Tell(r.Take))
+	r.feed.Follow(ctx, report.Tell(nil, r.Take))
 	r.server.SetSite("a", echo, object.Passing)
 	r.set("b", object.Passing)
 	time.Sleep(time.Second)

@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"slices"
-	"strings"
 
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
@@ -24,6 +23,9 @@ func (s scrape) addAttention(r *result.Result) {
 	for host := range r.Hosts() {
 		decisions := decisionsOn(r, host)
 		noteDrained(drained, host, decisions)
+		if latch := decisions[0].Latch; decide.IsByFailure(latch) && s.isFirst(failedOver, host.Name) {
+			s.add(failedOver, 1, dnsutil.Display(host.Name))
+		}
 		risk, failedClusters := riskOf(host, decisions)
 		if risk == "" || !s.isFirst(atRisk, host.Name) {
 			continue
@@ -128,15 +130,10 @@ func countUngroupedSources(r *result.Result) map[string]int {
 	return counts
 }
 
-// causeOf says whether a latch comes from planned work or from a failure. A stored latch has only its words to tell by.
+// causeOf says whether a latch comes from planned work or from a failure.
 func causeOf(latch *object.LatchSpec) string {
-	if latch == nil {
+	if decide.IsByFailure(latch) {
 		return "failure"
 	}
-	_, whyGroupLeft, _ := strings.Cut(latch.Why, ": ")
-	isPromotion := latch.By != "" || latch.Why == "promoted"
-	if isPromotion || strings.HasPrefix(whyGroupLeft, "drained") || latch.Why == "the priority has changed" {
-		return "planned"
-	}
-	return "failure"
+	return "planned"
 }

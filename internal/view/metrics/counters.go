@@ -20,6 +20,15 @@ var (
 	checksTotal      = counter("direct_checks_total", "Connects and requests of direct checks.", "result")
 )
 
+// failoverDurations has bounds at the objectives that are in use, so that a share within one can be read off.
+var failoverDurations = promauto.NewHistogramVec(prometheus.HistogramOpts{
+	Namespace: plugin.Namespace, Subsystem: subsystem, Name: "failover_duration_seconds",
+	Help:    "The time from the first failed check of a failover until its last cached answer ran out.",
+	Buckets: []float64{2, 3, 4, 5, 7.5, 10, 15, 20, 30, 45, 60, 120, 300},
+}, []string{"objective"})
+
+var timelyFailovers, lateFailovers = failoverDurations.WithLabelValues("met"), failoverDurations.WithLabelValues("missed")
+
 // The counters of direct checks and of each kind of write. Each exists from the start, so that its first increase shows.
 var (
 	ChecksPassed = checksTotal.WithLabelValues("passed")
@@ -57,7 +66,7 @@ func CountCheck(passed bool) {
 	}
 }
 
-// CountTransitions is the report.Consumer that counts the groups whose state has changed.
+// CountTransitions is the report.Consumer that counts the groups whose state has changed, and times the failovers.
 func CountTransitions(_ *result.Result, changes []report.Change) {
 	started := map[string]bool{}
 	for _, change := range changes {
@@ -73,12 +82,24 @@ func CountTransitions(_ *result.Result, changes []report.Change) {
 		if change.Transition == nil {
 			continue
 		}
+		timeFailover(change.Transition)
 		for _, group := range change.Transition.Groups {
 			// A group that has gone has no state to be counted under.
 			if group.To != "" {
 				transitionsTotal.WithLabelValues(wording.Escape(group.Name), string(group.To)).Inc()
 			}
 		}
+	}
+}
+
+// timeFailover leaves out a move that has waited for a person.
+func timeFailover(t *report.Transition) {
+	switch {
+	case t.Kind != report.KindFailover || t.Timing == nil || t.Timing.Seconds == 0:
+	case t.Timing.IsOver():
+		lateFailovers.Observe(t.Timing.Seconds)
+	default:
+		timelyFailovers.Observe(t.Timing.Seconds)
 	}
 }
 

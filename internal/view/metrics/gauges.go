@@ -45,6 +45,7 @@ var (
 	clusterDrained   = gauge("cluster_drained", "1 if the cluster is drained of every host that has another group.", "cluster")
 	atRisk           = gauge("at_risk", "1 for each cluster whose failure has left the host on its standby, or on one cluster.", "host", "cluster", "risk")
 	latchWaiting     = gauge("latch_waiting", "1 for each group that is healthy and waits for a promotion.", "scope", "group", "cause")
+	failedOver       = gauge("failed_over", "1 for each host whose latch was made by a failure, until a promotion.", "host")
 	ungroupedRecords = gauge("ungrouped_records", "Source records whose operator has no group, for each cluster that has any.", "cluster")
 
 	voterAble    = gauge("voter_able", "1 if the voter's vote can be had. There is none while no policy needs voters.", "cluster")
@@ -55,7 +56,7 @@ var (
 		groupActive, groupReason, drainIgnored, operatorLag, inSight, tokenExpiry, tokenLifetime, peerInfo, problems,
 		crossChecking, checkSpacing, worstCase, objectiveTime, replyLimit, objectiveMissed,
 		hostObjectiveTime, hostReplyLimit, latched, lastResort, drainEnd,
-		serverInfo, clusterDrained, atRisk, latchWaiting, ungroupedRecords,
+		serverInfo, clusterDrained, atRisk, latchWaiting, failedOver, ungroupedRecords,
 		voterAble, awaitsPerson, fenced,
 	}
 )

@@ -75,7 +75,7 @@ func TestOnlyChangesOfStateCountAsTransitions(t *testing.T) {
 	s.SetSite("a", echo, object.Passing)
 	for _, verdict := range []object.Verdict{object.Passing, object.Failing, object.Failing, object.Passing} {
 		s.SetSite("b", echo, verdict)
-		report.Tell(CountTransitions)(s.Update())
+		report.Tell(nil, CountTransitions)(s.Update())
 	}
 	counts := scrapeOf(t, transitionsTotal)
 	assert.Len(t, counts, 2*len(decide.States))
@@ -84,10 +84,10 @@ func TestOnlyChangesOfStateCountAsTransitions(t *testing.T) {
 	assert.InDelta(t, 1, counts["transitions_total b active"], 0)
 
 	s.SetSite("b", echo, object.Failing)
-	report.Tell(CountTransitions)(s.Update())
+	report.Tell(nil, CountTransitions)(s.Update())
 	for _, verdict := range []object.Verdict{object.Failing, object.Passing} {
 		s.SetSite("a", echo, verdict)
-		report.Tell(CountTransitions)(s.Update())
+		report.Tell(nil, CountTransitions)(s.Update())
 	}
 	counts = scrapeOf(t, transitionsTotal)
 	assert.InDelta(t, 1, counts["transitions_total a last-resort"], 0, "a total outage")

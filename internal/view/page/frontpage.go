@@ -3,7 +3,7 @@ package page
 import (
 	"fmt"
 	"net/http"
-	"strings"
+	"slices"
 
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/view/report"
@@ -27,22 +27,27 @@ type frame struct {
 	// Cluster is the one that the server runs in.
 	Cluster string
 	Title   string
-	System  overview
+	// Ready is false until the server's first decision.
+	Ready  bool
+	System overview
+}
+
+func frameOf(view View, o overview, title string) frame {
+	return frame{Cluster: view.Result.LocalCluster, Title: title, Ready: view.Result.Ready, System: o}
 }
 
 // frontPage shows the whole system.
 type frontPage struct {
 	frame
-	// Filter is what the reader typed.
-	Filter   string
 	Problems problemList
 	// Waits has the first few commands that a person may have to run.
 	Waits []*report.Wait
-	// Attention is empty during a search. MoreCauses counts those that it has no room for.
+	// Attention has only the outages beside a list that was asked for. MoreCauses counts those that it has no room for.
 	Attention  []fold
 	MoreCauses int
-	// Listed has the hosts that match the search or, without one, those that are fine.
+	// Listed has a page of the list that was asked for or, with none, the first hosts that are fine.
 	Listed      fold
+	List        pagedList
 	Transitions []report.Transition
 	Sections    []Section
 }
@@ -65,24 +70,20 @@ func (frontPage) templateName() string { return "front.html" }
 
 func (frontPage) statusCode() int { return http.StatusOK }
 
-func newFrontPage(view View, o overview, typed string) frontPage {
-	filter := newFilter(typed)
+func newFrontPage(view View, o overview, asked listRequest) frontPage {
 	p := frontPage{
-		frame:       frame{Cluster: view.Result.LocalCluster, Title: harmSigns[o.Harm] + " " + o.Headline, System: o},
-		Filter:      strings.TrimSpace(typed),
+		frame:       frameOf(view, o, harmSigns[o.Harm]+" "+o.Headline),
 		Problems:    problemsOf(view, o),
 		Waits:       o.waits,
-		Transitions: first(filter.transitions(view), maxTransitions),
+		Transitions: first(report.NewSearch(asked.Typed).Among(view.Transitions), maxTransitions),
 		Sections:    view.Sections,
 	}
-	if p.Filter != "" {
-		p.Listed = newFold(view, cause{Names: o.search(filter)}, maxListedRows)
-		p.Listed.Open = true
-		return p
-	}
-
 	troubled := o.causes
-	if last := len(troubled) - 1; last >= 0 && troubled[last].Harm == report.Fine {
+	if asked.isMade() {
+		p.List = asked.pageOf(o)
+		p.Listed = fold{cause: cause{Names: p.List.names}, Rows: rowsOf(view, p.List.shown()), Open: true}
+		troubled = slices.DeleteFunc(slices.Clone(troubled), func(c cause) bool { return c.Harm != report.Outage })
+	} else if last := len(troubled) - 1; last >= 0 && troubled[last].Harm == report.Fine {
 		p.Listed = newFold(view, troubled[last], maxListedRows)
 		p.Listed.Open = len(p.Listed.Names) <= mostListedUnfolded
 		troubled = troubled[:last]
@@ -105,26 +106,17 @@ func problemsOf(view View, o overview) problemList {
 	return problemList{Lines: lines, Open: len(lines) <= mostUnfolded}
 }
 
-// search returns the hosts that match, those that need attention first.
-func (o overview) search(filter Filter) []string {
-	var names []string
-	for _, c := range o.causes {
-		for _, name := range c.Names {
-			if filter.matchesHost(name) {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
+func newFold(view View, c cause, rows int) fold {
+	return fold{cause: c, Rows: rowsOf(view, first(c.Names, rows)), Open: len(c.Names) <= mostUnfolded}
 }
 
-func newFold(view View, c cause, rows int) fold {
-	f := fold{cause: c, Open: len(c.Names) <= mostUnfolded}
-	for _, name := range first(c.Names, rows) {
+func rowsOf(view View, names []string) []report.Host {
+	var rows []report.Host
+	for _, name := range names {
 		// The overview may be a little older than the result, and the host gone since.
 		if host := view.Result.Host(dnsutil.Canonical(name)); host != nil {
-			f.Rows = append(f.Rows, view.Host(host))
+			rows = append(rows, view.Host(host))
 		}
 	}
-	return f
+	return rows
 }

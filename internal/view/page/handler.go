@@ -27,7 +27,7 @@ type View struct {
 }
 
 // Viewer returns a new View each time. Only its sections are narrowed by the filter.
-type Viewer func(Filter) View
+type Viewer func(report.Search) View
 
 // handler makes one page and one piece of JSON at a time, which bounds the CPU that readers can take from DNS.
 type handler struct {
@@ -57,7 +57,7 @@ func Handler(viewer Viewer) http.Handler {
 	})
 }
 
-func (h *handler) view(filter Filter) View {
+func (h *handler) view(filter report.Search) View {
 	view := h.viewer(filter)
 	if view.Result == nil {
 		view.Result = result.NewFeed().Latest()
@@ -66,13 +66,13 @@ func (h *handler) view(filter Filter) View {
 }
 
 func (h *handler) serveFrontPage(w http.ResponseWriter, r *http.Request) {
-	typed := r.FormValue("host")
-	h.servePage(w, newFilter(typed), func(view View, o overview) page { return newFrontPage(view, o, typed) })
+	asked := listRequestOf(r.URL.Query())
+	h.servePage(w, report.NewSearch(asked.Typed), func(view View, o overview) page { return newFrontPage(view, o, asked) })
 }
 
 func (h *handler) serveHostPage(w http.ResponseWriter, r *http.Request) {
-	name := newFilter(r.FormValue("name"))
-	h.servePage(w, name, func(view View, o overview) page { return newHostPage(view, o, string(name)) })
+	name := report.NewSearch(r.FormValue("name"))
+	h.servePage(w, name, func(view View, o overview) page { return newHostPage(view, o, name) })
 }
 
 // page is what a template is given.
@@ -81,7 +81,7 @@ type page interface {
 	statusCode() int
 }
 
-func (h *handler) servePage(w http.ResponseWriter, filter Filter, build func(View, overview) page) {
+func (h *handler) servePage(w http.ResponseWriter, filter report.Search, build func(View, overview) page) {
 	html, code, err := h.render(filter, build)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -92,7 +92,7 @@ func (h *handler) servePage(w http.ResponseWriter, filter Filter, build func(Vie
 	_, _ = io.WriteString(w, html) //nolint:gosec // html/template has escaped it; it fails only if the reader has gone
 }
 
-func (h *handler) render(filter Filter, build func(View, overview) page) (html string, code int, err error) {
+func (h *handler) render(filter report.Search, build func(View, overview) page) (html string, code int, err error) {
 	h.makingPage.Lock()
 	defer h.makingPage.Unlock()
 

@@ -26,7 +26,7 @@ func TestAHostsPageShowsItsPolicyAndLatch(t *testing.T) {
 	}
 	view := View{Describer: report.Describer{Result: s.Update().Result, Steers: true}}
 
-	page := get(Handler(func(Filter) View { return view }), "/host?name=DB.example.com.")
+	page := get(Handler(func(report.Search) View { return view }), "/host?name=DB.example.com.")
 	for _, want := range []string{"a waits for a promotion; served by b", "a, then b", "manual", "out until a promotion: a", "⊘ withheld"} {
 		assert.Contains(t, page, want)
 	}

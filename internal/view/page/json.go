@@ -18,15 +18,20 @@ const jsonBufferBytes = 32 << 10
 type jsonReport struct {
 	describer report.Describer
 	hosts     []*result.Host
+	// explained is the canonical name of the host that comes with its evidence, if any.
+	explained string
 	// beforeHosts ends with the opening bracket of the list of hosts, and afterHosts starts with the closing one.
 	beforeHosts, afterHosts []byte
 }
 
 func (h *handler) serveJSON(w http.ResponseWriter, r *http.Request) {
-	prepared, err := h.prepareJSON(newFilter(r.FormValue("host")))
+	prepared, err := h.prepareJSON(report.NewSearch(r.FormValue("host")))
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
+	}
+	if host := hostFor(prepared.describer.Result, report.NewSearch(r.FormValue("explain"))); host != nil {
+		prepared.explained = host.Name
 	}
 	w.Header().Set("Content-Type", "application/json")
 	if err := h.writeJSON(bufio.NewWriterSize(w, jsonBufferBytes), prepared); err != nil {
@@ -36,13 +41,13 @@ func (h *handler) serveJSON(w http.ResponseWriter, r *http.Request) {
 }
 
 // prepareJSON never uses the overview, because the command line decides by the JSON whether a drain is safe.
-func (h *handler) prepareJSON(filter Filter) (jsonReport, error) {
+func (h *handler) prepareJSON(filter report.Search) (jsonReport, error) {
 	h.makingJSON.Lock()
 	defer h.makingJSON.Unlock()
 
 	view := h.view(filter)
 	described := view.WithoutHosts(time.Now())
-	described.Transitions = filter.transitions(view)
+	described.Transitions = filter.Among(view.Transitions)
 	text, err := marshalWithSections(described, view.Sections)
 	if err != nil {
 		return jsonReport{}, err
@@ -52,7 +57,7 @@ func (h *handler) prepareJSON(filter Filter) (jsonReport, error) {
 	split := bytes.Index(text, []byte(startOfHosts)) + len(startOfHosts)
 	return jsonReport{
 		describer:   view.Describer,
-		hosts:       view.HostsByUrgency(string(filter)),
+		hosts:       view.HostsByUrgency(filter),
 		beforeHosts: text[:split],
 		afterHosts:  text[split:],
 	}, nil
@@ -63,7 +68,7 @@ func (h *handler) writeJSON(out *bufio.Writer, prepared jsonReport) error {
 	// A bufio.Writer keeps its first error, and returns it from every later call.
 	_, _ = out.Write(prepared.beforeHosts)
 	for i, host := range prepared.hosts {
-		text, err := h.marshalHost(prepared.describer, host)
+		text, err := h.marshalHost(prepared, host)
 		if err != nil {
 			return err
 		}
@@ -78,8 +83,11 @@ func (h *handler) writeJSON(out *bufio.Writer, prepared jsonReport) error {
 	return out.Flush()
 }
 
-func (h *handler) marshalHost(describer report.Describer, host *result.Host) ([]byte, error) {
+func (h *handler) marshalHost(prepared jsonReport, host *result.Host) ([]byte, error) {
 	h.makingJSON.Lock()
 	defer h.makingJSON.Unlock()
-	return json.Marshal(describer.Host(host))
+	if host.Name == prepared.explained {
+		return json.Marshal(prepared.describer.Explain(host))
+	}
+	return json.Marshal(prepared.describer.Host(host))
 }

@@ -29,7 +29,7 @@ func TestTheJSONIsThatOfTheWholeReport(t *testing.T) {
 		want, err := json.Marshal(whole)
 		require.NoError(t, err)
 
-		got := get(Handler(func(Filter) View { return view }), jsonPath)
+		got := get(Handler(func(report.Search) View { return view }), jsonPath)
 		isSame := got == string(want)+"\n"
 		assert.True(t, isSame, "the JSON starts with %.500s", got)
 	})
@@ -51,7 +51,7 @@ func TestAStalledReaderOfTheJSONCostsFewHostsAndHoldsUpNoOther(t *testing.T) {
 	described := 0
 	view := manyHosts("")
 	view.RestoreSince = func(*report.Host) { described++ }
-	h := Handler(func(Filter) View { return view })
+	h := Handler(func(report.Search) View { return view })
 
 	reader := stalledReader{httptest.NewRecorder(), make(chan struct{}), make(chan struct{})}
 	ended := make(chan struct{})

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/view/report"
 )
 
@@ -24,7 +25,7 @@ type overview struct {
 	report.Summary
 	Time     time.Time
 	problems []string
-	// waits has those of the first few hosts that wait for a person.
+	// waits has the first few commands that a person may have to run, those that clients wait for first.
 	waits []*report.Wait
 	// lagging counts the hosts whose local operator has been behind for longer than usualLag.
 	lagging int
@@ -36,6 +37,8 @@ type overview struct {
 type cause struct {
 	Harm    report.Harm
 	Concern string
+	// Since is when the first of the hosts began to have it, if that is known.
+	Since time.Time
 	// Names has first the hosts that have something to show, such as a drain.
 	Names []string
 }
@@ -45,6 +48,7 @@ func newOverview(describer report.Describer, now time.Time) overview {
 	o := overview{Summary: outline.Summarize(), Time: now, problems: outline.Problems}
 
 	var notable, plain []*report.Host
+	var waits, failbacks []*report.Wait
 	for i := range outline.Hosts {
 		host := &outline.Hosts[i]
 		if host.Urgency() > report.AllWell {
@@ -52,13 +56,16 @@ func newOverview(describer report.Describer, now time.Time) overview {
 		} else {
 			plain = append(plain, host)
 		}
-		if host.Wait != nil && len(o.waits) < mostUnfolded {
-			o.waits = append(o.waits, host.Wait)
+		if host.Wait != nil {
+			waits = append(waits, host.Wait)
+		} else if host.Failback != nil {
+			failbacks = append(failbacks, host.Failback)
 		}
 		if !host.LaggingSince.IsZero() && now.Sub(host.LaggingSince) > usualLag {
 			o.lagging++
 		}
 	}
+	o.waits = slices.Clone(first(append(waits, failbacks...), mostUnfolded))
 	o.causes = foldByConcern(slices.Concat(notable, plain))
 	return o
 }
@@ -74,6 +81,7 @@ func foldByConcern(hosts []*report.Host) []cause {
 			position[concern] = i
 			causes = append(causes, cause{Harm: host.Harm(), Concern: concern})
 		}
+		causes[i].Since = deadline.Earliest(causes[i].Since, host.TroubleSince())
 		causes[i].Names = append(causes[i].Names, host.Name)
 	}
 	// The number of hosts is left out of the order, so that causes do not swap places under the reader.

@@ -102,4 +102,24 @@ async function refresh() {
   setTimeout(refresh, interval);
 }
 
+// The page is never cached, so Back loads it anew. Its entry in the browser's history keeps what the reader had.
+function remember() {
+  const folds = [...document.querySelectorAll("details[id]")].map(fold => [fold.id, fold.open]);
+  history.replaceState({ folds, scrollY }, "");
+}
+
+function restore() {
+  for (const [id, open] of history.state.folds) {
+    document.getElementById(id)?.toggleAttribute("open", open);
+  }
+  scrollTo(0, history.state.scrollY);
+}
+
+if (history.state) {
+  history.scrollRestoration = "manual";
+  restore();
+}
+for (const event of ["click", "submit", "toggle", "scrollend"]) {
+  addEventListener(event, remember, { capture: true });
+}
 setTimeout(refresh, interval);

@@ -11,6 +11,7 @@ import (
 	"github.com/coredns/caddy"
 
 	"example.com/coredns-activegroups/internal/logging"
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 var log = logging.New("activegroups")
@@ -71,7 +72,7 @@ func (s *Servers) serverAt(address *net.TCPAddr) (*server, error) {
 			return existing, nil
 		}
 	}
-	added := newServer(address, func(filter Filter) View { return s.view(address, filter) })
+	added := newServer(address, func(filter report.Search) View { return s.view(address, filter) })
 	var err error
 	if overlapping := overlappingServers(s.servers, address); len(overlapping) > 0 {
 		err = tryInPlaceOf(overlapping, address)
@@ -135,7 +136,7 @@ func (s *Servers) openWaiting() {
 	}
 }
 
-func (s *Servers) view(address *net.TCPAddr, filter Filter) View {
+func (s *Servers) view(address *net.TCPAddr, filter report.Search) View {
 	viewer := s.viewerAt(address)
 	if viewer == nil {
 		return View{}

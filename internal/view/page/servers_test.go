@@ -14,6 +14,8 @@ import (
 	"github.com/coredns/caddy"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/internal/view/report"
 )
 
 // loaded is a Corefile that has been loaded. Its page shows its name.
@@ -22,7 +24,7 @@ type loaded struct {
 	name string
 }
 
-func (l *loaded) view(Filter) View {
+func (l *loaded) view(report.Search) View {
 	return View{Sections: []Section{{JSONKey: "name", Title: l.name}}}
 }
 

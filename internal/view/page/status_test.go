@@ -37,7 +37,7 @@ var manyDecided = sync.OnceValue(func() *result.Result {
 	return s.Update().Result
 })
 
-func manyHosts(filter Filter) View {
+func manyHosts(filter report.Search) View {
 	view := View{Describer: report.Describer{Result: manyDecided(), Steers: true, Findings: []report.Finding{{Problem: "<script>"}}}}
 	view.Transitions = []report.Transition{
 		{Kind: report.KindFailover, Scope: "h09599.example.com", Hosts: []string{"h09599.example.com", "h09600.example.com"}},
@@ -92,13 +92,13 @@ func TestASearchShowsNoOtherHost(t *testing.T) {
 }
 
 func TestAServerThatIsNotReadySaysSo(t *testing.T) {
-	assert.Contains(t, get(Handler(func(Filter) View { return View{} }), "/"), "Not ready")
+	assert.Contains(t, get(Handler(func(report.Search) View { return View{} }), "/"), "Not ready")
 }
 
 func TestReadersShareAnOverviewButNeverTheJSON(t *testing.T) {
 	view := manyHosts("")
 	synctest.Test(t, func(t *testing.T) {
-		h := Handler(func(Filter) View { return view })
+		h := Handler(func(report.Search) View { return view })
 		assert.Contains(t, get(h, "/"), "of 10000 hosts")
 		view.Result = modeltest.NewServer().Update().Result
 		assert.Contains(t, get(h, "/"), "of 10000 hosts")

@@ -35,8 +35,8 @@ type period struct {
 	// From is zero if it is not known.
 	From, Until time.Time
 	Cause, By   string
-	// Hosts counts those that changed together. Cause is then that of the first.
-	Hosts int
+	// Timing is that of the failover by which the group left, if it did.
+	Timing *report.Timing
 	// Outage is set if the period began with one, or is part of the present one.
 	Outage bool
 	// Left and Width place it on the bar, in percent.
@@ -48,7 +48,7 @@ func timelinesOf(host report.Host, transitions []report.Transition, now time.Tim
 	var own []report.Transition
 	for _, t := range transitions {
 		if t.HasHost(host.Name) && len(own) < maxHostTransitions {
-			own = append(own, t)
+			own = append(own, t.Of(host.Name))
 		}
 	}
 	var all timelines
@@ -82,9 +82,11 @@ func periodsOf(group report.Group, transitions []report.Transition, now time.Tim
 		}
 		change := t.Groups[i]
 		earliestState = change.From
-		periods = append(periods, period{
-			State: change.To, From: t.Time, Cause: change.Cause, By: t.By, Hosts: len(t.Hosts), Outage: t.Kind == report.KindOutage,
-		})
+		p := period{State: change.To, From: t.Time, Cause: change.Cause, By: t.By, Outage: t.Kind == report.KindOutage && change.To.Serves()}
+		if change.From.Serves() && !change.To.Serves() {
+			p.Timing = t.Timing
+		}
+		periods = append(periods, p)
 	}
 	// The history lacks the present state if that has never changed, or changed while the server was down.
 	if len(periods) == 0 || periods[0].State != group.State {
@@ -95,7 +97,8 @@ func periodsOf(group report.Group, transitions []report.Transition, now time.Tim
 	}
 	until := now
 	for i := range periods {
-		periods[i].Until = until
+		// Two entries may have the times of two servers' clocks.
+		periods[i].Until = deadline.Latest(until, periods[i].From)
 		until = periods[i].From
 	}
 	return periods

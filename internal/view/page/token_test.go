@@ -24,7 +24,7 @@ func TestOnlyAPeersOverdueTokenIsMarked(t *testing.T) {
 		for i := range decided.Clusters {
 			decided.Clusters[i].Client = &objecttest.Cluster{Token: token}
 		}
-		h := Handler(func(Filter) View { return View{Describer: report.Describer{Result: decided}} })
+		h := Handler(func(report.Search) View { return View{Describer: report.Describer{Result: decided}} })
 
 		time.Sleep(15 * time.Hour)
 		assert.Regexp(t, `token has 9 ?h[^<]* left of \d`, get(h, "/"))

@@ -39,6 +39,30 @@ func addAddresses(described *Host, host *result.Host) {
 			group.Addresses = append(group.Addresses, address)
 		}
 	}
+	markSpares(described.Groups)
+}
+
+// markSpares goes by region, because weights are compared only among the branches of one name.
+func markSpares(groups []Group) {
+	hasWeight := map[string]bool{}
+	for _, group := range groups {
+		for _, address := range group.Addresses {
+			if weight, isWeighted := address.weight(); isWeighted && weight > 0 && !address.Withheld {
+				hasWeight[address.Region] = true
+			}
+		}
+	}
+	for _, group := range groups {
+		for i, address := range group.Addresses {
+			weight, isWeighted := address.weight()
+			group.Addresses[i].Spare = isWeighted && weight == 0 && !address.Withheld && hasWeight[address.Region]
+		}
+	}
+}
+
+func (a Address) weight() (weight uint64, isWeighted bool) {
+	weight, err := object.Routing{Weight: a.Weight}.ParseWeight()
+	return weight, err == nil
 }
 
 // branch is a name that leads to a target, and when it does.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -20,13 +21,15 @@ type Change struct {
 type Consumer func(latest *result.Result, changes []Change)
 
 // Tell returns a follower of results that builds each transition once, and gives it to each consumer in turn.
-func Tell(consumers ...Consumer) func(result.Update) {
+// serving may be nil. No failover then has a time for the caches.
+func Tell(serving ServingFunc, consumers ...Consumer) func(result.Update) {
 	return func(update result.Update) {
 		changes := make([]Change, len(update.Changed.Scopes))
 		for i, change := range update.Changed.Scopes {
 			changes[i].ScopeChange = change
 			if isTransition(change) {
 				changes[i].Transition = NewTransition(update.Result, change)
+				changes[i].Transition.Timing = timingOf(update.Result, change, changes[i].Transition.Kind, serving)
 			}
 		}
 		for _, consumer := range consumers {
@@ -35,8 +38,8 @@ func Tell(consumers ...Consumer) func(result.Update) {
 	}
 }
 
-// isTransition reports whether a group's state changed, whether or not the active set moved. A scope's
-// first decision is none: every restart would repeat it. Nor is the end of its wait for the first verdicts.
+// isTransition reports whether the active set moved, or a group's state changed. A first verdict is no such
+// change, be it a scope's or a group's, because every restart would repeat it.
 func isTransition(change result.ScopeChange) bool {
 	if change.Before == nil {
 		return false
@@ -44,49 +47,55 @@ func isTransition(change result.ScopeChange) bool {
 	if change.Moved() || change.StartsOutage() || change.EndsOutage() {
 		return true
 	}
-	return !change.Before.Starting && len(groupChanges(change.Before, change.After)) > 0
+	hadState := func(t turn) bool { return t.From != "" }
+	return !change.Before.Starting && slices.ContainsFunc(turnsOf(change.Before, change.After), hadState)
 }
 
-// NewTransition describes a new decision on a scope. latest is the result that came with it.
+// NewTransition describes a new decision on a scope, but does not time it. latest is the result that came with it.
 func NewTransition(latest *result.Result, change result.ScopeChange) *Transition {
-	groups := groupChanges(change.Before, change.After)
+	turns := turnsOf(change.Before, change.After)
+	groups := make([]GroupChange, len(turns))
+	for i, t := range turns {
+		groups[i] = t.GroupChange
+	}
 	return &Transition{
 		Time:   change.Time,
 		Scope:  dnsutil.Display(change.Name),
 		Before: activeSet(change.Before),
 		After:  activeSet(change.After),
 		Why:    explain(change, groups),
-		Kind:   kindOf(change, groups),
+		Kind:   kindOf(change, turns),
 		Groups: groups,
 		Hosts:  hostsOf(latest, change.Name),
-		By:     authorOf(change, groups),
+		By:     authorOf(change, turns),
 	}
 }
 
-// groupChanges returns the groups whose state differs between two decisions, either of which may be nil.
-func groupChanges(before, after *decide.Decision) []GroupChange {
-	if before == nil {
-		before = new(decide.Decision)
-	}
-	if after == nil {
-		after = new(decide.Decision)
-	}
-	changes := []GroupChange{}
+// turnsOf returns the groups whose state differs between two decisions, either of which may be nil.
+// A group that awaits its first verdict counts as absent: it is neither healthy nor unhealthy.
+func turnsOf(before, after *decide.Decision) []turn {
+	before, after = cmp.Or(before, new(decide.Decision)), cmp.Or(after, new(decide.Decision))
+	var turns []turn
 	for _, group := range after.Groups {
-		if from := before.StateBefore(group); from != group.State {
-			changes = append(changes, GroupChange{Name: group.Name, From: from, To: group.State, Cause: group.Reason})
+		old, _ := before.Group(group.Name)
+		from := before.StateBefore(group)
+		if old.IsNew {
+			from = ""
+		}
+		if from != group.State && !group.IsNew {
+			turns = append(turns, turn{GroupChange{Name: group.Name, From: from, To: group.State, Cause: group.Reason}, old, group})
 		}
 	}
 	for _, old := range before.KnownGroups() {
-		if _, found := after.Group(old.Name); !found && !slices.Contains(after.Active, old.Name) {
-			changes = append(changes, GroupChange{Name: old.Name, From: old.State, Cause: "no longer has the host"})
+		if _, found := after.Group(old.Name); !found && !old.IsNew && !slices.Contains(after.Active, old.Name) {
+			turns = append(turns, turn{GroupChange: GroupChange{Name: old.Name, From: old.State, Cause: "no longer has the host"}, before: old})
 		}
 	}
-	return changes
+	return turns
 }
 
-// explain gives the cause of each change of a group's state. An outage can start or
-// end with no such change. It is then explained by the groups that are answered with.
+// explain gives the cause of each change of a group's state. An outage can start or end with no
+// such change, and a new scope's set can grow. That is explained by the groups that are answered with.
 func explain(change result.ScopeChange, groups []GroupChange) string {
 	if change.After == nil {
 		return "no cluster has the host any more"
@@ -95,7 +104,7 @@ func explain(change result.ScopeChange, groups []GroupChange) string {
 	for _, group := range groups {
 		causes = append(causes, group.Name+": "+group.Cause)
 	}
-	if len(groups) == 0 && (change.StartsOutage() || change.EndsOutage()) {
+	if len(groups) == 0 {
 		for _, group := range change.After.Groups {
 			if group.State.Serves() {
 				causes = append(causes, group.Name+": "+group.Reason)
@@ -106,16 +115,13 @@ func explain(change result.ScopeChange, groups []GroupChange) string {
 }
 
 // authorOf returns who promoted a group or drained one, if that is known.
-func authorOf(change result.ScopeChange, groups []GroupChange) string {
+func authorOf(change result.ScopeChange, turns []turn) string {
 	if isPromotion(change) {
 		return change.After.Latch.By
 	}
-	for _, changed := range groups {
-		if !changed.wasDrained() {
-			continue
-		}
-		if group, _ := change.After.Group(changed.Name); group.By != "" {
-			return group.By
+	for _, t := range turns {
+		if t.wasDrained() && t.after.By != "" {
+			return t.after.By
 		}
 	}
 	return ""

@@ -16,7 +16,7 @@ import (
 // transitionIn returns what a consumer is told of an update of one scope.
 func transitionIn(t *testing.T, update result.Update) *Transition {
 	var told []Change
-	Tell(func(_ *result.Result, changes []Change) { told = changes })(update)
+	Tell(nil, func(_ *result.Result, changes []Change) { told = changes })(update)
 	require.Len(t, told, 1)
 	return told[0].Transition
 }

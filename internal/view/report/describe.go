@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/result"
@@ -30,10 +31,10 @@ func (d Describer) restoreSince(host *Host) {
 	}
 }
 
-// Report returns the details of each host whose name contains part. It has no transitions.
-func (d Describer) Report(now time.Time, part string) Report {
+// Report returns the details of each host that a search finds. It has no transitions.
+func (d Describer) Report(now time.Time, search Search) Report {
 	report := d.WithoutHosts(now)
-	for _, host := range d.HostsByUrgency(part) {
+	for _, host := range d.HostsByUrgency(search) {
 		report.Hosts = append(report.Hosts, d.Host(host))
 	}
 	return report
@@ -44,7 +45,7 @@ func (d Describer) Outline(now time.Time) Report {
 	report := d.WithoutHosts(now)
 	for host := range d.Result.Hosts() {
 		outline := outlineHost(d.Result.Decisions, host)
-		outline.Wait = WaitOf(d.Result, host, now)
+		outline.Wait, outline.Failback = WaitOf(d.Result, host, now), failbackOf(d.Result, host)
 		outline.LaggingSince = host.LaggingSince(d.Result.LocalCluster)
 		d.restoreSince(&outline)
 		report.Hosts = append(report.Hosts, outline)
@@ -84,6 +85,9 @@ func describeCluster(cluster result.Cluster) Cluster {
 		Witness: cluster.IsWitness,
 		Reads:   cluster.Reads,
 	}
+	if !described.Answers() {
+		described.FailingSince = cluster.FailingSince
+	}
 	token := cluster.Client.TokenClaims()
 	described.TokenExpiry = token.Expires
 	if token.Lifetime() > 0 {
@@ -104,7 +108,8 @@ func (d Describer) Host(host *result.Host) Host {
 	}
 	addAddresses(&described, host)
 	described.Inputs = inputsOf(d.Result, host)
-	described.Wait, described.Losses = WaitOf(d.Result, host, time.Now()), lossesOf(d.Result, host)
+	described.Wait, described.Failback = WaitOf(d.Result, host, time.Now()), failbackOf(d.Result, host)
+	described.Losses = lossesOf(d.Result, host)
 	if d.Serving != nil && !d.Result.IsWitness() {
 		described.WorstCase = d.worstCase(host)
 	}
@@ -179,6 +184,9 @@ func outlineGroup(group decide.Group, host *result.Host) Group {
 		described.Clusters = append(described.Clusters, site.Cluster)
 		if group.State == decide.Active && hasFailedAddress(site) {
 			described.Impaired = true
+		}
+		if onset := site.Onset(); onset != nil {
+			described.FailedAt = deadline.Latest(described.FailedAt, onset.FirstFailure)
 		}
 	}
 	return described

@@ -3,7 +3,9 @@ package report
 import (
 	"slices"
 	"strings"
+	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/decide"
 )
 
@@ -40,6 +42,9 @@ func (h Host) Harm() Harm {
 // Concern says in a few words why the host is not Fine, or returns "". It names
 // no host or address, so hosts with the same trouble have the same concern.
 func (h Host) Concern() string {
+	if remedy := h.outageEndsBy(); remedy != "" && !h.Wait.Fenced {
+		return remedy + " would end the outage: " + h.Wait.Why
+	}
 	if h.Wait != nil {
 		return "waits for a person: " + h.Wait.Why
 	}
@@ -59,6 +64,30 @@ func (h Host) Concern() string {
 		}
 	}
 	return strings.Join(concerns, ", ") + "; served by " + strings.Join(h.Active, ", ")
+}
+
+// TroubleSince returns since when the host has had its outage, or has been degraded. It is zero if that is not known.
+func (h Host) TroubleSince() time.Time {
+	var since time.Time
+	isOutage := h.Harm() == Outage
+	if h.Wait != nil && h.Wait.Fenced {
+		return h.Wait.FencedSince
+	}
+	for _, group := range h.Groups {
+		switch {
+		case isOutage && group.State == decide.LastResort:
+			// The outage began with the last group to fail.
+			since = deadline.Latest(since, deadline.Latest(group.Since, group.FailedAt))
+		case isOutage && group.State == decide.Active:
+			since = deadline.Latest(since, group.FailedAt)
+		case isOutage, group.concern() == "":
+		case group.Impaired:
+			since = deadline.Earliest(since, group.FailedAt)
+		default:
+			since = deadline.Earliest(since, group.Since, group.TroubleSince)
+		}
+	}
+	return since
 }
 
 // servesBlindly reports whether the group serves although it is not healthy, and nothing says that

@@ -1,20 +1,16 @@
 package report
 
 import (
+	"iter"
 	"slices"
 	"time"
+
+	"example.com/coredns-activegroups/internal/deadline"
+	"example.com/coredns-activegroups/internal/failover/decide"
 )
 
-const (
-	// MergeTolerance is how far apart two servers' times for one transition may be, by their clocks and their delays.
-	MergeTolerance = 30 * time.Second
-	// foldGap and foldSpan bound a folded entry: the time between two of its hosts, and from its first to its last.
-	foldGap  = 10 * time.Second
-	foldSpan = 5 * time.Minute
-	// maxOtherCauses bounds the wordings that a folded entry keeps.
-	maxOtherCauses = 16
-	unkeptCause    = "another cause: the name server's log has it"
-)
+// MergeTolerance is how far apart two servers' times for one transition may be, by their clocks and their delays.
+const MergeTolerance = 30 * time.Second
 
 // History is past transitions, oldest first: those of several servers become one, which is kept small.
 // Nothing changes one in place, so it may be shared.
@@ -47,12 +43,12 @@ func (h History) Merge(transitions History, progress *MergeProgress) (merged His
 	}
 	merged = h.clone()
 	for _, t := range transitions {
-		unknown := merged.hostsWithout(t, progress)
+		unknown := merged.takeKnownHosts(t, progress)
 		if len(unknown) == 0 {
 			continue
 		}
 		changed = true
-		merged = merged.add(t, unknown, progress)
+		merged = merged.add(t.Only(unknown), progress)
 	}
 	return merged, changed
 }
@@ -63,6 +59,7 @@ func (h History) clone() History {
 	for i := range cloned {
 		entry := &cloned[i]
 		entry.Hosts = slices.Clone(entry.Hosts)
+		entry.HostTimes = slices.Clone(entry.HostTimes)
 		entry.OtherCauses = slices.Clone(entry.OtherCauses)
 		for j := range entry.OtherCauses {
 			entry.OtherCauses[j].Hosts = slices.Clone(entry.OtherCauses[j].Hosts)
@@ -71,8 +68,8 @@ func (h History) clone() History {
 	return cloned
 }
 
-// hostsWithout returns those of a transition's hosts for which no server has reported it yet.
-func (h History) hostsWithout(t Transition, progress *MergeProgress) []string {
+// takeKnownHosts adds a transition's timing to the entries that have it already. It returns the hosts for which none does.
+func (h History) takeKnownHosts(t Transition, progress *MergeProgress) []string {
 	var candidates []*Transition
 	for i := range h {
 		if isWithin(MergeTolerance, &h[i], &t) && isSameEvent(&h[i], &t) {
@@ -80,7 +77,7 @@ func (h History) hostsWithout(t Transition, progress *MergeProgress) []string {
 		}
 	}
 	var unknown []string
-	for _, host := range t.Hosts {
+	for position, host := range t.Hosts {
 		i := slices.IndexFunc(candidates, func(entry *Transition) bool {
 			return entry.Time.After(progress.of(host)) && entry.HasHost(host)
 		})
@@ -88,6 +85,7 @@ func (h History) hostsWithout(t Transition, progress *MergeProgress) []string {
 			unknown = append(unknown, host)
 		} else {
 			progress.Reached[host] = candidates[i].Time
+			candidates[i].lengthen(host, t.timesOf(position).spans)
 		}
 	}
 	return unknown
@@ -104,72 +102,47 @@ func isSameEvent(a, b *Transition) bool {
 	return a.Kind == b.Kind && sameSets && slices.EqualFunc(a.Groups, b.Groups, sameName)
 }
 
-func canFold(entry, t *Transition) bool {
-	sameStates := func(x, y GroupChange) bool { return x.From == y.From && x.To == y.To }
-	isNear := isWithin(foldGap, entry, t) && t.End().Sub(entry.Time) <= foldSpan
-	return isNear && entry.By == t.By && isSameEvent(entry, t) && slices.EqualFunc(entry.Groups, t.Groups, sameStates)
-}
-
-// add stores a transition for some of its hosts. Each host's entries stay in the order in which its server saw them.
-func (h History) add(t Transition, hosts []string, progress *MergeProgress) History {
+// add stores a transition. Each host's entries stay in the order in which its server saw them.
+func (h History) add(t Transition, progress *MergeProgress) History {
 	var previous time.Time
-	for _, host := range hosts {
-		if progress.Reached[host].After(previous) {
-			previous = progress.Reached[host]
+	for _, host := range t.Hosts {
+		previous = deadline.Latest(previous, progress.Reached[host])
+	}
+	reach := func(entry Transition) {
+		for _, host := range t.Hosts {
+			progress.Reached[host] = entry.Time
 		}
 	}
 	for i := len(h) - 1; i >= 0 && h[i].Time.After(previous); i-- {
-		if canFold(&h[i], &t) && !slices.ContainsFunc(hosts, h[i].HasHost) {
-			fold(&h[i], t, hosts, progress)
+		if canFold(&h[i], &t) && !slices.ContainsFunc(t.Hosts, h[i].HasHost) {
+			h[i].fold(t)
+			reach(h[i])
 			return h
 		}
 	}
 
-	entry := t
-	entry.Hosts = nil
-	entry.OtherCauses = nil
-	if !entry.Time.After(previous) {
+	if !t.Time.After(previous) {
 		// The host's last entry has the time of a clock that is ahead of this server's.
-		entry.Time = previous.Add(time.Millisecond)
+		t = t.later(previous.Sub(t.Time) + time.Millisecond)
 	}
-	fold(&entry, t, hosts, progress)
+	reach(t)
 	position := len(h)
-	for position > 0 && h[position-1].Time.After(entry.Time) {
+	for position > 0 && h[position-1].Time.After(t.Time) {
 		position--
 	}
-	return slices.Insert(h, position, entry)
+	return slices.Insert(h, position, t)
 }
 
-func fold(entry *Transition, t Transition, hosts []string, progress *MergeProgress) {
-	if t.End().After(entry.End()) {
-		entry.Until = t.End()
+// later returns a copy with all its times moved on.
+func (t Transition) later(by time.Duration) Transition {
+	t.Time = t.Time.Add(by)
+	if !t.Until.IsZero() {
+		t.Until = t.Until.Add(by)
 	}
-	for _, host := range hosts {
-		entry.Hosts = insertSorted(entry.Hosts, host)
-		progress.Reached[host] = entry.Time
-		if why := t.WhyFor(host); why != entry.Why {
-			addOtherCause(entry, host, why)
-		}
+	if t.Timing != nil {
+		t.Timing = t.Timing.spans().around(t.Timing.Decision.Add(by))
 	}
-}
-
-func addOtherCause(entry *Transition, host, why string) {
-	find := func(why string) int {
-		return slices.IndexFunc(entry.OtherCauses, func(other Cause) bool { return other.Why == why })
-	}
-	if find(why) < 0 && len(entry.OtherCauses) >= maxOtherCauses {
-		why = unkeptCause
-	}
-	if find(why) < 0 {
-		entry.OtherCauses = append(entry.OtherCauses, Cause{Why: why})
-	}
-	cause := &entry.OtherCauses[find(why)]
-	cause.Hosts = insertSorted(cause.Hosts, host)
-}
-
-func insertSorted(names []string, name string) []string {
-	i, _ := slices.BinarySearch(names, name)
-	return slices.Insert(names, i, name)
+	return t
 }
 
 // NewestFirst returns a copy in the opposite order. It is never nil.
@@ -179,24 +152,43 @@ func (h History) NewestFirst() []Transition {
 	return reversed
 }
 
-// RestoreSince corrects a host's groups that have been in their state since a server's first decision.
-// If a group's last entry led to that state, it has been in it since that entry.
+// RestoreSince gives a host's groups the times that only the history has. A group that has been in its
+// state since a server's first decision has been in it since its last entry, if that led to the state.
 func (h History) RestoreSince(host *Host, firstDecision time.Time) {
-	var restored []string
-	for i := len(h) - 1; i >= 0 && len(restored) < len(host.Groups); i-- {
-		entry := &h[i]
-		if !entry.HasHost(host.Name) {
-			continue
-		}
-		for _, change := range entry.Groups {
-			group := host.Group(change.Name)
-			if group == nil || slices.Contains(restored, change.Name) {
-				continue
+	for i := range host.Groups {
+		group := &host.Groups[i]
+		state, isLast := group.State, true
+		for at, change := range h.changesOf(host.Name, group.Name) {
+			if change.To != state {
+				break
 			}
-			restored = append(restored, change.Name)
-			isFromStart := !group.Since.After(firstDecision)
-			if isFromStart && group.State == change.To && entry.Time.Before(group.Since) {
-				group.Since = entry.Time
+			if isLast && !group.Since.After(firstDecision) && at.Before(group.Since) {
+				group.Since = at
+				if !group.FailedAt.After(firstDecision) {
+					group.FailedAt = time.Time{}
+				}
+			}
+			if !isLast {
+				group.TroubleSince = at
+			}
+			if !isTrouble(change.To) || !isTrouble(change.From) {
+				break
+			}
+			state, isLast = change.From, false
+		}
+	}
+}
+
+func isTrouble(state decide.State) bool { return isFailure(state) || state == decide.Latched }
+
+// changesOf yields a group's changes for a host, with their times, newest first.
+func (h History) changesOf(host, group string) iter.Seq2[time.Time, GroupChange] {
+	return func(yield func(time.Time, GroupChange) bool) {
+		for i := len(h) - 1; i >= 0; i-- {
+			entry := &h[i]
+			j := slices.IndexFunc(entry.Groups, func(change GroupChange) bool { return change.Name == group })
+			if j >= 0 && entry.HasHost(host) && !yield(entry.timeOf(host), entry.Groups[j]) {
+				return
 			}
 		}
 	}

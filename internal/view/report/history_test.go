@@ -71,8 +71,8 @@ func TestAMassFailureIsOneEntryThatKeepsEachHostsCause(t *testing.T) {
 	require.Len(t, decoded, 2)
 	assert.Len(t, decoded[1].Hosts, 10_000)
 	assert.False(t, decoded[1].HasHost("other.example.com"))
-	assert.Equal(t, "503", decoded[1].WhyFor("h42.example.com"))
-	assert.Equal(t, "refused", decoded[1].WhyFor("h43.example.com"))
+	assert.Equal(t, "503", decoded[1].Of("h42.example.com").Why)
+	assert.Equal(t, "refused", decoded[1].Of("h43.example.com").Why)
 	_, changed := decoded.Merge(failures, new(MergeProgress))
 	assert.False(t, changed)
 }
@@ -134,4 +134,78 @@ func TestSinceIsRestoredOnlyWhereTheHistoryKnowsIt(t *testing.T) {
 		entries.RestoreSince(&hosts[i], started)
 		assert.Equal(t, want, hosts[i].Groups[0].Since, hosts[i].Name)
 	}
+}
+
+func TestEachHostOfAFoldedEntryKeepsItsOwnStory(t *testing.T) {
+	// The names are in another order than the times, and the servers' reports arrive in two folded parts.
+	var failures History
+	for i := range 9 {
+		cause := []string{"returned 503", "got no reply"}[i%2]
+		failure := transition(KindFailover, time.Duration(i)*7*time.Second, "east: "+cause, fmt.Sprintf("h%d.example.com", 9-i))
+		failure.Groups[0].Cause = cause
+		failure.Timing = spans{Detection: Milliseconds(1000 + i%5), Cached: 2000, Within: 30_000}.around(failure.Time)
+		failures = append(failures, failure)
+	}
+	early, _ := History{}.Merge(failures[:5], new(MergeProgress))
+	late, _ := History{}.Merge(failures[3:], new(MergeProgress))
+	merged, _ := early.Merge(late, new(MergeProgress))
+	data, _, err := EncodeHistory(merged)
+	require.NoError(t, err)
+	decoded, err := DecodeHistory(data)
+	require.NoError(t, err)
+
+	require.Len(t, decoded, 1)
+	assert.Equal(t, failures[8].Time, decoded[0].Until)
+	assert.Equal(t, failures[4].Timing, decoded[0].Timing, "the slowest")
+	for _, failure := range failures {
+		assert.Equal(t, failure, decoded[0].Of(failure.Hosts[0]))
+	}
+	last := Host{Name: "h1.example.com", Groups: []Group{{Name: "east", State: decide.Unhealthy, Since: epoch.Add(time.Hour)}}}
+	decoded.RestoreSince(&last, epoch.Add(time.Hour))
+	assert.Equal(t, failures[8].Time, last.Groups[0].Since)
+}
+
+func TestNoCauseIsLostHoweverManyThereAre(t *testing.T) {
+	var failures History
+	for i := range 1000 {
+		failures = append(failures, transition(KindFailover, time.Duration(i)*time.Millisecond, fmt.Sprint("gateway ", i), fmt.Sprintf("h%d.example.com", i)))
+	}
+	merged, _ := History{}.Merge(failures, new(MergeProgress))
+	assert.Len(t, merged, 16)
+	for _, failure := range failures {
+		found := Search(failure.Hosts[0]).Among(merged)
+		require.Len(t, found, 1)
+		assert.Equal(t, failure.Why, found[0].Why)
+	}
+}
+
+func TestAFailoverTookAsLongAsAnyServerSawItTake(t *testing.T) {
+	seen := func(at time.Duration, took spans) History {
+		failure := transition(KindFailover, at, "hangs", "shop.example.com")
+		failure.Timing = took.around(failure.Time)
+		return History{failure}
+	}
+	outside := seen(0, spans{Detection: 8000, Cached: 2500, Within: 30_000})
+	merged, changed := outside.Merge(seen(9*time.Second, spans{Detection: 15_500, Cached: 2000, Within: 30_000}), new(MergeProgress))
+	assert.False(t, changed, "it is not worth a write")
+	assert.InDelta(t, 18, merged[0].Timing.Seconds, 0)
+	assert.InDelta(t, 10.5, outside[0].Timing.Seconds, 0)
+}
+
+func TestAnEntryWithoutEachHostsTimeClaimsNone(t *testing.T) {
+	stored := transition(KindFailover, 0, "east: 503", "a.example.com", "b.example.com")
+	stored.Until, stored.OtherCauses = epoch.Add(54*time.Second), []Cause{{Why: "east: hangs", Hosts: []string{"b.example.com"}}}
+	merged, _ := History{}.Merge(History{stored, transition(KindFailover, 55*time.Second, "east: 503", "c.example.com")}, new(MergeProgress))
+	require.Len(t, merged, 2)
+	own := merged[0].Of("b.example.com")
+	assert.Equal(t, stored.Until, own.Until)
+	assert.Equal(t, "east: hangs", own.Groups[0].Cause)
+}
+
+func TestALatchedGroupHasBeenATroubleSinceItFailed(t *testing.T) {
+	recovery := transition(KindRecovery, time.Hour, "latched", "db")
+	recovery.Groups = []GroupChange{{Name: "east", From: decide.Unhealthy, To: decide.Latched}}
+	host := Host{Name: "db", Groups: []Group{{Name: "east", State: decide.Latched, Since: recovery.Time}}}
+	History{transition(KindFailover, 0, "503", "db"), recovery}.RestoreSince(&host, epoch.Add(-time.Hour))
+	assert.Equal(t, epoch, host.TroubleSince())
 }

@@ -96,6 +96,9 @@ func decodeEntries(list []byte) (History, error) {
 		if err := decoder.Decode(&entry); err != nil {
 			return nil, err
 		}
+		if len(entry.HostTimes) != len(entry.Hosts) || !slices.IsSorted(entry.Hosts) {
+			entry.HostTimes = nil
+		}
 		slices.Sort(entry.Hosts)
 		entries = append(entries, entry)
 	}

@@ -7,6 +7,8 @@ const (
 	MaxHistoryEntries = 500
 	// maxTextBytes bounds the names and causes in a history.
 	maxTextBytes = 4 << 20
+	// hostTimesBytes is what one host's times count for in that.
+	hostTimesBytes = 16
 	// fairShare is how many entries of one kind some hosts may have before they count as flapping.
 	fairShare = 10
 )
@@ -76,9 +78,9 @@ func textBytes(entry Transition) int {
 		total += len(group.Name) + len(group.Cause)
 	}
 	for _, cause := range entry.OtherCauses {
-		total += len(cause.Why) + namesBytes(cause.Hosts)
+		total += len(cause.Why) + namesBytes(cause.Groups) + namesBytes(cause.Hosts)
 	}
-	return total
+	return total + len(entry.HostTimes)*hostTimesBytes
 }
 
 func namesBytes(names []string) int {

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/result"
@@ -25,16 +24,16 @@ func (p place) compare(other place) int {
 // CompareUrgency puts the hosts that need attention first, and otherwise orders by name.
 func CompareUrgency(a, b Host) int { return placeOf(a).compare(placeOf(b)) }
 
-// HostsByUrgency returns the hosts whose names contain part, in the order of CompareUrgency. It keeps no
+// HostsByUrgency returns the hosts that a search finds, in the order of CompareUrgency. It keeps no
 // host's description, so a caller that describes one at a time needs little memory.
-func (d Describer) HostsByUrgency(part string) []*result.Host {
+func (d Describer) HostsByUrgency(search Search) []*result.Host {
 	type placedHost struct {
 		host  *result.Host
 		place place
 	}
 	var placed []placedHost
 	for host := range d.Result.Hosts() {
-		if strings.Contains(dnsutil.Display(host.Name), part) {
+		if search.Finds(dnsutil.Display(host.Name)) {
 			placed = append(placed, placedHost{host, placeOf(outlineHost(d.Result.Decisions, host))})
 		}
 	}

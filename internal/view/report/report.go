@@ -52,10 +52,11 @@ func (f Finding) String() string {
 type Cluster struct {
 	Name string `json:"name"`
 	// Origin is how the cluster came to be watched: local, file or secret.
-	Origin      string    `json:"source,omitempty"`
-	InSight     bool      `json:"inSight"`
-	Failure     string    `json:"failure,omitempty"`
-	TokenExpiry time.Time `json:"tokenExpiry,omitzero"`
+	Origin       string    `json:"source,omitempty"`
+	InSight      bool      `json:"inSight"`
+	Failure      string    `json:"failure,omitempty"`
+	FailingSince time.Time `json:"failingSince,omitzero"`
+	TokenExpiry  time.Time `json:"tokenExpiry,omitzero"`
 	// TokenIssued is set if the token says what lifetime it was granted.
 	TokenIssued time.Time `json:"tokenIssued,omitzero"`
 	// TokenExpiresSoon is set if a peer's token is overdue for renewal.
@@ -92,6 +93,10 @@ type Host struct {
 	Latch *Latch `json:"latch,omitempty"`
 	// Wait is set while the host waits for a person.
 	Wait *Wait `json:"wait,omitempty"`
+	// Failback is set while the host is served, and a healthy group waits for a promotion.
+	Failback *Wait `json:"failback,omitempty"`
+	// Evidence is there only for a host that was asked for by name.
+	Evidence []Evidence `json:"evidence,omitempty"`
 	// Losses is absent from an outline, and where failover is automatic.
 	Losses *Losses `json:"losses,omitempty"`
 	// WorstCase is absent if it is not known how the host is served.
@@ -136,6 +141,8 @@ type Address struct {
 	Region string `json:"region,omitempty"`
 	// Withheld is set while steering keeps the address out of answers.
 	Withheld bool `json:"withheld,omitempty"`
+	// Spare is set if the address is not withheld, but has weight 0 and so is not answered while another is.
+	Spare bool `json:"spare,omitempty"`
 	// Out is set if the address has failed, and has not returned.
 	Out bool `json:"out,omitempty"`
 }
@@ -161,7 +168,13 @@ type Group struct {
 	// DrainIgnored is set while the group is drained, and serves because no other can.
 	DrainIgnored bool `json:"drainIgnored,omitempty"`
 	// Impaired is set while the group is active, though one of its addresses for this host has failed.
-	Impaired  bool      `json:"impaired,omitempty"`
+	Impaired bool `json:"impaired,omitempty"`
+	// FailedAt is when the last of its failed addresses for this host began to fail.
+	FailedAt time.Time `json:"failedAt,omitzero"`
+	// TroubleSince is set if the group has had other troubles right before its present one, as a latched group has.
+	TroubleSince time.Time `json:"troubleSince,omitzero"`
+	// Returns says when a group that is held out may have traffic again. It comes with Evidence.
+	Returns   string    `json:"returns,omitempty"`
 	Addresses []Address `json:"addresses,omitempty"`
 }
 

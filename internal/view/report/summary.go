@@ -3,7 +3,9 @@ package report
 import (
 	"fmt"
 	"strings"
+	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/decide"
 )
 
@@ -22,8 +24,15 @@ type Summary struct {
 	Unchecked int `json:"unchecked,omitempty"`
 	// Waiting counts the hosts that wait for a person.
 	Waiting int `json:"waiting,omitempty"`
+	// OutageSince and DegradedSince are those of the host that has had that harm longest, where it is known.
+	OutageSince   time.Time `json:"outageSince,omitzero"`
+	DegradedSince time.Time `json:"degradedSince,omitzero"`
 	// Clusters has the report's, in the same order.
 	Clusters []ClusterSummary `json:"clusters"`
+
+	// curable counts the outages that a person can end, and cure names how the first can be.
+	curable int
+	cure    string
 }
 
 // ClusterSummary counts a cluster's hosts by what the cluster does for them. Each is counted once.
@@ -79,7 +88,10 @@ func (r Report) Summarize() Summary {
 		return s
 	}
 	sentences := []string{s.onHosts()}
-	if s.Waiting > 0 {
+	if s.curable > 0 && s.curable < s.Outages {
+		sentences = append(sentences, fmt.Sprintf("For %s, %s would end it.", CountHosts(s.curable), s.cure))
+	}
+	if s.Waiting > s.curable {
 		sentences = append(sentences, "A person has to decide for "+CountHosts(s.Waiting)+".")
 	}
 	if s.Unchecked > 0 {
@@ -95,9 +107,18 @@ func (s *Summary) count(host Host, clusters map[string]*ClusterSummary) {
 	switch harm {
 	case Outage:
 		s.Outages++
+		s.OutageSince = deadline.Earliest(s.OutageSince, host.TroubleSince())
 	case Degraded:
 		s.Degraded++
+		s.DegradedSince = deadline.Earliest(s.DegradedSince, host.TroubleSince())
 	case Fine, Unchecked:
+	}
+	if cure := host.outageEndsBy(); cure != "" {
+		s.curable++
+		if s.cure != "" && s.cure != cure {
+			cure = "a promotion or a drain"
+		}
+		s.cure = cure
 	}
 	if host.Unchecked != "" {
 		s.Unchecked++
@@ -144,11 +165,15 @@ func (s *Summary) onHosts() string {
 	switch {
 	case s.Hosts == 0:
 		return "No cluster has a host yet."
-	case s.Outages > 0 && s.Degraded > 0:
-		return fmt.Sprintf("Outage: no address works for %d of %s, and %d more %s degraded.",
-			s.Outages, CountHosts(s.Hosts), s.Degraded, isOrAre(s.Degraded))
 	case s.Outages > 0:
-		return fmt.Sprintf("Outage: no address works for %d of %s.", s.Outages, CountHosts(s.Hosts))
+		text := fmt.Sprintf("Outage: no address works for %d of %s", s.Outages, CountHosts(s.Hosts))
+		if s.curable == s.Outages {
+			text = fmt.Sprintf("Outage for %d of %s: %s would end it", s.Outages, CountHosts(s.Hosts), s.cure)
+		}
+		if s.Degraded > 0 {
+			text += fmt.Sprintf(", and %d more %s degraded", s.Degraded, isOrAre(s.Degraded))
+		}
+		return text + "."
 	case s.Degraded > 0:
 		return fmt.Sprintf("Every host is served, but %d of %d %s degraded.", s.Degraded, s.Hosts, isOrAre(s.Degraded))
 	case s.Drained > 0:

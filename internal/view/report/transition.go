@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
@@ -19,9 +18,11 @@ const (
 	KindOutage TransitionKind = "outage"
 	// KindOutageEnd is the end of a total outage.
 	KindOutageEnd TransitionKind = "outage-end"
-	// KindFailover is a failure that took a group out of the active set.
+	// KindFailover is traffic that leaves a group though nobody asked for that.
 	KindFailover TransitionKind = "failover"
-	// KindFailure is a failure of a group that was not in the active set.
+	// KindFailback is traffic that returns to an earlier tier, some time after the recovery or undrain that let it.
+	KindFailback TransitionKind = "failback"
+	// KindFailure is a failure that moves no traffic.
 	KindFailure TransitionKind = "failure"
 	// KindRecovery is a group that is healthy again.
 	KindRecovery  TransitionKind = "recovery"
@@ -35,7 +36,7 @@ const (
 )
 
 // Transition is one change of the state of a scope's groups, whether or not the active set moved.
-// In a History, the same change of many scopes at about the same time is folded into one.
+// In a History, the same change of many scopes at about the same time is folded into one. Of unfolds it.
 type Transition struct {
 	Time time.Time `json:"time"`
 	// Scope is the first of them in a folded transition. Why and the groups' causes are that scope's.
@@ -56,11 +57,24 @@ type Transition struct {
 	By string `json:"by,omitempty"`
 	// Omitted counts the earlier transitions like this one that were dropped, because the hosts flapped.
 	Omitted int `json:"omitted,omitempty"`
+	// Timing is set where traffic has left a failed group. In a folded transition it is the slowest host's.
+	Timing *Timing `json:"timing,omitempty"`
+	// HostTimes has an entry for each of Hosts, in their order, unless they all have Time and Timing.
+	HostTimes []HostTimes `json:"hostTimes,omitempty"`
+}
+
+// HostTimes is one host's own times in a folded transition.
+type HostTimes struct {
+	// After is how long after the transition's Time the host changed.
+	After Milliseconds `json:"afterMs,omitempty"`
+	spans
 }
 
 // Cause is why some of a folded transition's hosts changed.
 type Cause struct {
 	Why string `json:"why"`
+	// Groups has the cause for each of the transition's groups, in their order.
+	Groups []string `json:"groups,omitempty"`
 	// Hosts is sorted.
 	Hosts []string `json:"hosts"`
 }
@@ -81,31 +95,12 @@ func (g GroupChange) String() string {
 // Moved reports whether the active set changed.
 func (t Transition) Moved() bool { return !slices.Equal(t.Before, t.After) }
 
-// Mentions reports whether the name of the scope, or of one of the hosts, contains text.
-func (t Transition) Mentions(text string) bool {
-	// A scope never has a wildcard label.
-	if strings.Contains(t.Scope, strings.TrimPrefix(text, "*.")) {
-		return true
-	}
-	return slices.ContainsFunc(t.Hosts, func(host string) bool { return strings.Contains(host, text) })
-}
-
 // End returns when the last of the hosts changed.
 func (t Transition) End() time.Time {
 	if t.Until.After(t.Time) {
 		return t.Until
 	}
 	return t.Time
-}
-
-// WhyFor returns the cause for one of the hosts.
-func (t Transition) WhyFor(host string) string {
-	for _, cause := range t.OtherCauses {
-		if _, found := slices.BinarySearch(cause.Hosts, host); found {
-			return cause.Why
-		}
-	}
-	return t.Why
 }
 
 // HasHost reports whether the host with exactly that name is among those that changed.

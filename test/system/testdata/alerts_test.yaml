@@ -309,6 +309,30 @@ tests:
           - exp_labels: {severity: info, group: b}
             exp_annotations: {summary: 'b has been drained for a day, with no end set'}
 
+  - name: a latch by a failure pages at once, names its hosts, and ends with a promotion
+    interval: 15s
+    input_series:
+      - {series: 'coredns_activegroups_failed_over{instance="1", host="db"}', values: _x6 1x10 stale}
+      - {series: 'coredns_activegroups_failed_over{instance="2", host="db"}', values: _x6 1x10 stale}
+      - {series: 'coredns_activegroups_failed_over{instance="1", host="db1"}', values: _x10 1x6 stale}
+      - {series: 'coredns_activegroups_failed_over{instance="1", host="db2"}', values: _x10 1x6 stale}
+      - {series: 'coredns_activegroups_failed_over{instance="1", host="db3"}', values: _x10 1x6 stale}
+      - {series: 'coredns_activegroups_failed_over{instance="1", host="db4"}', values: _x10 1x6 stale}
+      - {series: 'coredns_activegroups_failed_over{instance="1", host="db5"}', values: _x10 1x6 stale}
+    alert_rule_test:
+      - {alertname: ActiveGroupsFailedOver, eval_time: 1m, exp_alerts: []}
+      - alertname: ActiveGroupsFailedOver
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, host: db}
+            exp_annotations: {summary: 'db has failed over, and stays there until a promotion'}
+      - alertname: ActiveGroupsFailedOver
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, host: many}
+            exp_annotations: {summary: '6 hosts with manual failback have failed over: db, db1, db2, db3, db4, db5'}
+      - {alertname: ActiveGroupsFailedOver, eval_time: 5m, exp_alerts: []}
+
   - name: a host that waits for a person pages at once, and one fenced server of two does not
     interval: 15s
     input_series:

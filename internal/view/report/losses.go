@@ -1,56 +1,13 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"example.com/coredns-activegroups/api/v1alpha1"
-	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/wording"
 )
-
-// Wait says that a host waits for a person, and what that person can do.
-type Wait struct {
-	// Group is the one to promote.
-	Group string `json:"group"`
-	// Fenced is set if the name server gives SERVFAIL for the host meanwhile.
-	Fenced bool   `json:"fenced,omitempty"`
-	Why    string `json:"why"`
-	// MakeSure is what has to be true before Command is run.
-	MakeSure string `json:"makeSure"`
-	Command  string `json:"command"`
-}
-
-// WaitOf returns nil unless a host waits for a person, as far as this server can tell.
-func WaitOf(latest *result.Result, host *result.Host, now time.Time) *Wait {
-	if host.Policy == nil && !host.IsFenced {
-		return nil
-	}
-	decision := latest.Scope(host.Scope()).Decision
-	wait := Wait{Group: decision.Active[0], Fenced: latest.Stops(host, now)}
-	if latest.IsWitness() || (decision.Hold == nil && !wait.Fenced) {
-		return nil
-	}
-	serving, name := strings.Join(decision.Active, ", "), dnsutil.Display(host.Name)
-	if hold := decision.Hold; hold != nil {
-		wait.Group = hold.Standby
-		wait.Why = fmt.Sprintf("%s keeps the traffic, because %s", serving, hold.Cause)
-		wait.MakeSure = fmt.Sprintf("%s takes no writes, and %s has the data", serving, wait.Group)
-	}
-	if wait.Fenced {
-		wait.Why = "the name servers of " + latest.LocalCluster + " give SERVFAIL, because they cannot rule out that a majority has moved the traffic"
-		wait.MakeSure = "no other name server answers for the host, and only " + wait.Group + " takes writes"
-	}
-	wait.Command = wording.ShellCommand("kubectl", "activegroups", "promote", wait.Group, name)
-	if !decision.Latch.InForce() && !latest.RulesFor(host).Spec().IsManual() {
-		wait.Command = wording.ShellCommand("kubectl", "activegroups", "drain", decision.Active[0], name)
-	}
-	return &wait
-}
 
 // Losses says what a host comes through by itself, and for what it needs a person. It goes by the voters as they are now.
 type Losses struct {
