@@ -145,8 +145,8 @@ func (f *referee) untrueTiming(r *replica, h *host, t report.Transition) string 
 		}
 	}
 	precedes := func(event Event) bool { return event.At <= inHistory(t.Timing.FirstFailure)+rounding }
-	// What an earlier process has answered is no part of this one's history.
-	isOwnCache := !f.hasHad(Restart, Cluster)
+	// The history knows nothing of what an earlier process has answered, or the zone while the host had no record.
+	isOwnCache := !f.hasHad(Restart, Cluster, Record)
 	switch {
 	case !t.Timing.FirstFailure.IsZero() && !slices.ContainsFunc(troubles, precedes):
 		return fmt.Sprintf("no fault had begun by its first failed check, at %s", inHistory(t.Timing.FirstFailure))

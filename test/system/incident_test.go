@@ -43,6 +43,7 @@ func testIncident(t *testing.T) {
 	i.Must(i.Publish(i.db))
 	i.UntilSettled(i.db.Name, i.One)
 	i.untilShown("demo-02", "standby")
+	i.UntilLogged(i.Two.Server, "[demo-01] has the traffic")
 	unbound, err := resolvers.StartUnbound(t.Context(), i.Lab)
 	i.Must(err)
 	i.Until(func() error { _, err := resolvers.Lookup(unbound.Address, i.db.Name); return err })

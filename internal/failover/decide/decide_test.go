@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/coredns-activegroups/api/v1alpha1"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/kube"
@@ -119,6 +120,16 @@ func TestAGroupHasItsReasonAndItsTime(t *testing.T) {
 		{Name: "a", State: Active, Reason: "probe 192.0.2.1 passes", Since: epoch, InSight: true},
 		{Name: "b", State: Unhealthy, Reason: "probe 192.0.2.1 returned 503", Since: later, Onset: &health.Onset{FirstFailure: epoch}, InSight: true},
 	}, after.Groups)
+}
+
+func TestAFirstLatchOnALaterTierWaitsForTheEarlierOnes(t *testing.T) {
+	rules := policy.Policy{}.With(&object.PolicySpec{Priority: []object.Tier{{"a"}, {"b"}}, Failback: v1alpha1.FailbackManual})
+	voteOn := func(group string) *Vote {
+		return decideOne([]*health.Site{health.Judge(seen(group, "t"), rules, false)}, rules, nil, epoch).Vote
+	}
+	assert.Zero(t, voteOn("a").Wait)
+	assert.Equal(t, []string{"b"}, voteOn("b").Wish.Serving)
+	assert.Equal(t, rules.Objective().Settling(), voteOn("b").Wait)
 }
 
 func TestAMoveWaitsForAShakyPlaceOnlySoLong(t *testing.T) {

@@ -159,8 +159,12 @@ func (u Unit) vote(c *choice, next *object.LatchSpec, now time.Time) {
 	c.vote = &Vote{Obeys: c.latch}
 	if next != c.latch {
 		c.vote.Wish, c.vote.Stalled = next, u.Voting.Stalled
-		if c.proof == health.ByMajority {
+		switch {
+		case c.proof == health.ByMajority:
 			c.vote.Wait = u.Rules.Objective().FenceWait()
+		case !c.latch.InForce() && next.Tier > 0:
+			// Each server sees its own cluster's site pass first. Votes for two first latches would leave the host with none for a while.
+			c.vote.Wait = u.Rules.Objective().Settling()
 		}
 	}
 	if !c.latch.InForce() {

@@ -41,7 +41,7 @@ func (r drillResult) printText(t *textWriter) {
 		if source.PastTTLSeconds > 0 {
 			pastTTL = fmt.Sprintf("%.1f s", source.PastTTLSeconds)
 		}
-		t.row(source.Source.String(), left, pastTTL, strconv.Itoa(source.Queries), strconv.Itoa(source.Unanswered))
+		t.row(source.String(), left, pastTTL, strconv.Itoa(source.Queries), strconv.Itoa(source.Unanswered))
 	}
 	t.line("")
 	t.row("ADDRESS", "REQUESTS", "FAILED", "LAST FAILURE")

@@ -184,7 +184,7 @@ func isTrouble(state decide.State) bool { return isFailure(state) || state == de
 // changesOf yields a group's changes for a host, with their times, newest first.
 func (h History) changesOf(host, group string) iter.Seq2[time.Time, GroupChange] {
 	return func(yield func(time.Time, GroupChange) bool) {
-		for i := len(h) - 1; i >= 0; i-- {
+		for i := range slices.Backward(h) {
 			entry := &h[i]
 			j := slices.IndexFunc(entry.Groups, func(change GroupChange) bool { return change.Name == group })
 			if j >= 0 && entry.HasHost(host) && !yield(entry.timeOf(host), entry.Groups[j]) {

@@ -10,7 +10,7 @@ import (
 func TestWhatIsPastedFindsItsHost(t *testing.T) {
 	hosts := []string{"shop.example.com", "*.apps.example.com", "*.example.com"}
 	for typed, want := range map[string]string{
-		" Shop.Example.com. ":                            "shop.example.com",
+		"Shop.Example.com.\n":                            "shop.example.com",
 		"https://ann@shop.example.com:8443/cart?a=b#top": "shop.example.com",
 		"shop.example.com/cart":                          "shop.example.com",
 		"shop.example.com:443":                           "shop.example.com",
