@@ -42,8 +42,8 @@ type State struct {
 
 	startedAt time.Time
 	local     localStart
-	// ready is set from the first decision on.
-	ready bool
+	// ready is set from the first decision on, and followsGap is as in result.Result.
+	ready, followsGap bool
 	// watchesSettledAt is when every cluster had synced or been given up on.
 	watchesSettledAt time.Time
 
@@ -153,6 +153,7 @@ func (s *State) decide(now time.Time) {
 			s.out.Result = s.notReady()
 			return
 		}
+		s.followsGap = s.model.FollowsGap(now)
 	}
 
 	decisions, changes := s.model.Decide(now)
@@ -165,6 +166,7 @@ func (s *State) decide(now time.Time) {
 		Publishes:    s.config.Writes && s.publishRefusal == "",
 		OwnSpacing:   s.spacing,
 		Ready:        true,
+		FollowsGap:   s.followsGap,
 	}
 	s.watchOwnersWhereNeeded()
 	if first {

@@ -203,6 +203,9 @@ func (t Testimony) witnessOf(row *Row, probe *object.Probe) object.Finding {
 		return Best(t.Outside, t.Home)
 	case FromConnects:
 		lost := Best(t.Outside, t.Gateway)
+		if t.Home.Opinion >= object.Recovers && t.HomeIsLate {
+			return object.Finding{Shaky: t.Home.Shaky || t.Gateway.Shaky, Failure: t.Gateway.Failure + ", and its cluster's name servers are late"}
+		}
 		if t.Home.Opinion >= object.Recovers {
 			return object.Finding{Shaky: t.Home.Shaky || t.Gateway.Shaky, Failure: "works only from inside its cluster: from outside it " + t.Gateway.Failure}
 		}

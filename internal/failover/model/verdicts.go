@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/result"
@@ -78,6 +79,16 @@ func (m *Model) StandingVerdicts(clusterName string) []*object.Verdicts {
 		}
 	}
 	return standing
+}
+
+// longestRestart is too short for traffic to leave and come back in it, but for the very shortest objectives.
+const longestRestart = 15 * time.Second
+
+// FollowsGap reports whether no name server of the local cluster has renewed its Lease of late. Call it before the first decision.
+func (m *Model) FollowsGap(now time.Time) bool {
+	return !slices.ContainsFunc(m.clusters[m.config.LocalCluster].verdicts, func(p publisher) bool {
+		return p.freshness >= Own || now.Sub(p.Renewed) < longestRestart
+	})
 }
 
 // replaceVerdicts keeps the publishers sorted. It returns the one that is replaced, which has no verdicts if there was none.

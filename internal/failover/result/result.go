@@ -28,6 +28,8 @@ type Result struct {
 	Quorum     Quorum
 	// Ready is false until the first decision. Until then there are no hosts or scopes.
 	Ready bool
+	// FollowsGap is set if no name server ran in this cluster just before this one's first decision.
+	FollowsGap bool
 	// WaitingFor says which watch holds up the first decision, if one does.
 	WaitingFor string
 }

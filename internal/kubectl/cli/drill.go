@@ -88,7 +88,7 @@ func (a *app) drill(ctx context.Context, name string, flags drillFlags) error {
 	if err != nil {
 		return err
 	}
-	names := []string{name}
+	names := []string{string(a.explained)}
 	if flags.observe {
 		names = s.answeringFor(names)
 	}
@@ -110,6 +110,9 @@ func (a *app) drill(ctx context.Context, name string, flags drillFlags) error {
 			return err
 		}
 		rehearsal.Leaving = host.AddressesOf(r.Group)
+	}
+	if flags.observe && target.Requests[0].Protocol == v1alpha1.TCP {
+		a.note("each request is only " + r.Request + ", so only a failure that stops connections will be seen")
 	}
 	if flags.observe {
 		r.Outcome, err = rehearsal.Observe(ctx, flags.timeout)
@@ -153,6 +156,12 @@ func (s *snapshot) rehearsalOf(host fleet.Host, flags drillFlags) (drill.Rehears
 		target.Requests = append(target.Requests, request)
 	}
 	rehearsal.Within = time.Duration(host.WorstCase.WithinSeconds * float64(time.Second))
+	if worst := host.WorstCase; host.Inputs.Spec.IsVotedOn() && worst.NeedsPerson == "" {
+		rehearsal.QuorumWait = policy.Policy{Within: rehearsal.Within}.Objective().FenceWait()
+	}
+	for _, group := range host.Groups {
+		rehearsal.Groups = append(rehearsal.Groups, host.AddressesOf(group.Name))
+	}
 	target.ReplyLimit = policy.Policy{Within: rehearsal.Within}.Objective().ReplyLimit
 	rehearsal.Network = target.Network()
 	for _, server := range s.nameServers {

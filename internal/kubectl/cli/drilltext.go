@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -38,6 +39,9 @@ func (r drillResult) printText(t *textWriter) {
 		if source.HasLeft {
 			left = fmt.Sprintf("%.1f s", source.Seconds)
 		}
+		if source.Untested {
+			left = "not tested: it had another address"
+		}
 		if source.PastTTLSeconds > 0 {
 			pastTTL = fmt.Sprintf("%.1f s", source.PastTTLSeconds)
 		}
@@ -63,6 +67,12 @@ func (r drillResult) printVerdict(t *textWriter) {
 	}
 	if r.Seconds > 0 {
 		t.line("Clients had left after %.1f s. The objective is %g s.", r.Seconds, r.WithinSeconds)
+	}
+	if r.Seconds > r.WithinSeconds && r.QuorumSeconds > 0 {
+		t.line("The quorum may wait for %g s on top of that.", r.QuorumSeconds)
+	}
+	if slices.ContainsFunc(r.Sources, func(source drill.SourceReport) bool { return source.Untested }) {
+		t.line("A resolver that had none of the group's addresses had nothing to leave. To test it, drill the other group.")
 	}
 	if r.Seconds > 0 && !r.Observed {
 		t.line("A real failure has to be found first, which takes longer. --observe times that too.")

@@ -101,6 +101,7 @@ func (a *app) showHistory(ctx context.Context, host string, from time.Time) erro
 	for _, text := range absent {
 		a.note(text)
 	}
+	host = hostIn(entries, host)
 	if suggestion := suggestHost(entries, host); suggestion != "" {
 		a.note("the history has no host " + host + suggestion)
 	}
@@ -113,6 +114,17 @@ func (a *app) showHistory(ctx context.Context, host string, from time.Time) erro
 		return exitError{errors.New("the result is partial: " + strings.Join(unread, "; ")), exitPartial}
 	}
 	return nil
+}
+
+// hostIn returns the host that answers for a name, or the wildcard host directly below it, or else the name.
+func hostIn(entries report.History, name string) string {
+	exists := func(host string) bool {
+		return slices.ContainsFunc(entries, func(entry report.Transition) bool { return entry.HasHost(host) })
+	}
+	if name != "" && !exists(name) && exists("*."+name) {
+		return "*." + name
+	}
+	return cmp.Or(report.Search(name).Host(exists), name)
 }
 
 // suggestHost returns the near names for a host that no entry has, or "".
@@ -131,6 +143,7 @@ func suggestHost(entries report.History, host string) string {
 func selectEntries(entries report.History, host string, from time.Time) []report.Transition {
 	selected := []report.Transition{}
 	for _, entry := range entries {
+		// The hosts of a cloud provider's zone have that as their scope.
 		concernsHost := host == "" || entry.HasHost(host) || entry.Scope == host
 		if entry.HasHost(host) {
 			entry = entry.Of(host)
@@ -181,13 +194,10 @@ func (r historyResult) printTimings(t *textWriter) {
 
 // tookCell takes nil too.
 func tookCell(timing *report.Timing) string {
-	switch {
-	case timing == nil || timing.Seconds == 0:
+	if timing == nil || timing.Seconds == 0 {
 		return "-"
-	case timing.IsOver():
-		return fmt.Sprintf("%.1fs, OVER %gs", timing.Seconds, timing.WithinSeconds)
 	}
-	return fmt.Sprintf("%.1fs of %gs", timing.Seconds, timing.WithinSeconds)
+	return fmt.Sprintf("%.1f s, %s", timing.Seconds, timing.Verdict())
 }
 
 func hostsCell(entry report.Transition) string {

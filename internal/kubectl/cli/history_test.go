@@ -48,3 +48,12 @@ func TestHistorySuggestsAHostByTheStartOfItsName(t *testing.T) {
 	assert.Equal(t, "; did you mean db.example.com?", suggestHost(entries, "db"))
 	assert.Empty(t, suggestHost(entries, "db.example.com"))
 }
+
+func TestHistoryFindsTheWildcardThatANameIsUnder(t *testing.T) {
+	entries := report.History{{Hosts: []string{"*.apps.example.com", "shop.apps.example.com"}}}
+	for name, want := range map[string]string{
+		"a.b.apps.example.com": "*.apps.example.com", "apps.example.com": "*.apps.example.com", "shop.apps.example.com": "shop.apps.example.com", "": "",
+	} {
+		assert.Equal(t, want, hostIn(entries, name))
+	}
+}

@@ -191,3 +191,44 @@ func TestAnObservationEnds(t *testing.T) {
 		})
 	}
 }
+
+func TestAResolverThatHadAnotherAddressIsNotTakenToHavePassed(t *testing.T) {
+	rehearse(t, map[string]time.Duration{"slow": time.Hour}, func(t *testing.T, w *world, r Rehearsal) {
+		r.Network.Ask = func(ctx context.Context, source Source) Reply {
+			if source.IsResolver {
+				return Reply{Addresses: []string{west}, TTL: time.Hour}
+			}
+			return w.ask(ctx, source)
+		}
+		outcome, err := r.Drain(t.Context(), w.drain(nil))
+		require.NoError(t, err)
+		assert.True(t, outcome.Sources[1].Untested)
+		assert.Equal(t, []string{"resolver slow outlasts the TTL by 3597.0 s"}, outcome.Problems)
+	})
+}
+
+func TestAGroupThatThisMachineNeverGetsIsNotDrained(t *testing.T) {
+	rehearse(t, nil, func(t *testing.T, w *world, r Rehearsal) {
+		w.answer = west
+		_, err := r.Drain(t.Context(), Change{})
+		require.ErrorContains(t, err, "no name server gives this machine the group's addresses")
+	})
+}
+
+func TestAnObservationSaysThatTheOtherSiteFailsToo(t *testing.T) {
+	rehearse(t, nil, func(t *testing.T, w *world, r Rehearsal) {
+		r.Leaving, r.Groups = nil, [][]string{{east}, {west}}
+		started := time.Now()
+		r.Network.Request = func(_ context.Context, address string) health.Attempt {
+			if time.Since(started) < map[string]time.Duration{east: 5 * time.Second, west: 9 * time.Second}[address] {
+				return health.Attempt{Started: time.Now(), Outcome: health.Passed}
+			}
+			return health.Attempt{Started: time.Now(), Outcome: health.Failed, Failure: "returned 503"}
+		}
+		w.in(8*time.Second, west, "")
+		outcome, err := r.Observe(t.Context(), time.Hour)
+		require.NoError(t, err)
+		assert.Equal(t, []string{"the other site fails too: the request to 192.0.2.2 returned 503"}, outcome.Problems)
+		assert.Less(t, time.Since(started), time.Minute)
+	})
+}

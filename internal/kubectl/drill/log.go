@@ -36,6 +36,8 @@ type sourceLog struct {
 	// lastAsked is when the latest query that has ended was sent.
 	lastAsked           time.Time
 	queries, unanswered int
+	// longestTTL is that of any of its answers.
+	longestTTL time.Duration
 }
 
 // sighting is the last time that a source gave an address.
@@ -56,7 +58,7 @@ func (s *sourceLog) note(reply Reply, asked, now time.Time) {
 		s.unanswered++
 		return
 	}
-	s.answered = now
+	s.answered, s.longestTTL = now, max(s.longestTTL, reply.TTL)
 	for address, seen := range s.given {
 		if seen.next.IsZero() {
 			seen.next = now
@@ -181,6 +183,16 @@ func (l *Log) LastGiven(addresses []string) (at, expires time.Time) {
 		}
 	}
 	return at, expires
+}
+
+// longestTTL returns that of the name servers' answers.
+func (l *Log) longestTTL() (longest time.Duration) {
+	for _, s := range l.sources {
+		if !s.IsResolver {
+			longest = max(longest, s.longestTTL)
+		}
+	}
+	return longest
 }
 
 // quietTime is how long a source must give only other addresses to count as having left some. A

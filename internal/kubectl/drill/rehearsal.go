@@ -12,7 +12,7 @@ import (
 const (
 	// baselineTime is more than the first queries and requests can take.
 	baselineTime = 30 * time.Second
-	// returnTime is how long the name servers get to give a group's addresses again.
+	// returnTime is how long the name servers get to give a group's addresses, which may have a small weight.
 	returnTime = 15 * time.Second
 )
 
@@ -22,8 +22,10 @@ type Rehearsal struct {
 	Sources []Source
 	// Leaving has the addresses of the group that is to lose the traffic. It is empty if any group may.
 	Leaving []string
-	// Within is the host's objective.
-	Within time.Duration
+	// Groups has the addresses of each group.
+	Groups [][]string
+	// Within is the host's objective, and QuorumWait what the voters may take on top of it.
+	Within, QuorumWait time.Duration
 	// Tell is given each step as it is taken.
 	Tell func(string)
 }
@@ -54,9 +56,16 @@ func (r Rehearsal) isOther(address string) bool   { return !r.isLeaving(address)
 func (r Rehearsal) start(ctx context.Context, ahead []string) (*Watch, error) {
 	w := Start(ctx, r.Network, r.Sources, ahead)
 	w.Until(ctx, time.Now().Add(baselineTime), (*Log).HasBaseline)
+	isGiven := func(log *Log) bool {
+		at, _ := log.LastGiven(r.Leaving)
+		return len(r.Leaving) == 0 || !at.IsZero() || len(log.Silent()) > 0
+	}
 	var obstacles []string
+	if !w.Until(ctx, time.Now().Add(returnTime), isGiven) {
+		obstacles = []string{"no name server gives this machine the group's addresses, as with a weight of 0 or another region"}
+	}
 	w.Read(func(log *Log) {
-		obstacles = log.Silent()
+		obstacles = append(obstacles, log.Silent()...)
 		for _, failure := range log.Failing(func(string) bool { return true }) {
 			obstacles = append(obstacles, failure.String())
 		}
@@ -87,7 +96,7 @@ func (r Rehearsal) Drain(ctx context.Context, change Change) (Outcome, error) {
 	var outcome Outcome
 	// A name server whose clock is ahead ends the Drain a little sooner, and that is no failure.
 	w.Until(ctx, until.Add(-time.Second), r.stopsEarly(&outcome.StoppedEarly))
-	w.Read(func(log *Log) { outcome.Report = log.Report(start, r.Leaving, r.Within) })
+	w.Read(func(log *Log) { outcome.Report = log.Report(start, r.Leaving, r.Within, 0) })
 	if ctx.Err() != nil {
 		outcome.StoppedEarly = "it was interrupted"
 	}
@@ -151,7 +160,7 @@ func (r Rehearsal) Observe(ctx context.Context, timeout time.Duration) (Outcome,
 	}
 	var outcome Outcome
 	w.Read(func(log *Log) {
-		outcome.Report = log.Report(seen.start, seen.failed, r.Within)
+		outcome.Report = log.Report(seen.start, seen.failed, r.Within, r.QuorumWait)
 		for _, failure := range log.Failing(func(address string) bool { return !slices.Contains(seen.failed, address) }) {
 			outcome.Problems = slices.Insert(outcome.Problems, 0, "the other site fails too: "+failure.String())
 		}
@@ -172,7 +181,16 @@ type failureSeen struct {
 }
 
 func (f *failureSeen) failing(log *Log) []Failure {
-	return log.Failing(func(address string) bool { return len(f.Leaving) == 0 || f.isLeaving(address) })
+	return log.Failing(func(address string) bool {
+		if len(f.Leaving) > 0 || f.start.IsZero() {
+			return len(f.Leaving) == 0 || f.isLeaving(address)
+		}
+		// The first address to fail has said which group it is.
+		isTheirs := func(group []string) bool {
+			return slices.Contains(group, address) && slices.Contains(group, f.first.Address)
+		}
+		return address == f.first.Address || slices.ContainsFunc(f.Groups, isTheirs)
+	})
 }
 
 func (f *failureSeen) hasBegun(log *Log) bool {
@@ -197,5 +215,6 @@ func (f *failureSeen) hasEnded(log *Log) bool {
 		f.start, f.failed = time.Time{}, nil
 		return true
 	}
-	return log.AllHaveLeft(f.failed, time.Now())
+	others := log.Failing(func(address string) bool { return !slices.Contains(f.failed, address) })
+	return (len(others) > 0 && time.Since(others[0].Since) > f.Within) || log.AllHaveLeft(f.failed, time.Now())
 }

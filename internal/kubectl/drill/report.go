@@ -23,6 +23,8 @@ type Report struct {
 	// Seconds is until every client had left them. It is absent unless all have.
 	Seconds       float64 `json:"seconds,omitempty"`
 	WithinSeconds float64 `json:"withinSeconds"`
+	// QuorumSeconds is what the voters may take on top of the objective.
+	QuorumSeconds float64 `json:"quorumSeconds,omitempty"`
 	// ExpirySeconds is when the name servers' last answer with such an address ran out, by its TTL.
 	ExpirySeconds float64         `json:"expirySeconds,omitempty"`
 	Sources       []SourceReport  `json:"sources"`
@@ -37,7 +39,10 @@ type SourceReport struct {
 	// HasLeft is set if it gave only other addresses from Seconds on.
 	HasLeft bool    `json:"hasLeft"`
 	Seconds float64 `json:"seconds"`
+	// Untested is set for a resolver that had none of the addresses to leave, as half will with two equal weights.
+	Untested bool `json:"untested,omitempty"`
 	// PastTTLSeconds is how long a resolver gave an old address after its TTL had run out, beyond what rounding explains.
+	// For one that is untested, it is how much longer its own TTLs are.
 	PastTTLSeconds float64 `json:"pastTTLSeconds,omitempty"`
 	Queries        int     `json:"queries"`
 	// Unanswered counts the queries that got no address, and Failure is set if the last was one.
@@ -57,8 +62,8 @@ type AddressReport struct {
 }
 
 // Report sums up how clients have left some addresses since start. If none had to, start is zero.
-func (l *Log) Report(start time.Time, left []string, within time.Duration) Report {
-	r := Report{Start: start.UTC(), Left: append([]string{}, left...), WithinSeconds: within.Seconds(), Problems: []string{}}
+func (l *Log) Report(start time.Time, left []string, within, quorumWait time.Duration) Report {
+	r := Report{Start: start.UTC(), Left: append([]string{}, left...), WithinSeconds: within.Seconds(), QuorumSeconds: quorumWait.Seconds(), Problems: []string{}}
 	for _, a := range l.addresses {
 		r.Addresses = append(r.Addresses, AddressReport{Address: a.Address, Requests: a.requests, Failed: a.failed, Failure: a.failure, TurnedAway: a.turnedAway})
 	}
@@ -76,6 +81,9 @@ func (l *Log) Report(start time.Time, left []string, within time.Duration) Repor
 			if s.IsResolver && !expires.IsZero() && last.at.Sub(expires) > allowedPastTTL {
 				source.PastTTLSeconds = inTenths(last.at.Sub(expires))
 			}
+			if source.Untested = s.IsResolver && source.HasLeft && last.at.Before(start); source.Untested {
+				source.PastTTLSeconds = inTenths(max(s.longestTTL-l.longestTTL(), 0))
+			}
 			allHaveLeft = allHaveLeft && (source.HasLeft || !s.IsResolver)
 			r.noteProblemOf(source)
 		}
@@ -92,7 +100,7 @@ func (l *Log) Report(start time.Time, left []string, within time.Duration) Repor
 	if allHaveLeft {
 		r.Seconds = max(since(end), 0.1)
 	}
-	if r.Seconds > r.WithinSeconds {
+	if r.Seconds > r.WithinSeconds+r.QuorumSeconds {
 		r.Problems = append(r.Problems, fmt.Sprintf("it took %.1f s, and the objective is %g s", r.Seconds, r.WithinSeconds))
 	}
 	return r

@@ -80,7 +80,7 @@ func (d Drain) object(f *Fleet, all, hosts Hosts) (*object.Drain, error) {
 	}
 	drain.Name = drainName(drain)
 	if d.IsDrill {
-		drain.Name = "drill" + strings.TrimPrefix(drain.Name, "drain")
+		drain.Name = drillPrefix + strings.TrimPrefix(drain.Name, "drain")
 	}
 	return drain, nil
 }

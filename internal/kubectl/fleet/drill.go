@@ -3,10 +3,15 @@ package fleet
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/object"
 )
+
+// drillPrefix starts the name of a drill's Drain.
+const drillPrefix = "drill"
 
 // CheckServes returns an error unless a group is one that the host's clients get now.
 func (h Host) CheckServes(group string) error {
@@ -38,6 +43,12 @@ func (d Drain) PlanDrill(f *Fleet, all Hosts, host Host) (*Plan, error) {
 			return nil, refusal("%s has manual failback, so a drain would move it until a promotion; "+
 				"use --observe, and cause the failure yourself", moving.Name)
 		}
+	}
+	isOtherDrill := func(drain *object.Drain) bool {
+		return strings.HasPrefix(drain.Name, drillPrefix+"-") && drain.RunsAt(time.Now()) && drain.Covers(host.canonical())
+	}
+	if slices.ContainsFunc(f.Clusters, func(c *Cluster) bool { return slices.ContainsFunc(c.Drains.Objects, isOtherDrill) }) {
+		return nil, refusal("another drill of %s is running; see `kubectl get drains`", host.Name)
 	}
 	if !f.Complete() {
 		return nil, refusal("a drill needs every cluster, so that its Drain can be taken back from all")

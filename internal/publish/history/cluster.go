@@ -60,7 +60,8 @@ func (s *Store) exchange(ctx context.Context) error {
 	s.setStored(stored)
 
 	merged, changed := stored.Merge(own.sending, &own.progress)
-	if changed {
+	merged, hasNewGap := merged.WithGap(own.gapEnded)
+	if changed || hasNewGap {
 		merged, err = configMap.Replace(ctx, s.config.Local, s.config.Namespace, merged)
 		if err != nil {
 			return err

@@ -46,8 +46,9 @@ type Store struct {
 	// The file has a lane of its own, because an API that hangs must not hold it up.
 	toCluster, toFile *write.Queue[whole]
 
-	// start and unsentProgress belong to Take. unsentProgress keeps each host's transitions in order as they are folded.
-	start          func()
+	// start, predecessor and unsentProgress belong to Take. unsentProgress keeps each host's transitions in order as they are folded.
+	start          sync.Once
+	predecessor    *Store
 	unsentProgress report.MergeProgress
 
 	mu sync.Mutex
@@ -63,6 +64,8 @@ type contents struct {
 	sending, unsent report.History
 	// firstDecision is when the process had decided for the first time.
 	firstDecision time.Time
+	// gapEnded is the same if no name server ran in the cluster just before, and otherwise zero.
+	gapEnded time.Time
 }
 
 // whole is the one object of each lane.
@@ -71,8 +74,7 @@ type whole struct{}
 // New returns a history that is stored until ctx ends. It starts with what
 // predecessor, which may be nil, holds when Take is called for the first time.
 func New(ctx context.Context, config Config, predecessor *Store) *Store {
-	s := &Store{config: config}
-	s.start = sync.OnceFunc(func() { s.carryOnFrom(predecessor) })
+	s := &Store{config: config, predecessor: predecessor}
 	s.toCluster = newQueue(ctx, s.send, "Cannot store the history in the ConfigMap "+config.Namespace+"/"+
 		report.HistoryConfigMapName+", which deploy/base/rbac makes and lets this server get and patch. "+
 		"It is kept in memory, and with `state` in its directory")
@@ -89,14 +91,17 @@ func newQueue(ctx context.Context, store func(context.Context) (write.Turn, erro
 	})
 }
 
-func (s *Store) carryOnFrom(predecessor *Store) {
+func (s *Store) begin(followsGap bool) {
 	var first contents
-	if predecessor != nil {
-		first = predecessor.snapshot()
+	if s.predecessor != nil {
+		first, s.predecessor = s.predecessor.snapshot(), nil
 	}
 	if first.firstDecision.IsZero() {
 		first = s.readFile()
 		first.firstDecision = time.Now()
+		if followsGap {
+			first.gapEnded = first.firstDecision
+		}
 	}
 	first.sending = slices.Concat(first.sending, first.unsent)
 	first.unsent = nil
@@ -108,8 +113,8 @@ func (s *Store) carryOnFrom(predecessor *Store) {
 }
 
 // Take is the report.Consumer that remembers transitions.
-func (s *Store) Take(_ *result.Result, changes []report.Change) {
-	s.start()
+func (s *Store) Take(latest *result.Result, changes []report.Change) {
+	s.start.Do(func() { s.begin(latest.FollowsGap) })
 	var transitions report.History
 	for _, change := range changes {
 		if change.Transition != nil {
@@ -160,6 +165,7 @@ func (s *Store) snapshot() contents {
 
 func (c contents) all() report.History {
 	merged, _ := c.stored.Merge(slices.Concat(c.sending, c.unsent), &c.progress)
+	merged, _ = merged.WithGap(c.gapEnded)
 	return merged.Trimmed()
 }
 

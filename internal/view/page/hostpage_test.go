@@ -88,3 +88,22 @@ func TestATimelineHasEachStateWithItsOwnCause(t *testing.T) {
 		assert.InDelta(t, 100*want.minutes/90, periods[i].Width, 0.01)
 	}
 }
+
+func TestNoStateIsTakenToHaveLastedThroughAGap(t *testing.T) {
+	now := time.Now().UTC()
+	joined := report.Transition{Time: now.Add(-time.Hour), Hosts: []string{"shop"}, Groups: []report.GroupChange{{Name: "a", To: decide.Active}}}
+	started := now.Add(-time.Minute)
+	entries, isNew := report.History{joined}.WithGap(started)
+	assert.True(t, isNew)
+	_, isNew = entries.WithGap(started.Add(-time.Second))
+	assert.False(t, isNew, "another replica has started too")
+
+	host := report.Host{Name: "shop", Groups: []report.Group{{Name: "a", State: decide.Active, Since: started}}}
+	entries.RestoreSince(&host, started)
+	assert.Equal(t, started, host.Groups[0].Since)
+	periods := timelinesOf(host, entries.NewestFirst(), now).Groups[0].Periods
+	require.Len(t, periods, 2)
+	assert.Equal(t, started, periods[0].From)
+	assert.True(t, periods[1].IsCut)
+	assert.Equal(t, []report.Transition{joined}, report.Search("").Among(entries))
+}

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -37,6 +38,8 @@ type period struct {
 	Cause, By   string
 	// Timing is that of the failover by which the group left, if it did.
 	Timing *report.Timing
+	// IsCut is set if it is not known how long the state lasted, because the cluster's name servers stopped in it.
+	IsCut bool
 	// Outage is set if the period began with one, or is part of the present one.
 	Outage bool
 	// Left and Width place it on the bar, in percent.
@@ -47,7 +50,11 @@ type period struct {
 func timelinesOf(host report.Host, transitions []report.Transition, now time.Time) timelines {
 	var own []report.Transition
 	for _, t := range transitions {
-		if t.HasHost(host.Name) && len(own) < maxHostTransitions {
+		switch {
+		case len(own) == maxHostTransitions:
+		case t.Kind == report.KindGap:
+			own = append(own, t)
+		case t.HasHost(host.Name):
 			own = append(own, t.Of(host.Name))
 		}
 	}
@@ -75,14 +82,24 @@ func timelinesOf(host report.Host, transitions []report.Transition, now time.Tim
 func periodsOf(group report.Group, transitions []report.Transition, now time.Time) []period {
 	var periods []period
 	var earliestState decide.State
+	// gapEnded is set between a gap and the transition before it.
+	var gapEnded time.Time
 	for _, t := range transitions {
+		if t.Kind == report.KindGap {
+			gapEnded = deadline.Latest(gapEnded, t.Time)
+		}
 		i := slices.IndexFunc(t.Groups, func(change report.GroupChange) bool { return change.Name == group.Name })
 		if i < 0 {
 			continue
 		}
 		change := t.Groups[i]
+		if !gapEnded.IsZero() {
+			found := period{State: cmp.Or(earliestState, group.State), From: gapEnded, Cause: "as found at a start"}
+			periods = append(periods, found)
+		}
 		earliestState = change.From
 		p := period{State: change.To, From: t.Time, Cause: change.Cause, By: t.By, Outage: t.Kind == report.KindOutage && change.To.Serves()}
+		p.IsCut, gapEnded = !gapEnded.IsZero(), time.Time{}
 		if change.From.Serves() && !change.To.Serves() {
 			p.Timing = t.Timing
 		}

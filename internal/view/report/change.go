@@ -38,13 +38,13 @@ func Tell(serving ServingFunc, consumers ...Consumer) func(result.Update) {
 	}
 }
 
-// isTransition reports whether the active set moved, or a group's state changed. A first verdict is no such
+// isTransition reports whether the active set moved, a group's state changed, or a group was promoted. A first verdict is no such
 // change, be it a scope's or a group's, because every restart would repeat it.
 func isTransition(change result.ScopeChange) bool {
 	if change.Before == nil {
 		return false
 	}
-	if change.Moved() || change.StartsOutage() || change.EndsOutage() {
+	if change.Moved() || change.StartsOutage() || change.EndsOutage() || isPromotion(change) {
 		return true
 	}
 	hadState := func(t turn) bool { return t.From != "" }

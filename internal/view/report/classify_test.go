@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/coredns-activegroups/api/v1alpha1"
+	"example.com/coredns-activegroups/internal/failover/decide"
 	"example.com/coredns-activegroups/internal/failover/model/modeltest"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
@@ -119,6 +121,17 @@ func TestAHistoryTellsWhatHappened(t *testing.T) {
 			s.SetSite("a", storyHost, object.Passing, func(r *object.Record) { r.Addresses = nil })
 			s.settle()
 		}, []TransitionKind{KindFailover}},
+		"a promotion of the group that serves is on record": {func(s *story) {
+			manual := tiers
+			manual.Failback, manual.Failover = v1alpha1.FailbackManual, v1alpha1.FailoverAutomatic
+			s.Govern("shop", manual)
+			s.SetSite("a", storyHost, object.Passing)
+			s.set("b", object.Passing)
+			s.set("a", object.Failing)
+			key := kube.Key{Name: "shop"}
+			s.SetLatch("a", key, &object.Latch{Key: key, Scope: storyHost, Spec: *decide.Promotion(tiers.Priority, "b", 1_000_000)})
+			s.settle()
+		}, []TransitionKind{KindFailover, KindPromotion}},
 		"a new priority is asked for": {func(s *story) {
 			s.Govern("shop", tiers)
 			s.SetSite("a", storyHost, object.Passing)

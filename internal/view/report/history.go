@@ -181,11 +181,14 @@ func (h History) RestoreSince(host *Host, firstDecision time.Time) {
 
 func isTrouble(state decide.State) bool { return isFailure(state) || state == decide.Latched }
 
-// changesOf yields a group's changes for a host, with their times, newest first.
+// changesOf yields a group's changes for a host, with their times, newest first and back to the last gap.
 func (h History) changesOf(host, group string) iter.Seq2[time.Time, GroupChange] {
 	return func(yield func(time.Time, GroupChange) bool) {
 		for i := range slices.Backward(h) {
 			entry := &h[i]
+			if entry.Kind == KindGap {
+				return
+			}
 			j := slices.IndexFunc(entry.Groups, func(change GroupChange) bool { return change.Name == group })
 			if j >= 0 && entry.HasHost(host) && !yield(entry.timeOf(host), entry.Groups[j]) {
 				return

@@ -209,3 +209,9 @@ func TestALatchedGroupHasBeenATroubleSinceItFailed(t *testing.T) {
 	History{transition(KindFailover, 0, "503", "db"), recovery}.RestoreSince(&host, epoch.Add(-time.Hour))
 	assert.Equal(t, epoch, host.TroubleSince())
 }
+
+func TestAQuorumsWaitAndAPersonsPartAreNoMiss(t *testing.T) {
+	assert.Equal(t, "within 10 s and the quorum's wait", (&Timing{Seconds: 13, WithinSeconds: 10, QuorumSeconds: 6}).Verdict())
+	assert.Equal(t, "OVER the objective of 10 s", (&Timing{Seconds: 17, WithinSeconds: 10, QuorumSeconds: 6}).Verdict())
+	assert.False(t, (&Timing{Seconds: 300}).IsOver())
+}

@@ -8,7 +8,7 @@ const (
 	// maxTextBytes bounds the names and causes in a history.
 	maxTextBytes = 4 << 20
 	// hostTimesBytes is what one host's times count for in that.
-	hostTimesBytes = 16
+	hostTimesBytes = 20
 	// fairShare is how many entries of one kind some hosts may have before they count as flapping.
 	fairShare = 10
 )

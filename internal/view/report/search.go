@@ -50,17 +50,17 @@ func (s Search) FindsScope(scope string) bool {
 	return strings.Contains(scope, strings.TrimPrefix(string(s), "*."))
 }
 
-// Among returns the transitions that the search finds, as they were for the hosts that it finds. It is never nil.
+// Among returns the transitions that the search finds, as they were for the hosts that it finds. It is never nil, and has no gaps.
 func (s Search) Among(transitions []Transition) []Transition {
 	found := []Transition{}
 	if s == "" {
-		return append(found, transitions...)
+		return slices.DeleteFunc(append(found, transitions...), isGap)
 	}
 	for _, t := range transitions {
 		hosts := slices.DeleteFunc(slices.Clone(t.Hosts), func(host string) bool { return !s.Finds(host) })
 		if len(hosts) > 0 {
 			found = append(found, t.Only(hosts))
-		} else if s.FindsScope(t.Scope) {
+		} else if !isGap(t) && s.FindsScope(t.Scope) {
 			found = append(found, t)
 		}
 	}

@@ -19,9 +19,11 @@ type Timing struct {
 	// CacheExpiry is when the last answer with a failed address ran out, in a resolver that keeps to TTLs.
 	// It is absent if no zone follows the decision.
 	CacheExpiry time.Time `json:"cacheExpiry,omitzero"`
-	// Seconds is from FirstFailure to CacheExpiry, where both are known, and WithinSeconds is the objective.
-	Seconds       float64 `json:"seconds,omitempty"`
-	WithinSeconds float64 `json:"withinSeconds"`
+	// Seconds is from FirstFailure to CacheExpiry, where both are known.
+	Seconds float64 `json:"seconds,omitempty"`
+	// WithinSeconds is the objective, unless the move has waited for a person. QuorumSeconds is what the voters may take on top of it.
+	WithinSeconds float64 `json:"withinSeconds,omitempty"`
+	QuorumSeconds float64 `json:"quorumSeconds,omitempty"`
 }
 
 // spans is a Timing without its time of day, which differs between servers. A span of zero is not known.
@@ -29,6 +31,7 @@ type spans struct {
 	Detection Milliseconds `json:"detectionMs,omitempty"`
 	Cached    Milliseconds `json:"cachedMs,omitempty"`
 	Within    Milliseconds `json:"withinMs,omitempty"`
+	Quorum    Milliseconds `json:"quorumMs,omitempty"`
 }
 
 // Milliseconds is a duration that takes little room, because a history has several for each of thousands of hosts.
@@ -46,7 +49,10 @@ func (t *Timing) spans() spans {
 	if t == nil {
 		return spans{}
 	}
-	s := spans{Within: millisecondsOf(time.Duration(t.WithinSeconds * float64(time.Second)))}
+	ofSeconds := func(seconds float64) Milliseconds {
+		return millisecondsOf(time.Duration(seconds * float64(time.Second)))
+	}
+	s := spans{Within: ofSeconds(t.WithinSeconds), Quorum: ofSeconds(t.QuorumSeconds)}
 	if !t.FirstFailure.IsZero() {
 		s.Detection = max(millisecondsOf(t.Decision.Sub(t.FirstFailure)), 1)
 	}
@@ -61,7 +67,7 @@ func (s spans) around(decision time.Time) *Timing {
 	if s == (spans{}) {
 		return nil
 	}
-	t := &Timing{Decision: decision.UTC(), WithinSeconds: s.Within.duration().Seconds()}
+	t := &Timing{Decision: decision.UTC(), WithinSeconds: s.Within.duration().Seconds(), QuorumSeconds: s.Quorum.duration().Seconds()}
 	if s.Detection > 0 {
 		t.FirstFailure = t.Decision.Add(-s.Detection.duration())
 	}
@@ -76,13 +82,28 @@ func (s spans) around(decision time.Time) *Timing {
 
 // longer joins what two servers saw of one failover. The one in the failed cluster makes the first check, and others only hear of it.
 func (s spans) longer(other spans) spans {
-	return spans{Detection: max(s.Detection, other.Detection), Cached: max(s.Cached, other.Cached), Within: max(s.Within, other.Within)}
+	return spans{max(s.Detection, other.Detection), max(s.Cached, other.Cached), max(s.Within, other.Within), max(s.Quorum, other.Quorum)}
 }
 
 func (s spans) total() int64 { return int64(s.Detection) + int64(s.Cached) }
 
 // IsOver reports whether the failover took longer than its objective.
-func (t *Timing) IsOver() bool { return t.Seconds > t.WithinSeconds }
+func (t *Timing) IsOver() bool {
+	return t.WithinSeconds > 0 && t.Seconds > t.WithinSeconds+t.QuorumSeconds
+}
+
+// Verdict holds Seconds against the objective.
+func (t *Timing) Verdict() string {
+	switch {
+	case t.WithinSeconds == 0:
+		return "with a person's part"
+	case t.IsOver():
+		return fmt.Sprintf("OVER the objective of %g s", t.WithinSeconds)
+	case t.Seconds > t.WithinSeconds:
+		return fmt.Sprintf("within %g s and the quorum's wait", t.WithinSeconds)
+	}
+	return fmt.Sprintf("within %g s", t.WithinSeconds)
+}
 
 // String gives the times from the first failed check on.
 func (t *Timing) String() string {
@@ -96,12 +117,7 @@ func (t *Timing) String() string {
 	case s.Cached == 0:
 		return fmt.Sprintf("decided %.1f s after the first failed check; the answers waited for the operator", detection)
 	}
-	verdict := "within"
-	if t.IsOver() {
-		verdict = "OVER"
-	}
-	return fmt.Sprintf("took %.1f s, %s the objective of %g s: decided %.1f s after the first failed check, and cached for %.1f s more",
-		t.Seconds, verdict, t.WithinSeconds, detection, cached)
+	return fmt.Sprintf("took %.1f s, %s: decided %.1f s after the first failed check, and cached for %.1f s more", t.Seconds, t.Verdict(), detection, cached)
 }
 
 // timingOf returns nil unless traffic has left a failed group: by a failover, or by a move that an outage has waited for.
@@ -115,7 +131,14 @@ func timingOf(latest *result.Result, change result.ScopeChange, kind TransitionK
 	}
 	// A scope's hosts share a policy, and a zone. They nearly always share their TTLs too.
 	host := latest.Host(scope.Hosts[0])
-	timing := &Timing{Decision: change.Time, WithinSeconds: latest.RulesFor(host).Objective().Within.Seconds()}
+	timing := &Timing{Decision: change.Time}
+	if rules := latest.RulesFor(host); !isPromotion(change) && !slices.ContainsFunc(turns, turn.wasDrained) {
+		timing.WithinSeconds = rules.Objective().Within.Seconds()
+		// Two voters never wait: they move only on the serving cluster's own word.
+		if rules.Spec().IsVotedOn() && len(latest.Quorum.Voters) > 2 {
+			timing.QuorumSeconds = rules.Objective().FenceWait().Seconds()
+		}
+	}
 	var fullTTLUntil time.Time
 	for _, t := range turns {
 		if !t.left() {
