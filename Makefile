@@ -110,7 +110,7 @@ test-system: lab-tools
 	go mod download
 	go test -count=1 -timeout 20m -parallel 3 ./test/system
 
-# The benchmark needs dnsperf, two cores, and the packages that build/install-system.sh installs.
+# The benchmark needs dnsperf, gdnsd, two cores, and the packages that build/install-system.sh installs.
 # PEER is the server to compare with. `make bench PEER=` compares with none.
 bench: lab-tools bin/bench $(filter bin/release-%,$(PEER))
 	@exec bin/bench $(if $(PEER),-peer $(PEER)) $(BENCHFLAGS)

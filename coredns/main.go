@@ -10,6 +10,7 @@ import (
 	"github.com/coredns/coredns/coremain"
 
 	"example.com/coredns-activegroups/internal/buildversion"
+	"example.com/coredns-activegroups/internal/machine"
 	"example.com/coredns-activegroups/internal/querystack"
 	"example.com/coredns-activegroups/internal/tcplimit"
 )
@@ -26,6 +27,7 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50)
 	}
+	machine.LeaveRoomOutsideHeap()
 
 	if err := dnsserver.SetDirectives(directives); err != nil {
 		log.Fatal(err)

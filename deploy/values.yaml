@@ -114,7 +114,7 @@ service:
 replicaCount: 2
 # Enough for 1,250 hosts in two clusters, or 250 in ten. For more, see "Sizing" in docs/performance.md.
 resources:
-  requests: {cpu: 100m, memory: 128Mi}
+  requests: {cpu: 250m, memory: 128Mi}
   limits: {memory: 128Mi}
 podDisruptionBudget:
   enabled: true

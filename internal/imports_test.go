@@ -15,7 +15,7 @@ const prefix = "example.com/coredns-activegroups/internal/"
 
 // folders goes from the ground up. A folder may import only those before it. docs/architecture.md has the same order.
 var folders = []string{
-	"buildversion", "deadline", "dnsutil", "wording", "logging", "querystack", "tcplimit",
+	"buildversion", "deadline", "dnsutil", "wording", "logging", "machine", "querystack", "tcplimit",
 	"kube", "object", "failover", "config", "zone", "view", "publish", "infoblox", "kubectl", "process",
 }
 

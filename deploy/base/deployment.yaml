@@ -78,7 +78,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
           resources:
-            requests: {cpu: 100m, memory: 128Mi}
+            requests: {cpu: 250m, memory: 128Mi}
             limits: {memory: 128Mi}
           securityContext:
             allowPrivilegeEscalation: false

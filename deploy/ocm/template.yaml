@@ -5,7 +5,7 @@ metadata:
   name: activegroups
   annotations:
     # deploy/ocm-rollout gives the template this name.
-    activegroups/versioned-name: activegroups-3639891274
+    activegroups/versioned-name: activegroups-560834837
 spec:
   addonName: activegroups
   agentSpec:
@@ -27,7 +27,7 @@ spec:
             type: CEL
             celExpressions:
               # The work agent may look before it has applied the change, and would find the old pods ready.
-              - object.spec.template.metadata.annotations['activegroups/template'] == '3639891274'
+              - object.spec.template.metadata.annotations['activegroups/template'] == '560834837'
               - object.status.observedGeneration == object.metadata.generation
               - object.status.updatedReplicas == object.spec.replicas
               - object.status.replicas == object.spec.replicas
@@ -420,7 +420,7 @@ spec:
             template:
               metadata:
                 annotations:
-                  activegroups/template: "3639891274"
+                  activegroups/template: "560834837"
                 labels:
                   app.kubernetes.io/instance: kuadrant
                   app.kubernetes.io/name: coredns
@@ -477,7 +477,7 @@ spec:
                     limits:
                       memory: 128Mi
                     requests:
-                      cpu: 100m
+                      cpu: 250m
                       memory: 128Mi
                   securityContext:
                     allowPrivilegeEscalation: false

@@ -29,6 +29,7 @@ type API interface {
 // Client talks to one cluster, with whatever its credentials are now.
 type Client struct {
 	dial      dialFunc
+	room      *Room
 	heartbeat heartbeat
 	throttle  throttle
 	backoffLimits
@@ -48,8 +49,11 @@ type Client struct {
 
 // NewClient returns a client that follows its credentials until ctx ends. It
 // does not fail: while the credentials are bad, each request says why.
-func NewClient(ctx context.Context, credentials Credentials) *Client {
-	return newClient(ctx, credentials, dialTCP)
+// room is for the objects of its watches, and may be nil.
+func NewClient(ctx context.Context, credentials Credentials, room *Room) *Client {
+	c := newClient(ctx, credentials, dialTCP)
+	c.room = room
+	return c
 }
 
 func newClient(ctx context.Context, credentials Credentials, dial dialFunc) *Client {

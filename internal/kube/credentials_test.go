@@ -79,7 +79,7 @@ func TestAnExecPluginThatCannotRunIsExplained(t *testing.T) {
 			", args: [s3cr3t], apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never}"
 		credentials := Credentials{File: write(t, filepath.Join(t.TempDir(), "config"), kubeconfig("https://127.0.0.1:1", "", user))}
 		require.NoError(t, credentials.Check(), "the server starts")
-		err := Ping(t.Context(), NewClient(t.Context(), credentials))
+		err := Ping(t.Context(), NewClient(t.Context(), credentials, nil))
 		require.ErrorContains(t, err, want+"; the shipped image has no plugin")
 		assert.NotRegexp(t, `s3cr3t|\n`, err.Error())
 	}

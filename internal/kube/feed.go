@@ -93,7 +93,7 @@ func NewFeed[T Object[T]](ctx context.Context, client *Client, resource *Resourc
 	for _, namespace := range namespaces {
 		feed.watchers = append(feed.watchers, &watcher[T]{
 			feed: feed, client: client, resource: resource, namespace: namespace, labels: selection.Labels,
-			holdings: newHoldings(resource, selection.Zones),
+			holdings: newHoldings(resource, selection.Zones, client.room),
 		})
 	}
 	client.heartbeat.follow(ctx, feed.setServerHealth)

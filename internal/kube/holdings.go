@@ -10,10 +10,13 @@ type holdings[T Object[T]] struct {
 	ledger *ledger
 }
 
-func newHoldings[T Object[T]](resource *Resource[T], zones []string) holdings[T] {
+func newHoldings[T Object[T]](resource *Resource[T], zones []string, room *Room) holdings[T] {
 	h := holdings[T]{resource: resource, zones: zones}
 	if quota := resource.Quota; quota != nil {
 		h.ledger = newLedger(quota.Ordinary, quota.Large)
+		if room != nil && quota.SlotBytes > 0 {
+			h.ledger.share = share{room: room, slotBytes: quota.SlotBytes, tenant: tenant{plural: resource.Plural}, newLevel: make(chan struct{}, 1)}
+		}
 	}
 	return h
 }
@@ -39,6 +42,27 @@ func (h holdings[T]) enter(listed listedObject[T]) (kept T) {
 func (h holdings[T]) forget(key Key) {
 	if h.ledger != nil {
 		h.ledger.remove(key)
+	}
+}
+
+// moveTo says which API server the objects are from. "" gives their room back.
+func (h holdings[T]) moveTo(server string) {
+	if h.ledger != nil {
+		h.ledger.moveTo(server)
+	}
+}
+
+// newLevel returns a channel that says when other watches have changed how much room there is, and fitRoom has to be called.
+func (h holdings[T]) newLevel() <-chan struct{} {
+	if h.ledger == nil {
+		return nil
+	}
+	return h.ledger.share.newLevel
+}
+
+func (h holdings[T]) fitRoom() {
+	if h.ledger != nil {
+		h.ledger.fitRoom()
 	}
 }
 

@@ -14,6 +14,8 @@ type Quota[T any] struct {
 	BytesIfLarge func(T) int
 	// Slots, if set, returns as how many objects an ordinary one counts.
 	Slots func(T) int
+	// SlotBytes is the memory that one such takes in all of the server. A kind that has none takes no part of the Room.
+	SlotBytes int
 	// Ordinary is in objects, and Large in bytes.
 	Ordinary, Large Allowance
 }
@@ -48,6 +50,7 @@ type ledger struct {
 	near btree.PathHint
 	// sought saves each search an entry of its own.
 	sought entry
+	share  share
 }
 
 // entry is all that is kept of a refused object.
@@ -72,10 +75,12 @@ func isOlder(a, b *entry) bool {
 
 // class is the ordinary objects, or the large ones. Only those that fit their namespace's account enter the cluster's.
 type class struct {
-	allowance  Allowance
-	describe   func(limit int) string
-	cluster    *account
-	namespaces map[string]*account
+	allowance Allowance
+	// namespaceLimit is the allowance's, or less while the Room is short.
+	namespaceLimit int
+	describe       func(limit int) string
+	cluster        *account
+	namespaces     map[string]*account
 	// full has the namespaces whose accounts refuse something.
 	full btree.Set[string]
 }
@@ -91,10 +96,11 @@ func (l *ledger) newClass(allowance Allowance, describe func(int) string) *class
 	ignore := func(*entry) {}
 	noteEviction := func(e *entry) { l.evicted[e.key] = struct{}{} }
 	return &class{
-		allowance:  allowance,
-		describe:   describe,
-		cluster:    newAccount(allowance.Cluster, ignore, noteEviction),
-		namespaces: map[string]*account{},
+		allowance:      allowance,
+		namespaceLimit: allowance.Namespace,
+		describe:       describe,
+		cluster:        newAccount(allowance.Cluster, ignore, noteEviction),
+		namespaces:     map[string]*account{},
 	}
 }
 
@@ -125,6 +131,7 @@ func (l *ledger) set(key Key, created int64, takes cost) {
 	l.entries.SetHint(e, &l.near)
 	c := l.classOf(e)
 	c.add(e)
+	l.askForRoom(key.Namespace)
 	l.forgetNewestRefused(c.namespaces[key.Namespace])
 	l.forgetNewestRefused(c.cluster)
 }
@@ -140,6 +147,7 @@ func (l *ledger) remove(key Key) {
 	if e := l.find(key); e != nil {
 		l.entries.DeleteHint(e, &l.near)
 		l.classOf(e).remove(e)
+		l.askForRoom(key.Namespace)
 	}
 }
 
@@ -186,7 +194,7 @@ func (l *ledger) refusals(plural string) string {
 func (c *class) add(e *entry) {
 	namespace := e.key.Namespace
 	if c.namespaces[namespace] == nil {
-		c.namespaces[namespace] = newAccount(c.allowance.Namespace, c.cluster.add, c.cluster.remove)
+		c.namespaces[namespace] = newAccount(c.namespaceLimit, c.cluster.add, c.cluster.remove)
 	}
 	c.namespaces[namespace].add(e)
 	c.noteState(namespace)
@@ -195,6 +203,15 @@ func (c *class) add(e *entry) {
 func (c *class) remove(e *entry) {
 	c.namespaces[e.key.Namespace].remove(e)
 	c.noteState(e.key.Namespace)
+}
+
+func (c *class) setNamespaceLimit(limit int) {
+	c.namespaceLimit = min(limit, c.allowance.Namespace)
+	for namespace, a := range c.namespaces {
+		a.limit = c.namespaceLimit
+		a.settle()
+		c.noteState(namespace)
+	}
 }
 
 func (c *class) noteState(namespace string) {
@@ -213,8 +230,11 @@ func (c *class) refusals(plural string) string {
 	var ofNamespaces, ofCluster string
 	if namespace, found := c.full.Min(); found {
 		first, _ := c.namespaces[namespace].refused.Min()
-		ofNamespaces = fmt.Sprintf("the %s of namespace %s are over its quota of %s, so %s and newer ones are ignored",
-			plural, namespace, c.describe(c.allowance.Namespace), first.key)
+		limit := "quota of " + c.describe(c.allowance.Namespace)
+		if c.namespaceLimit < c.allowance.Namespace {
+			limit = "share of this server's memory"
+		}
+		ofNamespaces = fmt.Sprintf("the %s of namespace %s are over its %s, so %s and newer ones are ignored", plural, namespace, limit, first.key)
 	}
 	if c.full.Len() > 1 {
 		ofNamespaces += fmt.Sprintf(" (namespaces over that quota: %d)", c.full.Len())
@@ -231,69 +251,4 @@ func joinSentences(first, second string) string {
 		return first + second
 	}
 	return first + "; " + second
-}
-
-// account admits the oldest entries whose costs together stay within a limit. Every admitted entry is older than every refused one.
-type account struct {
-	limit, used       int
-	admitted, refused *btree.BTreeG[*entry]
-	// onAdmit and onEvict are told of each entry that joins or leaves the admitted ones.
-	onAdmit, onEvict func(*entry)
-}
-
-func newAccount(limit int, onAdmit, onEvict func(*entry)) *account {
-	options := btree.Options{NoLocks: true}
-	return &account{
-		limit:    limit,
-		admitted: btree.NewBTreeGOptions(isOlder, options),
-		refused:  btree.NewBTreeGOptions(isOlder, options),
-		onAdmit:  onAdmit,
-		onEvict:  onEvict,
-	}
-}
-
-func (a *account) admits(e *entry) bool {
-	_, found := a.admitted.Get(e)
-	return found
-}
-
-func (a *account) add(e *entry) {
-	if first, found := a.refused.Min(); found && isOlder(first, e) {
-		a.refused.Set(e)
-		return
-	}
-	a.admit(e)
-	for a.used > a.limit {
-		newest, _ := a.admitted.Max()
-		a.evict(newest)
-		a.refused.Set(newest)
-	}
-}
-
-func (a *account) remove(e *entry) {
-	if a.admits(e) {
-		a.evict(e)
-	} else {
-		a.refused.Delete(e)
-	}
-	for {
-		first, found := a.refused.Min()
-		if !found || a.used+int(first.cost) > a.limit {
-			return
-		}
-		a.refused.Delete(first)
-		a.admit(first)
-	}
-}
-
-func (a *account) admit(e *entry) {
-	a.admitted.Set(e)
-	a.used += int(e.cost)
-	a.onAdmit(e)
-}
-
-func (a *account) evict(e *entry) {
-	a.admitted.Delete(e)
-	a.used -= int(e.cost)
-	a.onEvict(e)
 }

@@ -30,6 +30,8 @@ func (w *watcher[T]) keepChecking(ctx context.Context, restart <-chan struct{}, 
 			return w.renewWhenAllowed(ctx)
 		case <-relist:
 			return w.renewWhenAllowed(ctx)
+		case <-w.holdings.newLevel():
+			return w.renewWhenAllowed(ctx)
 		case <-due.C:
 		}
 		due.Reset(checkInterval)

@@ -46,6 +46,7 @@ type watcher[T Object[T]] struct {
 }
 
 func (w *watcher[T]) run(ctx context.Context) {
+	defer w.holdings.moveTo("")
 	for {
 		restart := w.client.restart.next()
 		answersBefore := w.client.answers.Load()
@@ -84,6 +85,10 @@ func (w *watcher[T]) listAndWatch(ctx context.Context, restart <-chan struct{}) 
 	if server := conn.server.String(); server != w.server {
 		w.server = server
 		w.position.forget()
+		w.holdings.moveTo(server)
+	}
+	if w.holdings.fitRoom(); w.objects != nil {
+		w.publishWithRefusals()
 	}
 	// While the server is down, the heartbeat alone tries it. But a server that fails only /livez can still give a first list.
 	if err := w.client.heartbeat.failure(); err != nil && w.objects != nil {
@@ -164,19 +169,25 @@ func (w *watcher[T]) answered(caughtUp bool) {
 
 // store holds an object or, given nil, drops it. It also drops the objects that this one has pushed over a quota.
 func (w *watcher[T]) store(key Key, object T) {
+	var deleted T
+	// Only this goroutine writes objects, so it may read them without the lock.
+	if old, known := w.objects[key]; (object == deleted && known) || (object != deleted && (!known || !old.Equal(object))) {
+		w.publishWithRefusals(Change[T]{key, object})
+	} else {
+		w.publishWithRefusals()
+	}
+}
+
+// publishWithRefusals makes some changes, and drops the objects that are over a quota now.
+func (w *watcher[T]) publishWithRefusals(changes ...Change[T]) {
 	w.feed.mu.Lock()
 	defer w.feed.mu.Unlock()
 
 	var deleted T
-	var changes []Change[T]
-	old, known := w.objects[key]
-	switch {
-	case object == deleted && known:
-		delete(w.objects, key)
-		changes = append(changes, Change[T]{Key: key})
-	case object != deleted && (!known || !old.Equal(object)):
-		w.objects[key] = object
-		changes = append(changes, Change[T]{key, object})
+	for _, change := range changes {
+		if w.objects[change.Key] = change.Object; change.Object == deleted {
+			delete(w.objects, change.Key)
+		}
 	}
 	for _, refused := range w.holdings.takeRefused(w.objects) {
 		delete(w.objects, refused)

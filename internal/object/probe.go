@@ -21,6 +21,7 @@ var Probes = &Kind[*Probe]{
 		NewWire:    func() kube.Wire[*Probe] { return new(probeWire) },
 		Quota: &kube.Quota[*Probe]{
 			BytesIfLarge: probeBytesIfLarge,
+			SlotBytes:    2 << 10,
 			Ordinary:     kube.Allowance{Namespace: 50_000, Cluster: 120_000},
 			Large:        kube.Allowance{Namespace: 4 << 20, Cluster: 8 << 20},
 		},

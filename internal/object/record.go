@@ -21,6 +21,7 @@ var Records = &Kind[*Record]{
 		Quota: &kube.Quota[*Record]{
 			BytesIfLarge: recordBytesIfLarge,
 			Slots:        recordSlots,
+			SlotBytes:    4 << 10,
 			Ordinary:     kube.Allowance{Namespace: 32_000, Cluster: 64_000},
 			Large:        kube.Allowance{Namespace: 4 << 20, Cluster: 8 << 20},
 		},

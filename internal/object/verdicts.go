@@ -104,9 +104,8 @@ type StoredVerdicts struct {
 	// WithinSeconds is the server's `within`, if it has one.
 	WithinSeconds float64 `json:"withinSeconds,omitempty"`
 	// Priority is the server's `priority` as the Corefile has it, so that others can report a different one. It is absent if that is not known.
-	Priority *string `json:"priority,omitempty"`
-	// Spacing is how many times longer than planned the server's checks may take, because it has too many.
-	Spacing float64 `json:"spacing"`
+	Priority *string  `json:"priority,omitempty"`
+	Spacings Spacings `json:"spacings,omitzero"`
 	// Blind is set while the server has lost all the gateways of several clusters, so that the fault may be its own.
 	Blind bool `json:"blind,omitempty"`
 	// Findings has all that the server has found. Of a check that is not listed it has no opinion.
@@ -135,8 +134,7 @@ type CheckSpeed struct {
 	Within time.Duration
 	// Own is set for the server that reads this.
 	Own bool
-	// Spacing is how many times longer than planned they may take.
-	Spacing float64
+	Spacings
 }
 
 // Verdicts is one name server's Lease.
@@ -202,8 +200,8 @@ func parseVerdicts(text string) (*Verdicts, error) {
 		Lifetime: parseSeconds(stored.LifetimeSeconds),
 		Renewal:  parseSeconds(stored.RenewSeconds),
 		Speed: CheckSpeed{
-			Within:  parseSeconds(stored.WithinSeconds),
-			Spacing: min(max(stored.Spacing, 1), maxSpacing),
+			Within:   parseSeconds(stored.WithinSeconds),
+			Spacings: stored.Spacings.admitted(),
 		},
 		Priority: parseCorefilePriority(stored.Priority),
 		Blind:    stored.Blind,
@@ -227,9 +225,6 @@ func parseCorefilePriority(text *string) *[]Tier {
 func parseSeconds(seconds float64) time.Duration {
 	return time.Duration(min(max(seconds, 0), LongestWithin.Seconds()) * float64(time.Second))
 }
-
-// maxSpacing keeps a worst case that is worked out from a spacing within a time.Duration.
-const maxSpacing = 1000
 
 func parseFindings(stored []StoredFinding) (Listing[Finding], error) {
 	findings, ids := make([]Finding, len(stored)), make([][]byte, len(stored))

@@ -21,7 +21,7 @@ type feedKey struct {
 
 func (p *Parts) connectToAPI(ctx context.Context, credentials kube.Credentials) object.Connection {
 	client := p.clients.Acquire(ctx, credentials, func(ctx context.Context) *kube.Client {
-		return kube.NewClient(ctx, credentials)
+		return kube.NewClient(ctx, credentials, p.Room)
 	})
 	return connection{Client: client, parts: p}
 }

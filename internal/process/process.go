@@ -12,6 +12,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/check"
 	"example.com/coredns-activegroups/internal/failover/engine"
 	"example.com/coredns-activegroups/internal/kube"
+	"example.com/coredns-activegroups/internal/machine"
 	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/publish/snapshot"
 	"example.com/coredns-activegroups/internal/view/metrics"
@@ -26,6 +27,8 @@ var Shared = New()
 type Parts struct {
 	// Starts runs each plugin's work in each server block.
 	Starts Starts
+	// Room is the memory for the watched objects.
+	Room *kube.Room
 
 	// These are fields so that tests can run without a network.
 	connect    object.Connector
@@ -49,10 +52,15 @@ type Parts struct {
 
 // New returns parts of which none is running.
 func New() *Parts {
-	p := new(Parts)
+	p := &Parts{Room: kube.NewRoom(machine.RoomForObjects())}
 	// Giving up a Lease takes the local cluster's client, which closes when the work of activegroups ends.
 	p.Starts.BeforeExit = p.stopInfobloxReplicas
 	p.connect = p.connectToAPI
-	p.newChecker = func(ctx context.Context) engine.Checker { return check.New(ctx, metrics.CountCheck) }
+	p.newChecker = func(ctx context.Context) engine.Checker {
+		meter := machine.NewCPUMeter()
+		cpu := func() float64 { return meter.Share() * machine.LeftByCollector(p.Room.Use()) }
+		capacity := check.Capacity{Memory: machine.Memory, OpenFiles: machine.OpenFiles(), CPU: cpu}
+		return check.New(ctx, capacity, metrics.CountCheck)
+	}
 	return p
 }

@@ -26,6 +26,7 @@ const pluginName = "activegroups"
 func init() {
 	plugin.Register(pluginName, setup)
 	prometheus.MustRegister(metrics.Collector{Results: process.Shared.LatestResults})
+	prometheus.MustRegister(metrics.RoomUsed(process.Shared.Room.Use))
 	prometheus.MustRegister(snapshot.Collector{Keepers: process.Shared.Keepers})
 }
 

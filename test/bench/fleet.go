@@ -35,6 +35,8 @@ type fleet struct {
 	clusters  []*lab.Cluster
 	// live lets every cluster run a server.
 	live bool
+	// https makes the health checks use TLS.
+	https bool
 	// objects and bytes are what a server has to read.
 	objects, bytes int
 	// probe is the template of the first cluster's probe.
@@ -135,6 +137,9 @@ func (f *fleet) templates() (sources []string, authoritative string, err error) 
 // withLiveProbe makes a health check that of the reference DNSPolicy, and points it at the lab's applications.
 func (f *fleet) withLiveProbe(text string) string {
 	text = regexp.MustCompile(`"port":\d+`).ReplaceAllString(text, fmt.Sprintf(`"port":%d`, f.lab.AppPort))
+	if f.https {
+		text = strings.ReplaceAll(text, `"protocol":"HTTP"`, `"protocol":"HTTPS"`)
+	}
 	settings := fmt.Sprintf(`"failureThreshold":%d,${1}"interval":%q`, referenceThreshold, referenceInterval)
 	return regexp.MustCompile(`"failureThreshold":\d+,([^{}]*)"interval":"\w+"`).ReplaceAllString(text, settings)
 }

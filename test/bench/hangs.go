@@ -3,11 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
-	"net/http"
+	"math"
+	"os"
 	"slices"
 	"sync"
-	"sync/atomic"
+	"syscall"
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/policy"
@@ -15,113 +17,236 @@ import (
 	"example.com/coredns-activegroups/test/resolvers"
 )
 
-const (
-	hangingHosts  = 500
-	hangObjective = 10 * time.Second
-	// memoryLimit is the limit in deploy/base, in MiB.
-	memoryLimit = 128
-	// healthyTime is how long the hosts are healthy before each hang.
-	healthyTime = 5 * time.Second
-)
+// healthyTime is how long the hosts are healthy before each fault. The servers have said how fast they are by then.
+const healthyTime = 8 * time.Second
 
-// hangLab has a name server in each of two clusters. The second cluster's application hangs.
-type hangLab struct {
-	*lab.Lab
-	servers []*server
-	// These have a value for each round. CPU is in percent of a core, for the busier server.
-	shortened, left, requestRate, healthyCPU, hangingCPU series
+// roomUsed is a metric that an earlier release may lack.
+const roomUsed = "coredns_activegroups_room_used_ratio"
+
+// hangCase is a fleet whose second cluster fails for all hosts at once.
+type hangCase struct {
+	section string
+	hosts   int
+	// within is zero for the default objective.
+	within    time.Duration
+	mebibytes int
+	https     bool
+	// starved leaves the second cluster's server a tenth of its core.
+	starved bool
 }
 
+var hangCases = []hangCase{
+	{section: "hangs", hosts: 1250, within: 10 * time.Second, mebibytes: 128},
+	{section: "roomy", hosts: 2500, within: 10 * time.Second, mebibytes: 256},
+	{section: "crowded", hosts: 2500, within: 10 * time.Second, mebibytes: 128},
+	{section: "https", hosts: 1250, within: 10 * time.Second, mebibytes: 128, https: true},
+	{section: "starved", hosts: 750, within: 10 * time.Second, mebibytes: 128, starved: true},
+	{section: "default", hosts: 10000, mebibytes: 640},
+}
+
+func (c hangCase) objective() policy.Objective { return policy.Policy{Within: c.within}.Objective() }
+
+// hangTurn is what one binary has shown. Each series has a value for each round.
+type hangTurn struct {
+	hangCase
+	fleet   *fleet
+	servers []*server
+	// hang and freeze are the two faults.
+	hang, freeze faultTimes
+	// healthyCPU is in percent of a core, and peak in MiB.
+	healthyCPU series
+	peak       float64
+}
+
+// faultTimes has the seconds until the last cached answer ran out, and the worst case that was reported before.
+type faultTimes struct{ took, reported series }
+
 func hangs(ctx context.Context, results *report) error {
-	corefile := lab.Corefile{ActiveGroups: "within " + hangObjective.String()}
-	l, err := lab.Start(ctx, lab.Options{NoOperators: true, NoServers: true, Corefile: corefile})
+	for _, c := range hangCases {
+		if wanted(c.section) {
+			if err := c.run(ctx, results); err != nil {
+				return fmt.Errorf("%s: %w", c.section, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (c hangCase) run(ctx context.Context, results *report) error {
+	l, err := lab.Start(ctx, lab.Options{NoOperators: true, NoServers: true})
 	if err != nil {
 		return err
 	}
 	defer l.Close()
-	f := newFleet(l, "hangs", hangingHosts, 2)
-	f.live = true
-	if err := seed(ctx, f); err != nil {
+	f := newFleet(l, c.section+"-hosts", c.hosts, 2)
+	f.live, f.https = true, c.https
+	ours, peer, err := findBuilds()
+	if err := cmp.Or(err, seed(ctx, f), f.startTLS()); err != nil {
 		return err
 	}
-	h := &hangLab{Lab: l}
-	for _, s := range l.Servers() {
-		s.Env = []string{fmt.Sprintf("GOMEMLIMIT=%dMiB", memoryLimit)}
-		if err := s.Start(ctx); err != nil {
+	var turns []*hangTurn
+	for _, b := range listBuilds(ours, peer) {
+		b.env = []string{fmt.Sprintf("GOMEMLIMIT=%dMiB", c.mebibytes), "GOMAXPROCS=1"}
+		if c.within > 0 {
+			b.options = "within " + c.within.String() + "\n"
+		}
+		t := &hangTurn{hangCase: c, fleet: f}
+		if err := t.take(ctx, b); err != nil {
+			return fmt.Errorf("%s: %w\n%s", b.path, err, l.Logs("server"))
+		}
+		turns = append(turns, t)
+	}
+	c.report(turns, results)
+	return nil
+}
+
+// startTLS has the applications speak HTTPS, if the health checks do.
+func (f *fleet) startTLS() error {
+	for _, c := range f.clusters {
+		if !f.https {
+			break
+		}
+		certificate, err := tls.LoadX509KeyPair(c.CertFile(), c.KeyFile())
+		c.App.Stop()
+		c.App.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+		if err := cmp.Or(err, c.App.Start()); err != nil {
 			return err
 		}
-		h.servers = append(h.servers, &server{Server: s, fleet: f})
 	}
-	if err := h.untilHealthy(ctx); err != nil {
-		return err
-	}
-	// The first cluster's address has the full TTL, because its checks never fail.
-	address, err := resolvers.Lookup(h.servers[0].Address, "demo-01.klb."+hostName(0))
+	return nil
+}
+
+func (t *hangTurn) take(ctx context.Context, b *build) (err error) {
+	t.servers, err = b.serveEverywhere(ctx, t.fleet)
+	defer retire(ctx, t.servers)
 	if err != nil {
 		return err
 	}
-	for range *rounds {
-		if err := h.round(ctx); err != nil {
-			return fmt.Errorf("hangs: %w\n%s", err, l.Logs("ns"))
+	defer unpin() //nolint:errcheck // it has worked before
+	outside, home := t.servers[0], t.servers[1]
+	if err := t.giveCoreTo(home); err != nil {
+		return err
+	}
+	if t.starved {
+		stop, err := t.starve()
+		defer stop()
+		if err != nil {
+			return err
 		}
 	}
-	h.report(address.Hdr.Ttl, results)
-	return nil
+	for range *rounds {
+		if err := t.round(ctx, &t.hang, home, nil); err != nil {
+			return err
+		}
+		if t.starved {
+			continue
+		}
+		if err := cmp.Or(t.giveCoreTo(outside), t.round(ctx, &t.freeze, outside, []*lab.Process{home.Process, home.Cluster.API}), t.giveCoreTo(home)); err != nil {
+			return err
+		}
+	}
+	if used, err := home.Metric(roomUsed); err == nil {
+		progress("%d hosts take %.0f%% of the room", t.hosts, 100*used)
+	}
+	return home.profile("heap?gc=1", t.section+"-heap.prof")
 }
 
-func (h *hangLab) round(ctx context.Context) error {
-	var requests atomic.Int64
-	count := func(http.ResponseWriter, *http.Request) { requests.Add(1) }
-	h.Clusters[1].App.Handle(lab.AllHosts, http.HandlerFunc(count))
-	if err := h.untilHealthy(ctx); err != nil {
+// giveCoreTo leaves the other core to all else, the second name server included. So only the server that has to find the fault is measured.
+func (t *hangTurn) giveCoreTo(s *server) error {
+	return cmp.Or(pinAllButServers(t.fleet.lab), pin(serverCore, s.PID()))
+}
+
+// starve has nine busy loops share the measured server's core, as other pods do on a full node.
+func (t *hangTurn) starve() (stop func(), err error) {
+	var loops []*lab.Process
+	stop = func() {
+		for _, loop := range loops {
+			loop.Kill()
+		}
+	}
+	for i := range 9 {
+		loop := t.fleet.lab.NewProcess(fmt.Sprint("loop-", serversStarted, "-", i), "taskset", "--cpu-list", serverCore, "sh", "-c", "while :; do :; done")
+		if err := loop.Start(); err != nil {
+			return stop, err
+		}
+		loops = append(loops, loop)
+	}
+	// The server goes by its last half minute.
+	time.Sleep(40 * time.Second)
+	return stop, nil
+}
+
+// round has the second cluster's application hang, and freezes some processes with it.
+func (t *hangTurn) round(ctx context.Context, times *faultTimes, s *server, frozen []*lab.Process) error {
+	app := t.fleet.clusters[1].App
+	app.Recover(lab.AllHosts)
+	if err := cmp.Or(s.untilEveryHost(ctx, s.hasFullTTL), t.untilCalm(ctx, s)); err != nil {
 		return err
 	}
-
-	requests.Store(0)
-	stop := h.meter()
+	cpuBefore := s.cpu()
 	time.Sleep(healthyTime)
-	seconds, cpu := stop()
-	h.requestRate = append(h.requestRate, float64(requests.Load())/seconds)
-	h.healthyCPU = append(h.healthyCPU, cpu)
-	if err := h.allFollow(true); err != nil {
-		return fmt.Errorf("a healthy host was taken out: %w", err)
+	t.healthyCPU = append(t.healthyCPU, 100*(s.cpu()-cpuBefore)/healthyTime.Seconds())
+	reported, err := s.Metric(`coredns_activegroups_worst_case_seconds{check="request",host="` + hostName(0))
+	if err := cmp.Or(err, t.allFollow(s, true)); err != nil {
+		return fmt.Errorf("while all is healthy: %w", err)
 	}
 
-	stop = h.meter()
-	shortened, err := h.hang(ctx)
-	if err != nil {
-		return err
+	for _, p := range frozen {
+		defer p.Signal(syscall.SIGCONT) //nolint:errcheck // one that stays frozen fails the next round
+		if err := p.Signal(syscall.SIGSTOP); err != nil {
+			return err
+		}
 	}
-	h.shortened = append(h.shortened, shortened)
-	seconds, cpu = stop()
-	h.left = append(h.left, seconds)
-	h.hangingCPU = append(h.hangingCPU, cpu)
-	if err := h.allFollow(false); err != nil {
-		return fmt.Errorf("a hung host came back: %w", err)
+	profiled := make(chan error, 1)
+	go func() {
+		profiled <- s.profile("profile?seconds=8", fmt.Sprint(t.section, "-", len(frozen), "-frozen.prof"))
+	}()
+	app.Hang(lab.AllHosts)
+	took, err := s.untilCachesHaveLeft(ctx)
+	times.took, times.reported = append(times.took, took), append(times.reported, reported)
+	t.peak = max(t.peak, s.mebibytes("VmHWM"))
+	progress("%d hosts, %d processes frozen: %.1f s, with %.1f s reported; %.0f%% of a core while healthy; %.0f MiB",
+		t.hosts, len(frozen), took, reported, t.healthyCPU[len(t.healthyCPU)-1], s.mebibytes("VmHWM"))
+	if err := cmp.Or(err, <-profiled, t.allFollow(s, false)); err != nil {
+		return fmt.Errorf("while the hosts hang: %w", err)
 	}
 	return nil
 }
 
-// hang returns when every host has left both servers. shortened is the time in
-// seconds after which neither gave a hung address with its full TTL.
-func (h *hangLab) hang(ctx context.Context) (shortened float64, err error) {
-	hungAt := time.Now()
-	h.Clusters[1].App.Hang(lab.AllHosts)
-	times := make(series, len(h.servers))
-	errs := make([]error, len(h.servers))
-	var wg sync.WaitGroup
-	for i, s := range h.servers {
-		wg.Go(func() {
-			errShortened := s.untilEveryHost(ctx, s.lacksFullTTL)
-			times[i] = time.Since(hungAt).Seconds()
-			errLeft := s.untilEveryHost(ctx, func(host int) error { return s.addressFollows(host, false) })
-			errs[i] = cmp.Or(errShortened, errLeft)
-			progress("%s: the last TTL was shortened after %.2f s, and the last hung host left after %.2f s",
-				s.Name, times[i], time.Since(hungAt).Seconds())
-		})
+// untilCalm waits for the nudges and Events of the last round to end. It also starts the server's peak memory afresh,
+// because it may have had to share a core until now.
+func (t *hangTurn) untilCalm(ctx context.Context, s *server) error {
+	api := &server{Server: &lab.Server{Process: s.Cluster.API}, fleet: t.fleet}
+	return cmp.Or(api.untilIdle(ctx, time.Second), os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", s.PID()), []byte("5"), 0))
+}
+
+// untilCachesHaveLeft returns the seconds from now until the last TTL that is given with a hung address runs out, plus a resolver's rounding.
+func (s *server) untilCachesHaveLeft(ctx context.Context) (float64, error) {
+	began := time.Now()
+	errShortened := s.untilEveryHost(ctx, s.lacksFullTTL)
+	shortened := time.Since(began).Seconds()
+	errLeft := s.untilEveryHost(ctx, func(host int) error { return s.addressFollows(host, false) })
+	left := time.Since(began).Seconds()
+	progress("%s: the last TTL was shortened after %.2f s, and the last hung host left after %.2f s", s.Name, shortened, left)
+	return max(shortened+float64(s.fullTTL()), left+float64(policy.FailingTTL)) + policy.CacheRounding.Seconds(), cmp.Or(errShortened, errLeft)
+}
+
+// fullTTL goes by the first cluster's address, whose checks never fail.
+func (s *server) fullTTL() uint32 {
+	address, err := resolvers.Lookup(s.Address, "demo-01.klb."+hostName(0))
+	if err != nil {
+		return math.MaxInt32
 	}
-	wg.Wait()
-	return slices.Max(times), cmp.Or(errs...)
+	return address.Hdr.Ttl
+}
+
+// hasFullTTL returns nil if a host's address in the second cluster is answered, and is not in doubt.
+func (s *server) hasFullTTL(host int) error {
+	address, err := resolvers.Lookup(s.Address, "demo-02.klb."+hostName(host))
+	if err == nil && (address.A.String() != s.fleet.clusters[1].Gateway || address.Hdr.Ttl <= policy.FailingTTL) {
+		err = fmt.Errorf("%s has %s", hostName(host), address)
+	}
+	return err
 }
 
 // lacksFullTTL returns nil if a host's address in the second cluster has the short TTL, or has left.
@@ -136,41 +261,22 @@ func (s *server) lacksFullTTL(host int) error {
 	return nil
 }
 
-// meter returns a function that gives the time since now, and the busier server's CPU in that time.
-func (h *hangLab) meter() func() (seconds, cpuPercent float64) {
-	from := time.Now()
-	var before series
-	for _, s := range h.servers {
-		before = append(before, s.cpu())
-	}
-	return func() (seconds, cpuPercent float64) {
-		seconds = time.Since(from).Seconds()
-		for i, s := range h.servers {
-			cpuPercent = max(cpuPercent, 100*(s.cpu()-before[i])/seconds)
-		}
-		return seconds, cpuPercent
-	}
-}
-
-func (h *hangLab) untilHealthy(ctx context.Context) error {
-	for _, s := range h.servers {
-		if err := s.untilEveryHost(ctx, func(host int) error { return s.addressFollows(host, true) }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// untilEveryHost gives each of a few workers a share of the hosts, to wait for one after another.
-// One worker would be slow to get through them, and one for each host would load the servers.
+// untilEveryHost has each worker wait for one host after another. One worker for each host would load the server.
 func (s *server) untilEveryHost(ctx context.Context, condition func(host int) error) error {
-	const workers = 10
+	return s.forEveryHost(func(host int) error {
+		return s.fleet.lab.Poll(ctx, 100*time.Millisecond, 2*lab.Patience, func() error { return condition(host) })
+	})
+}
+
+// forEveryHost gives each worker a share of the hosts. Going through a share adds to the time that is measured, so shares are small.
+func (s *server) forEveryHost(do func(host int) error) error {
+	const workers = 125
 	errs := make([]error, workers)
 	var wg sync.WaitGroup
 	for i := range errs {
 		wg.Go(func() {
 			for host := i; host < s.fleet.hosts && errs[i] == nil; host += workers {
-				errs[i] = s.fleet.lab.Poll(ctx, askEvery, lab.Patience, func() error { return condition(host) })
+				errs[i] = do(host)
 			}
 		})
 	}
@@ -178,31 +284,33 @@ func (s *server) untilEveryHost(ctx context.Context, condition func(host int) er
 	return cmp.Or(errs...)
 }
 
-func (h *hangLab) allFollow(healthy bool) error {
-	for _, s := range h.servers {
-		for host := range hangingHosts {
-			if err := s.follows(host, healthy); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+func (t *hangTurn) allFollow(s *server, healthy bool) error {
+	return s.forEveryHost(func(host int) error { return s.addressFollows(host, healthy) })
 }
 
-func (h *hangLab) report(ttl uint32, results *report) {
-	var peak float64
-	for _, s := range h.servers {
-		peak = max(peak, s.mebibytes("VmHWM"))
+func (c hangCase) report(turns []*hangTurn, results *report) {
+	title := fmt.Sprintf("%d hosts, within %s, %s: ", c.hosts, c.objective().Within, c.section)
+	add := func(measure, format string, limit float64, from string, of func(*hangTurn) float64) {
+		results.add(title+measure, format, of(turns[0]), limit, from, ofPeer(turns, func(t *hangTurn) string { return fmt.Sprintf(format, of(t)) }))
 	}
-	title := fmt.Sprintf("%d hosts hang, `within %s`: ", hangingHosts, hangObjective)
-	shortened, left := slices.Max(h.shortened), slices.Max(h.left)
-	rounding := policy.CacheRounding.Seconds()
-	results.add(title+"the last TTL that was given runs out, plus 1 s", "%.1f s",
-		max(shortened+float64(ttl), left+float64(policy.FailingTTL))+rounding, hangObjective.Seconds(),
-		fmt.Sprintf("the worst of %d; every TTL was %d s after %.1f s, and the last host left after %.1f s",
-			len(h.left), policy.FailingTTL, shortened, left), "")
-	results.add(title+"peak memory", "%.0f MiB", peak, memoryLimit, "the higher server, in all rounds", "")
-	results.note(title+"CPU until the last has left", "%.0f%% of a core", h.hangingCPU.median(), "the busier server")
-	results.note(title+"CPU while healthy", "%.0f%% of a core", h.healthyCPU.median(), "the busier server")
-	results.note(title+"requests a second at one cluster's application while healthy", "%.0f", h.requestRate.median(), "from both servers")
+	addFault := func(name string, of func(*hangTurn) faultTimes) {
+		limit := c.objective().Within.Seconds()
+		if c.starved {
+			limit = slices.Min(of(turns[0]).reported)
+		}
+		add(name, "%.1f s", limit, "the worst round", func(t *hangTurn) float64 { return slices.Max(of(t).took) })
+		add(name+", against the reported worst case", "%.2f×", 1, fmt.Sprintf("%.1f s", of(turns[0]).reported.median()), func(t *hangTurn) (worst float64) {
+			for i, took := range of(t).took {
+				worst = max(worst, took/of(t).reported[i])
+			}
+			return worst
+		})
+	}
+	addFault("all hang", func(t *hangTurn) faultTimes { return t.hang })
+	if c.starved {
+		return
+	}
+	addFault("the peer freezes", func(t *hangTurn) faultTimes { return t.freeze })
+	add("peak memory", "%.0f MiB", float64(c.mebibytes), "the highest of all rounds", func(t *hangTurn) float64 { return t.peak })
+	add("CPU while healthy", "%.0f%% of a core", 25, "", func(t *hangTurn) float64 { return t.healthyCPU.median() })
 }

@@ -46,13 +46,14 @@ func run(ctx context.Context) error {
 
 	var results report
 	defer results.print()
-	// The first four come before any process is pinned to a core.
+	// The first five come before the clusters are pinned to a core.
 	for _, part := range []struct {
 		wanted bool
 		run    func(context.Context, *report) error
 	}{
 		{wanted("clients"), clientSections},
-		{wanted("hangs"), hangs},
+		{wanted("hangs", "roomy", "crowded", "https", "starved", "default"), hangs},
+		{wanted("gdnsd"), besideGdnsd},
 		{wanted("api"), apiLoadAndSight},
 		{wanted("fleet"), fiveClusters},
 		{wanted("startup", "transfers", "queries", "scrape", "nudges", "latency", "failure", "page"), twoClusters},
@@ -70,8 +71,11 @@ func run(ctx context.Context) error {
 
 func checkMachine() error {
 	packages := map[string]string{"taskset": "util-linux"}
-	if wanted("queries", "scrape") {
+	if wanted("queries", "scrape", "gdnsd") {
 		packages["dnsperf"] = "dnsperf"
+	}
+	if wanted("gdnsd") {
+		packages["gdnsd"] = "gdnsd"
 	}
 	if wanted("clients") {
 		maps.Copy(packages, map[string]string{"unbound": "unbound", "named": "bind9", "nft": "nftables"})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/miekg/dns"
 
+	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/test/lab"
 )
 
@@ -36,6 +37,7 @@ type build struct {
 	path string
 	// options are more lines for the activegroups stanza of the servers that serve starts.
 	options string
+	env     []string
 }
 
 // findBuilds returns the binary of this checkout and the peer, which is nil without -peer.
@@ -65,28 +67,65 @@ type server struct {
 
 var serversStarted int
 
-// start runs a block with no plugin in the query path but those in stanzas.
+// start runs a block in the first cluster, with no plugin in the query path but those in stanzas.
 func (b *build) start(f *fleet, stanzas func(*lab.Server) string) (*server, error) {
+	return b.startIn(f.clusters[0], serverCore, f, stanzas)
+}
+
+func (b *build) startIn(c *lab.Cluster, core string, f *fleet, stanzas func(*lab.Server) string) (*server, error) {
 	serversStarted++
-	s := f.clusters[0].NewServer(fmt.Sprint("server-", serversStarted), lab.Corefile{NoPeers: true})
-	for _, peer := range f.clusters[1:] {
-		s.Corefile.ActiveGroups += fmt.Sprintf("peers %s=%s\n", peer.Name, s.Cluster.CredentialsFile(peer))
+	s := c.NewServer(fmt.Sprint("server-", serversStarted), lab.Corefile{NoPeers: true})
+	for _, peer := range f.clusters {
+		if peer != c {
+			s.Corefile.ActiveGroups += fmt.Sprintf("peers %s=%s\n", peer.Name, c.CredentialsFile(peer))
+		}
 	}
 	s.Corefile.Whole = fmt.Sprintf("%s:%s {\nbind 127.0.0.1\npprof %s\n%s\n}\n", lab.Zone, s.Port(), s.PprofAddress, stanzas(s))
-	s.Command = append([]string{"taskset", "--cpu-list", serverCore, b.path}, s.Command[1:]...)
-	s.Env = []string{"WATCH_NAMESPACES=" + f.namespace}
+	s.Command = append([]string{"taskset", "--cpu-list", core, b.path}, s.Command[1:]...)
+	s.Env = append([]string{"WATCH_NAMESPACES=" + f.namespace}, b.env...)
 	return &server{Server: s, fleet: f, isPeer: b.path != lab.Bin("coredns")}, s.Launch()
+}
+
+// serveEverywhere starts a server as deploy/base has it in each of a fleet's clusters.
+// With an error it returns those that have started.
+func (b *build) serveEverywhere(ctx context.Context, f *fleet) (servers []*server, err error) {
+	for _, c := range f.clusters {
+		s, err := b.startIn(c, serverCore+","+otherCore, f, func(s *lab.Server) string {
+			return "prometheus " + s.MetricsAddress + "\n" + b.shippedStanzas(f, s)
+		})
+		if err != nil {
+			return servers, err
+		}
+		servers = append(servers, s)
+	}
+	for _, s := range servers {
+		if err := s.untilAnswering(ctx); err != nil {
+			return servers, err
+		}
+	}
+	return servers, nil
+}
+
+// retire also deletes the servers' Leases, which the next ones would take for those of replicas.
+func retire(ctx context.Context, servers []*server) {
+	for _, s := range servers {
+		s.Kill()
+		// If that fails, they expire within half a minute.
+		_, _ = s.Cluster.Kubectl(ctx, "", "--namespace", lab.ServerNamespace, "delete", "leases", "--selector", object.VerdictsLabel)
+	}
+}
+
+func (b *build) shippedStanzas(f *fleet, s *lab.Server) string {
+	s.Corefile.ActiveGroups += b.options
+	s.Corefile.Status = true
+	s.Corefile.ActiveGroups += "state " + f.stateDirectoryOf(s) + "\n"
+	return s.ActiveGroups() + s.Kuadrant()
 }
 
 // serve starts a server for a fleet, and waits until it answers for the last host.
 // It stores its state and serves the status page, as in deploy/base.
 func (b *build) serve(ctx context.Context, f *fleet) (*server, error) {
-	s, err := b.start(f, func(s *lab.Server) string {
-		s.Corefile.ActiveGroups += b.options
-		s.Corefile.Status = true
-		s.Corefile.ActiveGroups += "state " + f.stateDirectoryOf(s) + "\n"
-		return s.ActiveGroups() + s.Kuadrant()
-	})
+	s, err := b.start(f, func(s *lab.Server) string { return b.shippedStanzas(f, s) })
 	if err != nil {
 		return nil, err
 	}

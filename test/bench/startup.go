@@ -63,6 +63,9 @@ func tenClusters(ctx context.Context, results *report) error {
 		return err
 	}
 	defer l.Close()
+	if err := healthyRequests(ctx, l, listBuilds(ours, peer), results); err != nil {
+		return err
+	}
 	hosts := *large / 20
 	oneHost, twoOfTen, allTen := newFleet(l, "one-host", 1, 2), newFleet(l, "two", hosts, 2), newFleet(l, "ten", hosts, 10)
 	if err := cmp.Or(seedWithPolicies(ctx, oneHost, twoOfTen, allTen), pinAllButServers(l)); err != nil {

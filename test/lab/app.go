@@ -1,7 +1,10 @@
 package lab
 
 import (
+	"crypto/tls"
 	"fmt"
+	"io"
+	"log"
 	"net"
 	"net/http"
 	"strconv"
@@ -12,6 +15,8 @@ import (
 // every host; POST /fail, /hang and /recover switch it, for one ?host= or for all.
 type App struct {
 	addresses []string
+	// TLS, if set before Start, makes it speak HTTPS.
+	TLS *tls.Config
 
 	mu     sync.Mutex
 	server *http.Server
@@ -56,7 +61,7 @@ func (a *App) Start() error {
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	server := &http.Server{Handler: mux}
+	server := &http.Server{Handler: mux, TLSConfig: a.TLS.Clone(), ErrorLog: log.New(io.Discard, "", 0)}
 	// The operator opens a connection for each request, and closes none.
 	server.SetKeepAlivesEnabled(false)
 	a.server = server
@@ -67,7 +72,11 @@ func (a *App) Start() error {
 		}
 		ip, _, _ := net.SplitHostPort(address)
 		a.listeners[ip] = listener
-		go server.Serve(listener) //nolint:errcheck // it ends only by Stop
+		if a.TLS != nil {
+			go server.ServeTLS(listener, "", "") //nolint:errcheck // it ends only by Stop
+		} else {
+			go server.Serve(listener) //nolint:errcheck // as above
+		}
 	}
 	return nil
 }

@@ -201,7 +201,7 @@ service: {separateProtocols: true, loadBalancerIP: 198.51.100.53, annotations: {
 	assert.Equal(t, "dns", deployment.Spec.Template.Labels["team"])
 	assert.NotNil(t, pod.Affinity)
 	assert.Equal(t, "1Gi", container.Resources.Limits.Memory().String())
-	assert.Equal(t, "100m", container.Resources.Requests.Cpu().String())
+	assert.Equal(t, "250m", container.Resources.Requests.Cpu().String())
 	assert.Equal(t, "keys", pod.Volumes[len(pod.Volumes)-1].Name)
 	assert.Contains(t, container.VolumeMounts, corev1.VolumeMount{Name: "keys", MountPath: "/keys"})
 	assert.NotContains(t, all, "PodDisruptionBudget kuadrant-coredns/kuadrant-coredns")

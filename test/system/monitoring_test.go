@@ -90,7 +90,7 @@ func TestEachAlertIsTestedAndHasARunbook(t *testing.T) {
 			}
 		}
 	}
-	require.Len(t, fires, 22)
+	require.Len(t, fires, 23)
 
 	_, rules := shippedRules(t)
 	for _, r := range rules {

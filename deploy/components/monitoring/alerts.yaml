@@ -240,6 +240,12 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: "{{ $value }} host(s) cannot fail over within their objective"
+        - alert: ActiveGroupsShortOfRoom
+          expr: max(coredns_activegroups_room_used_ratio) > 0.85
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "Records and probes ask for {{ $value | humanizePercentage }} of a name server's room"
         - alert: ActiveGroupsTypingSlip
           expr: |
             max by (kind) (coredns_activegroups_problems{

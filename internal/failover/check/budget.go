@@ -1,95 +1,178 @@
 package check
 
 import (
-	"math"
+	"slices"
 	"time"
+
+	"example.com/coredns-activegroups/internal/failover/health"
 )
+
+// Each purpose has a pool of its own, so that taking over a peer's checks holds up none at home.
+// Within a pool, the teams that ask for most are spaced out, and no other is.
+
+// purpose is why a check is made.
+type purpose int
 
 const (
-	// MaxRate is the most attempts that a server starts in a second.
-	MaxRate = 500
-	// plannedRate leaves room to catch up after a delay.
-	plannedRate = 450
-	// connectsShare is how much of that the gateways' connects may take.
-	connectsShare = plannedRate / 2
-	// leastSpareRate keeps spare checks going when the others use up the budget.
-	leastSpareRate = 10
-
-	// These bound the memory that hanging requests hold. The limit for one
-	// gateway is lower, so that a hung one cannot hold up the others.
-	maxInFlight        = 1536
-	maxGatewayInFlight = 1024
-	maxSpareInFlight   = maxInFlight - maxGatewayInFlight
+	atHome purpose = iota
+	// elsewhere is for a cluster whose own name servers cannot be waited for.
+	elsewhere
+	// spare is not acted on at present.
+	spare
+	// toConnect is apart, so that a dead gateway is found in time however many hosts it has.
+	toConnect
+	purposes
 )
 
-// budget is what the scheduled targets ask for, and what they use now.
-type budget struct {
-	// These are in attempts per second. rate includes connectRate, which is the gateways' connects.
-	rate, connectRate, spareRate float64
-	// hurriedRate is what the hurried targets would add to those.
-	hurriedRate float64
-	// hanging is how many attempts would be in flight if all that are acted on hung.
-	hanging float64
-
-	inFlight, spareInFlight int
-}
-
-// add counts a target or, with n = -1, takes it out again.
-func (b *budget) add(t *target, n float64) {
-	rate := n / t.plan.Interval.Seconds()
-	if t.plan.Hurried {
-		b.hurriedRate += n/t.plan.HurriedInterval().Seconds() - rate
-	}
+func purposeOf(load health.Load) purpose {
 	switch {
-	case t.isGatewayConnect():
-		b.rate += rate
-		b.connectRate += rate
-	case t.plan.Spare:
-		b.spareRate += rate
-	default:
-		b.rate += rate
-		b.hanging += rate * t.plan.ReplyLimit.Seconds()
+	case load.ConnectOnly:
+		return toConnect
+	case load.Spare:
+		return spare
+	case load.Elsewhere:
+		return elsewhere
+	}
+	return atHome
+}
+
+// sizes has each pool's plain requests a second, and its part of Capacity.InFlight.
+var sizes = [purposes]struct{ rate, inFlight float64 }{
+	atHome: {1600, 1}, elsewhere: {2400, 1}, spare: {400, 0.125}, toConnect: {225, 0.25},
+}
+
+const (
+	// tlsWeight is how many times the CPU of a plain request one with TLS takes, and the memory while it hangs.
+	tlsWeight = 3
+	// bytesInFlight is what a plain request holds while it hangs, and memoryShare how much of all memory one pool's may.
+	bytesInFlight, memoryShare = 6 << 10, 5
+	// mostInFlight stays under the ports that Linux has for connections to one gateway.
+	mostInFlight = 22_000
+)
+
+// Capacity is what the machine allows.
+type Capacity struct {
+	// Memory is in bytes.
+	Memory    int64
+	OpenFiles int
+	// CPU returns how much of a core the process would get.
+	CPU func() float64
+}
+
+// inFlight returns how many plain requests one pool may have hanging. Together the pools may have a quarter more.
+func (c Capacity) inFlight() int {
+	return int(min(c.Memory/memoryShare/bytesInFlight, int64(c.OpenFiles)*3/4, mostInFlight))
+}
+
+func weightOf(load health.Load) float64 {
+	if load.TLS {
+		return tlsWeight
+	}
+	return 1
+}
+
+func limitOf(load health.Load) time.Duration {
+	if load.ConnectOnly {
+		return load.ConnectLimit
+	}
+	return load.ReplyLimit
+}
+
+// pool is the teams that share one part of the budget.
+type pool struct {
+	rate, inFlight float64
+	teams          map[string]*team
+	// demand is that of all teams, and hurried what their hurried checks would add to it.
+	demand, hurried float64
+	// level is the most that a team can get, or 0 if that has to be worked out again.
+	level float64
+}
+
+// team is one namespace's checks in a pool.
+type team struct {
+	checks int
+	// demand is the part of the pool that they would take at their planned pace, if they all hung.
+	demand float64
+	// nextStart is when one that is new, or overdue, may start.
+	nextStart time.Time
+}
+
+func newPool(p purpose, inFlight int) *pool {
+	return &pool{rate: sizes[p].rate, inFlight: sizes[p].inFlight * float64(inFlight), teams: map[string]*team{}}
+}
+
+// cost returns for how many seconds one attempt takes the whole pool.
+func (p *pool) cost(load health.Load) float64 {
+	return weightOf(load) * max(1/p.rate, limitOf(load).Seconds()/p.inFlight)
+}
+
+// add counts n checks or, with a negative n, takes them out again.
+func (p *pool) add(load health.Load, n int) {
+	t := p.teams[load.Team]
+	if t == nil {
+		t = new(team)
+		p.teams[load.Team] = t
+	}
+	demand := float64(n) * p.cost(load) / load.Interval.Seconds()
+	t.checks, t.demand, p.demand, p.level = t.checks+n, t.demand+demand, p.demand+demand, 0
+	if load.Hurried {
+		p.hurried += demand * (load.Interval.Seconds()/load.HurriedInterval().Seconds() - 1)
+	}
+	if t.checks == 0 {
+		delete(p.teams, load.Team)
 	}
 }
 
-// plannedInterval hurries a target only while that holds up no other.
-func (b *budget) plannedInterval(t *target) time.Duration {
-	if t.plan.Hurried && b.rate+b.spareRate+b.hurriedRate <= plannedRate {
-		return t.plan.HurriedInterval()
+// fairShare returns the most that a team gets: what is left when all that ask for less have had that, in equal parts.
+func (p *pool) fairShare() float64 {
+	if p.level > 0 {
+		return p.level
 	}
-	return t.plan.Interval
-}
-
-// spacing returns how many times its plan's interval a target has to wait.
-func (b *budget) spacing(t *target) float64 {
-	switch {
-	case t.isGatewayConnect():
-		return b.connectSpacing()
-	case t.plan.Spare:
-		return max(1, b.spareRate/max(plannedRate-b.rate, leastSpareRate))
+	demands := make([]float64, 0, len(p.teams))
+	for _, t := range p.teams {
+		demands = append(demands, t.demand)
 	}
-	return b.requestSpacing()
+	slices.Sort(demands)
+	left := 1.0
+	p.level = 1
+	for i, demand := range demands {
+		if p.level = left / float64(len(demands)-i); demand > p.level {
+			break
+		}
+		left -= demand
+	}
+	return p.level
 }
 
-// connectSpacing does not depend on the number of hosts, so a dead gateway is found in time however many there are.
-func (b *budget) connectSpacing() float64 { return max(1, b.connectRate/connectsShare) }
-
-func (b *budget) requestSpacing() float64 {
-	left := plannedRate - min(b.connectRate, connectsShare)
-	return max(1, (b.rate-b.connectRate)/left)
+// plannedInterval hurries a check only while that holds up no other.
+func (p *pool) plannedInterval(load health.Load) time.Duration {
+	if load.Hurried && p.demand+p.hurried <= 1 {
+		return load.HurriedInterval()
+	}
+	return load.Interval
 }
 
-// worstSpacing also allows for all requests hanging at once. It is rounded up to a tenth, so that it seldom changes.
-func (b *budget) worstSpacing() float64 {
-	spacing := max(b.connectSpacing(), b.requestSpacing(), b.hanging/maxGatewayInFlight)
-	return math.Ceil(spacing*10) / 10
+// interval is plannedInterval, spaced out for a team that asks for more than its share.
+func (p *pool) interval(load health.Load) time.Duration {
+	if p.demand <= 1 {
+		return p.plannedInterval(load)
+	}
+	return time.Duration(float64(load.Interval) * max(1, p.teams[load.Team].demand/p.fairShare()))
 }
 
-// addInFlight counts an attempt that starts or, with n = -1, one that has ended.
-func (b *budget) addInFlight(t *target, spare bool, n int) {
-	t.gateway.inFlight += n
-	b.inFlight += n
-	if spare {
-		b.spareInFlight += n
+// takeTurn returns when a check that is due now may start. So a team's checks that come all at once start one after another.
+func (p *pool) takeTurn(load health.Load, now time.Time) time.Time {
+	t := p.teams[load.Team]
+	start := laterOf(t.nextStart, now)
+	// This is what is left to the team, and costs no sorting for each of thousands of checks.
+	share := max(1-(p.demand-t.demand), 1/float64(len(p.teams)))
+	t.nextStart = start.Add(time.Duration(p.cost(load) / share * float64(time.Second)))
+	return start
+}
+
+// addLoadsTo raises each team's entry to the intervals that one round of its checks takes.
+func (p *pool) addLoadsTo(loads map[string]float64) {
+	for name, t := range p.teams {
+		loads[name] = max(loads[name], t.demand/p.fairShare())
 	}
 }

@@ -3,6 +3,7 @@
 package check
 
 import (
+	"container/heap"
 	"context"
 	"slices"
 	"sync"
@@ -15,33 +16,45 @@ import (
 
 // Checker runs the checks that are asked for, each once however often it is asked.
 type Checker struct {
-	network network
-	counted func(passed bool)
-	stalls  stallMeter
+	network  network
+	capacity Capacity
+	counted  func(passed bool)
+	// runnable counts the goroutines that wait for a core, up to mostRunnable.
+	runnable func() int
+	stalls   stallMeter
 	// wake tells the scheduler that something may be due sooner.
 	wake chan struct{}
 
-	mu        sync.Mutex
-	targets   map[object.ProbeRequest]*target
-	gateways  map[string]*gateway
-	schedule  schedule
-	budget    budget
+	mu      sync.Mutex
+	targets map[object.ProbeRequest]*target
+	// loads counts the targets of each kind.
+	loads  health.Loads
+	queues [purposes]queue
+	pools  [purposes]*pool
+	// inFlight is in plain requests.
+	inFlight  int
+	lateness  lateness
 	listeners map[*func(health.Attempt)]struct{}
 }
 
 // New returns a checker that runs until ctx ends. counted is told of each attempt.
-func New(ctx context.Context, counted func(passed bool)) *Checker {
-	return newChecker(ctx, realNetwork, counted)
+func New(ctx context.Context, capacity Capacity, counted func(passed bool)) *Checker {
+	return newChecker(ctx, realNetwork, runnableGoroutines, capacity, counted)
 }
 
-func newChecker(ctx context.Context, network network, counted func(passed bool)) *Checker {
+func newChecker(ctx context.Context, network network, runnable func() int, capacity Capacity, counted func(passed bool)) *Checker {
 	c := &Checker{
 		network:   network,
+		capacity:  capacity,
+		runnable:  runnable,
 		counted:   counted,
 		wake:      make(chan struct{}, 1),
 		targets:   map[object.ProbeRequest]*target{},
-		gateways:  map[string]*gateway{},
+		loads:     health.Loads{},
 		listeners: map[*func(health.Attempt)]struct{}{},
+	}
+	for p := range purposes {
+		c.pools[p] = newPool(p, capacity.inFlight())
 	}
 	go c.stalls.run(ctx)
 	go c.run(ctx)
@@ -68,11 +81,7 @@ func (c *Checker) Start(request object.ProbeRequest, plan health.CheckPlan) {
 
 	t := c.targets[request]
 	if t == nil {
-		if c.gateways[request.Gateway()] == nil {
-			c.gateways[request.Gateway()] = new(gateway)
-		}
-		t = &target{request: request, gateway: c.gateways[request.Gateway()], position: notScheduled}
-		t.gateway.targets++
+		t = &target{request: request, position: notScheduled}
 		c.targets[request] = t
 	}
 	c.changeUsers(t, plan, 1)
@@ -87,18 +96,7 @@ func (c *Checker) Stop(request object.ProbeRequest, plan health.CheckPlan) {
 	c.changeUsers(t, plan, -1)
 	if len(t.users) == 0 {
 		delete(c.targets, request)
-		t.gateway.targets--
 	}
-	if t.gateway.targets == 0 {
-		delete(c.gateways, request.Gateway())
-	}
-}
-
-// Spacing returns how many times longer than planned the checks that are acted on may take. It is 1 within the budget.
-func (c *Checker) Spacing() float64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.budget.worstSpacing()
 }
 
 // changeUsers adds or removes one user of a target, and keeps the target's place in the schedule and the budget right.
@@ -114,20 +112,42 @@ func (c *Checker) changeUsers(t *target, plan health.CheckPlan, n int) {
 		t.users = slices.Delete(t.users, i, i+1)
 	}
 
-	next := t.mostPressingPlan()
-	if next == t.plan {
+	next := unique.Make(health.LoadOf(t.request, t.mostPressingPlan()))
+	if next == t.load {
 		return
 	}
-	if t.position != notScheduled {
-		c.budget.add(t, -1)
-		c.schedule.remove(t)
+	old, wasScheduled := t.load, t.position != notScheduled
+	if wasScheduled {
+		heap.Remove(&c.queues[purposeOf(old.Value())], t.position)
 	}
-	t.plan = next
+	t.load = next
 	if len(t.users) > 0 {
-		c.budget.add(t, 1)
-		// A new target is due at once, and an old one an interval after its last attempt.
-		c.schedule.add(t, laterOf(t.lastStart.Add(c.budget.plannedInterval(t)), time.Now()))
+		c.schedule(t)
+	}
+	// The new load has been counted first, so that a team with one check keeps its place.
+	if wasScheduled {
+		c.count(old.Value(), -1)
+	}
+}
+
+// schedule makes a target due an interval after its last attempt or, if that has passed, at its team's next turn.
+func (c *Checker) schedule(t *target) {
+	load, now := t.load.Value(), time.Now()
+	c.count(load, 1)
+	p := purposeOf(load)
+	if t.due = t.lastStart.Add(c.pools[p].plannedInterval(load)); !t.due.After(now) {
+		t.due = c.pools[p].takeTurn(load, now)
+	}
+	heap.Push(&c.queues[p], t)
+	if t.position == 0 {
 		c.wakeScheduler()
+	}
+}
+
+func (c *Checker) count(load health.Load, n int) {
+	c.pools[purposeOf(load)].add(load, n)
+	if c.loads[load] += n; c.loads[load] == 0 {
+		delete(c.loads, load)
 	}
 }
 

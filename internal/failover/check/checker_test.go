@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -100,11 +101,16 @@ func (g *fakeGateway) addOpen(n int) {
 type testChecker struct {
 	*Checker
 	attempts map[object.ProbeRequest][]health.Attempt
+	cpu      float64
+	// busy is how many goroutines seem to wait for a core.
+	busy atomic.Int32
 }
 
 func newTestChecker(t *testing.T) (*testChecker, *fakeGateway) {
 	g := new(fakeGateway)
-	c := &testChecker{newChecker(t.Context(), network{dial: g.dial}, func(bool) {}), map[object.ProbeRequest][]health.Attempt{}}
+	c := &testChecker{attempts: map[object.ProbeRequest][]health.Attempt{}, cpu: 1}
+	capacity := Capacity{Memory: 32 << 20, OpenFiles: 1 << 20, CPU: func() float64 { return c.cpu }}
+	c.Checker = newChecker(t.Context(), network{dial: g.dial}, func() int { return int(c.busy.Load()) }, capacity, func(bool) {})
 	c.Listen(t.Context(), func(attempt health.Attempt) {
 		c.attempts[attempt.Request] = append(c.attempts[attempt.Request], attempt)
 	})
@@ -267,7 +273,7 @@ func TestAPatientRequestThatDoesNotPassLateIsReportedOnce(t *testing.T) {
 
 			made, _ := g.counts()
 			assert.Equal(t, slices.Repeat([]health.Outcome{tc.want}, made), c.take(request))
-			assert.Zero(t, c.budget.inFlight)
+			assert.Zero(t, c.inFlight)
 		})
 	}
 }
@@ -300,9 +306,9 @@ func TestACheckIsHurriedOnlyWithinTheBudget(t *testing.T) {
 		assert.Equal(t, 16, attemptsInFourSeconds())
 
 		// These fit at their usual pace, and would not if they were hurried.
-		others := startHosts(c, "192.0.2.2", plannedRate/2, hurried)
+		others := startHosts(c, "192.0.2.2", 50, hurried)
 		assert.Equal(t, 4, attemptsInFourSeconds())
-		assert.LessOrEqual(t, c.budget.requestSpacing(), 1.0, "no check is held up")
+		assert.InDelta(t, 1, c.Speed(nil).Home.Worst(), 0, "no check is held up")
 
 		for _, other := range others {
 			c.Stop(other, hurried)
@@ -331,7 +337,7 @@ func TestAConnectOnlyCheckMakesNoRequest(t *testing.T) {
 		c.take(request)
 		after(time.Minute)
 		assert.Empty(t, c.take(request))
-		assert.Zero(t, len(c.targets)+len(c.gateways)+len(c.schedule.connects))
+		assert.Zero(t, len(c.targets)+len(c.loads)+len(c.queues[toConnect])+len(c.pools[toConnect].teams))
 	})
 }
 
@@ -365,12 +371,12 @@ func TestFiveHundredHostsThatHangAtOnceAreFoundInTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, g := newTestChecker(t)
 		plan, spare := within(10*time.Second), within(10*time.Second)
-		spare.Spare = true
+		spare.Spare, spare.Elsewhere = true, true
 		// A peer's hosts hang too, and must not take the time or the room.
 		startHosts(c, "192.0.2.2", 500, spare)
 		requests := startHosts(c, "192.0.2.1", 500, plan)
 		after(3 * time.Second)
-		assert.InDelta(t, 1, c.Spacing(), 0)
+		assert.InDelta(t, 1, c.Speed(nil).Home.Worst(), 0)
 
 		g.set(hanging)
 		// The rate limit may start an attempt a little late, which PublishTime has room for.
@@ -379,21 +385,71 @@ func TestFiveHundredHostsThatHangAtOnceAreFoundInTime(t *testing.T) {
 	})
 }
 
-func TestPastTheBudgetChecksAreSpacedOutAndSaySo(t *testing.T) {
+func TestPastTheBudgetOnlyTheLargestTeamIsSpacedOutAndSaysSo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, g := newTestChecker(t)
-		plan := fast
-		g.set(hanging)
-		requests := startHosts(c, "192.0.2.1", 600, plan)
-		const seconds = 9
-		after(seconds * time.Second)
-		made, mostOpen := g.counts()
-		assert.LessOrEqual(t, made, MaxRate*seconds)
-		assert.LessOrEqual(t, mostOpen, maxGatewayInFlight)
+		greedy, modest := fast, fast
+		greedy.Team, modest.Team = "greedy", "modest"
+		many, few := startHosts(c, "192.0.2.1", 400, greedy), startHosts(c, "192.0.2.2", 30, modest)
+		after(10 * time.Second)
+		speed := c.Speed(nil).Home
+		require.Greater(t, speed.Of("greedy"), 4.0)
+		require.InDelta(t, 1, speed.Of("modest"), 0)
 
-		require.Greater(t, c.Spacing(), 1.0)
-		after(plan.Detection(c.Spacing()) - seconds*time.Second)
-		assert.Equal(t, len(requests), countWithVerdict(c, plan, requests), "the stated worst case holds")
+		g.set(hanging)
+		after(modest.Detection(1) - policy.Margin)
+		assert.Equal(t, len(few), countWithVerdict(c, modest, few))
+		after(greedy.Detection(speed.Of("greedy")) - modest.Detection(1))
+		assert.Equal(t, len(many), countWithVerdict(c, greedy, many), "the stated worst case holds")
+		_, mostOpen := g.counts()
+		assert.LessOrEqual(t, mostOpen, c.capacity.inFlight()*11/10)
+	})
+}
+
+func TestATakeoverIsAsQuickAsWasForecastAndHoldsUpNothingAtHome(t *testing.T) {
+	for _, hosts := range []int{400, 2000} {
+		synctest.Test(t, func(t *testing.T) {
+			c, g := newTestChecker(t)
+			plan := within(10 * time.Second)
+			own := startHosts(c, "192.0.2.1", 100, plan)
+			after(5 * time.Second)
+			plan.Elsewhere = true
+			load := c.Speed([]health.Loads{{{CheckPlan: plan}: hosts}}).Takeover.Of("")
+
+			g.set(hanging)
+			theirs := startHosts(c, "192.0.2.2", hosts, plan)
+			began := time.Now()
+			after(plan.Detection(1) - policy.Margin)
+			assert.Equal(t, len(own), countWithVerdict(c, plan, own))
+			after(time.Until(began.Add(time.Duration((load+max(load, 1))*float64(plan.Interval)) + plan.ReplyLimit + tick)))
+			assert.Equal(t, hosts, countWithVerdict(c, plan, theirs))
+		})
+	}
+}
+
+func TestAServerThatIsShortOfCPUSaysSo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, g := newTestChecker(t)
+		startHosts(c, "192.0.2.1", 750, within(10*time.Second))
+		after(5 * time.Second)
+		assert.False(t, c.Speed(nil).ShortOfCPU)
+
+		c.cpu = 0.1
+		assert.True(t, c.Speed(nil).ShortOfCPU, "before any check is late")
+		assert.Greater(t, c.Speed(nil).Home.Worst(), 1.7, "the objective is missed")
+
+		c.cpu = 1
+		for range 10 {
+			c.busy.Store(mostRunnable)
+			after(tick)
+			before, _ := g.counts()
+			after(3 * time.Second)
+			made, _ := g.counts()
+			assert.Equal(t, before, made, "no attempt adds to a backlog")
+			c.busy.Store(0)
+			after(100 * time.Millisecond)
+		}
+		assert.True(t, c.Speed(nil).ShortOfCPU)
 	})
 }
 

@@ -4,9 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
-	"net/netip"
-	"strconv"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -21,14 +18,10 @@ import (
 	"example.com/coredns-activegroups/internal/object"
 )
 
-// askGRPC asks the standard health service at one address, on a connection of its own.
-func (n network) askGRPC(ctx context.Context, request object.ProbeRequest, ip netip.Addr, limit time.Duration) outcome {
-	// The connection is made here, so that the library dials nothing and its errors need not be parsed.
-	conn, err := n.dial(ctx, net.JoinHostPort(ip.String(), strconv.Itoa(request.Port)))
-	if err != nil {
-		return failed(health.NoConnection, "could not connect", err)
-	}
-	defer conn.Close()
+// askGRPC asks the standard health service. It is given its connection, so that the library dials nothing and its errors need not be parsed.
+func askGRPC(ctx context.Context, conn net.Conn, request *object.ProbeRequest, limits limits) outcome {
+	ctx, cancel := context.WithDeadline(ctx, limits.endBy)
+	defer cancel()
 
 	transport := insecure.NewCredentials()
 	if request.HTTPS {
@@ -52,7 +45,7 @@ func (n network) askGRPC(ctx context.Context, request object.ProbeRequest, ip ne
 	case err == nil:
 		return outcome{Outcome: health.Failed, failure: "returned " + reply.GetStatus().String()}
 	case ctx.Err() != nil || code == codes.DeadlineExceeded:
-		return noReply(limit)
+		return noReply(limits.whole)
 	case server.Addr == nil:
 		// No call was begun: the other side speaks something else, or has failed in TLS.
 		return failed(health.Broken, "got no reply", err)

@@ -47,7 +47,7 @@ func TestAPolicysCheckHasItsOwnStatusesAndFollowsNoRedirect(t *testing.T) {
 		{"/to?url=http://" + closedPort, []int{302}, health.Passed},
 	} {
 		request := checkAt(t, server.Listener, v1alpha1.HealthCheck{Protocol: v1alpha1.HTTPS, Path: tc.path, Statuses: tc.statuses})
-		assert.Equal(t, tc.want, realNetwork.attempt(t.Context(), request, time.Minute).Outcome, "%+v", tc)
+		assert.Equal(t, tc.want, realNetwork.once(t.Context(), request, time.Minute).Outcome, "%+v", tc)
 	}
 }
 
@@ -81,7 +81,7 @@ func TestWhatEachGRPCReplyCountsAs(t *testing.T) {
 	secure := serveGRPC(t, grpc.Creds(credentials.NewTLS(&tls.Config{Certificates: serve(t, true).TLS.Certificates})))
 	ask := func(listener net.Listener, check v1alpha1.HealthCheck, limit time.Duration) outcome {
 		check.Protocol = v1alpha1.GRPC
-		return realNetwork.attempt(t.Context(), checkAt(t, listener, check), limit)
+		return realNetwork.once(t.Context(), checkAt(t, listener, check), limit)
 	}
 	for service, want := range map[string]outcome{
 		"":            {Outcome: health.Passed},
@@ -110,7 +110,7 @@ func TestEveryProtocolDialsOnlyTheAddress(t *testing.T) {
 		spec := object.PolicySpec{HealthCheck: &v1alpha1.HealthCheck{Protocol: protocol, Port: 8080, Hostname: "other.example.com."}}
 		request, _ := spec.RequestFor("echo.example.com.")
 		request.Address = "224.0.0.1"
-		assert.Equal(t, health.NoConnection, guarded.attempt(t.Context(), request, time.Minute).Outcome, protocol)
+		assert.Equal(t, health.NoConnection, guarded.once(t.Context(), request, time.Minute).Outcome, protocol)
 		assert.Equal(t, "224.0.0.1:8080", <-dialled, protocol)
 		assert.Empty(t, dialled, protocol)
 	}

@@ -22,6 +22,10 @@ import (
 	"example.com/coredns-activegroups/internal/object"
 )
 
+func (n network) once(ctx context.Context, request object.ProbeRequest, limit time.Duration) outcome {
+	return n.attempt(ctx, &request, limitsFromNow(limit, limit))
+}
+
 func requestTo(server *httptest.Server, path string) object.ProbeRequest {
 	port := server.Listener.Addr().(*net.TCPAddr).Port
 	return object.ProbeRequest{Address: "127.0.0.1", Port: port, Hostname: "echo.example.com.", Path: path, HTTPS: server.TLS != nil}
@@ -45,6 +49,13 @@ func application(w http.ResponseWriter, r *http.Request) {
 	case "/endless":
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()
+	case "/hints":
+		w.WriteHeader(http.StatusEarlyHints)
+		w.WriteHeader(http.StatusOK)
+	case "/http2":
+		if r.ProtoMajor != 2 {
+			w.WriteHeader(http.StatusHTTPVersionNotSupported)
+		}
 	case "/hang":
 		<-r.Context().Done()
 	case "/reset":
@@ -71,8 +82,9 @@ const closedPort = "127.0.8.80:1"
 func TestWhatEachReplyCountsAs(t *testing.T) {
 	server := serve(t, false)
 	for path, want := range map[string]health.Outcome{
-		"/status?n=200": health.Passed, "/status?n=201": health.Passed, "/endless": health.Passed,
-		"/status?n=401": health.TurnedAway, "/status?n=403": health.TurnedAway, "/status?n=429": health.TurnedAway,
+		"/status?n=200": health.Passed, "/status?n=201": health.Passed, "/endless": health.Passed, "/hints": health.Passed,
+		"/to?url=ftp://127.0.0.1/": health.Broken,
+		"/status?n=401":            health.TurnedAway, "/status?n=403": health.TurnedAway, "/status?n=429": health.TurnedAway,
 		"/status?n=204": health.Failed, "/status?n=400": health.Failed, "/status?n=404": health.Failed,
 		"/status?n=500": health.Failed, "/status?n=503": health.Failed,
 		"/redirects?n=9": health.Passed, "/redirects?n=10": health.Failed,
@@ -81,7 +93,7 @@ func TestWhatEachReplyCountsAs(t *testing.T) {
 		"/to?url=http://" + closedPort:            health.TurnedAway,
 		"/reset":                                  health.Broken,
 	} {
-		ended := realNetwork.attempt(t.Context(), requestTo(server, path), time.Minute)
+		ended := realNetwork.once(t.Context(), requestTo(server, path), time.Minute)
 		assert.Equal(t, want, ended.Outcome, "%s: %s", path, ended.failure)
 	}
 }
@@ -92,20 +104,30 @@ func TestAHangIsAFailedReplyButADeadPortIsNot(t *testing.T) {
 	conn, err := net.Dial("tcp", request.Gateway())
 	require.NoError(t, err)
 	connected := network{dial: func(context.Context, string) (net.Conn, error) { return conn, nil }}
-	assert.Equal(t, outcome{Outcome: health.Failed, failure: "got no reply in 500ms", timedOut: true}, connected.attempt(t.Context(), request, 500*time.Millisecond))
+	assert.Equal(t, outcome{Outcome: health.Failed, failure: "got no reply in 500ms", timedOut: true}, connected.once(t.Context(), request, 500*time.Millisecond))
 
 	request.Address, request.Port = "127.0.8.80", 1
-	ended := realNetwork.attempt(t.Context(), request, time.Minute)
+	ended := realNetwork.once(t.Context(), request, time.Minute)
 	assert.Equal(t, outcome{Outcome: health.NoConnection, failure: `could not connect: "connect: connection refused"`, refused: true}, ended)
 }
 
 func TestTLSIsVerifiedUnlessTheProbeSaysNot(t *testing.T) {
 	request := requestTo(serve(t, true), "/")
-	ended := realNetwork.attempt(t.Context(), request, time.Minute)
+	ended := realNetwork.once(t.Context(), request, time.Minute)
 	assert.Equal(t, health.Broken, ended.Outcome)
 	assert.Contains(t, ended.failure, "certificate")
 	request.Insecure = true
-	assert.Equal(t, outcome{Outcome: health.Passed}, realNetwork.attempt(t.Context(), request, time.Minute))
+	assert.Equal(t, outcome{Outcome: health.Passed}, realNetwork.once(t.Context(), request, time.Minute))
+}
+
+func TestAServerThatSpeaksOnlyHTTP2Passes(t *testing.T) {
+	request := requestTo(serve(t, true), "/http2")
+	request.Insecure = true
+	assert.Equal(t, outcome{Outcome: health.Passed}, realNetwork.once(t.Context(), request, time.Minute))
+}
+
+func TestTheRuntimeCountsTheGoroutinesThatWait(t *testing.T) {
+	assert.LessOrEqual(t, runnableGoroutines(), mostRunnable)
 }
 
 func TestTheHostHeaderHasAPortOnlyIfTheProbeHas(t *testing.T) {
@@ -114,9 +136,9 @@ func TestTheHostHeaderHasAPortOnlyIfTheProbeHas(t *testing.T) {
 		return realNetwork.dial(ctx, server.Listener.Addr().String())
 	}}
 	request := object.ProbeRequest{Address: "127.0.0.1", Port: 80, Hostname: "echo.example.com.", Path: "/host?is=echo.example.com:80"}
-	assert.Equal(t, outcome{Outcome: health.Passed}, toServer.attempt(t.Context(), request, time.Minute))
+	assert.Equal(t, outcome{Outcome: health.Passed}, toServer.once(t.Context(), request, time.Minute))
 	request.DefaultPort, request.Path = true, "/host?is=echo.example.com"
-	assert.Equal(t, outcome{Outcome: health.Passed}, toServer.attempt(t.Context(), request, time.Minute))
+	assert.Equal(t, outcome{Outcome: health.Passed}, toServer.once(t.Context(), request, time.Minute))
 }
 
 func TestAGatewayWithANamePassesIfAnyAddressDoes(t *testing.T) {
@@ -133,7 +155,7 @@ func TestAGatewayWithANamePassesIfAnyAddressDoes(t *testing.T) {
 		}}
 		request := requestTo(server, path)
 		request.Address = "gateway.example.net."
-		return n.attempt(t.Context(), request, time.Minute).Outcome
+		return n.once(t.Context(), request, time.Minute).Outcome
 	}
 	assert.Equal(t, health.Passed, outcomeWith("/", "127.0.8.80", "127.0.0.1"))
 	assert.Equal(t, health.Failed, outcomeWith("/status?n=503", "127.0.0.1", "127.0.8.80"))
@@ -150,7 +172,7 @@ func TestARedirectMeetsTheGuard(t *testing.T) {
 		}
 		return nil, errors.Join(errors.New("not dialled"), guardSocket("tcp", address, nil))
 	}}
-	ended := guarded.attempt(t.Context(), requestTo(server, "/to?url=http://169.254.0.1/"), time.Minute)
+	ended := guarded.once(t.Context(), requestTo(server, "/to?url=http://169.254.0.1/"), time.Minute)
 	assert.Contains(t, ended.failure, "link-local")
 
 	// The real dialer applies the guard. Without it, this address would mean loopback.

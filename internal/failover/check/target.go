@@ -10,22 +10,14 @@ import (
 	"example.com/coredns-activegroups/internal/object"
 )
 
-// gateway is one address and port. Checker.mu guards it.
-type gateway struct {
-	targets  int
-	inFlight int
-	// waiting has the targets that found no room in flight, oldest first.
-	waiting []*target
-}
-
 // target is one request that is made again and again. Checker.mu guards it.
 type target struct {
 	request object.ProbeRequest
-	gateway *gateway
 	users   []user
-	plan    health.CheckPlan
+	// load has the most pressing plan. It is shared, as the users' are.
+	load unique.Handle[health.Load]
 
-	// position is the target's index in the schedule.
+	// position is the target's index in its queue.
 	position       int
 	due, lastStart time.Time
 	// isWaitedFor is set while a patient attempt is in flight.
@@ -48,17 +40,9 @@ func (t *target) mostPressingPlan() health.CheckPlan {
 	for _, u := range t.users {
 		other := u.plan.Value()
 		plan.Spare = plan.Spare && other.Spare
+		plan.Elsewhere = plan.Elsewhere && other.Elsewhere
 		plan.Hurried = plan.Hurried || other.Hurried
 		plan.Patient = plan.Patient || other.Patient
 	}
 	return plan
-}
-
-func (t *target) isGatewayConnect() bool { return t.request.ConnectOnly }
-
-func (t *target) limit() time.Duration {
-	if t.isGatewayConnect() {
-		return t.plan.ConnectLimit
-	}
-	return t.plan.ReplyLimit
 }

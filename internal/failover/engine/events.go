@@ -103,9 +103,9 @@ func Attempted(attempt health.Attempt) Event {
 	return eventFunc(func(s *State, now time.Time) { s.model.Record(attempt, now) })
 }
 
-// Spacing says how many times longer than planned the checks may take.
-func Spacing(spacing float64) Event {
-	return eventFunc(func(s *State, _ time.Time) { s.spacing, s.changed = spacing, true })
+// Spacings says how fast the checks are.
+func Spacings(spacings object.Spacings) Event {
+	return eventFunc(func(s *State, _ time.Time) { s.spacings, s.changed = spacings, true })
 }
 
 // PublishRefusal says why the API server refuses this server's verdicts or, given "", that it accepts them again.

@@ -23,8 +23,8 @@ type Checker interface {
 	Stop(object.ProbeRequest, health.CheckPlan)
 	// Listen calls ended, which must not block, for each attempt until ctx ends.
 	Listen(ctx context.Context, ended func(health.Attempt))
-	// Spacing returns how many times longer than planned the checks may take.
-	Spacing() float64
+	// Speed says how fast checks are, and would be with each of some loads in other clusters.
+	Speed(peers []health.Loads) object.Spacings
 }
 
 // Inputs is all that an engine takes from outside.
@@ -43,9 +43,8 @@ type loop struct {
 	results   *result.Feed
 	inbox     *kube.Inbox[queued]
 
-	state   *State
-	peers   map[string]*watches
-	spacing float64
+	state *State
+	peers map[string]*watches
 }
 
 // watches is those on one cluster.
@@ -82,7 +81,6 @@ func Start(ctx context.Context, config policy.Config, inputs Inputs, results *re
 		inbox:     kube.NewInbox[queued](),
 		state:     NewState(config, inputs.Origins, time.Now()),
 		peers:     map[string]*watches{},
-		spacing:   1,
 	}
 	l.checker.Listen(ctx, func(attempt health.Attempt) { l.inbox.Put(queued{Event: Attempted(attempt)}) })
 	l.step(ctx)
@@ -92,6 +90,7 @@ func Start(ctx context.Context, config policy.Config, inputs Inputs, results *re
 		})
 	}
 	go l.run(ctx)
+	go l.followSpeed(ctx)
 	return Handle{l.inbox}
 }
 
@@ -184,10 +183,6 @@ func (l *loop) order(orders []model.CheckOrder) {
 		} else {
 			l.checker.Start(order.Request, order.Plan)
 		}
-	}
-	if spacing := l.checker.Spacing(); spacing != l.spacing {
-		l.spacing = spacing
-		l.inbox.Put(queued{Event: Spacing(spacing)})
 	}
 }
 

@@ -36,7 +36,7 @@ type State struct {
 	quorum   *quorum.State
 	clusters map[string]*watchedCluster
 	secrets  peerSecrets
-	spacing  float64
+	spacings object.Spacings
 	// publishRefusal is why the API server refuses our verdicts, if it does.
 	publishRefusal string
 
@@ -104,7 +104,6 @@ func NewState(config policy.Config, origins Origins, now time.Time) *State {
 		model:     model.New(model.Config{LocalCluster: config.LocalCluster, Policy: config.Policy, Allow: config.Allow, Ballots: ballots}),
 		clusters:  map[string]*watchedCluster{},
 		secrets:   newPeerSecrets(config),
-		spacing:   1,
 		startedAt: now,
 	}
 	s.model.RememberLatches(origins.Stored.Latches)
@@ -164,7 +163,7 @@ func (s *State) decide(now time.Time) {
 		Clusters:     s.describeClusters(),
 		Policy:       s.config.Policy,
 		Publishes:    s.config.Writes && s.publishRefusal == "",
-		OwnSpacing:   s.spacing,
+		OwnSpacings:  s.spacings,
 		Ready:        true,
 		FollowsGap:   s.followsGap,
 	}

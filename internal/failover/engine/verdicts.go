@@ -122,7 +122,7 @@ func (s *State) ageVerdicts(c *watchedCluster, now time.Time) (next time.Time) {
 	return next
 }
 
-// checkSpeedsIn returns the speed of each name server whose checks speak for a cluster.
+// checkSpeedsIn returns the speed of each name server in a cluster.
 func (s *State) checkSpeedsIn(c *watchedCluster) []object.CheckSpeed {
 	var speeds []object.CheckSpeed
 	for _, l := range c.published.leases {
@@ -130,8 +130,8 @@ func (s *State) checkSpeedsIn(c *watchedCluster) []object.CheckSpeed {
 			speeds = append(speeds, l.verdicts.Speed)
 		}
 	}
-	if c.origin == result.Local || len(speeds) == 0 {
-		speeds = append(speeds, object.CheckSpeed{Own: true, Spacing: s.spacing})
+	if c.origin == result.Local {
+		speeds = append(speeds, object.CheckSpeed{Own: true, Spacings: s.spacings})
 	}
 	return speeds
 }

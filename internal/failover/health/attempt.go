@@ -10,13 +10,29 @@ import (
 // CheckPlan says how a direct check is to be run.
 type CheckPlan struct {
 	policy.Pace
-	// Spare marks a check that is not acted on at present. It gets only what the others leave of the budget.
-	Spare bool
+	// Team is the namespace whose share of the budget the check takes.
+	Team string
+	// Elsewhere marks a check in another cluster, and Spare one of those that is not acted on at present.
+	Elsewhere, Spare bool
 	// Hurried asks for the pace's HurriedInterval, as far as the budget allows.
 	Hurried bool
 	// Patient asks that one request at a time is waited for past the reply limit, up to the pace's PatientLimit.
 	Patient bool
 }
+
+// Load is all that the cost of a check depends on.
+type Load struct {
+	CheckPlan
+	TLS, ConnectOnly bool
+}
+
+// LoadOf returns that of a request. A gRPC call costs about as much as TLS does.
+func LoadOf(request object.ProbeRequest, plan CheckPlan) Load {
+	return Load{CheckPlan: plan, TLS: (request.HTTPS || request.GRPC) && !request.ConnectOnly, ConnectOnly: request.ConnectOnly}
+}
+
+// Loads counts checks by their load.
+type Loads map[Load]int
 
 // Attempt is one request, or one connect, that has ended.
 type Attempt struct {

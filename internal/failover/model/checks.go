@@ -195,8 +195,7 @@ func (m *Model) mayAttempt(c *check) bool {
 func (m *Model) planChecks(h *host) {
 	rules := m.rulesOf(h.governance.policy)
 	pace := rules.Objective().Pace
-	// With so short an interval, a Lease is not renewed often enough to show in time that home has gone.
-	cannotWait := pace.Interval < policy.ShortestRenewal
+	cannotWait := pace.IsCheckedFromOutside()
 	allAreOut := !slices.ContainsFunc(h.checks, func(c *check) bool { return c.standing != object.Out })
 	for _, c := range h.checks {
 		home, isPrompt := c.cluster.findingOn(c.id, object.Finding{})
@@ -210,10 +209,12 @@ func (m *Model) planChecks(h *host) {
 			plan.Pace = pace
 		case c.isClose && (!c.gateway.isDown() || (c.probe.OfPolicy && !c.gateway.tally.HasPassed())):
 			plan = health.CheckPlan{
-				Pace:    pace,
-				Spare:   !c.cluster.local && isPrompt,
-				Hurried: c.tally.IsInRun() && !rules.HasRise,
-				Patient: allAreOut,
+				Pace:      pace,
+				Team:      c.probe.Key.Namespace,
+				Elsewhere: !c.cluster.local,
+				Spare:     !c.cluster.local && isPrompt && !cannotWait,
+				Hurried:   c.tally.IsInRun() && !rules.HasRise,
+				Patient:   allAreOut,
 			}
 		}
 		if plan == (health.CheckPlan{}) && c.plan != plan && (c.gateway == nil || !c.gateway.isDown()) {

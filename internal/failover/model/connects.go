@@ -17,8 +17,10 @@ type gatewayCheck struct {
 	request object.ProbeRequest
 	id      object.ID
 	cluster *cluster
-	tally   health.Tally
-	plan    health.CheckPlan
+	// team is that of the first check behind the gateway.
+	team  string
+	tally health.Tally
+	plan  health.CheckPlan
 	// users has the timing of each check behind the gateway, and timings counts the checks that have each.
 	users   map[*check]timing
 	timings map[timing]int
@@ -57,7 +59,8 @@ func (m *Model) joinGateway(c *check, rules policy.Policy, now time.Time) {
 		request := c.probe.Request.Connect()
 		if m.gateways[request] == nil {
 			m.gateways[request] = &gatewayCheck{
-				request: request, id: request.GatewayID(), cluster: c.cluster, users: map[*check]timing{}, timings: map[timing]int{},
+				request: request, id: request.GatewayID(), cluster: c.cluster, team: c.probe.Key.Namespace,
+				users: map[*check]timing{}, timings: map[timing]int{},
 			}
 			m.unresumed = append(m.unresumed, m.gateways[request])
 		}
@@ -106,7 +109,7 @@ func (m *Model) planConnects(g *gatewayCheck) {
 	var plan health.CheckPlan
 	if len(g.users) > 0 {
 		g.rules = g.mostPressingRules()
-		plan = health.CheckPlan{Pace: g.rules.Objective().Pace, Hurried: g.tally.IsInRun() && !g.rules.HasRise}
+		plan = health.CheckPlan{Pace: g.rules.Objective().Pace, Team: g.team, Hurried: g.tally.IsInRun() && !g.rules.HasRise}
 	}
 	m.order(g.request, g.plan, plan)
 	g.plan = plan

@@ -291,7 +291,8 @@ func TestAPeersHostIsCheckedOnlyWhileItsHomeHasNoSteadyPass(t *testing.T) {
 		s.SetVerdicts("b", "ns2", &object.Verdicts{Findings: findings}, freshness)
 	}
 	usual := []health.CheckPlan{{Pace: policy.Policy{}.Objective().Pace}}
-	assert.Equal(t, usual, plans(request), "no name server speaks for b")
+	fromOutside := []health.CheckPlan{{Pace: usual[0].Pace, Elsewhere: true}}
+	assert.Equal(t, fromOutside, plans(request), "no name server speaks for b")
 
 	homeFinds(object.Passes, Prompt)
 	assert.Empty(t, plans(request))
@@ -299,15 +300,15 @@ func TestAPeersHostIsCheckedOnlyWhileItsHomeHasNoSteadyPass(t *testing.T) {
 	assert.Equal(t, usual, plans(probe(echo, "a", 0).Request))
 
 	homeFinds(object.Passes, Overdue)
-	assert.Equal(t, usual, plans(request))
+	assert.Equal(t, fromOutside, plans(request))
 	homeFinds(object.Passes, Prompt)
 	s.SetSight("b", InGrace, true)
-	assert.Equal(t, usual, plans(request))
+	assert.Equal(t, fromOutside, plans(request))
 
 	s.SetSight("b", InSight, true)
 	for _, opinion := range []object.Opinion{object.Fails, object.Recovers} {
 		homeFinds(opinion, Prompt)
-		assert.Equal(t, []health.CheckPlan{{Pace: usual[0].Pace, Spare: true}}, plans(request), "home decides, so the budget may drop these")
+		assert.Equal(t, []health.CheckPlan{{Pace: usual[0].Pace, Elsewhere: true, Spare: true}}, plans(request), "home decides, so the budget may drop these")
 	}
 }
 

@@ -72,6 +72,10 @@ func (p Pace) Confirmation() time.Duration { return time.Duration(p.Failures-1) 
 // Settling returns how long after one server has seen a shared fault end, all have seen it and said so.
 func (p Pace) Settling() time.Duration { return p.Interval + 2*PublishTime }
 
+// IsCheckedFromOutside reports whether other clusters' servers make a check all the time. With
+// so short an interval, a Lease is not renewed often enough to show in time that home has gone.
+func (p Pace) IsCheckedFromOutside() bool { return p.Interval < ShortestRenewal }
+
 // HurriedInterval returns the interval during a run of passes.
 func (p Pace) HurriedInterval() time.Duration { return max(p.Interval/4, shortestHurriedInterval) }
 

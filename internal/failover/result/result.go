@@ -23,9 +23,9 @@ type Result struct {
 	Policy policy.Policy
 	// Publishes is set unless the Corefile or the API server keeps this server from publishing its verdicts.
 	Publishes bool
-	// OwnSpacing is how many times longer than planned this server's checks may take.
-	OwnSpacing float64
-	Quorum     Quorum
+	// OwnSpacings says how fast this server's checks are.
+	OwnSpacings object.Spacings
+	Quorum      Quorum
 	// Ready is false until the first decision. Until then there are no hosts or scopes.
 	Ready bool
 	// FollowsGap is set if no name server ran in this cluster just before this one's first decision.
@@ -58,7 +58,7 @@ type Cluster struct {
 	IsWitness bool
 	// Reads has the kinds of rule that the cluster has listed, and has not refused since. It is sorted.
 	Reads []object.RuleKind
-	// CheckSpeeds has one for each name server whose checks speak for the cluster.
+	// CheckSpeeds has one for each name server there whose verdicts stand, this one included.
 	CheckSpeeds []object.CheckSpeed
 	// Priorities has the Corefile's priority of each other name server there that publishes it.
 	Priorities [][]object.Tier

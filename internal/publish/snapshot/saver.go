@@ -12,6 +12,9 @@ import (
 const (
 	// saveInterval keeps the file within 10 s, even when one turn is left out.
 	saveInterval = 4 * time.Second
+	// pausePerWork lengthens that after a long write, up to longestInterval. A mass failure changes every
+	// piece of the file, just when the server has more pressing work.
+	pausePerWork, longestInterval = 30, time.Minute
 	// rewriteInterval is how long a file may go with only being touched.
 	rewriteInterval = time.Hour
 )
@@ -34,18 +37,19 @@ type snapshot struct {
 }
 
 func (s *saver) run(ctx context.Context) {
-	ticker := time.NewTicker(saveInterval)
-	defer ticker.Stop()
+	var took time.Duration
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-time.After(min(max(saveInterval, pausePerWork*took), longestInterval)):
 		}
+		began := time.Now()
 		if current := s.takeSnapshot(); current != nil {
 			s.report(s.save(current))
 			s.keeper.dropUnneeded(current.marks)
 		}
+		took = time.Since(began)
 	}
 }
 

@@ -31,7 +31,7 @@ func Of(latest *result.Result) object.StoredVerdicts {
 		LifetimeSeconds: pace.VerdictLifetime().Seconds(),
 		RenewSeconds:    renewalInterval(pace).Seconds(),
 		WithinSeconds:   latest.Policy.Within.Seconds(),
-		Spacing:         latest.OwnSpacing,
+		Spacings:        latest.OwnSpacings,
 		Blind:           latest.Blind,
 	}
 	if priority := object.FormatPriority(latest.Policy.Priority); len(priority) <= maxPriorityBytes {

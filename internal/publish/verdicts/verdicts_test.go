@@ -26,7 +26,7 @@ var epoch = time.Unix(1e9, 0).UTC()
 func resultOf(b *result.Builder) *result.Result {
 	decisions, _ := b.Build()
 	rules := policy.Policy{Within: 5 * time.Second, Priority: []object.Tier{{"a"}, {"b"}}}
-	return &result.Result{Decisions: decisions, LocalCluster: "a", Policy: rules, OwnSpacing: 1}
+	return &result.Result{Decisions: decisions, LocalCluster: "a", Policy: rules}
 }
 
 func localHost(name string, checks ...result.Check) *result.Host {
@@ -61,7 +61,7 @@ func publish(t *testing.T, latest *result.Result) (body []byte, read *object.Ver
 
 // versionTwo is format version 2. Every later release that reads it has to give a request, a gateway and a scope the same IDs.
 const versionTwo = `{"metadata":{"name":"ns1","labels":{"activegroups/verdicts":"true"},"annotations":{"activegroups/verdicts":` +
-	`"{\"version\":2,\"lifetimeSeconds\":2.5,\"renewSeconds\":1.45,\"withinSeconds\":5,\"priority\":\"a b\",\"spacing\":1,` +
+	`"{\"version\":2,\"lifetimeSeconds\":2.5,\"renewSeconds\":1.45,\"withinSeconds\":5,\"priority\":\"a b\",` +
 	`\"findings\":[{\"opinion\":\"fails\",\"failure\":\"returned 503\",\"standing\":\"out\",\"shaky\":true,\"checks\":\"uWnsnnyG\"},` +
 	`{\"opinion\":\"passes\",\"checks\":\"9R6rYXh3\"}],\"sets\":[{\"groups\":[\"b\"],\"scopes\":\"Hu+oKk3p\"}]}"}},` +
 	`"spec":{"holderIdentity":"ns1","leaseDurationSeconds":3,"renewTime":"2001-09-09T01:46:40.000000Z"}}`
@@ -82,7 +82,7 @@ func TestTheStoredFormat(t *testing.T) {
 	assert.JSONEq(t, versionTwo, string(body))
 	assert.Equal(t, &object.Verdicts{
 		Renewed: epoch, Lifetime: 2500 * time.Millisecond, Renewal: 1450 * time.Millisecond,
-		Speed: object.CheckSpeed{Within: 5 * time.Second, Spacing: 1}, Priority: &[]object.Tier{{"a"}, {"b"}},
+		Speed: object.CheckSpeed{Within: 5 * time.Second}, Priority: &[]object.Tier{{"a"}, {"b"}},
 		Findings: object.NewListing([]object.Finding{fails, {Opinion: object.Passes}}, [][]byte{request.ID(echo).AppendTo(nil), request.GatewayID().AppendTo(nil)}),
 		Sets:     object.NewListing([][]string{{"b"}}, [][]byte{object.ScopeID(echo).AppendTo(nil)}),
 	}, read)

@@ -51,7 +51,7 @@ var Kinds = map[result.ProblemKind]string{
 	result.RefusedVerdicts: fixObject,
 	result.RefusedPolicy:   fixObject,
 	result.OnlyFromOutside: "Open the path from the name servers to the gateway.",
-	result.OverQuota:       "Delete the objects that are not needed, or spread them over more namespaces.",
+	result.OverQuota:       "Delete the objects that are not needed. If it is memory that is short, raise the name servers' memory limit. Otherwise spread them over more namespaces.",
 	result.WrongNamespace: "Delete the record, or give it another host. If its namespace should have the host, " +
 		"give it a default provider Secret, and list it in any `allow` line for that name.",
 	VoterLost:        "Mend it, and give every voter a Secret for every other. If it has gone for good, run `kubectl activegroups peer remove`.",

@@ -64,7 +64,7 @@ func TestGaugesOfOverlappingBlocksAreExportedOnce(t *testing.T) {
 			"problems unchecked": 0,
 			"server_info a":      1, "cluster_drained a": 0, "cluster_drained b": 0, "at_risk b echo.k.example.com one-cluster": 1,
 			"objective_seconds": 30, "reply_limit_seconds": 7.5, "objective_missed_hosts": 0,
-			"cross_checking": 0, "check_spacing": 0, "worst_case_seconds none echo.k.example.com": math.Inf(1),
+			"cross_checking": 0, "check_spacing": 1, "worst_case_seconds none echo.k.example.com": math.Inf(1),
 		}, scrapeOf(t, Collector{Results: func() []ServedResult { return []ServedResult{latest, latest} }}))
 	})
 }

@@ -31,7 +31,7 @@ func (s scrape) addObjective(r ServedResult) {
 	}
 	if s.isFirst(crossChecking, "") {
 		s.add(crossChecking, oneIf(r.Policy.Verify == policy.VerifyAlways && r.Publishes))
-		s.add(checkSpacing, r.OwnSpacing)
+		s.add(checkSpacing, max(1, r.OwnSpacings.Home.Worst()))
 	}
 	if s.isFirst(objectiveTime, "") {
 		s.add(objectiveTime, r.Policy.Objective().Within.Seconds())

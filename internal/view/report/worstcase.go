@@ -42,8 +42,11 @@ type Bound struct {
 // Speed is how one name server checks one host.
 type Speed struct {
 	// Rules are those that it derives its pace from.
-	Rules   policy.Policy
-	Spacing float64
+	Rules policy.Policy
+	// Spacing is how many planned intervals lie between two attempts, and is at least 1. Start is how many can pass before the first that fails.
+	Spacing, Start float64
+	// IsTakeover is set for a server in another cluster than the site.
+	IsTakeover, ShortOfCPU bool
 }
 
 // Total returns the whole time of a worst case that is bounded.
@@ -63,8 +66,12 @@ func (w Bound) Misses(rules policy.Policy) string {
 		return ""
 	case w.Speed.Rules.Objective().Within != within:
 		return fmt.Sprintf("a failover can take %s, because a name server that checks it has another `within`, or none", w.Total())
+	case w.Speed.ShortOfCPU:
+		return fmt.Sprintf("a failover can take %s, because a name server that checks it is short of CPU or memory", w.Total())
+	case w.Speed.IsTakeover && w.Speed.Start > 1:
+		return fmt.Sprintf("a failover can take %s, because its namespace has too many checks for another cluster to take over in time", w.Total())
 	case w.Speed.Spacing > 1:
-		return fmt.Sprintf("a failover can take %s, because there are too many checks and each is made %.1f times less often", w.Total(), w.Speed.Spacing)
+		return fmt.Sprintf("a failover can take %s, because its namespace has too many checks, and each is made %.1f times less often", w.Total(), w.Speed.Spacing)
 	}
 	return fmt.Sprintf("a failover can take %s, because `fall` takes %s of it", w.Total(), w.Fall)
 }
@@ -84,12 +91,9 @@ func BoundOf(latest *result.Result, host *result.Host, serving Serving) Bound {
 		if why := whyUnbounded(site, rules); why != "" {
 			return Bound{Unbounded: why}
 		}
-		cluster, _ := latest.Cluster(site.Cluster)
 		ttl := lowestCap(addressTTL(site), serving.MaxTTL, host.MaxTTL)
-		for _, speed := range speedsIn(cluster) {
-			if next := ofCheck(rules, speedFor(latest, host, speed), ttl); next.Total() > worst.Total() {
-				worst = next
-			}
+		if next := boundOfSite(latest, host, site, ttl); next.Total() > worst.Total() {
+			worst = next
 		}
 	}
 	losses := lossesOf(latest, host)
@@ -108,15 +112,45 @@ func BoundOf(latest *result.Result, host *result.Host, serving Serving) Bound {
 	return worst
 }
 
-func speedsIn(cluster result.Cluster) []object.CheckSpeed {
-	if len(cluster.CheckSpeeds) == 0 {
-		return []object.CheckSpeed{{Own: true, Spacing: 1}}
+// boundOfSite returns the longer of two: a hang that the slowest server at home has to find,
+// and one that takes home's servers with it, so that the quickest of the others has to.
+func boundOfSite(latest *result.Result, host *result.Host, site result.Site, ttl uint32) Bound {
+	rules, team := latest.RulesFor(host), site.Readings[0].Probe.Key.Namespace
+	home, _ := latest.Cluster(site.Cluster)
+	var atHome, takeover Bound
+	for _, cluster := range latest.Clusters {
+		for _, server := range cluster.CheckSpeeds {
+			speed := Speed{Rules: rulesIn(latest, host, server), ShortOfCPU: server.ShortOfCPU, IsTakeover: cluster.Name != site.Cluster}
+			if !speed.IsTakeover {
+				speed.Spacing = max(1, server.Home.Of(team))
+				speed.Start = speed.Spacing
+				if next := ofCheck(rules, speed, ttl); next.Total() > atHome.Total() {
+					atHome = next
+				}
+				continue
+			}
+			speed.Spacing = max(1, server.Takeover.Of(team))
+			speed.Start = speed.Spacing
+			if len(home.CheckSpeeds) > 0 && !speed.Rules.Objective().IsCheckedFromOutside() {
+				// Home's silence shows after an interval. Its checks then start here, one after another.
+				speed.Start = 1 + server.Takeover.Of(team)
+			}
+			if next := ofCheck(rules, speed, ttl); takeover.Total() == 0 || next.Total() < takeover.Total() {
+				takeover = next
+			}
+		}
 	}
-	return cluster.CheckSpeeds
+	switch {
+	case takeover.Total() > atHome.Total():
+		return takeover
+	case atHome.Total() == 0:
+		return ofCheck(rules, Speed{Rules: rules, Spacing: 1, Start: 1}, ttl)
+	}
+	return atHome
 }
 
-// speedFor returns how a name server checks a host: by its own Corefile's `within`, unless the host's policy has one.
-func speedFor(latest *result.Result, host *result.Host, server object.CheckSpeed) Speed {
+// rulesIn returns those by which a name server checks a host: its own Corefile's `within`, unless the host's policy has one.
+func rulesIn(latest *result.Result, host *result.Host, server object.CheckSpeed) policy.Policy {
 	rules := latest.Policy
 	if !server.Own {
 		rules.Within = server.Within
@@ -124,7 +158,7 @@ func speedFor(latest *result.Result, host *result.Host, server object.CheckSpeed
 	if host.Policy != nil {
 		rules = rules.With(&host.Policy.Spec)
 	}
-	return Speed{Rules: rules, Spacing: server.Spacing}
+	return rules
 }
 
 func whyUnbounded(site result.Site, rules policy.Policy) string {
@@ -153,9 +187,11 @@ func whyUnbounded(site result.Site, rules policy.Policy) string {
 // attempt ended, and one with the short TTL from just before the verdict.
 func ofCheck(rules policy.Policy, speed Speed, ttl uint32) Bound {
 	pace := speed.Rules.Objective().Pace
-	detection := pace.Detection(speed.Spacing) + policy.PublishTime
-	pace.Failures = 1
-	firstFailure := pace.Detection(speed.Spacing) - policy.Margin + policy.PublishTime
+	intervals := func(n float64) time.Duration {
+		return time.Duration(n * float64(pace.Interval)).Round(time.Millisecond)
+	}
+	firstFailure := intervals(speed.Start) + pace.ReplyLimit + policy.PublishTime
+	detection := firstFailure + intervals(float64(pace.Failures-1)*speed.Spacing) + policy.Margin
 
 	verdict := detection + rules.Fall
 	lastExpiry := max(firstFailure+seconds(ttl), verdict+seconds(min(ttl, policy.FailingTTL))) + policy.CacheRounding

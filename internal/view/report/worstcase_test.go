@@ -17,6 +17,10 @@ import (
 const echo = "echo.k.example.com."
 
 // The host has the reference settings: a probe every 30 s, a threshold of 2 and a TTL of 60 s.
+func atHome(spacing float64) object.Spacings {
+	return object.Spacings{Home: object.TeamSpacings{Others: spacing}}
+}
+
 func TestWorstCases(t *testing.T) {
 	const ms = time.Millisecond
 	checked := func(within, fall time.Duration) policy.Policy {
@@ -36,9 +40,9 @@ func TestWorstCases(t *testing.T) {
 		"within 10s":                 {rules: checked(10, 0), serving: steered, total: 8050 * ms},
 		"a fall that fits":           {rules: checked(10, 5), serving: steered, total: 10000 * ms},
 		"a fall that does not":       {rules: checked(10, 6), serving: steered, total: 11000 * ms, misses: "`fall` takes 6s"},
-		"a little over budget":       {rules: checked(10, 0), serving: steered, speeds: []object.CheckSpeed{{Within: 10 * time.Second, Spacing: 1.5}}, total: 9550 * ms},
-		"far over budget":            {rules: checked(10, 0), serving: steered, speeds: []object.CheckSpeed{{Within: 10 * time.Second, Spacing: 2}}, total: 11100 * ms, misses: "2.0 times less often"},
-		"a server without within":    {rules: checked(10, 0), serving: steered, speeds: []object.CheckSpeed{{Spacing: 1}}, total: 21950 * ms, misses: "another `within`"},
+		"a little over budget":       {rules: checked(10, 0), serving: steered, speeds: []object.CheckSpeed{{Within: 10 * time.Second, Spacings: atHome(1.5)}}, total: 9550 * ms},
+		"far over budget":            {rules: checked(10, 0), serving: steered, speeds: []object.CheckSpeed{{Within: 10 * time.Second, Spacings: atHome(2)}}, total: 11100 * ms, misses: "2.0 times less often"},
+		"a server without within":    {rules: checked(10, 0), serving: steered, speeds: []object.CheckSpeed{{}}, total: 21950 * ms, misses: "another `within`"},
 		"no zone follows":            {rules: checked(10, 0), misses: "wait for the operator"},
 		"only the probes, by choice": {rules: policy.Policy{Verify: policy.VerifyOff}, serving: steered},
 		"only the probes, a hang":    {rules: policy.Policy{Verify: policy.VerifyLost, Within: 10 * time.Second}, serving: steered, misses: "hangs"},
@@ -69,10 +73,10 @@ func TestAPolicysObjective(t *testing.T) {
 		total  time.Duration
 		misses string
 	}{
-		"our own checks":                {speed: object.CheckSpeed{Own: true, Spacing: 1}, total: 8050 * time.Millisecond},
-		"another server":                {speed: object.CheckSpeed{Within: time.Minute, Spacing: 1}, total: 8050 * time.Millisecond},
-		"with its fall":                 {speed: object.CheckSpeed{Spacing: 1}, fall: "5s", total: within},
-		"a server with too many checks": {speed: object.CheckSpeed{Spacing: 3}, total: 14200 * time.Millisecond, misses: "too many checks"},
+		"our own checks":                {speed: object.CheckSpeed{Own: true}, total: 8050 * time.Millisecond},
+		"another server":                {speed: object.CheckSpeed{Within: time.Minute}, total: 8050 * time.Millisecond},
+		"with its fall":                 {speed: object.CheckSpeed{}, fall: "5s", total: within},
+		"a server with too many checks": {speed: object.CheckSpeed{Spacings: atHome(3)}, total: 14200 * time.Millisecond, misses: "too many checks"},
 	} {
 		s := modeltest.NewServerWith(policy.Policy{Verify: policy.VerifyAlways})
 		s.Govern("fast", object.PolicySpec{Hosts: object.Hosts{echo}, Within: "10s", Fall: tc.fall})
@@ -90,4 +94,21 @@ func TestAPolicysObjective(t *testing.T) {
 			assert.Equal(t, within, missed[0].Within, name)
 		}
 	}
+}
+
+func TestTheWorstCaseCoversAClusterThatFreezesWithItsNameServers(t *testing.T) {
+	rules := policy.Policy{Verify: policy.VerifyAlways, Within: 10 * time.Second}
+	s := modeltest.NewServerWith(rules)
+	s.SetSite("b", echo, object.Passing)
+	latest := s.Update().Result
+	latest.Policy = rules
+	team := latest.Host(echo).Sites[0].Readings[0].Probe.Key.Namespace
+	boundWith := func(takeover map[string]float64) Bound {
+		latest.Clusters[0].CheckSpeeds = []object.CheckSpeed{{Own: true, Spacings: object.Spacings{Takeover: object.NewTeamSpacings(takeover, 0)}}}
+		latest.Clusters[1].CheckSpeeds = []object.CheckSpeed{{Within: rules.Within}}
+		return BoundOf(latest, latest.Host(echo), Serving{Steered: true})
+	}
+	assert.Equal(t, 8050*time.Millisecond, boundWith(map[string]float64{"another": 9}).Total())
+	assert.Equal(t, 9600*time.Millisecond, boundWith(map[string]float64{team: 1}).Total())
+	assert.Contains(t, boundWith(map[string]float64{team: 2}).Misses(rules), "for another cluster to take over")
 }

@@ -20,6 +20,7 @@ tests:
       - {series: 'coredns_activegroups_at_risk{instance="1", host="db", cluster="b", risk="standby"}', values: 1x2 stale}
       - {series: 'coredns_activegroups_ungrouped_records{instance="1", cluster="b"}', values: 1x2 stale}
       - {series: 'coredns_activegroups_objective_missed_hosts{instance="1"}', values: 0x20}
+      - {series: 'coredns_activegroups_room_used_ratio{instance="1"}', values: 0.8x20}
       - {series: 'coredns_activegroups_problems{instance="1", kind="unknown-group"}', values: 1x9 0x10}
       - {series: 'coredns_activegroups_problems{instance="1", kind="only-from-outside"}', values: 1x20}
       - {series: 'coredns_activegroups_state_age_seconds{instance="1"}', values: 4x20}
@@ -31,6 +32,7 @@ tests:
       - {alertname: ActiveGroupsTokenExpiring, eval_time: 20m, exp_alerts: []}
       - {alertname: ActiveGroupsServersDisagree, eval_time: 15m, exp_alerts: []}
       - {alertname: ActiveGroupsTypingSlip, eval_time: 20m, exp_alerts: []}
+      - {alertname: ActiveGroupsShortOfRoom, eval_time: 20m, exp_alerts: []}
       - {alertname: ActiveGroupsOperatorHasNoGroup, eval_time: 20m, exp_alerts: []}
       - {alertname: ActiveGroupsInfobloxAwaitingApproval, eval_time: 20m, exp_alerts: []}
     promql_expr_test:
@@ -184,6 +186,7 @@ tests:
     input_series:
       - {series: 'coredns_activegroups_ungrouped_records{instance="1", cluster="b"}', values: 400x20}
       - {series: 'coredns_activegroups_objective_missed_hosts{instance="1"}', values: 3x20}
+      - {series: 'coredns_activegroups_room_used_ratio{instance="1"}', values: 0.9x20}
       - {series: 'coredns_activegroups_problems{instance="1", kind="unknown-group"}', values: 2x20}
     alert_rule_test:
       - alertname: ActiveGroupsNameServerAbsent
@@ -201,6 +204,11 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: '3 host(s) cannot fail over within their objective'}
+      - alertname: ActiveGroupsShortOfRoom
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Records and probes ask for 90% of a name server's room"}
       - alertname: ActiveGroupsTypingSlip
         eval_time: 16m
         exp_alerts:

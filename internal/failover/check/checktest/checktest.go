@@ -136,8 +136,8 @@ func (c *Checker) Plans(request object.ProbeRequest) []health.CheckPlan {
 	return nil
 }
 
-// Spacing implements engine.Checker.
-func (c *Checker) Spacing() float64 { return 1 }
+// Speed implements engine.Checker.
+func (c *Checker) Speed([]health.Loads) object.Spacings { return object.Spacings{} }
 
 // Listen implements engine.Checker.
 func (c *Checker) Listen(ctx context.Context, ended func(health.Attempt)) {
