@@ -46,13 +46,14 @@ func run(ctx context.Context) error {
 
 	var results report
 	defer results.print()
-	// The first five come before the clusters are pinned to a core.
+	// The first six come before the clusters are pinned to a core.
 	for _, part := range []struct {
 		wanted bool
 		run    func(context.Context, *report) error
 	}{
 		{wanted("clients"), clientSections},
 		{wanted("hangs", "roomy", "crowded", "https", "starved", "default"), hangs},
+		{wanted("flood"), flood},
 		{wanted("gdnsd"), besideGdnsd},
 		{wanted("api"), apiLoadAndSight},
 		{wanted("fleet"), fiveClusters},

@@ -21,7 +21,7 @@ func healthyRequests(ctx context.Context, l *lab.Lab, builds []*build, results *
 	var ratios []float64
 	var from []string
 	for _, b := range builds {
-		shipped := build{path: b.path, options: "within 10s\n"}
+		shipped := build{path: b.path, options: "within 10s\n", env: []string{"GOMEMLIMIT=128MiB"}}
 		var rates series
 		for _, f := range []*fleet{ten, two} {
 			rate, err := shipped.requestRate(ctx, f)
@@ -50,5 +50,9 @@ func (b *build) requestRate(ctx context.Context, f *fleet) (float64, error) {
 	time.Sleep(2 * counting)
 	before := requests.Load()
 	time.Sleep(counting)
-	return float64(requests.Load()-before) / counting.Seconds(), nil
+	rate := float64(requests.Load()-before) / counting.Seconds()
+	if used, err := servers[0].Metric(roomUsed); err == nil {
+		progress("%s take %.2f%% of the room", f, 100*used)
+	}
+	return rate, nil
 }

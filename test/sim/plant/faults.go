@@ -99,7 +99,7 @@ var quorumFaults = []fault{
 	},
 	{
 		"there is no fence",
-		"failover/result/quorum.go", "return f.IsUp && !now.Before(until)", "return false && !now.Before(until)",
+		"failover/result/quorum.go", "return f.IsUp && !now.Before(f.StopsAt(scope))", "return false && !now.Before(f.StopsAt(scope))",
 	},
 	{
 		"a vote casts no doubt",
