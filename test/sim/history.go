@@ -27,6 +27,8 @@ type chronicle struct {
 func (r *replica) tellHistory(latest *result.Result, changes result.Changes) {
 	steered := func(string) report.Serving { return report.Serving{Steered: true} }
 	report.Tell(steered, func(_ *result.Result, changes []report.Change) {
+		// One step's scopes come in no order, and a seed has to give the same history every time.
+		slices.SortStableFunc(changes, func(a, b report.Change) int { return strings.Compare(a.Name, b.Name) })
 		for _, change := range changes {
 			if change.Transition == nil {
 				continue

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -117,7 +116,7 @@ func TestASeedAlwaysGivesTheSameHistory(t *testing.T) {
 		script := Generate(seed)
 		reread, err := Parse(script.String())
 		require.NoError(t, err)
-		require.True(t, slices.Equal(trace(script), trace(reread)), script.String())
+		require.Equal(t, trace(script), trace(reread), script.String())
 	}
 }
 
