@@ -15,7 +15,7 @@ func newHoldings[T Object[T]](resource *Resource[T], zones []string, room *Room)
 	if quota := resource.Quota; quota != nil {
 		h.ledger = newLedger(quota.Ordinary, quota.Large)
 		if room != nil && quota.SlotBytes > 0 {
-			h.ledger.share = share{room: room, slotBytes: quota.SlotBytes, tenant: tenant{plural: resource.Plural}, newLevel: make(chan struct{}, 1)}
+			h.ledger.joinRoom(room, resource.Plural, quota.SlotBytes)
 		}
 	}
 	return h
@@ -31,7 +31,7 @@ func (h holdings[T]) enter(listed listedObject[T]) (kept T) {
 		return object
 	}
 	created, _ := time.Parse(time.RFC3339, listed.Created) // an object with no time is the oldest
-	h.ledger.set(listed.Key, created.Unix(), h.resource.Quota.costOf(object))
+	h.ledger.set(listed.Key, h.resource.Quota.hostOf(object), created.Unix(), h.resource.Quota.costOf(object))
 	if !h.ledger.admits(listed.Key) {
 		return kept
 	}
@@ -78,6 +78,13 @@ func (h holdings[T]) endList() {
 	if h.ledger != nil {
 		h.ledger.removeUnseen()
 	}
+}
+
+func (q *Quota[T]) hostOf(object T) string {
+	if q.Host == nil {
+		return ""
+	}
+	return q.Host(object)
 }
 
 func (q *Quota[T]) costOf(object T) cost {

@@ -16,6 +16,8 @@ type Quota[T any] struct {
 	Slots func(T) int
 	// SlotBytes is the memory that one such takes in all of the server. A kind that has none takes no part of the Room.
 	SlotBytes int
+	// Host, if set, returns the host that an object is about. In the Room, a host's objects count as created with its oldest.
+	Host func(T) string
 	// Ordinary is in objects, and Large in bytes.
 	Ordinary, Large Allowance
 }
@@ -58,6 +60,7 @@ type entry struct {
 	key Key
 	// created is in seconds, as the API gives it.
 	created int64
+	host    hostID
 	cost    int32
 	isLarge bool
 	// isSeen is set if the object has been seen since the last list began.
@@ -119,11 +122,13 @@ func (l *ledger) classOf(e *entry) *class {
 }
 
 // set enters a new or changed object.
-func (l *ledger) set(key Key, created int64, takes cost) {
+func (l *ledger) set(key Key, host string, created int64, takes cost) {
 	e := &entry{key: key, created: created, cost: takes.amount(), isLarge: takes.bytesIfLarge > 0, isSeen: true}
+	l.joinHost(e, host)
 	if old := l.find(key); old != nil {
 		old.isSeen = true
 		if *old == *e {
+			l.leaveHost(e)
 			return
 		}
 		l.remove(key)
@@ -131,7 +136,7 @@ func (l *ledger) set(key Key, created int64, takes cost) {
 	l.entries.SetHint(e, &l.near)
 	c := l.classOf(e)
 	c.add(e)
-	l.askForRoom(key.Namespace)
+	l.askForRoom(c, key.Namespace)
 	l.forgetNewestRefused(c.namespaces[key.Namespace])
 	l.forgetNewestRefused(c.cluster)
 }
@@ -147,7 +152,8 @@ func (l *ledger) remove(key Key) {
 	if e := l.find(key); e != nil {
 		l.entries.DeleteHint(e, &l.near)
 		l.classOf(e).remove(e)
-		l.askForRoom(key.Namespace)
+		l.leaveHost(e)
+		l.askForRoom(l.classOf(e), key.Namespace)
 	}
 }
 

@@ -2,30 +2,40 @@ package kube
 
 import (
 	"math"
-	"slices"
+	"math/bits"
 	"sync"
+
+	"github.com/tidwall/btree"
 )
 
 // Room is the memory that the objects of all watches share. When they ask for more, the objects of one kind in one namespace
 // of one cluster may take only so much, which is the level. So the largest namespaces lose their newest, and no other loses any.
 type Room struct {
 	bytes int
+	ages  hostAges
 
 	mu      sync.Mutex
 	tenants map[tenant]map[*ledger]int
-	total   int
-	level   int
+	// asked has what each ledger asks for.
+	asked map[*ledger]int
+	// bySize counts the tenants of each size. There are far fewer sizes than there can be tenants.
+	bySize btree.Map[int, int]
+	total  int
+	level  int
 }
 
-// tenant is the objects of one kind in one namespace of one cluster. A reload may have two watches of them for a moment, which count as one.
-type tenant struct{ server, plural, namespace string }
+// tenant is the objects of one kind and class in one namespace of one cluster. A reload may have two watches of them for a moment, which count as one.
+type tenant struct {
+	server, plural, namespace string
+	isLarge                   bool
+}
 
-// levelSteps keeps the level from changing with every object, because each change has watches made again.
-const levelSteps = 512
+// levelBits is how exact the level is. It must not change with every object, because each change has watches made again.
+const levelBits = 7
 
 // NewRoom returns one of some bytes.
 func NewRoom(bytes int) *Room {
-	return &Room{bytes: bytes, tenants: map[tenant]map[*ledger]int{}, level: math.MaxInt}
+	return &Room{bytes: bytes, ages: newHostAges(), tenants: map[tenant]map[*ledger]int{}, asked: map[*ledger]int{}, level: math.MaxInt}
 }
 
 // Use returns the part of the room that is asked for. It is above 1 while objects are refused.
@@ -56,6 +66,9 @@ func (r *Room) ask(t tenant, l *ledger, bytes int) {
 	if r.tenants[t] == nil {
 		r.tenants[t] = map[*ledger]int{}
 	}
+	if r.asked[l] += bytes - r.tenants[t][l]; r.asked[l] == 0 {
+		delete(r.asked, l)
+	}
 	if r.tenants[t][l] = bytes; bytes == 0 {
 		delete(r.tenants[t], l)
 	}
@@ -63,108 +76,58 @@ func (r *Room) ask(t tenant, l *ledger, bytes int) {
 	if after == 0 {
 		delete(r.tenants, t)
 	}
-	r.total += after - before
+	r.countTenant(before, -1)
+	r.countTenant(after, 1)
+	r.setLevel(r.fairLevel())
+}
 
-	isOver, step := r.total > r.bytes, max(r.bytes/levelSteps, 1)
-	switch {
-	case !isOver:
-		r.setLevel(math.MaxInt)
-	case min(before, after)-step <= r.level:
-		// What a tenant asks for beyond the level bears on no other.
-		r.setLevel(max(r.fairLevel()/step*step, step))
+func (r *Room) countTenant(size, n int) {
+	count, _ := r.bySize.Get(size)
+	if r.total += n * size; size == 0 || count+n == 0 {
+		r.bySize.Delete(size)
+	} else {
+		r.bySize.Set(size, count+n)
 	}
 }
 
 // fairLevel returns what is left when the smaller tenants have all that they ask for, in equal parts.
 func (r *Room) fairLevel() int {
-	sizes := make([]int, 0, len(r.tenants))
-	for t := range r.tenants {
-		sizes = append(sizes, r.sizeOf(t))
+	if r.total <= r.bytes {
+		return math.MaxInt
 	}
-	slices.Sort(sizes)
-	left, level := r.bytes, 0
-	for i, size := range sizes {
-		if level = left / (len(sizes) - i); size > level {
-			break
+	left, tenants := r.bytes, len(r.tenants)
+	r.bySize.Scan(func(size, count int) bool {
+		if size > left/tenants {
+			return false
 		}
-		left -= size
-	}
-	return level
+		left, tenants = left-size*count, tenants-count
+		return true
+	})
+	level := left / tenants
+	inexact := max(bits.Len(uint(level))-levelBits, 0) //nolint:gosec // it is not negative
+	return level >> inexact << inexact
 }
 
 func (r *Room) setLevel(level int) {
 	if level == r.level {
 		return
 	}
-	for _, ledgers := range r.tenants {
-		for l, bytes := range ledgers {
-			if bytes > min(level, r.level) {
-				l.wake()
-			}
-		}
-	}
+	r.wakeAbove(min(level, r.level))
 	r.level = level
 }
 
-// share is one ledger's part in a room. With no room, or a kind that takes none, it does nothing.
-type share struct {
-	room      *Room
-	slotBytes int
-	// tenant has no namespace.
-	tenant tenant
-	// level is the one that the accounts keep to, and newLevel is sent to when the room has another that bears on them.
-	level    int
-	newLevel chan struct{}
+// wakeThoseThatRefuse is for when the order of objects has changed.
+func (r *Room) wakeThoseThatRefuse() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.wakeAbove(r.level)
 }
 
-func (l *ledger) wake() {
-	select {
-	case l.share.newLevel <- struct{}{}:
-	default:
-	}
-}
-
-// askForRoom tells the room of a change in a namespace.
-func (l *ledger) askForRoom(namespace string) {
-	if l.share.room == nil {
-		return
-	}
-	t, slots := l.share.tenant, 0
-	t.namespace = namespace
-	if a := l.ordinary.namespaces[namespace]; a != nil {
-		slots = a.asked
-	}
-	l.share.room.ask(t, l, slots*l.share.slotBytes)
-	l.fitRoom()
-}
-
-// fitRoom has every namespace keep to the room's level.
-func (l *ledger) fitRoom() {
-	s := &l.share
-	if s.room == nil {
-		return
-	}
-	select {
-	case <-s.newLevel:
-	default:
-	}
-	if level := s.room.currentLevel(); level != s.level {
-		s.level = level
-		l.ordinary.setNamespaceLimit(level / s.slotBytes)
-	}
-}
-
-// moveTo makes the objects those of another API server or, given "", gives their room back.
-func (l *ledger) moveTo(server string) {
-	if l.share.room == nil {
-		return
-	}
-	t := l.share.tenant
-	l.share.tenant.server = server
-	for t.namespace = range l.ordinary.namespaces {
-		l.share.room.ask(t, l, 0)
-		if server != "" {
-			l.askForRoom(t.namespace)
+// wakeAbove wakes the ledgers that may have a tenant above a level.
+func (r *Room) wakeAbove(level int) {
+	for l, bytes := range r.asked {
+		if bytes > level {
+			l.wake()
 		}
 	}
 }

@@ -1,9 +1,15 @@
 package kube
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,14 +19,14 @@ import (
 func ledgerIn(room *Room, server string) *ledger {
 	plenty := Allowance{Namespace: 1000, Cluster: 1000}
 	l := newLedger(plenty, plenty)
-	l.share = share{room: room, slotBytes: 1, tenant: tenant{plural: "things"}, newLevel: make(chan struct{}, 1)}
+	l.joinRoom(room, "things", 1)
 	l.moveTo(server)
 	return l
 }
 
 func fill(l *ledger, namespace string, objects int) {
 	for i := range objects {
-		l.set(Key{namespace, fmt.Sprintf("%03d", i)}, int64(i), cost{1, 0})
+		l.set(Key{namespace, fmt.Sprintf("%03d", i)}, "", int64(i), cost{1, 0})
 	}
 }
 
@@ -76,14 +82,14 @@ func TestWhatHasRoomDoesNotDependOnTheOrderOfArrival(t *testing.T) {
 			if random.IntN(3) == 0 {
 				l.remove(key)
 			} else {
-				l.set(key, random.Int64N(20), cost{1, 0})
+				l.set(key, "", random.Int64N(20), cost{1, 0})
 			}
 		}
 
 		justStarted := []*ledger{ledgerIn(newRoom, "a"), ledgerIn(newRoom, "b")}
 		for i, l := range longRunning {
 			for _, e := range l.entries.Items() {
-				justStarted[i].set(e.key, e.created, cost{1, 0})
+				justStarted[i].set(e.key, "", e.created, cost{1, 0})
 			}
 		}
 		for i, l := range longRunning {
@@ -96,4 +102,103 @@ func TestWhatHasRoomDoesNotDependOnTheOrderOfArrival(t *testing.T) {
 		}
 		require.LessOrEqual(t, longRunning[0].admitted()+longRunning[1].admitted(), bytes, "seed %d", seed)
 	}
+}
+
+func TestANewRecordOfAnOldHostIsNotTheOneThatIsRefused(t *testing.T) {
+	for _, peerComesFirst := range []bool{false, true} {
+		room := NewRoom(21)
+		local, peer := ledgerIn(room, "local"), ledgerIn(room, "peer")
+		old := Key{"shop", "old"}
+		steps := []func(){
+			func() { local.set(old, "old.example.com.", -1, cost{1, 0}) },
+			func() {
+				fill(peer, "shop", 50)
+				peer.set(old, "old.example.com.", 1000, cost{1, 0})
+				peer.fitRoom()
+			},
+		}
+		if peerComesFirst {
+			steps[0], steps[1] = steps[1], steps[0]
+		}
+		steps[0]()
+		steps[1]()
+		if len(peer.share.newLevel) > 0 {
+			peer.fitRoom()
+		}
+		assert.True(t, peer.admits(old), "the peer comes first: %t", peerComesFirst)
+		assert.Equal(t, 20, peer.admitted())
+
+		local.remove(old)
+		peer.moveTo("")
+		assert.Empty(t, room.ages.hosts)
+		assert.Zero(t, room.Use())
+	}
+}
+
+func TestManyEqualNamespacesFillTheRoomAndNoMore(t *testing.T) {
+	const bytes = 7000
+	for namespaces, each := range map[int]int{141: 50, 700: 26} {
+		l := ledgerIn(NewRoom(bytes), "local")
+		l.ordinary.cluster.limit = 10 * bytes
+		for i := range namespaces {
+			fill(l, fmt.Sprint(i), each)
+		}
+		assert.LessOrEqual(t, l.admitted(), bytes)
+		assert.Greater(t, l.admitted(), bytes-namespaces, "no namespace could have had one more")
+	}
+}
+
+func TestLargeObjectsTakeRoomToo(t *testing.T) {
+	room := NewRoom(500)
+	l := ledgerIn(room, "local")
+	fill(l, "shop", 100)
+	for i := range 20 {
+		l.set(Key{"bulk", fmt.Sprint(i)}, "", int64(i), cost{1, 100})
+	}
+	assert.Equal(t, 100, admittedIn(l, "shop"))
+	assert.Equal(t, 4, l.large.cluster.admitted.Len())
+	assert.InDelta(t, 2.2, room.Use(), 0, "what is past the namespace's own quota is not asked for")
+}
+
+func TestAWatchGivesUpObjectsForAnotherAndGetsThemBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		room, resource := NewRoom(100), *things
+		resource.Quota = &Quota[*thing]{BytesIfLarge: func(*thing) int { return 0 }, SlotBytes: 1, Ordinary: Allowance{1000, 1000}}
+		watch := func(ctx context.Context, namespace string, objects int) *atomic.Int64 {
+			items := make([]string, objects)
+			for i := range items {
+				items[i] = fmt.Sprintf(`{"metadata":{"namespace":%q,"name":"%03d"},"size":1}`, namespace, i)
+			}
+			api := newFakeAPI(t)
+			api.list.Store(new(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				fmt.Fprintf(w, `{"items":[%s],"metadata":{"resourceVersion":"10"}}`, strings.Join(items, ","))
+			})))
+			client := newClient(ctx, api.credentials(t), api.listener.dial)
+			client.room = room
+			held := new(atomic.Int64)
+			NewFeed(ctx, client, &resource, Selection{}).Subscribe(ctx, func(update Update[*thing]) {
+				for _, change := range update.Changes {
+					if change.Object == nil {
+						held.Add(-1)
+					} else {
+						held.Add(1)
+					}
+				}
+			})
+			return held
+		}
+		large := watch(t.Context(), "large", 90)
+		time.Sleep(5 * time.Second)
+		require.EqualValues(t, 90, large.Load())
+
+		ctx, stop := context.WithCancel(t.Context())
+		small := watch(ctx, "small", 40)
+		time.Sleep(5 * time.Second)
+		assert.EqualValues(t, 60, large.Load())
+		assert.EqualValues(t, 40, small.Load())
+
+		stop()
+		time.Sleep(relistInterval + 2*time.Second)
+		assert.EqualValues(t, 90, large.Load())
+	})
 }

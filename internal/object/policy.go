@@ -25,6 +25,7 @@ var Policies = &Kind[*Policy]{
 		Optional:   true,
 		Quota: &kube.Quota[*Policy]{
 			BytesIfLarge: policyBytesIfLarge,
+			SlotBytes:    1 << 10,
 			Ordinary:     kube.Allowance{Namespace: 10_000, Cluster: 25_000},
 			Large:        kube.Allowance{Namespace: 4 << 20, Cluster: 8 << 20},
 		},

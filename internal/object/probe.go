@@ -22,6 +22,7 @@ var Probes = &Kind[*Probe]{
 		Quota: &kube.Quota[*Probe]{
 			BytesIfLarge: probeBytesIfLarge,
 			SlotBytes:    2 << 10,
+			Host:         func(probe *Probe) string { return probe.Request.Hostname },
 			Ordinary:     kube.Allowance{Namespace: 50_000, Cluster: 120_000},
 			Large:        kube.Allowance{Namespace: 4 << 20, Cluster: 8 << 20},
 		},

@@ -22,6 +22,7 @@ var Records = &Kind[*Record]{
 			BytesIfLarge: recordBytesIfLarge,
 			Slots:        recordSlots,
 			SlotBytes:    4 << 10,
+			Host:         func(record *Record) string { return record.RootHost },
 			Ordinary:     kube.Allowance{Namespace: 32_000, Cluster: 64_000},
 			Large:        kube.Allowance{Namespace: 4 << 20, Cluster: 8 << 20},
 		},

@@ -41,7 +41,7 @@ var hangCases = []hangCase{
 	{section: "crowded", hosts: 2500, within: 10 * time.Second, mebibytes: 128},
 	{section: "https", hosts: 1250, within: 10 * time.Second, mebibytes: 128, https: true},
 	{section: "starved", hosts: 750, within: 10 * time.Second, mebibytes: 128, starved: true},
-	{section: "default", hosts: 10000, mebibytes: 640},
+	{section: "default", hosts: 10000, mebibytes: 512},
 }
 
 func (c hangCase) objective() policy.Objective { return policy.Policy{Within: c.within}.Objective() }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -84,8 +85,8 @@ type pool struct {
 	teams          map[string]*team
 	// demand is that of all teams, and hurried what their hurried checks would add to it.
 	demand, hurried float64
-	// level is the most that a team can get, or 0 if that has to be worked out again.
-	level float64
+	// level is the most that a team can get, and churn the demand that has come and gone since it was worked out.
+	level, churn float64
 }
 
 // team is one namespace's checks in a pool.
@@ -98,7 +99,7 @@ type team struct {
 }
 
 func newPool(p purpose, inFlight int) *pool {
-	return &pool{rate: sizes[p].rate, inFlight: sizes[p].inFlight * float64(inFlight), teams: map[string]*team{}}
+	return &pool{rate: sizes[p].rate, inFlight: sizes[p].inFlight * float64(inFlight), teams: map[string]*team{}, level: 1}
 }
 
 // cost returns for how many seconds one attempt takes the whole pool.
@@ -114,7 +115,7 @@ func (p *pool) add(load health.Load, n int) {
 		p.teams[load.Team] = t
 	}
 	demand := float64(n) * p.cost(load) / load.Interval.Seconds()
-	t.checks, t.demand, p.demand, p.level = t.checks+n, t.demand+demand, p.demand+demand, 0
+	t.checks, t.demand, p.demand, p.churn = t.checks+n, t.demand+demand, p.demand+demand, p.churn+math.Abs(demand)
 	if load.Hurried {
 		p.hurried += demand * (load.Interval.Seconds()/load.HurriedInterval().Seconds() - 1)
 	}
@@ -125,7 +126,7 @@ func (p *pool) add(load health.Load, n int) {
 
 // fairShare returns the most that a team gets: what is left when all that ask for less have had that, in equal parts.
 func (p *pool) fairShare() float64 {
-	if p.level > 0 {
+	if p.churn == 0 {
 		return p.level
 	}
 	demands := make([]float64, 0, len(p.teams))
@@ -134,7 +135,7 @@ func (p *pool) fairShare() float64 {
 	}
 	slices.Sort(demands)
 	left := 1.0
-	p.level = 1
+	p.level, p.churn = 1, 0
 	for i, demand := range demands {
 		if p.level = left / float64(len(demands)-i); demand > p.level {
 			break
@@ -164,9 +165,12 @@ func (p *pool) interval(load health.Load) time.Duration {
 func (p *pool) takeTurn(load health.Load, now time.Time) time.Time {
 	t := p.teams[load.Team]
 	start := laterOf(t.nextStart, now)
-	// This is what is left to the team, and costs no sorting for each of thousands of checks.
-	share := max(1-(p.demand-t.demand), 1/float64(len(p.teams)))
-	t.nextStart = start.Add(time.Duration(p.cost(load) / share * float64(time.Second)))
+	// The teams are not sorted anew for each of thousands of checks.
+	const leastChurn = 0.01
+	if p.churn > leastChurn {
+		p.fairShare()
+	}
+	t.nextStart = start.Add(time.Duration(p.cost(load) / p.level * float64(time.Second)))
 	return start
 }
 

@@ -427,6 +427,42 @@ func TestATakeoverIsAsQuickAsWasForecastAndHoldsUpNothingAtHome(t *testing.T) {
 	}
 }
 
+func TestATeamsTakeoverIsAsQuickAsWasForecastBesideAGreedyOneAndManySmallOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, _ := newTestChecker(t)
+		plan := within(10 * time.Second)
+		plan.Elsewhere = true
+		loads := health.Loads{}
+		start := func(team string, hosts int) []object.ProbeRequest {
+			plan.Team = team
+			loads[health.Load{CheckPlan: plan}] = hosts
+			return startHosts(c, fmt.Sprint("192.0.2.", len(loads)), hosts, plan)
+		}
+		start("greedy", 2000)
+		for i := range 18 {
+			start(fmt.Sprint("small-", i), 1)
+		}
+		shop := start("shop", 400)
+
+		after(time.Duration(c.Speed([]health.Loads{loads}).Takeover.Of("shop") * float64(plan.Interval)))
+		assert.NotEmpty(t, c.take(shop[len(shop)-1]))
+	})
+}
+
+func TestTheConnectsToASharedGatewayCountForEveryTeam(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, _ := newTestChecker(t)
+		plan := fast
+		plan.Team = health.SharedTeam
+		for port := range 2000 {
+			c.Start(object.ProbeRequest{Address: "192.0.2.1", Port: port, ConnectOnly: true}, plan)
+		}
+		speed := c.Speed(nil).Home
+		assert.Greater(t, speed.Of("shop"), 2.0)
+		assert.Empty(t, speed.Slowest)
+	})
+}
+
 func TestAServerThatIsShortOfCPUSaysSo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, g := newTestChecker(t)

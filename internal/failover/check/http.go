@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,6 +38,11 @@ var (
 	curves = []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}
 	// header is shared by all requests, which only read it.
 	header = http.Header{"User-Agent": {UserAgent}}
+	// wantingHTTP2 has the statuses with which a gateway may refuse HTTP/1.1, though it has agreed to it. 464 is that of AWS's load balancers.
+	wantingHTTP2 = []int{
+		http.StatusBadRequest, http.StatusUnsupportedMediaType, http.StatusMisdirectedRequest, http.StatusUpgradeRequired,
+		464, http.StatusNotImplemented, http.StatusHTTPVersionNotSupported,
+	}
 )
 
 // get sends the operator's request to one address, and returns the function that reads the reply as the operator does.
@@ -75,7 +81,7 @@ func (h *hop) follow(ctx context.Context) outcome {
 		if err != nil || usualPorts[next.Scheme] == "" {
 			return outcome{Outcome: health.Broken, failure: "was redirected to no URL of HTTP"}
 		}
-		h.url = next
+		h.url, h.limits = next, h.limits.forNextConnection()
 		h.send(ctx)
 	}
 }
@@ -212,10 +218,10 @@ func (h *hop) receive(ctx context.Context) {
 		}
 	}
 	h.close()
-	if h.mayLackHTTP1 && h.hasTime() && (h.err != nil || h.status == http.StatusHTTPVersionNotSupported) {
-		// The operator speaks HTTP/2 too, so its probe of such a server passes.
-		h.err = h.repeatInHTTP2(ctx)
-		h.close()
+	isRefused := h.err == nil && h.url.Scheme == "https" && slices.Contains(wantingHTTP2, h.status) && !h.probe.Statuses.Passes(h.status)
+	if h.hasTime() && (isRefused || (h.err != nil && h.mayLackHTTP1)) {
+		// The operator prefers HTTP/2, so its probe of such a server passes.
+		h.repeatInHTTP2(ctx)
 	}
 }
 
@@ -234,21 +240,26 @@ func (h *hop) tlsConfig(protocol string) *tls.Config {
 	}
 }
 
-func (h *hop) repeatInHTTP2(ctx context.Context) error {
-	if err := h.connect(ctx); err != nil {
-		return err
+// repeatInHTTP2 changes nothing unless the other side agrees to it. A second request in HTTP/1.1 would hide a partial failure.
+func (h *hop) repeatInHTTP2(ctx context.Context) {
+	second := &hop{network: h.network, probe: h.probe, gateway: h.gateway, limits: h.limits.forNextConnection(), url: h.url}
+	defer second.close()
+	if second.connect(ctx) != nil {
+		return
+	}
+	secured := tls.Client(second.conn, h.tlsConfig("h2"))
+	if secured.Handshake() != nil || secured.ConnectionState().NegotiatedProtocol != "h2" {
+		return
 	}
 	ctx, cancel := context.WithDeadline(ctx, h.limits.endBy)
 	defer cancel()
-	conn := h.conn
 	transport := &http.Transport{
-		DialContext:     func(context.Context, string, string) (net.Conn, error) { return conn, nil },
-		TLSClientConfig: h.tlsConfig("h2"), ForceAttemptHTTP2: true, DisableKeepAlives: true, MaxResponseHeaderBytes: maxReplyBytes,
+		DialTLSContext:    func(context.Context, string, string) (net.Conn, error) { return secured, nil },
+		ForceAttemptHTTP2: true, DisableKeepAlives: true, MaxResponseHeaderBytes: maxReplyBytes,
 	}
-	reply, err := transport.RoundTrip(h.request().WithContext(ctx))
-	if err != nil {
-		return err
+	var reply *http.Response
+	if reply, h.err = transport.RoundTrip(h.request().WithContext(ctx)); h.err == nil {
+		h.take(reply)
+		reply.Body.Close()
 	}
-	h.take(reply)
-	return reply.Body.Close()
 }

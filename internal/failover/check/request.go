@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/object"
@@ -40,14 +41,20 @@ func noReply(limit time.Duration) outcome {
 
 // limits is how long one attempt may take.
 type limits struct {
-	whole            time.Duration
+	connect, whole   time.Duration
 	connectBy, endBy time.Time
 }
 
 // limitsFromNow takes the time in which connections have to be made, and for the whole attempt.
 func limitsFromNow(connect, whole time.Duration) limits {
 	now := time.Now()
-	return limits{whole: whole, connectBy: now.Add(connect), endBy: now.Add(whole)}
+	return limits{connect: connect, whole: whole, connectBy: now.Add(connect), endBy: now.Add(whole)}
+}
+
+// forNextConnection returns the limits for one that is made after a reply.
+func (l limits) forNextConnection() limits {
+	l.connectBy = deadline.Earliest(time.Now().Add(l.connect), l.endBy)
+	return l
 }
 
 // network is how attempts reach gateways. Tests replace it.

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -124,6 +126,53 @@ func TestAServerThatSpeaksOnlyHTTP2Passes(t *testing.T) {
 	request := requestTo(serve(t, true), "/http2")
 	request.Insecure = true
 	assert.Equal(t, outcome{Outcome: health.Passed}, realNetwork.once(t.Context(), request, time.Minute))
+}
+
+// serveTLS offers some protocols, and returns a request that does not verify the certificate.
+func serveTLS(t *testing.T, protocols []string, handler http.HandlerFunc) object.ProbeRequest {
+	server := httptest.NewUnstartedServer(handler)
+	server.EnableHTTP2, server.TLS = len(protocols) > 0, &tls.Config{NextProtos: protocols}
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	request := requestTo(server, "/")
+	request.Insecure = true
+	return request
+}
+
+func TestAGatewayThatAgreesToHTTP1ButServesOnlyHTTP2Passes(t *testing.T) {
+	for status, want := range map[int]health.Outcome{426: health.Passed, 464: health.Passed, 505: health.Passed, 503: health.Failed} {
+		request := serveTLS(t, []string{"h2", "http/1.1"}, func(w http.ResponseWriter, r *http.Request) {
+			if r.ProtoMajor != 2 {
+				w.WriteHeader(status)
+			}
+		})
+		assert.Equal(t, want, realNetwork.once(t.Context(), request, time.Minute).Outcome, status)
+	}
+}
+
+func TestARequestThatBreaksIsNotRepeatedInHTTP1(t *testing.T) {
+	var requests atomic.Int64
+	request := serveTLS(t, []string{}, func(http.ResponseWriter, *http.Request) {
+		requests.Add(1)
+		panic(http.ErrAbortHandler)
+	})
+	assert.Equal(t, health.Broken, realNetwork.once(t.Context(), request, time.Minute).Outcome)
+	assert.EqualValues(t, 1, requests.Load())
+}
+
+func TestARedirectThatComesLateHasItsOwnTimeToConnect(t *testing.T) {
+	request := requestTo(serve(t, false), "/redirects?n=1")
+	// The first connection is made whatever the time, as if that had run out only during the first reply.
+	var hasDialled bool
+	late := network{dial: func(ctx context.Context, address string) (net.Conn, error) {
+		if !hasDialled {
+			ctx, hasDialled = t.Context(), true
+		}
+		return realNetwork.dial(ctx, address)
+	}}
+	limits := limitsFromNow(time.Minute, time.Minute)
+	limits.connectBy = time.Now()
+	assert.Equal(t, outcome{Outcome: health.Passed}, late.attempt(t.Context(), &request, limits))
 }
 
 func TestTheRuntimeCountsTheGoroutinesThatWait(t *testing.T) {

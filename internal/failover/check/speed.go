@@ -85,5 +85,5 @@ func slowedBy(need float64, teams map[string]float64) object.TeamSpacings {
 	for team, load := range teams {
 		teams[team] = load * max(1, need)
 	}
-	return object.NewTeamSpacings(teams, need)
+	return object.NewTeamSpacings(teams, max(need, teams[health.SharedTeam]))
 }

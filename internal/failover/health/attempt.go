@@ -20,6 +20,9 @@ type CheckPlan struct {
 	Patient bool
 }
 
+// SharedTeam is no namespace. It has the connects to the gateways that several use.
+const SharedTeam = "*"
+
 // Load is all that the cost of a check depends on.
 type Load struct {
 	CheckPlan

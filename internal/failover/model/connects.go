@@ -17,8 +17,8 @@ type gatewayCheck struct {
 	request object.ProbeRequest
 	id      object.ID
 	cluster *cluster
-	// team is that of the first check behind the gateway.
-	team  string
+	// teams counts the checks behind the gateway by their namespace.
+	teams map[string]int
 	tally health.Tally
 	plan  health.CheckPlan
 	// users has the timing of each check behind the gateway, and timings counts the checks that have each.
@@ -59,7 +59,7 @@ func (m *Model) joinGateway(c *check, rules policy.Policy, now time.Time) {
 		request := c.probe.Request.Connect()
 		if m.gateways[request] == nil {
 			m.gateways[request] = &gatewayCheck{
-				request: request, id: request.GatewayID(), cluster: c.cluster, team: c.probe.Key.Namespace,
+				request: request, id: request.GatewayID(), cluster: c.cluster, teams: map[string]int{},
 				users: map[*check]timing{}, timings: map[timing]int{},
 			}
 			m.unresumed = append(m.unresumed, m.gateways[request])
@@ -72,6 +72,7 @@ func (m *Model) joinGateway(c *check, rules policy.Policy, now time.Time) {
 		g.removeUser(c)
 		g.users[c] = wanted
 		g.timings[wanted]++
+		g.teams[c.probe.Key.Namespace]++
 		m.planConnects(g)
 	}
 	if next := g.tally.Next(); !next.IsZero() && !now.Before(next) {
@@ -86,7 +87,21 @@ func (g *gatewayCheck) removeUser(c *check) {
 		if g.timings[old]--; g.timings[old] == 0 {
 			delete(g.timings, old)
 		}
+		namespace := c.probe.Key.Namespace
+		if g.teams[namespace]--; g.teams[namespace] == 0 {
+			delete(g.teams, namespace)
+		}
 	}
+}
+
+// team returns whose share of the budget the connects take. One namespace must not slow those that another depends on.
+func (g *gatewayCheck) team() string {
+	if len(g.teams) == 1 {
+		for namespace := range g.teams {
+			return namespace
+		}
+	}
+	return health.SharedTeam
 }
 
 func (m *Model) leaveGateway(c *check) {
@@ -109,7 +124,7 @@ func (m *Model) planConnects(g *gatewayCheck) {
 	var plan health.CheckPlan
 	if len(g.users) > 0 {
 		g.rules = g.mostPressingRules()
-		plan = health.CheckPlan{Pace: g.rules.Objective().Pace, Team: g.team, Hurried: g.tally.IsInRun() && !g.rules.HasRise}
+		plan = health.CheckPlan{Pace: g.rules.Objective().Pace, Team: g.team(), Hurried: g.tally.IsInRun() && !g.rules.HasRise}
 	}
 	m.order(g.request, g.plan, plan)
 	g.plan = plan
