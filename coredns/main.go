@@ -4,6 +4,7 @@ package main
 import (
 	"log"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/coredns/coredns/core/dnsserver"
@@ -28,6 +29,10 @@ func main() {
 		debug.SetGCPercent(50)
 	}
 	machine.LeaveRoomOutsideHeap()
+	// With one thread, a query waits its turn behind a scrape or a collection. With two, the kernel lets it in at once.
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) == 1 {
+		runtime.GOMAXPROCS(2)
+	}
 
 	if err := dnsserver.SetDirectives(directives); err != nil {
 		log.Fatal(err)

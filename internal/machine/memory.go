@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// outsideHeap is what counts against a container's limit and not against Go's: the program's own pages, and the kernel's sockets.
+// outsideHeap is the least that counts against a container's limit and not against Go's: the program's own pages, and the kernel's sockets.
 const outsideHeap = 32 << 20
 
 // Memory is GOMEMLIMIT as the process was given it, in bytes, or math.MaxInt64. The shipped manifests set it to the container's limit.
@@ -16,7 +16,8 @@ var Memory = debug.SetMemoryLimit(-1)
 // LeaveRoomOutsideHeap has the garbage collector keep the whole process within Memory.
 func LeaveRoomOutsideHeap() {
 	if Memory != math.MaxInt64 {
-		debug.SetMemoryLimit(max(Memory-outsideHeap, Memory/2))
+		// With more memory, more checks may hang at once, and each holds a socket.
+		debug.SetMemoryLimit(max(Memory-max(outsideHeap, Memory/6), Memory/2))
 	}
 }
 

@@ -169,7 +169,7 @@ func (r *report) addLatencies(turns []*turn) {
 		extra := figure{measure + ", over a bare watch", "%+.1f ms", func(t *turn) series { return of(t).extra }}
 		r.addFigure(extra, turns, 5, fmt.Sprintf("the watch: %.1f ms", of(turns[0]).watch.median()))
 		// What is over the watch can be zero or less, so the ratio is of the whole times.
-		r.addRatio(figure{measure, "%.1f ms", func(t *turn) series { return of(t).total() }}, turns)
+		r.addRatio(figure{measure, "%.1f ms", func(t *turn) series { return of(t).total() }}, turns, 1)
 	}
 	add("p50", func(t *turn) *overWatch { return &t.latency.p50 })
 	add("p99", func(t *turn) *overWatch { return &t.latency.p99 })
@@ -278,7 +278,7 @@ func (r *report) addFailures(medium, large []*turn) {
 	}
 	r.addFigure(peakWith(medium[0].fleet), medium, 80, "the highest of all rounds")
 	r.addFigure(peakWith(large[0].fleet), large, 300, "the highest of all rounds")
-	r.addRatio(peakWith(large[0].fleet), large)
+	r.addRatio(peakWith(large[0].fleet), large, 0.6)
 }
 
 // nudges fails a cluster once, and lets it recover when every record has been nudged.

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-const allSections = "clients,hangs,roomy,crowded,https,starved,default,flood,gdnsd,api,fleet,startup,transfers,queries,scrape,nudges,latency,failure,page,clusters"
+const allSections = "clients,hangs,roomy,crowded,https,starved,default,largest,flood,gdnsd,api,fleet,startup,transfers,queries,scrape,nudges,latency,failure,page,clusters"
 
 var (
 	rounds   = flag.Int("rounds", 5, "interleaved rounds for each figure")

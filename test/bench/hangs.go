@@ -41,7 +41,8 @@ var hangCases = []hangCase{
 	{section: "crowded", hosts: 2500, within: 10 * time.Second, mebibytes: 128},
 	{section: "https", hosts: 1250, within: 10 * time.Second, mebibytes: 128, https: true},
 	{section: "starved", hosts: 750, within: 10 * time.Second, mebibytes: 128, starved: true},
-	{section: "default", hosts: 10000, mebibytes: 512},
+	{section: "default", hosts: 4000, mebibytes: 256},
+	{section: "largest", hosts: 10000, mebibytes: 512},
 }
 
 func (c hangCase) objective() policy.Objective { return policy.Policy{Within: c.within}.Objective() }
@@ -184,7 +185,11 @@ func (t *hangTurn) round(ctx context.Context, times *faultTimes, s *server, froz
 		return err
 	}
 	cpuBefore := s.cpu()
-	time.Sleep(healthyTime)
+	healthyUntil := time.Now().Add(healthyTime)
+	if err := s.profile("profile?seconds=7", t.section+"-healthy.prof"); err != nil {
+		return err
+	}
+	time.Sleep(time.Until(healthyUntil))
 	t.healthyCPU = append(t.healthyCPU, 100*(s.cpu()-cpuBefore)/healthyTime.Seconds())
 	reported, err := s.Metric(`coredns_activegroups_worst_case_seconds{check="request",host="` + hostName(0))
 	if err := cmp.Or(err, t.allFollow(s, true)); err != nil {

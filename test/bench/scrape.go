@@ -131,6 +131,9 @@ func (s *server) slowestAnswerDuring(work func() error) (float64, error) {
 }
 
 func (b *bench) reportScrapes(servers []*scraped) {
+	b.results.add("The slowest answer during a scrape", "%.1f ms", servers[0].slowestAnswer.median(), 20,
+		fmt.Sprintf("%.1f ms with none", servers[0].slowestWithout.median()),
+		ofPeer(servers, func(s *scraped) string { return fmt.Sprintf("%.1f ms", s.slowestAnswer.median()) }))
 	for _, measure := range []struct {
 		name     string
 		describe func(*scraped) (figure, from string)
@@ -144,9 +147,6 @@ func (b *bench) reportScrapes(servers []*scraped) {
 		}},
 		{"A scrape's time", func(s *scraped) (string, string) {
 			return fmt.Sprintf("%.0f ms", s.took.median()), fmt.Sprintf("%.0f ms of CPU", s.cpuUsed.median())
-		}},
-		{"The slowest answer during a scrape", func(s *scraped) (string, string) {
-			return fmt.Sprintf("%.1f ms", s.slowestAnswer.median()), fmt.Sprintf("%.1f ms with none", s.slowestWithout.median())
 		}},
 		{"Peak memory through scrapes", func(s *scraped) (string, string) {
 			return fmt.Sprintf("%.0f MiB", s.peakAfter), fmt.Sprintf("%.0f MiB before the first", s.peakBefore)

@@ -26,6 +26,9 @@ func (t *turn) measureStart(ctx context.Context, s *server) error {
 	c.cpu = append(c.cpu, answering)
 	c.settledCPU = append(c.settledCPU, settled)
 	c.peak = append(c.peak, peak)
+	if err := s.profile("allocs", "start-"+s.fleet.namespace+".prof"); err != nil {
+		return err
+	}
 	progress("%s started with %s: %.2f s of CPU, %.2f s until settled, %.0f MiB", t.build.path, s.fleet, answering, settled, peak)
 	return nil
 }
@@ -43,10 +46,10 @@ func (r *report) addStarts(medium, large []*turn) {
 	r.addFigure(mediumCPU, medium, 2, "")
 	r.add(fmt.Sprintf("Start-up CPU, %d hosts against %d", large[0].fleet.hosts, medium[0].fleet.hosts), "%.1f×",
 		large[0].start.cpu.over(medium[0].start.cpu), 12, largeCPU.describe(large[0]), "")
-	r.addRatio(largeCPU, large)
+	r.addRatio(largeCPU, large, 1)
 	r.addFigure(mediumPeak, medium, 80, "")
 	r.addFigure(largePeak, large, 300, "")
-	r.addRatio(largePeak, large)
+	r.addRatio(largePeak, large, 1)
 }
 
 func tenClusters(ctx context.Context, results *report) error {
@@ -77,8 +80,8 @@ func tenClusters(ctx context.Context, results *report) error {
 		return err
 	}
 	cpu, settledCPU, peak := startFigures(allTen)
-	results.addRatio(cpu, ten)
-	results.addRatio(peak, ten)
+	results.addRatio(cpu, ten, 0.6)
+	results.addRatio(peak, ten, 0.75)
 	results.note(settledCPU.measure, settledCPU.format, ten[0].start.settledCPU.median(), "with the stored state and the first direct checks")
 
 	objects := float64(allTen.objects) / float64(twoOfTen.objects)

@@ -67,13 +67,13 @@ func (r *report) addFigure(f figure, turns []*turn, limit float64, baseline stri
 	r.add(f.measure, f.format, f.of(turns[0]).median(), limit, baseline, ofPeer(turns, f.describe))
 }
 
-// addRatio reports ours against the peer's, which it should not exceed. With no peer it does nothing.
-func (r *report) addRatio(f figure, turns []*turn) {
+// addRatio reports ours against the peer's, of which it may be at most limit. With no peer it does nothing.
+func (r *report) addRatio(f figure, turns []*turn, limit float64) {
 	if len(turns) < 2 {
 		return
 	}
 	ours, peer := turns[0], turns[1]
-	r.add(f.measure+", against the peer", "%.2f×", f.of(ours).over(f.of(peer)), 1, f.describe(ours), f.describe(peer))
+	r.add(f.measure+", against the peer", "%.2f×", f.of(ours).over(f.of(peer)), limit, f.describe(ours), f.describe(peer))
 }
 
 func (f figure) describe(t *turn) string { return fmt.Sprintf(f.format, f.of(t).median()) }
