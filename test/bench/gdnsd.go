@@ -15,7 +15,7 @@ import (
 	"example.com/coredns-activegroups/test/resolvers"
 )
 
-// Both have the quickest checks that they allow with two failures to a verdict. gdnsd's thresholds for a return are its defaults.
+// Both have the quickest checks that they allow with two failures to a verdict. Each has its default rule for a return.
 const (
 	gdnsdConfig = `options => { listen => %s, run_dir => %[2]s/run, state_dir => %[2]s/state, udp_threads => 1, tcp_threads => 1 }
 service_types => { app => { plugin => http_status, vhost => "%[3]s:%[4]d", url_path => /health, port => %[4]d, interval => 2, timeout => 1, down_thresh => 2 } }
@@ -65,7 +65,7 @@ func besideGdnsd(ctx context.Context, results *report) error {
 	if err := seed(ctx, f); err != nil {
 		return err
 	}
-	ours, err := (&build{path: lab.Bin("coredns"), options: "within 5s\npriority demo-02 demo-01\n"}).serve(ctx, f)
+	ours, err := (&build{path: lab.Bin("coredns"), options: "within 5s\npriority demo-02 demo-01\n", defaultRise: true}).serve(ctx, f)
 	if err != nil {
 		return err
 	}

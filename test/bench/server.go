@@ -38,6 +38,8 @@ type build struct {
 	// options are more lines for the activegroups stanza of the servers that serve starts.
 	options string
 	env     []string
+	// defaultRise is as in lab.Corefile. Without it a site returns at once, so that the next round can begin.
+	defaultRise bool
 }
 
 // findBuilds returns the binary of this checkout and the peer, which is nil without -peer.
@@ -74,7 +76,7 @@ func (b *build) start(f *fleet, stanzas func(*lab.Server) string) (*server, erro
 
 func (b *build) startIn(c *lab.Cluster, core string, f *fleet, stanzas func(*lab.Server) string) (*server, error) {
 	serversStarted++
-	s := c.NewServer(fmt.Sprint("server-", serversStarted), lab.Corefile{NoPeers: true})
+	s := c.NewServer(fmt.Sprint("server-", serversStarted), lab.Corefile{NoPeers: true, DefaultRise: b.defaultRise})
 	for _, peer := range f.clusters {
 		if peer != c {
 			s.Corefile.ActiveGroups += fmt.Sprintf("peers %s=%s\n", peer.Name, c.CredentialsFile(peer))
