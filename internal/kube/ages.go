@@ -58,3 +58,9 @@ func (a *hostAges) of(e *entry) int64 {
 	}
 	return e.created
 }
+
+func (a *hostAges) count() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return len(a.hosts)
+}

@@ -12,7 +12,9 @@ import (
 // of one cluster may take only so much, which is the level. So the largest namespaces lose their newest, and no other loses any.
 type Room struct {
 	bytes int
-	ages  hostAges
+	// hostBytes is what each host takes besides its objects.
+	hostBytes int
+	ages      hostAges
 
 	mu      sync.Mutex
 	tenants map[tenant]map[*ledger]int
@@ -33,17 +35,22 @@ type tenant struct {
 // levelBits is how exact the level is. It must not change with every object, because each change has watches made again.
 const levelBits = 7
 
-// NewRoom returns one of some bytes.
-func NewRoom(bytes int) *Room {
-	return &Room{bytes: bytes, ages: newHostAges(), tenants: map[tenant]map[*ledger]int{}, asked: map[*ledger]int{}, level: math.MaxInt}
+// NewRoom returns one of some bytes, of which each host takes hostBytes.
+func NewRoom(bytes, hostBytes int) *Room {
+	return &Room{
+		bytes: bytes, hostBytes: hostBytes, ages: newHostAges(),
+		tenants: map[tenant]map[*ledger]int{}, asked: map[*ledger]int{}, level: math.MaxInt,
+	}
 }
 
 // Use returns the part of the room that is asked for. It is above 1 while objects are refused.
 func (r *Room) Use() float64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return float64(r.total) / float64(r.bytes)
+	return float64(r.totalWithHosts()) / float64(r.bytes)
 }
+
+func (r *Room) totalWithHosts() int { return r.total + r.hostBytes*r.ages.count() }
 
 func (r *Room) currentLevel() int {
 	r.mu.Lock()
@@ -92,10 +99,12 @@ func (r *Room) countTenant(size, n int) {
 
 // fairLevel returns what is left when the smaller tenants have all that they ask for, in equal parts.
 func (r *Room) fairLevel() int {
-	if r.total <= r.bytes {
+	whole := r.totalWithHosts()
+	if whole <= r.bytes || r.total == 0 {
 		return math.MaxInt
 	}
-	left, tenants := r.bytes, len(r.tenants)
+	// Hosts are taken to need the same part of what is admitted as of what is asked for.
+	left, tenants := min(int(float64(r.bytes)*(float64(r.total)/float64(whole))+0.5), r.total-1), len(r.tenants)
 	r.bySize.Scan(func(size, count int) bool {
 		if size > left/tenants {
 			return false

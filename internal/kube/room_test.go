@@ -35,7 +35,7 @@ func admittedIn(l *ledger, namespace string) int {
 }
 
 func TestTheLargestNamespaceLosesItsNewestWhenTheRoomIsFull(t *testing.T) {
-	room := NewRoom(100)
+	room := NewRoom(100, 0)
 	local, peer := ledgerIn(room, "local"), ledgerIn(room, "peer")
 	fill(local, "shop", 20)
 	fill(peer, "shop", 20)
@@ -61,7 +61,7 @@ func TestTheLargestNamespaceLosesItsNewestWhenTheRoomIsFull(t *testing.T) {
 }
 
 func TestAReloadsSecondWatchTakesNoRoom(t *testing.T) {
-	room := NewRoom(100)
+	room := NewRoom(100, 0)
 	before, after := ledgerIn(room, "local"), ledgerIn(room, "local")
 	fill(before, "shop", 80)
 	fill(after, "shop", 80)
@@ -74,7 +74,7 @@ func TestWhatHasRoomDoesNotDependOnTheOrderOfArrival(t *testing.T) {
 	const bytes = 40
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		room, newRoom := NewRoom(bytes), NewRoom(bytes)
+		room, newRoom := NewRoom(bytes, 0), NewRoom(bytes, 0)
 		longRunning := []*ledger{ledgerIn(room, "a"), ledgerIn(room, "b")}
 		for range 400 {
 			l, namespace := longRunning[random.IntN(2)], random.IntN(3)
@@ -106,7 +106,7 @@ func TestWhatHasRoomDoesNotDependOnTheOrderOfArrival(t *testing.T) {
 
 func TestANewRecordOfAnOldHostIsNotTheOneThatIsRefused(t *testing.T) {
 	for _, peerComesFirst := range []bool{false, true} {
-		room := NewRoom(21)
+		room := NewRoom(21, 0)
 		local, peer := ledgerIn(room, "local"), ledgerIn(room, "peer")
 		old := Key{"shop", "old"}
 		steps := []func(){
@@ -138,7 +138,7 @@ func TestANewRecordOfAnOldHostIsNotTheOneThatIsRefused(t *testing.T) {
 func TestManyEqualNamespacesFillTheRoomAndNoMore(t *testing.T) {
 	const bytes = 7000
 	for namespaces, each := range map[int]int{141: 50, 700: 26} {
-		l := ledgerIn(NewRoom(bytes), "local")
+		l := ledgerIn(NewRoom(bytes, 0), "local")
 		l.ordinary.cluster.limit = 10 * bytes
 		for i := range namespaces {
 			fill(l, fmt.Sprint(i), each)
@@ -148,8 +148,18 @@ func TestManyEqualNamespacesFillTheRoomAndNoMore(t *testing.T) {
 	}
 }
 
+func TestHostsTakeRoomBesideTheirObjects(t *testing.T) {
+	for objectsOfEach, admitted := range map[int]int{1: 50, 4: 80} {
+		l := ledgerIn(NewRoom(100, 1), "local")
+		for i := range 200 {
+			l.set(Key{"bulk", fmt.Sprint(i)}, fmt.Sprint("host-", i/objectsOfEach), int64(i), cost{1, 0})
+		}
+		assert.Equal(t, admitted, l.admitted())
+	}
+}
+
 func TestLargeObjectsTakeRoomToo(t *testing.T) {
-	room := NewRoom(500)
+	room := NewRoom(500, 0)
 	l := ledgerIn(room, "local")
 	fill(l, "shop", 100)
 	for i := range 20 {
@@ -162,7 +172,7 @@ func TestLargeObjectsTakeRoomToo(t *testing.T) {
 
 func TestAWatchGivesUpObjectsForAnotherAndGetsThemBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		room, resource := NewRoom(100), *things
+		room, resource := NewRoom(100, 0), *things
 		resource.Quota = &Quota[*thing]{BytesIfLarge: func(*thing) int { return 0 }, SlotBytes: 1, Ordinary: Allowance{1000, 1000}}
 		watch := func(ctx context.Context, namespace string, objects int) *atomic.Int64 {
 			items := make([]string, objects)

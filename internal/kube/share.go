@@ -102,15 +102,16 @@ func (l *ledger) moveTo(server string) {
 	if l.share.room == nil {
 		return
 	}
+	if server == "" {
+		l.entries.Scan(func(e *entry) bool {
+			l.leaveHost(e)
+			return true
+		})
+	}
 	l.forEachTenant(func(c *class, namespace string) { l.share.room.ask(l.tenantOf(c, namespace), l, 0) })
 	if l.share.tenant.server = server; server != "" {
 		l.forEachTenant(l.askForRoom)
-		return
 	}
-	l.entries.Scan(func(e *entry) bool {
-		l.leaveHost(e)
-		return true
-	})
 }
 
 func (l *ledger) forEachTenant(do func(c *class, namespace string)) {

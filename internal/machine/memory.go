@@ -30,8 +30,8 @@ func RoomForObjects() int {
 // LeftByCollector returns the part of the CPU that the garbage collector leaves in a mass failure, when some part of
 // RoomForObjects is used. The less room is free, the more often it runs. The figures are fitted to the benchmark.
 func LeftByCollector(roomUsed float64) float64 {
-	const plentyFree, least = 0.65, 0.15
-	return min(1, max((1-roomUsed)/plentyFree, least))
+	const leftWhenFull, plentyUsed = 0.35, 0.45
+	return min(1, leftWhenFull+(1-leftWhenFull)*max(1-roomUsed, 0)/(1-plentyUsed))
 }
 
 // OpenFiles returns how many files and sockets the process may have.

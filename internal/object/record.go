@@ -32,6 +32,9 @@ var Records = &Kind[*Record]{
 	restore: restoreRecord,
 }
 
+// HostBytes is the memory that a host's scope, decision and names in the zone take, however many clusters have it.
+const HostBytes = 5 << 10
+
 // Labels that the DNS Operator sets.
 const (
 	AuthoritativeLabel = "kuadrant.io/authoritative-record"

@@ -46,7 +46,7 @@ func flood(ctx context.Context, results *report) error {
 		return err
 	}
 	results.add(title+"another namespace's host leaves after a hang", "%.1f s", time.Since(began).Seconds(), 28, "the default objective, less the caches' part", "")
-	return nil
+	return s.profile("heap?gc=1", "flood-heap.prof")
 }
 
 // floodPeer writes a fleet's hosts into its second cluster alone, under names that the team does not have.

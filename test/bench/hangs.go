@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"fmt"
 	"math"
 	"os"
@@ -98,22 +97,6 @@ func (c hangCase) run(ctx context.Context, results *report) error {
 		turns = append(turns, t)
 	}
 	c.report(turns, results)
-	return nil
-}
-
-// startTLS has the applications speak HTTPS, if the health checks do.
-func (f *fleet) startTLS() error {
-	for _, c := range f.clusters {
-		if !f.https {
-			break
-		}
-		certificate, err := tls.LoadX509KeyPair(c.CertFile(), c.KeyFile())
-		c.App.Stop()
-		c.App.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
-		if err := cmp.Or(err, c.App.Start()); err != nil {
-			return err
-		}
-	}
 	return nil
 }
 
