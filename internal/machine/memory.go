@@ -21,10 +21,10 @@ func LeaveRoomOutsideHeap() {
 	}
 }
 
-// RoomForObjects returns the bytes that hosts may take. The rest is for an empty server, for checks that hang, and for garbage.
-func RoomForObjects() int {
+// RoomForObjects returns the bytes of some memory that hosts may take. The rest is for an empty server, for checks that hang, and for garbage.
+func RoomForObjects(memory int64) int {
 	const emptyServer = outsideHeap + 8<<20
-	return int(max((Memory-emptyServer)/5*3, Memory/8))
+	return int(max((memory-emptyServer)/5*3, memory/8))
 }
 
 // LeftByCollector returns the part of the CPU that the garbage collector leaves in a mass failure, when some part of

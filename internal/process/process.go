@@ -52,7 +52,7 @@ type Parts struct {
 
 // New returns parts of which none is running.
 func New() *Parts {
-	p := &Parts{Room: kube.NewRoom(machine.RoomForObjects(), object.HostBytes)}
+	p := &Parts{Room: kube.NewRoom(machine.RoomForObjects(machine.Memory), object.HostBytes)}
 	// Giving up a Lease takes the local cluster's client, which closes when the work of activegroups ends.
 	p.Starts.BeforeExit = p.stopInfobloxReplicas
 	p.connect = p.connectToAPI

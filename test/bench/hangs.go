@@ -38,10 +38,11 @@ var hangCases = []hangCase{
 	{section: "hangs", hosts: 1250, within: 10 * time.Second, mebibytes: 128},
 	{section: "roomy", hosts: 2500, within: 10 * time.Second, mebibytes: 256},
 	{section: "crowded", hosts: 2500, within: 10 * time.Second, mebibytes: 128},
-	{section: "https", hosts: 1250, within: 10 * time.Second, mebibytes: 128, https: true},
+	{section: "https", hosts: 300, within: 10 * time.Second, mebibytes: 128, https: true},
 	{section: "starved", hosts: 750, within: 10 * time.Second, mebibytes: 128, starved: true},
 	{section: "default", hosts: 4000, mebibytes: 256},
 	{section: "largest", hosts: 10000, mebibytes: 512},
+	{section: "largest-https", hosts: 1250, within: 10 * time.Second, mebibytes: 128, https: true},
 }
 
 func (c hangCase) objective() policy.Objective { return policy.Policy{Within: c.within}.Objective() }
@@ -91,10 +92,15 @@ func (c hangCase) run(ctx context.Context, results *report) error {
 			b.options = "within " + c.within.String() + "\n"
 		}
 		t := &hangTurn{hangCase: c, fleet: f}
-		if err := t.take(ctx, b); err != nil {
+		switch err := t.take(ctx, b); {
+		case err == nil:
+			turns = append(turns, t)
+		case b == peer:
+			// An earlier release may not bear the load, which is a result too.
+			results.addRow(row{measure: fmt.Sprintf("%d hosts, %s: the peer", c.hosts, c.section), figure: "failed", baseline: err.Error()})
+		default:
 			return fmt.Errorf("%s: %w\n%s", b.path, err, l.Logs("server"))
 		}
-		turns = append(turns, t)
 	}
 	c.report(turns, results)
 	return nil

@@ -52,7 +52,7 @@ func run(ctx context.Context) error {
 		run    func(context.Context, *report) error
 	}{
 		{wanted("clients"), clientSections},
-		{wanted("hangs", "roomy", "crowded", "https", "starved", "default", "largest"), hangs},
+		{wanted("hangs", "roomy", "crowded", "https", "starved", "default", "largest", "largest-https"), hangs},
 		{wanted("flood"), flood},
 		{wanted("gdnsd"), besideGdnsd},
 		{wanted("api"), apiLoadAndSight},
