@@ -113,7 +113,7 @@ func (r *Room) fairLevel() int {
 		return true
 	})
 	level := left / tenants
-	inexact := max(bits.Len(uint(level))-levelBits, 0) //nolint:gosec // it is not negative
+	inexact := max(bits.Len(uint(level))-levelBits, 0)
 	return level >> inexact << inexact
 }
 
