@@ -41,7 +41,7 @@ func TestThisKernelCountsTheWaits(t *testing.T) {
 }
 
 func TestTheCollectorTakesMoreOfTheCPUAsTheRoomFills(t *testing.T) {
-	for used, left := range map[float64]float64{0: 1, 0.35: 1, 0.74: 0.4, 1: 0.15, 14: 0.15} {
+	for used, left := range map[float64]float64{0: 1, 0.35: 1, 0.78: 0.61, 1: 0.35, 14: 0.35} {
 		assert.InDelta(t, left, LeftByCollector(used), 0.001, "with %v used", used)
 	}
 }
