@@ -8,7 +8,8 @@ import (
 	"example.com/coredns-activegroups/internal/failover/health"
 )
 
-// Each purpose has a pool of its own, so that taking over a peer's checks holds up none at home.
+// Each purpose has a pool of its own, so that taking over a peer's checks spaces out none at home. The pools
+// share only the cap on all that is in flight.
 // Within a pool, the teams that ask for most are spaced out, and no other is.
 
 // purpose is why a check is made.
@@ -37,7 +38,7 @@ func purposeOf(load health.Load) purpose {
 	return atHome
 }
 
-// sizes has each pool's plain requests a second, and its part of Capacity.InFlight.
+// sizes has each pool's plain requests a second, and its part of Capacity.inFlight.
 var sizes = [purposes]struct{ rate, inFlight float64 }{
 	atHome: {1600, 1}, elsewhere: {2400, 1}, spare: {400, 0.125}, toConnect: {225, 0.25},
 }
