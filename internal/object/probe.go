@@ -99,6 +99,25 @@ func (r ProbeRequest) Connect() ProbeRequest {
 	return ProbeRequest{Address: r.Address, Port: r.Port, ConnectOnly: true}
 }
 
+// Compare orders requests, and returns 0 only for equal ones.
+func (r *ProbeRequest) Compare(other *ProbeRequest) int {
+	// Most requests differ in their host names, and need no more comparing.
+	if order := strings.Compare(r.Hostname, other.Hostname); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(r.Address, other.Address), cmp.Compare(r.Port, other.Port),
+		strings.Compare(r.Path, other.Path), cmp.Compare(r.Statuses, other.Statuses), cmp.Compare(r.flags(), other.flags()))
+}
+
+func (r *ProbeRequest) flags() (bits int) {
+	for i, isSet := range [...]bool{r.HTTPS, r.GRPC, r.Insecure, r.DefaultPort, r.ConnectOnly} {
+		if isSet {
+			bits |= 1 << i
+		}
+	}
+	return bits
+}
+
 // Equal implements kube.Object.
 func (p *Probe) Equal(other *Probe) bool { return *p == *other }
 

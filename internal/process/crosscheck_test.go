@@ -102,7 +102,7 @@ func TestEveryServerFollowsTheHomeClustersVerdict(t *testing.T) {
 		assert.Equal(t, "a a", activeAfter(long, home, other))
 
 		home.checker.Set(addressA, checktest.Hangs)
-		assert.Equal(t, "b b", activeAfter(f.pace().Detection(1)+soon, home, other))
+		assert.Equal(t, "b b", activeAfter(f.pace().Detection()+soon, home, other))
 		assert.Equal(t, "direct check of 192.0.2.1 got no reply", other.Results.Latest().Scope(echo).Decision.Groups[0].Reason)
 		assert.Equal(t, "b b", activeAfter(long, home, other))
 		home.checker.Set(addressA, checktest.Passes)

@@ -1,10 +1,12 @@
 package check
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
 
+	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/health"
 )
 
@@ -40,7 +42,7 @@ func purposeOf(load health.Load) purpose {
 
 // sizes has each pool's plain requests a second, and its part of Capacity.inFlight.
 var sizes = [purposes]struct{ rate, inFlight float64 }{
-	atHome: {1600, 1}, elsewhere: {2400, 1}, spare: {400, 0.125}, toConnect: {225, 0.25},
+	atHome: {2700, 1}, elsewhere: {2700, 1}, spare: {400, 0.125}, toConnect: {225, 0.25},
 }
 
 const (
@@ -84,6 +86,8 @@ func limitOf(load health.Load) time.Duration {
 type pool struct {
 	rate, inFlight float64
 	teams          map[string]*team
+	// turns has the teams that have a target.
+	turns queue[*team]
 	// demand is that of all teams, and hurried what their hurried checks would add to it.
 	demand, hurried float64
 	// level is the most that a team can get, and churn the demand that has come and gone since it was worked out.
@@ -92,7 +96,14 @@ type pool struct {
 
 // team is one namespace's checks in a pool.
 type team struct {
+	ticket
+	targets queue[*target]
+	// servedAt is when its last attempt was started.
+	servedAt time.Time
+	lateness lateness
+
 	checks int
+	work   work
 	// demand is the part of the pool that they would take at their planned pace, if they all hung.
 	demand float64
 	// nextStart is when one that is new, or overdue, may start.
@@ -117,6 +128,7 @@ func (p *pool) add(load health.Load, n int) {
 	}
 	demand := float64(n) * p.cost(load) / load.Interval.Seconds()
 	t.checks, t.demand, p.demand, p.churn = t.checks+n, t.demand+demand, p.demand+demand, p.churn+math.Abs(demand)
+	t.work.add(load, n)
 	if load.Hurried {
 		p.hurried += demand * (load.Interval.Seconds()/load.HurriedInterval().Seconds() - 1)
 	}
@@ -125,26 +137,40 @@ func (p *pool) add(load health.Load, n int) {
 	}
 }
 
-// fairShare returns the most that a team gets: what is left when all that ask for less have had that, in equal parts.
-func (p *pool) fairShare() float64 {
-	if p.churn == 0 {
-		return p.level
+// claim is an amount that is asked for, and the price of each unit.
+type claim struct{ amount, price float64 }
+
+// fairLevel returns the most that any claim gets of some funds: what is left when all that ask for less have had that, in equal amounts.
+func fairLevel(claims []claim, funds float64) float64 {
+	slices.SortFunc(claims, func(a, b claim) int { return cmp.Compare(a.amount, b.amount) })
+	var prices float64
+	for _, c := range claims {
+		prices += c.price
 	}
-	demands := make([]float64, 0, len(p.teams))
-	for _, t := range p.teams {
-		demands = append(demands, t.demand)
-	}
-	slices.Sort(demands)
-	left := 1.0
-	p.level, p.churn = 1, 0
-	for i, demand := range demands {
-		if p.level = left / float64(len(demands)-i); demand > p.level {
+	level := math.Inf(1)
+	for _, c := range claims {
+		if level = funds / prices; c.amount > level {
 			break
 		}
-		left -= demand
+		funds, prices = funds-c.amount*c.price, prices-c.price
+	}
+	return level
+}
+
+// fairShare returns the most of the pool that a team gets.
+func (p *pool) fairShare() float64 {
+	if p.churn > 0 {
+		claims := make([]claim, 0, len(p.teams))
+		for _, t := range p.teams {
+			claims = append(claims, claim{amount: t.demand, price: 1})
+		}
+		p.level, p.churn = min(fairLevel(claims, 1), 1), 0
 	}
 	return p.level
 }
+
+// rounds returns how many planned intervals one round of a team's checks takes of its share.
+func (p *pool) rounds(t *team) float64 { return t.demand / p.fairShare() }
 
 // plannedInterval hurries a check only while that holds up no other.
 func (p *pool) plannedInterval(load health.Load) time.Duration {
@@ -159,13 +185,13 @@ func (p *pool) interval(load health.Load) time.Duration {
 	if p.demand <= 1 {
 		return p.plannedInterval(load)
 	}
-	return time.Duration(float64(load.Interval) * max(1, p.teams[load.Team].demand/p.fairShare()))
+	return time.Duration(float64(load.Interval) * max(1, p.rounds(p.teams[load.Team])))
 }
 
-// takeTurn returns when a check that is due now may start. So a team's checks that come all at once start one after another.
-func (p *pool) takeTurn(load health.Load, now time.Time) time.Time {
+// nextSlot returns when a check that is due now may start. So a team's checks that come all at once start one after another.
+func (p *pool) nextSlot(load health.Load, now time.Time) time.Time {
 	t := p.teams[load.Team]
-	start := laterOf(t.nextStart, now)
+	start := deadline.Latest(t.nextStart, now)
 	// The teams are not sorted anew for each of thousands of checks.
 	const leastChurn = 0.01
 	if p.churn > leastChurn {
@@ -173,11 +199,4 @@ func (p *pool) takeTurn(load health.Load, now time.Time) time.Time {
 	}
 	t.nextStart = start.Add(time.Duration(p.cost(load) / p.level * float64(time.Second)))
 	return start
-}
-
-// addLoadsTo raises each team's entry to the intervals that one round of its checks takes.
-func (p *pool) addLoadsTo(loads map[string]float64) {
-	for name, t := range p.teams {
-		loads[name] = max(loads[name], t.demand/p.fairShare())
-	}
 }

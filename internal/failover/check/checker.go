@@ -3,12 +3,13 @@
 package check
 
 import (
-	"container/heap"
 	"context"
 	"slices"
 	"sync"
 	"time"
 	"unique"
+
+	"github.com/tidwall/btree"
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/object"
@@ -25,15 +26,12 @@ type Checker struct {
 	// wake tells the scheduler that something may be due sooner.
 	wake chan struct{}
 
-	mu      sync.Mutex
-	targets map[object.ProbeRequest]*target
-	// loads counts the targets of each kind.
-	loads  health.Loads
-	queues [purposes]queue
-	pools  [purposes]*pool
+	mu sync.Mutex
+	// targets is ordered by request. A map would hold each request a second time.
+	targets *btree.BTreeG[*target]
+	pools   [purposes]*pool
 	// inFlight is in plain requests.
 	inFlight  int
-	lateness  lateness
 	listeners map[*func(health.Attempt)]struct{}
 }
 
@@ -49,8 +47,7 @@ func newChecker(ctx context.Context, network network, runnable func() int, capac
 		runnable:  runnable,
 		counted:   counted,
 		wake:      make(chan struct{}, 1),
-		targets:   map[object.ProbeRequest]*target{},
-		loads:     health.Loads{},
+		targets:   btree.NewBTreeGOptions(hasLowerRequest, btree.Options{NoLocks: true}),
 		listeners: map[*func(health.Attempt)]struct{}{},
 	}
 	for p := range purposes {
@@ -79,10 +76,11 @@ func (c *Checker) Start(request object.ProbeRequest, plan health.CheckPlan) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 
-	t := c.targets[request]
-	if t == nil {
-		t = &target{request: request, position: notScheduled}
-		c.targets[request] = t
+	fresh := &target{request: request}
+	t, isKnown := c.targets.Get(fresh)
+	if !isKnown {
+		t = fresh
+		c.targets.Set(t)
 	}
 	c.changeUsers(t, plan, 1)
 }
@@ -92,16 +90,16 @@ func (c *Checker) Stop(request object.ProbeRequest, plan health.CheckPlan) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 
-	t := c.targets[request]
+	t, _ := c.targets.Get(&target{request: request})
 	c.changeUsers(t, plan, -1)
 	if len(t.users) == 0 {
-		delete(c.targets, request)
+		c.targets.Delete(t)
 	}
 }
 
 // changeUsers adds or removes one user of a target, and keeps the target's place in the schedule and the budget right.
 func (c *Checker) changeUsers(t *target, plan health.CheckPlan, n int) {
-	shared := unique.Make(plan)
+	shared, wasScheduled := unique.Make(plan), len(t.users) > 0
 	i := slices.IndexFunc(t.users, func(u user) bool { return u.plan == shared })
 	if i < 0 {
 		i = len(t.users)
@@ -116,9 +114,9 @@ func (c *Checker) changeUsers(t *target, plan health.CheckPlan, n int) {
 	if next == t.load {
 		return
 	}
-	old, wasScheduled := t.load, t.position != notScheduled
+	old := t.load
 	if wasScheduled {
-		heap.Remove(&c.queues[purposeOf(old.Value())], t.position)
+		c.poolOf(old.Value()).dequeue(t)
 	}
 	t.load = next
 	if len(t.users) > 0 {
@@ -126,41 +124,28 @@ func (c *Checker) changeUsers(t *target, plan health.CheckPlan, n int) {
 	}
 	// The new load has been counted first, so that a team with one check keeps its place.
 	if wasScheduled {
-		c.count(old.Value(), -1)
+		c.poolOf(old.Value()).add(old.Value(), -1)
 	}
 }
 
 // schedule makes a target due an interval after its last attempt or, if that has passed, at its team's next turn.
 func (c *Checker) schedule(t *target) {
 	load, now := t.load.Value(), time.Now()
-	c.count(load, 1)
-	p := purposeOf(load)
-	if t.due = t.lastStart.Add(c.pools[p].plannedInterval(load)); !t.due.After(now) {
-		t.due = c.pools[p].takeTurn(load, now)
+	p := c.poolOf(load)
+	p.add(load, 1)
+	if t.due = t.lastStart.Add(p.plannedInterval(load)); !t.due.After(now) {
+		t.due = p.nextSlot(load, now)
 	}
-	heap.Push(&c.queues[p], t)
-	if t.position == 0 {
+	if p.enqueue(t); p.next() == t {
 		c.wakeScheduler()
 	}
 }
 
-func (c *Checker) count(load health.Load, n int) {
-	c.pools[purposeOf(load)].add(load, n)
-	if c.loads[load] += n; c.loads[load] == 0 {
-		delete(c.loads, load)
-	}
-}
+func (c *Checker) poolOf(load health.Load) *pool { return c.pools[purposeOf(load)] }
 
 func (c *Checker) wakeScheduler() {
 	select {
 	case c.wake <- struct{}{}:
 	default:
 	}
-}
-
-func laterOf(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

@@ -102,19 +102,26 @@ type testChecker struct {
 	*Checker
 	attempts map[object.ProbeRequest][]health.Attempt
 	cpu      float64
-	// busy is how many goroutines seem to wait for a core.
-	busy atomic.Int32
+	// busy, if set, says how many goroutines seem to wait for a core.
+	busy atomic.Pointer[func() int]
 }
 
 func newTestChecker(t *testing.T) (*testChecker, *fakeGateway) {
 	g := new(fakeGateway)
 	c := &testChecker{attempts: map[object.ProbeRequest][]health.Attempt{}, cpu: 1}
 	capacity := Capacity{Memory: 32 << 20, OpenFiles: 1 << 20, CPU: func() float64 { return c.cpu }}
-	c.Checker = newChecker(t.Context(), network{dial: g.dial}, func() int { return int(c.busy.Load()) }, capacity, func(bool) {})
+	c.Checker = newChecker(t.Context(), network{dial: g.dial}, c.waiting, capacity, func(bool) {})
 	c.Listen(t.Context(), func(attempt health.Attempt) {
 		c.attempts[attempt.Request] = append(c.attempts[attempt.Request], attempt)
 	})
 	return c, g
+}
+
+func (c *testChecker) waiting() int {
+	if busy := c.busy.Load(); busy != nil {
+		return (*busy)()
+	}
+	return 0
 }
 
 // takeAttempts returns a request's attempts that have ended since the last call.
@@ -189,7 +196,7 @@ func TestEveryFailureIsFoundInThePlannedTimeWheneverItBegins(t *testing.T) {
 					require.Equal(t, []health.Outcome{health.Passed}, c.take(request))
 
 					g.set(b)
-					after(plan.Detection(1) - policy.Margin)
+					after(plan.Detection() - policy.Margin)
 					ended := c.take(request)
 					require.GreaterOrEqual(t, len(ended), plan.Failures, "%+v, behaviour %d", plan, b)
 					assert.Len(t, ended, count(ended, want))
@@ -329,7 +336,7 @@ func TestAConnectOnlyCheckMakesNoRequest(t *testing.T) {
 		requests, _ := g.counts()
 		assert.Zero(t, requests)
 		g.set(dropping)
-		after(plan.Detection(1))
+		after(plan.Detection())
 		assert.GreaterOrEqual(t, count(c.take(request), health.NoConnection), plan.Failures)
 
 		c.Stop(request, plan)
@@ -337,7 +344,7 @@ func TestAConnectOnlyCheckMakesNoRequest(t *testing.T) {
 		c.take(request)
 		after(time.Minute)
 		assert.Empty(t, c.take(request))
-		assert.Zero(t, len(c.targets)+len(c.loads)+len(c.queues[toConnect])+len(c.pools[toConnect].teams))
+		assert.Zero(t, c.targets.Len()+len(c.pools[toConnect].turns)+len(c.pools[toConnect].teams))
 	})
 }
 
@@ -380,7 +387,7 @@ func TestFiveHundredHostsThatHangAtOnceAreFoundInTime(t *testing.T) {
 
 		g.set(hanging)
 		// The rate limit may start an attempt a little late, which PublishTime has room for.
-		after(plan.Detection(1) - policy.Margin + policy.PublishTime/5)
+		after(plan.Detection() - policy.Margin + policy.PublishTime/5)
 		assert.Equal(t, len(requests), countWithVerdict(c, plan, requests))
 	})
 }
@@ -397,9 +404,9 @@ func TestPastTheBudgetOnlyTheLargestTeamIsSpacedOutAndSaysSo(t *testing.T) {
 		require.InDelta(t, 1, speed.Of("modest"), 0)
 
 		g.set(hanging)
-		after(modest.Detection(1) - policy.Margin)
+		after(modest.Detection() - policy.Margin)
 		assert.Equal(t, len(few), countWithVerdict(c, modest, few))
-		after(greedy.Detection(speed.Of("greedy")) - modest.Detection(1))
+		after(time.Duration((speed.Of("greedy") - 1) * float64(greedy.Failures) * float64(greedy.Interval)))
 		assert.Equal(t, len(many), countWithVerdict(c, greedy, many), "the stated worst case holds")
 		_, mostOpen := g.counts()
 		assert.LessOrEqual(t, mostOpen, c.capacity.inFlight()*11/10)
@@ -419,7 +426,7 @@ func TestATakeoverIsAsQuickAsWasForecastAndHoldsUpNothingAtHome(t *testing.T) {
 			g.set(hanging)
 			theirs := startHosts(c, "192.0.2.2", hosts, plan)
 			began := time.Now()
-			after(plan.Detection(1) - policy.Margin)
+			after(plan.Detection() - policy.Margin)
 			assert.Equal(t, len(own), countWithVerdict(c, plan, own))
 			after(time.Until(began.Add(time.Duration((load+max(load, 1))*float64(plan.Interval)) + plan.ReplyLimit + tick)))
 			assert.Equal(t, hosts, countWithVerdict(c, plan, theirs))
@@ -476,16 +483,66 @@ func TestAServerThatIsShortOfCPUSaysSo(t *testing.T) {
 
 		c.cpu = 1
 		for range 10 {
-			c.busy.Store(mostRunnable)
+			c.busy.Store(new(func() int { return mostRunnable }))
 			after(tick)
 			before, _ := g.counts()
 			after(3 * time.Second)
 			made, _ := g.counts()
 			assert.Equal(t, before, made, "no attempt adds to a backlog")
-			c.busy.Store(0)
+			c.busy.Store(nil)
 			after(100 * time.Millisecond)
 		}
 		assert.True(t, c.Speed(nil).ShortOfCPU)
+	})
+}
+
+// allowAttempts leaves the checker a core on which it can start only so many attempts in a second.
+func (c *testChecker) allowAttempts(perSecond int) {
+	// One attempt starts after each pause, if any does.
+	looks, looksPerAttempt := 0, int(time.Second/busyPause)/perSecond
+	c.busy.Store(new(func() int {
+		if looks++; looks%looksPerAttempt == 0 {
+			return mostRunnable - 1
+		}
+		return mostRunnable
+	}))
+	c.cpu = float64(perSecond) * requestCPU
+}
+
+func TestOnAShortCoreOnlyTheTeamThatAsksForMostFallsBehind(t *testing.T) {
+	for _, isTakeover := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			c, g := newTestChecker(t)
+			greedy, modest := within(5*time.Second), within(10*time.Second)
+			greedy.Team, modest.Team, modest.Elsewhere = "greedy", "modest", isTakeover
+			c.allowAttempts(50)
+			many := startHosts(c, "192.0.2.1", 113, greedy)
+			after(20 * time.Second)
+			few := startHosts(c, "192.0.2.2", 10, modest)
+			after(5 * time.Second)
+
+			g.set(hanging)
+			after(modest.Detection() - policy.Margin + policy.PublishTime)
+			assert.Equal(t, len(few), countWithVerdict(c, modest, few))
+			assert.Less(t, countWithVerdict(c, greedy, many), len(many))
+		})
+	}
+}
+
+func TestTheForecastSlowsOthersOnlyByTheFailuresThatAreActedOnTogether(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, _ := newTestChecker(t)
+		c.cpu = 0.1
+		greedy, modest := within(5*time.Second), within(10*time.Second)
+		greedy.Team, modest.Team = "greedy", "modest"
+		startHosts(c, "192.0.2.1", 200, greedy)
+		startHosts(c, "192.0.2.2", 10, modest)
+		speed := c.Speed(nil).Home
+		assert.Greater(t, speed.Of("greedy"), 2.0)
+		assert.InDelta(t, 1, speed.Of("modest"), 0)
+
+		startHosts(c, "192.0.2.3", 410, greedy)
+		assert.InDelta(t, 2, c.Speed(nil).Home.Of("modest"), 0, "620 hosts take 6.2 s, where 3.1 s are planned")
 	})
 }
 

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"container/heap"
 	"context"
 	"runtime/metrics"
 	"time"
@@ -11,7 +10,6 @@ import (
 )
 
 const (
-	notScheduled = -1
 	// tick starts the attempts of a busy server in batches, which saves most of its wake-ups.
 	tick = 10 * time.Millisecond
 	// No attempt starts while mostRunnable goroutines wait for a core. Otherwise a process that is short of
@@ -60,25 +58,22 @@ func (c *Checker) startDueAttempt(ctx context.Context) (started bool, nextDue ti
 	defer c.mu.Unlock()
 
 	now := time.Now()
-	for _, p := range [...]purpose{toConnect, atHome, elsewhere, spare} {
-		q := &c.queues[p]
-		if len(*q) == 0 {
-			continue
-		}
-		t := (*q)[0]
+	// Home and a takeover are equally pressing.
+	first, second := atHome, elsewhere
+	if c.pools[second].isAheadOf(c.pools[first]) {
+		first, second = second, first
+	}
+	for _, p := range [...]purpose{toConnect, first, second, spare} {
+		t := c.pools[p].next()
 		switch {
+		case t == nil:
 		case p != toConnect && c.inFlight >= c.capacity.inFlight()*5/4:
 			// Several pools hang at once.
 			nextDue = deadline.Earliest(nextDue, now.Add(tick))
 		case t.due.After(now.Add(c.headStart())):
 			nextDue = deadline.Earliest(nextDue, t.due)
 		default:
-			interval := c.pools[p].interval(t.load.Value())
-			if p == atHome {
-				c.lateness.add(max(now.Sub(t.due), 0).Seconds()/interval.Seconds(), now)
-			}
-			t.due = laterOf(t.due, now).Add(interval)
-			heap.Fix(q, t.position)
+			c.pools[p].serve(t, now)
 			c.startAttempt(ctx, t, now)
 			return true, time.Time{}
 		}
@@ -88,7 +83,7 @@ func (c *Checker) startDueAttempt(ctx context.Context) (started bool, nextDue ti
 
 // headStart returns how long before its time an attempt may start.
 func (c *Checker) headStart() time.Duration {
-	if len(c.targets) < int(time.Second/tick) {
+	if c.targets.Len() < int(time.Second/tick) {
 		return 0
 	}
 	return tick

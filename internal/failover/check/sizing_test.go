@@ -49,7 +49,7 @@ func TestAServerThatFollowsTheSizingTableReportsNoMiss(t *testing.T) {
 		peer := home
 		peer.Elsewhere = true
 		c.mu.Lock()
-		c.count(home, hosts)
+		c.pools[atHome].add(home, hosts)
 		c.mu.Unlock()
 		speed := c.Speed([]health.Loads{{peer: hosts}})
 		assert.LessOrEqual(t, max(speed.Home.Worst(), speed.Takeover.Worst()), 1.0, row[0])

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"maps"
 	"time"
 
 	"example.com/coredns-activegroups/internal/failover/health"
@@ -11,16 +10,18 @@ import (
 // The CPU that a plain request takes, and that a host's failure does, in seconds of the core in docs/performance.md.
 const requestCPU, failureCPU = 0.0002, 0.001
 
-// coresFor returns how many it takes to make some checks, and how many more to act on them in time if they all fail.
-func coresFor(loads health.Loads) (passing, failing float64) {
-	for load, n := range loads {
-		if !load.Spare && !load.ConnectOnly {
-			perSecond := float64(n) / load.Interval.Seconds()
-			passing += perSecond * weightOf(load) * requestCPU
-			failing += perSecond * failureCPU / float64(load.Failures)
-		}
-	}
-	return passing, failing
+// work is what some requests ask of the CPU at their planned pace.
+type work struct {
+	perSecond float64
+	// passing is the cores that it takes to make them, and failing how many more to act on them in time if they all fail.
+	passing, failing float64
+}
+
+func (w *work) add(load health.Load, n int) {
+	perSecond := float64(n) / load.Interval.Seconds()
+	w.perSecond += perSecond
+	w.passing += perSecond * weightOf(load) * requestCPU
+	w.failing += perSecond * failureCPU / float64(load.Failures)
 }
 
 // lateness is the mean part of their interval by which the attempts of the last half minute or so have started late.
@@ -37,10 +38,10 @@ func (l *lateness) add(late float64, now time.Time) {
 	l.sum, l.count = l.sum+min(late, 3), l.count+1
 }
 
-// slowdown leaves out the little that any busy machine has.
+// slowdown returns 0 for the little that any busy machine has.
 func (l *lateness) slowdown() float64 {
 	if l.count < 100 || l.sum/l.count < 0.15 {
-		return 1
+		return 0
 	}
 	return 1 + l.sum/l.count
 }
@@ -51,39 +52,58 @@ func (c *Checker) Speed(peers []health.Loads) object.Spacings {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 
-	home := maps.Clone(c.loads)
-	maps.DeleteFunc(home, func(load health.Load, _ int) bool { return load.Elsewhere })
-	// A team's load on the CPU is not told apart: the budget has bounded it, and a process that is short of it is late for all.
-	ownPassing, ownFailing := coresFor(home)
-	ownBudget := max(1, c.pools[atHome].demand)
-	ownNeed := max(c.lateness.slowdown(), (ownPassing+ownFailing)/ownBudget/share)
-	own := map[string]float64{}
-	c.pools[atHome].addLoadsTo(own)
-	c.pools[toConnect].addLoadsTo(own)
-
-	var takeoverNeed float64
-	takeover := map[string]float64{}
+	home, takeover := forecast{spacings: map[string]float64{}}, forecast{spacings: map[string]float64{}}
+	home.add(c.pools[atHome], share)
+	for name, t := range c.pools[toConnect].teams {
+		home.raise(name, c.pools[toConnect].rounds(t))
+	}
 	for _, loads := range peers {
 		p := newPool(elsewhere, c.capacity.inFlight())
 		for load, n := range loads {
 			p.add(load, n)
 		}
-		p.addLoadsTo(takeover)
-		if passing, failing := coresFor(loads); passing > 0 {
-			takeoverNeed = max(takeoverNeed, (ownPassing/ownBudget+(passing+failing)/max(1, p.demand))/share)
-		}
+		takeover.add(p, share, c.pools[atHome])
 	}
 	return object.Spacings{
-		Home:       slowedBy(ownNeed, own),
-		Takeover:   slowedBy(takeoverNeed, takeover),
-		ShortOfCPU: max(ownNeed, takeoverNeed) > 1,
+		Home:       object.NewTeamSpacings(home.spacings, max(1, home.spacings[health.SharedTeam])),
+		Takeover:   object.NewTeamSpacings(takeover.spacings, 0),
+		ShortOfCPU: home.isShortOfCPU || takeover.isShortOfCPU,
 	}
 }
 
-// slowedBy returns the spacings of teams that take some part of their share of a pool, in a process that needs some part of its CPU.
-func slowedBy(need float64, teams map[string]float64) object.TeamSpacings {
-	for team, load := range teams {
-		teams[team] = load * max(1, need)
-	}
-	return object.NewTeamSpacings(teams, max(need, teams[health.SharedTeam]))
+// forecast is each team's worst spacing in some failures.
+type forecast struct {
+	spacings     map[string]float64
+	isShortOfCPU bool
 }
+
+func (f *forecast) raise(team string, spacing float64) {
+	f.spacings[team] = max(f.spacings[team], spacing)
+}
+
+// add takes the failure of all the checks in one pool, while those in others go on passing, on some share of a core.
+func (f *forecast) add(failing *pool, share float64, passing ...*pool) {
+	var claims []claim
+	var checks int
+	for _, t := range failing.teams {
+		claims = append(claims, claim{amount: failing.attemptsPerSecond(t), price: (t.work.passing + t.work.failing) / t.work.perSecond})
+		checks += t.checks
+	}
+	for _, p := range passing {
+		for _, t := range p.teams {
+			claims = append(claims, claim{amount: p.attemptsPerSecond(t), price: t.work.passing / t.work.perSecond})
+		}
+	}
+	level := fairLevel(claims, share)
+	for name, t := range failing.teams {
+		slowdown := max(failing.attemptsPerSecond(t)/level, t.lateness.slowdown())
+		// Teams take turns only at starting attempts. Failures that come together are acted on together.
+		acting := t.work.failing * float64(checks) / float64(t.checks) / share
+		rounds := failing.rounds(t)
+		f.raise(name, max(rounds, max(rounds, 1)*slowdown, acting))
+		f.isShortOfCPU = f.isShortOfCPU || max(slowdown, acting) > 1
+	}
+}
+
+// attemptsPerSecond returns how many the budget allows a team.
+func (p *pool) attemptsPerSecond(t *team) float64 { return t.work.perSecond / max(1, p.rounds(t)) }

@@ -17,12 +17,13 @@ type target struct {
 	// load has the most pressing plan. It is shared, as the users' are.
 	load unique.Handle[health.Load]
 
-	// position is the target's index in its queue.
-	position       int
-	due, lastStart time.Time
+	ticket
+	lastStart time.Time
 	// isWaitedFor is set while a patient attempt is in flight.
 	isWaitedFor bool
 }
+
+func hasLowerRequest(a, b *target) bool { return a.request.Compare(&b.request) < 0 }
 
 type user struct {
 	// plan is shared, because thousands of targets have the same few.

@@ -47,7 +47,7 @@ func newWorld() *world {
 	return w
 }
 
-func (w *world) detection() time.Duration { return w.config.Policy.Objective().Detection(1) }
+func (w *world) detection() time.Duration { return w.config.Policy.Objective().Detection() }
 
 type server struct{ *result.Feed }
 

@@ -52,7 +52,7 @@ func TestANeighboursShortObjectiveDoesNotHurryAHost(t *testing.T) {
 	assert.Equal(t, "a", s.active(echo))
 
 	s.checker.Set("a", checktest.Unreachable)
-	s.wait(policy.Policy{}.Objective().Detection(1))
+	s.wait(policy.Policy{}.Objective().Detection())
 	assert.Equal(t, "b", s.active(echo))
 }
 

@@ -61,9 +61,8 @@ type Pace struct {
 }
 
 // Detection returns the longest time from a failure until the verdict on it is acted on.
-// spacing is 1, or more where attempts are spaced out to stay within a budget.
-func (p Pace) Detection(spacing float64) time.Duration {
-	return time.Duration(float64(p.Failures)*float64(p.Interval)*spacing) + p.ReplyLimit + Margin
+func (p Pace) Detection() time.Duration {
+	return time.Duration(p.Failures)*p.Interval + p.ReplyLimit + Margin
 }
 
 // Confirmation returns the shortest fault that makes a verdict.
@@ -84,7 +83,7 @@ func (p Pace) PatientLimit() time.Duration { return max(2*p.ReplyLimit, LongestR
 
 // VerdictLifetime returns how long a published verdict stands unless it is renewed.
 // A name server can die together with the application, and its last pass must not outlast the objective.
-func (p Pace) VerdictLifetime() time.Duration { return min(p.Detection(1), 30*time.Second) }
+func (p Pace) VerdictLifetime() time.Duration { return min(p.Detection(), 30*time.Second) }
 
 // Objective is a host's objective, and what follows from it.
 type Objective struct {
@@ -146,7 +145,7 @@ func (p Policy) Run(relapses int) time.Duration {
 // LongestWait returns how long a move waits for a place that has begun to fail too: until the verdict on that place must be in.
 func (p Policy) LongestWait() time.Duration {
 	pace := p.Objective().Pace
-	return pace.Detection(1) + p.Fall + pace.Settling()
+	return pace.Detection() + p.Fall + pace.Settling()
 }
 
 // FenceWait returns how long after a verdict a name server that was cut off by the same fault

@@ -42,14 +42,14 @@ func TestThePartsOfEveryObjectiveAddUpToNoMore(t *testing.T) {
 			rules := Policy{Within: within, Fall: fall}
 			o := rules.Objective()
 			cached := time.Duration(o.MaxTTL)*time.Second + CacheRounding
-			require.LessOrEqual(t, o.Detection(1)+PublishTime+fall+cached, within)
-			require.LessOrEqual(t, o.VerdictLifetime(), o.Detection(1))
+			require.LessOrEqual(t, o.Detection()+PublishTime+fall+cached, within)
+			require.LessOrEqual(t, o.VerdictLifetime(), o.Detection())
 			require.GreaterOrEqual(t, o.Failures, 2, "one failed request moves nothing")
 			require.GreaterOrEqual(t, o.ReplyLimit, time.Second)
 			require.Positive(t, o.MaxTTL)
 			require.LessOrEqual(t, o.HurriedInterval(), o.Interval)
 			require.Greater(t, o.PatientLimit(), o.ReplyLimit)
-			require.Greater(t, rules.LongestWait(), o.Detection(1)+fall, "a move waits until the verdict on its place is in")
+			require.Greater(t, rules.LongestWait(), o.Detection()+fall, "a move waits until the verdict on its place is in")
 		}
 	}
 }
