@@ -108,6 +108,11 @@ type unpacker struct {
 
 // number returns 0 at the end, so an empty string is an empty list.
 func (u *unpacker) number() int64 {
+	// Most are zero, for a text that is empty.
+	if u.position < len(u.packed) && u.packed[u.position] == 0 {
+		u.position++
+		return 0
+	}
 	end := min(u.position+binary.MaxVarintLen64, len(u.packed))
 	n, size := binary.Varint([]byte(u.packed[u.position:end]))
 	u.position += size

@@ -17,8 +17,9 @@ const checksTimeout = 5 * time.Second
 // when to try again though nothing happens, or zero.
 func (s *State) prepareFirstDecision(now time.Time) (retryAt time.Time) {
 	if s.unsyncedWatch() != "" {
-		// Observing after each cluster's sync would cost quadratic time. It is worth it only to start direct checks early.
-		if s.mayNeedChecks() {
+		// Observing after each cluster's sync would cost quadratic time. It is worth it once, to start direct checks early.
+		if !s.checksBegun && s.mayNeedChecks() {
+			s.checksBegun = true
 			s.model.Observe(now)
 		}
 		return time.Time{}

@@ -44,6 +44,8 @@ type State struct {
 	local     localStart
 	// ready is set from the first decision on, and followsGap is as in result.Result.
 	ready, followsGap bool
+	// checksBegun is set if direct checks have been started before all watches had synced.
+	checksBegun bool
 	// watchesSettledAt is when every cluster had synced or been given up on.
 	watchesSettledAt time.Time
 
@@ -149,7 +151,9 @@ func (s *State) decide(now time.Time) {
 		retryAt := s.prepareFirstDecision(now)
 		if !s.ready {
 			s.out.Next = deadline.Earliest(s.dueAt, retryAt)
-			s.out.Result = s.notReady()
+			if s.changed || s.out.Watch != nil {
+				s.out.Result = s.notReady()
+			}
 			return
 		}
 		s.followsGap = s.model.FollowsGap(now)

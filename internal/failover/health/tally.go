@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"example.com/coredns-activegroups/internal/deadline"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/object"
@@ -339,6 +341,24 @@ func (t *Tally) FirstFailure() time.Time {
 // Run returns how long the passes have to last after the present failure, and when they will have. That is zero until they begin.
 func (t *Tally) Run(rules policy.Policy) (length time.Duration, ends time.Time) {
 	return rules.Run(t.relapses), t.runEnds
+}
+
+var steadyTallies, _ = lru.New[Tally, *Tally](64) // only a size below 1 is an error
+
+// Snapshot returns a copy that must not be changed. Thousands of checks have never failed. They differ only in their
+// latest passes, which a reader has no use for, and so they share one copy.
+func (t *Tally) Snapshot() *Tally {
+	if t.needsRun || !t.lastFailure.IsZero() || !t.returnedAt.IsZero() || !t.Next().IsZero() {
+		return new(*t)
+	}
+	steady := *t
+	steady.lastPass, steady.passes = time.Time{}, 0
+	shared, isKnown := steadyTallies.Get(steady)
+	if !isKnown {
+		shared = new(steady)
+		steadyTallies.Add(steady, shared)
+	}
+	return shared
 }
 
 // HasPassed reports whether an attempt has ever passed.

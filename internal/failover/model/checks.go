@@ -3,11 +3,11 @@ package model
 import (
 	"slices"
 	"time"
+	"unique"
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
-	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/object"
 )
 
@@ -26,13 +26,15 @@ type check struct {
 	id      object.ID
 	// gateway is nil while `verify` allows no attempts.
 	gateway *gatewayCheck
+	// timing is that by which the gateway counts the check. It is shared, as plan is: thousands of checks have the same few.
+	timing unique.Handle[timing]
 
 	tally  health.Tally
 	memory health.Memory
-	// plan is zero while no requests are made.
-	plan health.CheckPlan
-	// position is the check's index among those in Model.attempted.
-	position int
+	// plan is noPlan while no requests are made.
+	plan unique.Handle[health.CheckPlan]
+	// number orders the checks that have one request in Model.attempted.
+	number int
 	// isClose is set while the check is this server's to make, and to publish.
 	isClose bool
 	// isLeaving is set while the site is, and so has no probe that the operator keeps current.
@@ -46,15 +48,7 @@ type check struct {
 	published object.Finding
 }
 
-type checkKey struct {
-	cluster *cluster
-	probe   kube.Key
-	request object.ProbeRequest
-}
-
-func keyOf(c *cluster, probe *object.Probe) checkKey {
-	return checkKey{c, probe.Key, probe.Request}
-}
+var noPlan = unique.Make(health.CheckPlan{})
 
 // TakeCheckOrders returns the orders since the last call, oldest first.
 func (m *Model) TakeCheckOrders() []CheckOrder {
@@ -80,12 +74,13 @@ func (m *Model) Record(attempt health.Attempt, now time.Time) {
 	if g := m.gateways[attempt.Request]; g != nil {
 		m.recordConnect(g, attempt, now)
 	}
-	for _, c := range m.attempted[attempt.Request] {
+	for c := range m.attempted.of(attempt.Request) {
 		before, timer := c.tally.Finding(), c.tally.Next()
 		// No probe backs a policy's check up. So at home, a port that is closed has failed, even if it has never been open.
 		hasRoute := c.gateway.tally.HasPassed() || (attempt.Refused && c.probe.OfPolicy && c.cluster.local)
 		c.tally.Record(attempt, hasRoute, m.rulesOf(c.host.governance.policy), now)
-		if c.tally.Finding() != before || !c.tally.Next().Equal(timer) {
+		// The first decision observes every host. Until then, doing so for each first attempt would cost the square of the clusters.
+		if m.decided && (c.tally.Finding() != before || !c.tally.Next().Equal(timer)) {
 			m.toObserve.add(c.host)
 		}
 	}
@@ -98,11 +93,9 @@ func (m *Model) AwaitsChecks() bool {
 			return true
 		}
 	}
-	for _, checks := range m.attempted {
-		for _, c := range checks {
-			if c.isClose && c.tally.IsUndecided() && !m.isKnownWithoutUs(c) {
-				return true
-			}
+	for c := range m.attempted.all() {
+		if c.isClose && c.tally.IsUndecided() && !m.isKnownWithoutUs(c) {
+			return true
 		}
 	}
 	return false
@@ -110,21 +103,16 @@ func (m *Model) AwaitsChecks() bool {
 
 // updateChecks gives each of a host's probes a check, with the tally that it had.
 func (m *Model) updateChecks(h *host, now time.Time) {
-	old := make(map[checkKey]*check, len(h.checks))
-	for _, c := range h.checks {
-		old[keyOf(c.cluster, c.probe)] = c
-	}
 	previous := h.checks
-	h.checks = nil
+	old := oldChecks{inOrder: previous}
+	h.checks = make([]*check, 0, len(previous))
 	rules := m.rulesOf(h.governance.policy)
 	for _, s := range h.sites {
 		first := len(h.checks)
 		for _, probe := range s.probes {
-			key := keyOf(s.cluster, probe)
-			c := old[key]
-			delete(old, key)
+			c := old.take(keyOf(s.cluster, probe))
 			if c == nil {
-				c = &check{host: h, cluster: s.cluster, id: probe.Request.ID(h.name)}
+				c = &check{host: h, cluster: s.cluster, id: probe.Request.ID(h.name), plan: noPlan}
 			}
 			c.probe, c.isLeaving = probe, s.departure != nil
 			m.followGatewayAndProbe(c, s.health.InSight, rules, now)
@@ -135,11 +123,9 @@ func (m *Model) updateChecks(h *host, now time.Time) {
 	}
 	m.planChecks(h)
 	// The new ones have been started first, so that a gateway which both have keeps its tally.
-	for _, c := range previous {
-		if old[keyOf(c.cluster, c.probe)] == c {
-			m.dropCheck(c)
-			h.rememberIfOut(c)
-		}
+	for _, c := range old.left() {
+		m.dropCheck(c)
+		h.rememberIfOut(c)
 	}
 	h.handOverOutAddresses(rules, now)
 	m.indexChecks(h, previous)
@@ -217,7 +203,7 @@ func (m *Model) planChecks(h *host) {
 				Patient:   allAreOut,
 			}
 		}
-		if plan == (health.CheckPlan{}) && c.plan != plan && (c.gateway == nil || !c.gateway.isDown()) {
+		if plan == (health.CheckPlan{}) && c.plan != noPlan && (c.gateway == nil || !c.gateway.isDown()) {
 			c.tally.Interrupt()
 		}
 		m.setPlan(c, plan)
@@ -227,29 +213,20 @@ func (m *Model) planChecks(h *host) {
 // setPlan starts the new plan before it stops the old, so that the request keeps its place in the schedule.
 func (m *Model) setPlan(c *check, plan health.CheckPlan) {
 	var none health.CheckPlan
-	old, request := c.plan, c.probe.Request
+	old := c.plan.Value()
 	if plan == old {
 		return
 	}
-	c.plan = plan
-	if request.ConnectOnly {
-		// It shares its gateway's connects.
-		request = request.Connect()
-	} else {
-		m.order(request, old, plan)
+	c.plan = unique.Make(plan)
+	// One that only connects shares its gateway's connects.
+	if !c.probe.Request.ConnectOnly {
+		m.order(c.probe.Request, old, plan)
 	}
 	switch {
 	case old == none:
-		c.position = len(m.attempted[request])
-		m.attempted[request] = append(m.attempted[request], c)
+		m.attempted.add(c)
 	case plan == none:
-		// Thousands of hosts may share a gateway's connects, so the last takes the free place.
-		checks := m.attempted[request]
-		last := len(checks) - 1
-		checks[c.position], checks[last].position = checks[last], c.position
-		if m.attempted[request] = slices.Delete(checks, last, last+1); last == 0 {
-			delete(m.attempted, request)
-		}
+		m.attempted.remove(c)
 	}
 }
 
@@ -278,7 +255,7 @@ func (m *Model) describeChecks(h *host) []result.Check {
 			m.results.NoteNews()
 		}
 		c.published = finding
-		described[i] = result.Check{ID: c.id, Finding: finding, Listed: c.isClose, Tally: c.tally}
+		described[i] = result.Check{ID: c.id, Finding: finding, Listed: c.isClose, Tally: c.tally.Snapshot()}
 	}
 	return described
 }

@@ -36,7 +36,7 @@ func TestTwoNamespacesWithTheSameProbeEachHaveACheck(t *testing.T) {
 	s.Close()
 	s.followOrders()
 	assert.Zero(t, s.checker.Running())
-	assert.Empty(t, s.attempted)
+	assert.Zero(t, s.attempted.tree.Len())
 }
 
 func TestANeighboursShortObjectiveDoesNotHurryAHost(t *testing.T) {

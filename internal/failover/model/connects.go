@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"time"
+	"unique"
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/policy"
@@ -17,13 +18,11 @@ type gatewayCheck struct {
 	request object.ProbeRequest
 	id      object.ID
 	cluster *cluster
-	// teams counts the checks behind the gateway by their namespace.
-	teams map[string]int
-	tally health.Tally
-	plan  health.CheckPlan
-	// users has the timing of each check behind the gateway, and timings counts the checks that have each.
-	users   map[*check]timing
-	timings map[timing]int
+	// teams counts the checks behind the gateway by their namespace, and timings by their timing.
+	teams   counts[string]
+	timings counts[timing]
+	tally   health.Tally
+	plan    health.CheckPlan
 	// rules are those of the most pressing host. Each host adds its own `fall`.
 	rules policy.Policy
 	// published is the finding in the last result.
@@ -55,24 +54,15 @@ func (g *gatewayCheck) isDown() bool {
 
 // joinGateway gives a check its gateway, brought up to date.
 func (m *Model) joinGateway(c *check, rules policy.Policy, now time.Time) {
-	if c.gateway == nil {
-		request := c.probe.Request.Connect()
-		if m.gateways[request] == nil {
-			m.gateways[request] = &gatewayCheck{
-				request: request, id: request.GatewayID(), cluster: c.cluster, teams: map[string]int{},
-				users: map[*check]timing{}, timings: map[timing]int{},
-			}
-			m.unresumed = append(m.unresumed, m.gateways[request])
-		}
-		c.gateway = m.gateways[request]
-	}
-	g := c.gateway
 	wanted := timing{rules.Within, rules.Fall, rules.Rise, rules.HasRise}
-	if old, isUser := g.users[c]; !isUser || old != wanted {
-		g.removeUser(c)
-		g.users[c] = wanted
-		g.timings[wanted]++
-		g.teams[c.probe.Key.Namespace]++
+	g := c.gateway
+	if g == nil || c.timing.Value() != wanted {
+		if g != nil {
+			g.countUser(c, -1)
+		}
+		g = m.gatewayOf(c)
+		c.gateway, c.timing = g, unique.Make(wanted)
+		g.countUser(c, 1)
 		m.planConnects(g)
 	}
 	if next := g.tally.Next(); !next.IsZero() && !now.Before(next) {
@@ -81,25 +71,27 @@ func (m *Model) joinGateway(c *check, rules policy.Policy, now time.Time) {
 	}
 }
 
-func (g *gatewayCheck) removeUser(c *check) {
-	if old, isUser := g.users[c]; isUser {
-		delete(g.users, c)
-		if g.timings[old]--; g.timings[old] == 0 {
-			delete(g.timings, old)
-		}
-		namespace := c.probe.Key.Namespace
-		if g.teams[namespace]--; g.teams[namespace] == 0 {
-			delete(g.teams, namespace)
-		}
+// gatewayOf adds the gateway if it is new.
+func (m *Model) gatewayOf(c *check) *gatewayCheck {
+	request := c.probe.Request.Connect()
+	if m.gateways[request] == nil {
+		m.gateways[request] = &gatewayCheck{request: request, id: request.GatewayID(), cluster: c.cluster, teams: counts[string]{}, timings: counts[timing]{}}
+		m.unresumed = append(m.unresumed, m.gateways[request])
 	}
+	return m.gateways[request]
 }
+
+func (g *gatewayCheck) countUser(c *check, n int) {
+	g.timings.add(c.timing.Value(), n)
+	g.teams.add(c.probe.Key.Namespace, n)
+}
+
+func (g *gatewayCheck) isUsed() bool { return len(g.teams) > 0 }
 
 // team returns whose share of the budget the connects take. One namespace must not slow those that another depends on.
 func (g *gatewayCheck) team() string {
-	if len(g.teams) == 1 {
-		for namespace := range g.teams {
-			return namespace
-		}
+	if namespace, isOnly := g.teams.only(); isOnly {
+		return namespace
 	}
 	return health.SharedTeam
 }
@@ -111,9 +103,9 @@ func (m *Model) leaveGateway(c *check) {
 	}
 	c.gateway = nil
 	c.tally.Interrupt()
-	g.removeUser(c)
+	g.countUser(c, -1)
 	m.planConnects(g)
-	if len(g.users) == 0 {
+	if !g.isUsed() {
 		delete(m.gateways, g.request)
 		m.results.DeleteGateway(g.id)
 		m.gatewaysChanged = true
@@ -122,7 +114,7 @@ func (m *Model) leaveGateway(c *check) {
 
 func (m *Model) planConnects(g *gatewayCheck) {
 	var plan health.CheckPlan
-	if len(g.users) > 0 {
+	if g.isUsed() {
 		g.rules = g.mostPressingRules()
 		plan = health.CheckPlan{Pace: g.rules.Objective().Pace, Team: g.team(), Hurried: g.tally.IsInRun() && !g.rules.HasRise}
 	}

@@ -24,6 +24,9 @@ func (m *Model) Decide(now time.Time) (result.Decisions, result.Changes) {
 	if m.isAlone(now) {
 		return m.results.Build()
 	}
+	if !m.decided {
+		m.markAllChanged()
+	}
 	m.updateGroups()
 	m.updateDrains(now)
 	m.markHostsWithDueTimers(now)

@@ -38,7 +38,7 @@ func gatewayKeyOf(namespace, address string) gatewayKey { return gatewayKey(name
 // gateway is what a cluster's probes of one address have in common.
 type gateway struct {
 	// kinds counts the probes by kind.
-	kinds map[probeKind]int
+	kinds counts[probeKind]
 
 	// sumUp sets the rest.
 	// first is the kind that a connect to the gateway copies. Every server chooses the same.
@@ -57,14 +57,10 @@ func (c *cluster) countProbe(probe *object.Probe, n int) {
 	key := gatewayKeyOf(probe.Key.Namespace, probe.Request.Address)
 	g := c.gateways[key]
 	if g == nil {
-		g = &gateway{kinds: map[probeKind]int{}}
+		g = &gateway{kinds: counts[probeKind]{}}
 		c.gateways[key] = g
 	}
-	kind := kindOf(probe)
-	g.kinds[kind] += n
-	if g.kinds[kind] == 0 {
-		delete(g.kinds, kind)
-	}
+	g.kinds.add(kindOf(probe), n)
 	c.changedGateways[key] = struct{}{}
 }
 

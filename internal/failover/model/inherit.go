@@ -98,9 +98,9 @@ func (m *Model) inheritChecks(h *host) {
 	for _, site := range h.decided.Sites {
 		for _, reading := range site.Readings {
 			if c := checks[key{site.Cluster, old[0].ID}]; c != nil {
-				c.tally, c.memory, c.standing, c.isRead = old[0].Tally, reading.Memory, reading.Standing(), true
+				c.tally, c.memory, c.standing, c.isRead = *old[0].Tally, reading.Memory, reading.Standing(), true
 				// An opinion that nothing renews would stand for ever.
-				if !m.mayAttempt(c) || (c.plan == (health.CheckPlan{}) && !c.tally.HasVerdict()) {
+				if !m.mayAttempt(c) || (c.plan == noPlan && !c.tally.HasVerdict()) {
 					c.tally.Interrupt()
 				}
 			}
@@ -116,7 +116,7 @@ func (m *Model) inheritGateways(old result.Decisions) {
 	}
 	m.unresumed = slices.DeleteFunc(m.unresumed, func(g *gatewayCheck) bool {
 		tally, found := tallies[g.id]
-		if found && len(g.users) > 0 {
+		if found && g.isUsed() {
 			g.tally = tally
 			m.storeGateway(g)
 		}

@@ -114,7 +114,7 @@ func (m *Model) isKnownWithoutUs(c *check) bool {
 // resumeGateways keeps a new gateway lost if this cluster's servers had lost it. Otherwise their restart would bring back a dead load balancer.
 func (m *Model) resumeGateways(now time.Time) {
 	for _, g := range m.unresumed {
-		if len(g.users) > 0 && m.wasLost(g) {
+		if g.isUsed() && m.wasLost(g) {
 			g.tally.ResumeLost(g.rules, now)
 			m.storeGateway(g)
 			m.checkedHosts.addHostsTo(m.toObserve, g.id)

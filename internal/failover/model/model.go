@@ -70,7 +70,7 @@ type Model struct {
 	// checkedHosts has the hosts that each check and each gateway bears on.
 	checkedHosts hostIndex[object.ID]
 	// attempted has the checks that count the attempts of each request, and gateways the check of each connect.
-	attempted map[object.ProbeRequest][]*check
+	attempted *checksByRequest
 	gateways  map[object.ProbeRequest]*gatewayCheck
 	orders    []CheckOrder
 	// unresumed has the gateways that are new since the last decision.
@@ -112,7 +112,7 @@ type cluster struct {
 	// changedOwners counts the changes to each list since it was sorted.
 	changedOwners map[kube.Key]int
 	// groups counts the records in each group.
-	groups map[string]int
+	groups counts[string]
 	// gateways has the probes' addresses.
 	gateways        map[gatewayKey]*gateway
 	changedGateways map[gatewayKey]struct{}
@@ -205,7 +205,7 @@ func New(config Config) *Model {
 		},
 		toJudge:        hostSet{},
 		timers:         newHostIndex[time.Duration](),
-		attempted:      map[object.ProbeRequest][]*check{},
+		attempted:      newChecksByRequest(),
 		gateways:       map[object.ProbeRequest]*gatewayCheck{},
 		remembering:    scopeSet{},
 		standInHosts:   map[*host][]gatewayKey{},

@@ -17,7 +17,7 @@ func (m *Model) AddCluster(name string) {
 		records:                 map[kube.Key]*object.Record{},
 		probes:                  map[kube.Key]*object.Probe{},
 		probesOf:                map[kube.Key][]*object.Probe{},
-		groups:                  map[string]int{},
+		groups:                  counts[string]{},
 		gateways:                map[gatewayKey]*gateway{},
 		changedGateways:         map[gatewayKey]struct{}{},
 		changedOwners:           map[kube.Key]int{},
@@ -92,18 +92,15 @@ func (m *Model) SetRecord(clusterName string, key kube.Key, record *object.Recor
 }
 
 func (c *cluster) countGroup(group string, n int) {
-	c.groups[group] += n
-	if group == "" || c.groups[group] == 0 {
-		delete(c.groups, group)
+	if group != "" {
+		c.groups.add(group, n)
 	}
 }
 
 // operatorGroup returns the group that all the cluster's grouped records have, or else the cluster's name.
 func (c *cluster) operatorGroup() string {
-	if len(c.groups) == 1 {
-		for group := range c.groups {
-			return group
-		}
+	if group, isOnly := c.groups.only(); isOnly {
+		return group
 	}
 	return c.name
 }

@@ -22,9 +22,8 @@ type scope struct {
 	parts    []*scopePart
 	decision *decide.Decision
 	problems []result.Problem
-	// governed has the hosts that have a policy, and policy is the best of theirs.
-	governed hostSet
-	policy   *result.Policy
+	// policy is the best of its hosts'.
+	policy *result.Policy
 	// decisive has the sites that the decision reads. They are kept between rounds only if the scope goes together with others.
 	decisive []*health.Site
 	// onlyData is set if none of the scope's records has an address.
@@ -40,8 +39,9 @@ type scope struct {
 
 type scopePart struct {
 	hosts []*host
-	// sites and dataSites stand for the hosts in a decision, unless changed is set.
+	// sites, dataSites and best stand for the hosts in a decision, unless changed is set.
 	sites, dataSites []*health.Site
+	best             *governance
 	changed          bool
 }
 
@@ -66,7 +66,6 @@ func (m membership) leave(h *host) {
 	m.part.hosts = without(m.part.hosts, h)
 	m.part.changed = true
 	m.scope.names = nil
-	delete(m.scope.governed, h)
 	if len(m.part.hosts) == 0 {
 		m.scope.parts = without(m.scope.parts, m.part)
 	}
@@ -83,14 +82,6 @@ func (m *membership) noteChange(h *host) {
 		m.scope.names = append(m.scope.names, h.name)
 	}
 	m.named = hasSites
-
-	delete(m.scope.governed, h)
-	if h.governance.policy != nil {
-		if m.scope.governed == nil {
-			m.scope.governed = hostSet{}
-		}
-		m.scope.governed.add(h)
-	}
 }
 
 func (s *scope) hostsWithSites() iter.Seq[*host] {
@@ -144,8 +135,37 @@ func (p *scopePart) update(scope string) {
 	if p.changed {
 		p.sites = decide.Decisive(p.sitesIn(scope))
 		p.dataSites = decide.Decisive(p.dataSitesIn(scope))
+		p.best = p.bestGovernance()
 		p.changed = false
 	}
+}
+
+// bestPolicy returns the policy that names one of the scope's hosts most closely, or nil.
+func (s *scope) bestPolicy() *result.Policy {
+	if len(s.parts) == 1 {
+		return s.parts[0].bestGovernance().policy
+	}
+	best := new(governance)
+	for _, part := range s.parts {
+		if part.update(s.name); part.best.beats(best) {
+			best = part.best
+		}
+	}
+	return best.policy
+}
+
+func (p *scopePart) bestGovernance() *governance {
+	best := &p.hosts[0].governance
+	for _, h := range p.hosts[1:] {
+		if h.governance.beats(best) {
+			best = &h.governance
+		}
+	}
+	return best
+}
+
+func (g *governance) beats(other *governance) bool {
+	return g.policy != nil && (other.policy == nil || g.compare(*other) < 0)
 }
 
 func (p *scopePart) sitesIn(scope string) []*health.Site {

@@ -69,17 +69,6 @@ func (m *Model) readScope(r *round, s *scope) (exists bool) {
 	return len(sites) > 0
 }
 
-// bestPolicy returns the policy that names one of the scope's hosts most closely, or nil.
-func (s *scope) bestPolicy() *result.Policy {
-	var best governance
-	for h := range s.governed {
-		if best.policy == nil || h.governance.compare(best) < 0 {
-			best = h.governance
-		}
-	}
-	return best.policy
-}
-
 // decideUnit chooses the active set of scopes that have one policy.
 func (m *Model) decideUnit(r *round, scopes []*scope) {
 	first := scopes[0]
@@ -111,7 +100,7 @@ func (s *scope) hostsThatGoTogether() [][]*health.Site {
 		return nil
 	}
 	var hosts [][]*health.Site
-	for _, h := range slices.SortedFunc(maps.Keys(s.governed), func(a, b *host) int { return cmp.Compare(a.name, b.name) }) {
+	for _, h := range slices.SortedFunc(s.hostsWithSites(), func(a, b *host) int { return cmp.Compare(a.name, b.name) }) {
 		var sites []*health.Site
 		for _, site := range h.sites {
 			if site.isIn(s.name) {

@@ -73,8 +73,8 @@ type Check struct {
 	// Finding is to be published if Listed is set. Of a site that its own cluster finds healthy, there is nothing to add.
 	Finding object.Finding
 	Listed  bool
-	// Tally is for a reload to carry on from.
-	Tally health.Tally
+	// Tally is for a reload to carry on from. It is shared, and never changes.
+	Tally *health.Tally
 }
 
 // Gateway is what this server's connects to one gateway have found.

@@ -65,7 +65,7 @@ func (d Describer) Explain(host *result.Host) Host {
 				Probe: describeProbe(reading.Probe, site), Found: d.found(site.Cluster, reading.Probe.Request, own),
 				Row: reading.Row.Number(), Rule: reading.Row.When, Level: reading.Level,
 			}
-			evidence.Next, evidence.NextAt = next(reading, own.Tally, d.Result.Gateway(reading.Probe.Request.GatewayID()).Tally, rules)
+			evidence.Next, evidence.NextAt = next(reading, *own.Tally, d.Result.Gateway(reading.Probe.Request.GatewayID()).Tally, rules)
 			described.Evidence = append(described.Evidence, evidence)
 		}
 	}
