@@ -8,7 +8,7 @@ import (
 )
 
 // outsideHeap is the least that counts against a container's limit and not against Go's: the program's own pages, and the kernel's sockets.
-const outsideHeap = 32 << 20
+const outsideHeap = 36 << 20
 
 // Memory is GOMEMLIMIT as the process was given it, in bytes, or math.MaxInt64. The shipped manifests set it to the container's limit.
 var Memory = debug.SetMemoryLimit(-1)
@@ -23,7 +23,7 @@ func LeaveRoomOutsideHeap() {
 
 // RoomForObjects returns the bytes of some memory that hosts may take. The rest is for an empty server, for checks that hang, and for garbage.
 func RoomForObjects(memory int64) int {
-	const emptyServer = outsideHeap + 8<<20
+	const emptyServer = outsideHeap + 4<<20
 	return int(max((memory-emptyServer)/5*3, memory/8))
 }
 
