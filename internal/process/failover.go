@@ -14,6 +14,7 @@ import (
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/kube"
 	"example.com/coredns-activegroups/internal/logging"
+	"example.com/coredns-activegroups/internal/machine"
 	"example.com/coredns-activegroups/internal/object"
 	"example.com/coredns-activegroups/internal/publish/history"
 	"example.com/coredns-activegroups/internal/publish/verdicts"
@@ -93,7 +94,7 @@ func (p *Parts) startFailover(ctx context.Context, config policy.Config, lease k
 	}
 	if config.Writes {
 		write.Latches(ctx, results, local, lease.Namespace)
-		consumers = append(consumers, write.Events(ctx, local))
+		consumers = append(consumers, write.Events(ctx, local, machine.Memory))
 		surveys.Surveyed = write.Statuses(ctx, local)
 	} else {
 		results.Follow(ctx, write.WarnOfUnstoredLatches())

@@ -13,6 +13,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/test/lab"
+	"example.com/coredns-activegroups/test/netns"
 	"example.com/coredns-activegroups/test/resolvers"
 )
 
@@ -45,6 +46,10 @@ var hangCases = []hangCase{
 	{section: "largest-https", hosts: 1250, within: 10 * time.Second, mebibytes: 128, https: true},
 }
 
+func wantsHangs() bool {
+	return slices.ContainsFunc(hangCases, func(c hangCase) bool { return wanted(c.section) })
+}
+
 func (c hangCase) objective() policy.Objective { return policy.Policy{Within: c.within}.Objective() }
 
 // hangTurn is what one binary has shown. Each series has a value for each round.
@@ -52,8 +57,8 @@ type hangTurn struct {
 	hangCase
 	fleet   *fleet
 	servers []*server
-	// hang and freeze are the two faults.
-	hang, freeze faultTimes
+	// hang, drop and freeze are the faults.
+	hang, drop, freeze faultTimes
 	// healthyCPU is in percent of a core, and peak in MiB.
 	healthyCPU series
 	peak       float64
@@ -125,13 +130,16 @@ func (t *hangTurn) take(ctx context.Context, b *build) (err error) {
 		}
 	}
 	for range *rounds {
-		if err := t.round(ctx, &t.hang, home, nil); err != nil {
+		if err := t.round(ctx, &t.hang, home, t.hanging("hang")); err != nil {
 			return err
 		}
 		if t.starved {
 			continue
 		}
-		if err := cmp.Or(t.giveCoreTo(outside), t.round(ctx, &t.freeze, outside, []*lab.Process{home.Process, home.Cluster.API}), t.giveCoreTo(home)); err != nil {
+		if err := t.round(ctx, &t.drop, home, t.dropping()); err != nil {
+			return err
+		}
+		if err := cmp.Or(t.giveCoreTo(outside), t.round(ctx, &t.freeze, outside, t.hanging("freeze", home.Process, home.Cluster.API)), t.giveCoreTo(home)); err != nil {
 			return err
 		}
 	}
@@ -166,10 +174,40 @@ func (t *hangTurn) starve() (stop func(), err error) {
 	return stop, nil
 }
 
-// round has the second cluster's application hang, and freezes some processes with it.
-func (t *hangTurn) round(ctx context.Context, times *faultTimes, s *server, frozen []*lab.Process) error {
+// massFault is a way in which the second cluster fails.
+type massFault struct {
+	name       string
+	begin, end func() error
+}
+
+// hanging has the application hang, and freezes some processes with it.
+func (t *hangTurn) hanging(name string, frozen ...*lab.Process) massFault {
 	app := t.fleet.clusters[1].App
-	app.Recover(lab.AllHosts)
+	signal := func(signal syscall.Signal) (err error) {
+		for _, p := range frozen {
+			err = cmp.Or(err, p.Signal(signal))
+		}
+		return err
+	}
+	return massFault{
+		name:  name,
+		begin: func() error { defer app.Hang(lab.AllHosts); return signal(syscall.SIGSTOP) },
+		end:   func() error { app.Recover(lab.AllHosts); return signal(syscall.SIGCONT) },
+	}
+}
+
+// dropping has the gateway drop every packet. The connects find that, so all hosts are acted on at the same moment.
+func (t *hangTurn) dropping() massFault {
+	var rules netns.Rules
+	return massFault{
+		name:  "drop",
+		begin: func() (err error) { rules, err = netns.Drop(t.fleet.clusters[1].Gateway); return err },
+		end:   func() error { return rules.Lift() },
+	}
+}
+
+// round measures how long a server takes to leave the second cluster after a fault.
+func (t *hangTurn) round(ctx context.Context, times *faultTimes, s *server, fault massFault) (err error) {
 	if err := cmp.Or(s.untilEveryHost(ctx, s.hasFullTTL), t.untilCalm(ctx, s)); err != nil {
 		return err
 	}
@@ -185,24 +223,19 @@ func (t *hangTurn) round(ctx context.Context, times *faultTimes, s *server, froz
 		return fmt.Errorf("while all is healthy: %w", err)
 	}
 
-	for _, p := range frozen {
-		defer p.Signal(syscall.SIGCONT) //nolint:errcheck // one that stays frozen fails the next round
-		if err := p.Signal(syscall.SIGSTOP); err != nil {
-			return err
-		}
-	}
 	profiled := make(chan error, 1)
-	go func() {
-		profiled <- s.profile("profile?seconds=8", fmt.Sprint(t.section, "-", len(frozen), "-frozen.prof"))
-	}()
-	app.Hang(lab.AllHosts)
+	go func() { profiled <- s.profile("profile?seconds=8", t.section+"-"+fault.name+".prof") }()
+	defer func() { err = cmp.Or(err, fault.end()) }()
+	if err := fault.begin(); err != nil {
+		return err
+	}
 	took, err := s.untilCachesHaveLeft(ctx)
 	times.took, times.reported = append(times.took, took), append(times.reported, reported)
 	t.peak = max(t.peak, s.mebibytes("VmHWM"))
-	progress("%d hosts, %d processes frozen: %.1f s, with %.1f s reported; %.0f%% of a core while healthy; %.0f MiB",
-		t.hosts, len(frozen), took, reported, t.healthyCPU[len(t.healthyCPU)-1], s.mebibytes("VmHWM"))
+	progress("%d hosts, %s: %.1f s, with %.1f s reported; %.0f%% of a core while healthy; %.0f MiB",
+		t.hosts, fault.name, took, reported, t.healthyCPU[len(t.healthyCPU)-1], s.mebibytes("VmHWM"))
 	if err := cmp.Or(err, <-profiled, t.allFollow(s, false)); err != nil {
-		return fmt.Errorf("while the hosts hang: %w", err)
+		return fmt.Errorf("while the fault lasts: %w", err)
 	}
 	return nil
 }
@@ -304,6 +337,7 @@ func (c hangCase) report(turns []*hangTurn, results *report) {
 	if c.starved {
 		return
 	}
+	addFault("the gateway drops every packet", func(t *hangTurn) faultTimes { return t.drop })
 	addFault("the peer freezes", func(t *hangTurn) faultTimes { return t.freeze })
 	add("peak memory", "%.0f MiB", float64(c.mebibytes), "the highest of all rounds", func(t *hangTurn) float64 { return t.peak })
 	add("CPU while healthy", "%.0f%% of a core", 25, "", func(t *hangTurn) float64 { return t.healthyCPU.median() })

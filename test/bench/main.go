@@ -37,7 +37,7 @@ func run(ctx context.Context) error {
 	if *soakFor > 0 {
 		return soak(ctx, *soakFor)
 	}
-	if wanted("clients") && !netns.Inside() {
+	if (wanted("clients") || wantsHangs()) && !netns.Inside() {
 		return netns.Enter()
 	}
 	if err := checkMachine(); err != nil {
@@ -52,7 +52,7 @@ func run(ctx context.Context) error {
 		run    func(context.Context, *report) error
 	}{
 		{wanted("clients"), clientSections},
-		{wanted("hangs", "roomy", "crowded", "https", "starved", "default", "largest", "largest-https"), hangs},
+		{wantsHangs(), hangs},
 		{wanted("flood"), flood},
 		{wanted("gdnsd"), besideGdnsd},
 		{wanted("api"), apiLoadAndSight},
@@ -79,7 +79,10 @@ func checkMachine() error {
 		packages["gdnsd"] = "gdnsd"
 	}
 	if wanted("clients") {
-		maps.Copy(packages, map[string]string{"unbound": "unbound", "named": "bind9", "nft": "nftables"})
+		maps.Copy(packages, map[string]string{"unbound": "unbound", "named": "bind9"})
+	}
+	if wanted("clients") || wantsHangs() {
+		packages["nft"] = "nftables"
 	}
 	for tool, name := range packages {
 		if _, err := exec.LookPath(tool); err != nil {

@@ -16,8 +16,9 @@ import (
 const (
 	// eventRequestRate counts requests, because an Event takes from 2 to 17 of them.
 	eventRequestRate = 60
-	// maxEventBacklog holds a failover of 10,000 hosts.
-	maxEventBacklog = 1 << 14
+	// maxEventBacklog holds a failover of 10,000 hosts. A server with less memory has an Event waiting for
+	// each memoryPerEvent at most, which is more than the hosts that it has room for.
+	maxEventBacklog, memoryPerEvent = 1 << 14, 32 << 10
 	// eventPatience is how long after its transition an Event is still retried.
 	eventPatience = 5 * time.Minute
 )
@@ -34,20 +35,22 @@ type eventWriter struct {
 	queue *Queue[kube.Key]
 
 	mu sync.Mutex
-	// backlog has each record's occurrences, oldest first, and size counts them all.
+	// backlog has each record's occurrences, oldest first, and room is for how many more.
 	backlog map[kube.Key][]*occurrence
-	size    int
+	room    int64
 }
 
 // Events returns the consumer that reports each transition as a Kubernetes Event on the scope's local
 // source records, until ctx ends. Like all Events these are best-effort: past the backlog they are dropped.
+// memory is the server's limit, in bytes.
 //
 // Each record has a few Events for each active set, which transitions to that set use in turn. Replicas
 // agree on whose turn it is, and the API server lets only one of them write each version.
-func Events(ctx context.Context, local kube.API) report.Consumer {
+func Events(ctx context.Context, local kube.API, memory int64) report.Consumer {
 	w := &eventWriter{
 		local:   pacedAPI{api: local, limit: flowcontrol.NewTokenBucketRateLimiter(eventRequestRate, eventRequestRate)},
 		backlog: map[kube.Key][]*occurrence{},
+		room:    min(maxEventBacklog, memory/memoryPerEvent),
 	}
 	w.queue = NewQueue(ctx, Lane[kube.Key]{
 		Rate:    eventRequestRate,
@@ -80,8 +83,8 @@ func (w *eventWriter) take(latest *result.Result, changes []report.Change) {
 func (w *eventWriter) add(o *occurrence) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.size < maxEventBacklog {
-		w.size++
+	if w.room > 0 {
+		w.room--
 		w.backlog[o.record] = append(w.backlog[o.record], o)
 		w.queue.Add(o.record)
 	}
@@ -99,7 +102,7 @@ func (w *eventWriter) oldest(record kube.Key) *occurrence {
 func (w *eventWriter) dropOldest(record kube.Key) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.size--
+	w.room++
 	if rest := w.backlog[record][1:]; len(rest) > 0 {
 		w.backlog[record] = rest
 		w.queue.Add(record)

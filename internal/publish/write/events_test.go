@@ -104,7 +104,7 @@ func startEventReplicas(t *testing.T, store *eventStore, count int) []*eventRepl
 	for range count {
 		r := &eventReplica{feed: result.NewFeed(), builder: result.NewBuilder()}
 		r.builder.SetHost(host)
-		r.feed.Follow(t.Context(), report.Tell(nil, Events(t.Context(), store)))
+		r.feed.Follow(t.Context(), report.Tell(nil, Events(t.Context(), store, 128<<20)))
 		replicas = append(replicas, r)
 	}
 	setActive(replicas, "east", "west")
