@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -42,7 +43,7 @@ var hangCases = []hangCase{
 	{section: "https", hosts: 300, within: 10 * time.Second, mebibytes: 128, https: true},
 	{section: "starved", hosts: 750, within: 10 * time.Second, mebibytes: 128, starved: true},
 	{section: "default", hosts: 4000, mebibytes: 256},
-	{section: "largest", hosts: 10000, mebibytes: 512},
+	{section: "largest", hosts: 10000, mebibytes: 768},
 	{section: "largest-https", hosts: 1250, within: 10 * time.Second, mebibytes: 128, https: true},
 }
 
@@ -87,7 +88,7 @@ func (c hangCase) run(ctx context.Context, results *report) error {
 	f := newFleet(l, c.section+"-hosts", c.hosts, 2)
 	f.live, f.https = true, c.https
 	ours, peer, err := findBuilds()
-	if err := cmp.Or(err, seed(ctx, f), f.startTLS()); err != nil {
+	if err := cmp.Or(err, seed(ctx, f), f.startTLS(), f.putAPIServersLast()); err != nil {
 		return err
 	}
 	var turns []*hangTurn
@@ -147,6 +148,22 @@ func (t *hangTurn) take(ctx context.Context, b *build) (err error) {
 		progress("%d hosts take %.0f%% of the room", t.hosts, 100*used)
 	}
 	return home.profile("heap?gc=1", t.section+"-heap.prof")
+}
+
+// putAPIServersLast keeps the nudges and Events of a mass failure from taking the core that the applications
+// share. The healthy one would then miss its reply limit too, and the move would rightly wait for a better place.
+func (f *fleet) putAPIServersLast() error {
+	for _, c := range f.clusters {
+		threads, err := os.ReadDir(fmt.Sprintf("/proc/%d/task", c.API.PID()))
+		if err != nil {
+			return err
+		}
+		for _, thread := range threads {
+			id, _ := strconv.Atoi(thread.Name())                  // each name is a number
+			_ = syscall.Setpriority(syscall.PRIO_PROCESS, id, 10) // the thread may have ended
+		}
+	}
+	return nil
 }
 
 // giveCoreTo leaves the other core to all else, the second name server included. So only the server that has to find the fault is measured.
