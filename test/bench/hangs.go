@@ -241,7 +241,9 @@ func (t *hangTurn) round(ctx context.Context, times *faultTimes, s *server, faul
 	}
 
 	profiled := make(chan error, 1)
-	go func() { profiled <- s.profile("profile?seconds=8", t.section+"-"+fault.name+".prof") }()
+	// lab.Get waits for 20 s at most.
+	endpoint := fmt.Sprint("profile?seconds=", min(int(t.objective().Within.Seconds())-2, 19))
+	go func() { profiled <- s.profile(endpoint, t.section+"-"+fault.name+".prof") }()
 	defer func() { err = cmp.Or(err, fault.end()) }()
 	if err := fault.begin(); err != nil {
 		return err

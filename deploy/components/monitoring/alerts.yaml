@@ -245,7 +245,7 @@ spec:
           for: 5m
           labels: {severity: warning}
           annotations:
-            summary: "Records and probes ask for {{ $value | humanizePercentage }} of a name server's room"
+            summary: "Hosts and their objects ask for {{ $value | humanizePercentage }} of a name server's room"
         - alert: ActiveGroupsTypingSlip
           expr: |
             max by (kind) (coredns_activegroups_problems{

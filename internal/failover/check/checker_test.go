@@ -8,9 +8,11 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -34,6 +36,9 @@ const (
 	hanging
 	refusing
 	dropping
+	// outOfFiles and outOfPorts are the server's own troubles.
+	outOfFiles
+	outOfPorts
 )
 
 type fakeGateway struct {
@@ -64,6 +69,10 @@ func (g *fakeGateway) dial(ctx context.Context, _ string) (net.Conn, error) {
 	switch b {
 	case refusing:
 		return nil, errors.New("connection refused")
+	case outOfFiles:
+		return nil, &net.OpError{Op: "dial", Err: os.NewSyscallError("socket", syscall.EMFILE)}
+	case outOfPorts:
+		return nil, &net.OpError{Op: "dial", Err: os.NewSyscallError("connect", syscall.EADDRNOTAVAIL)}
 	case dropping:
 		<-ctx.Done()
 		return nil, ctx.Err()
@@ -184,7 +193,7 @@ var fast = health.CheckPlan{Pace: policy.Pace{Interval: time.Second, Failures: 3
 func TestEveryFailureIsFoundInThePlannedTimeWheneverItBegins(t *testing.T) {
 	outcomes := map[behaviour]health.Outcome{
 		returning503: health.Failed, hanging: health.Failed, returning429: health.TurnedAway,
-		refusing: health.NoConnection, dropping: health.NoConnection,
+		refusing: health.NoConnection, dropping: health.NoConnection, outOfFiles: health.TurnedAway, outOfPorts: health.TurnedAway,
 	}
 	for _, plan := range []health.CheckPlan{within(5 * time.Second), within(30 * time.Second), within(2 * time.Minute), fast} {
 		for b, want := range outcomes {
@@ -410,6 +419,19 @@ func TestPastTheBudgetOnlyTheLargestTeamIsSpacedOutAndSaysSo(t *testing.T) {
 		assert.Equal(t, len(many), countWithVerdict(c, greedy, many), "the stated worst case holds")
 		_, mostOpen := g.counts()
 		assert.LessOrEqual(t, mostOpen, c.capacity.inFlight()*11/10)
+	})
+}
+
+func TestTheBudgetBoundsTheRequestsInASecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, g := newTestChecker(t)
+		quick := health.CheckPlan{Pace: policy.Pace{Interval: 100 * time.Millisecond, Failures: 2, ReplyLimit: 100 * time.Millisecond}}
+		startHosts(c, "192.0.2.1", 1000, quick)
+		after(2 * time.Second)
+		before, _ := g.counts()
+		after(2 * time.Second)
+		made, _ := g.counts()
+		assert.InEpsilon(t, 2*sizes[atHome].rate, made-before, 0.05)
 	})
 }
 

@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"net/netip"
-	"syscall"
 )
 
 // awsMetadata is the one cloud metadata address outside the link-local ranges.
@@ -26,7 +25,7 @@ func guard(address netip.Addr) error {
 
 // guardSocket applies guard to the address that a socket is about to connect to.
 // Neither a host name nor a redirect can get round it there.
-func guardSocket(_, address string, _ syscall.RawConn) error {
+func guardSocket(address string) error {
 	target, err := netip.ParseAddrPort(address)
 	if err != nil {
 		return err

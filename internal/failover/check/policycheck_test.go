@@ -105,7 +105,7 @@ func TestEveryProtocolDialsOnlyTheAddress(t *testing.T) {
 		dialled := make(chan string, 10)
 		guarded := network{dial: func(_ context.Context, address string) (net.Conn, error) {
 			dialled <- address
-			return nil, guardSocket("tcp", address, nil)
+			return nil, guardSocket(address)
 		}}
 		spec := object.PolicySpec{HealthCheck: &v1alpha1.HealthCheck{Protocol: protocol, Port: 8080, Hostname: "other.example.com."}}
 		request, _ := spec.RequestFor("echo.example.com.")

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -68,7 +69,11 @@ var realNetwork = network{
 		return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
 	},
 	dial: func(ctx context.Context, address string) (net.Conn, error) {
-		dialer := net.Dialer{Timeout: policy.OperatorConnectLimit, KeepAlive: -1, Control: guardSocket}
+		prepare := func(_, address string, socket syscall.RawConn) error {
+			useEveryPort(socket)
+			return guardSocket(address)
+		}
+		dialer := net.Dialer{Timeout: policy.OperatorConnectLimit, KeepAlive: -1, Control: prepare}
 		return dialer.DialContext(ctx, "tcp", address)
 	},
 }
@@ -151,8 +156,14 @@ func (n network) connect(ctx context.Context, address string, limits limits) (ne
 	return n.dial(ctx, address)
 }
 
+// shortages are this machine's own, and say nothing about a gateway.
+var shortages = []error{syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM, syscall.EADDRNOTAVAIL}
+
 // failed leaves URLs and addresses out of the cause, and quotes what the other side may have written.
 func failed(how health.Outcome, what string, err error) outcome {
+	if slices.ContainsFunc(shortages, func(shortage error) bool { return errors.Is(err, shortage) }) {
+		how = health.TurnedAway
+	}
 	netErr, isNetErr := errors.AsType[net.Error](err)
 	timedOut := isNetErr && netErr.Timeout()
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {

@@ -219,7 +219,7 @@ func TestARedirectMeetsTheGuard(t *testing.T) {
 		if strings.HasPrefix(address, "127.0.0.1:") {
 			return realNetwork.dial(ctx, address)
 		}
-		return nil, errors.Join(errors.New("not dialled"), guardSocket("tcp", address, nil))
+		return nil, errors.Join(errors.New("not dialled"), guardSocket(address))
 	}}
 	ended := guarded.once(t.Context(), requestTo(server, "/to?url=http://169.254.0.1/"), time.Minute)
 	assert.Contains(t, ended.failure, "link-local")

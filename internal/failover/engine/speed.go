@@ -4,13 +4,14 @@ import (
 	"context"
 	"reflect"
 	"time"
+	"weak"
 
 	"example.com/coredns-activegroups/internal/failover/health"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/object"
 )
 
-// speedInterval is how often the speed of the checks is worked out. That reads every host, and moves no traffic.
+// speedInterval is how often the speed of the checks is worked out. After a change that reads every host. It moves no traffic.
 const speedInterval = 2 * time.Second
 
 // followSpeed runs beside the loop, and tells the step how fast the checks are.
@@ -18,13 +19,19 @@ func (l *loop) followSpeed(ctx context.Context) {
 	ticker := time.NewTicker(speedInterval)
 	defer ticker.Stop()
 	var told object.Spacings
+	var loads []health.Loads
+	// loadsFrom is weak, so that it keeps no old result in memory.
+	var loadsFrom weak.Pointer[result.Result]
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		if spacings := l.checker.Speed(takeovers(l.results.Latest())); !reflect.DeepEqual(spacings, told) {
+		if latest := l.results.Latest(); latest != loadsFrom.Value() {
+			loads, loadsFrom = takeovers(latest), weak.Make(latest)
+		}
+		if spacings := l.checker.Speed(loads); !reflect.DeepEqual(spacings, told) {
 			told = spacings
 			l.inbox.Put(queued{Event: Spacings(spacings)})
 		}

@@ -1,7 +1,7 @@
 package model
 
 import (
-	"cmp"
+	"hash/maphash"
 	"iter"
 	"slices"
 
@@ -61,18 +61,21 @@ func (o *oldChecks) left() []*check {
 // checksByRequest finds the checks that count a request's attempts. Most requests have one, and a gateway's
 // connects can have thousands. A map would hold each request a second time.
 type checksByRequest struct {
-	tree *btree.BTreeG[*check]
-	// sought saves each search a check of its own, and added numbers the others.
-	sought *check
-	added  int
+	seed    maphash.Seed
+	entries *btree.BTreeG[requestEntry]
+	added   int
+}
+
+type requestEntry struct {
+	hash uint64
+	// number orders the entries with one hash.
+	number int
+	check  *check
 }
 
 func newChecksByRequest() *checksByRequest {
-	sortsBefore := func(a, b *check) bool {
-		one, other := a.attempts(), b.attempts()
-		return cmp.Or(one.Compare(&other), cmp.Compare(a.number, b.number)) < 0
-	}
-	return &checksByRequest{tree: btree.NewBTreeGOptions(sortsBefore, btree.Options{NoLocks: true}), sought: &check{probe: new(object.Probe)}}
+	sortsBefore := func(a, b requestEntry) bool { return a.hash < b.hash || (a.hash == b.hash && a.number < b.number) }
+	return &checksByRequest{seed: maphash.MakeSeed(), entries: btree.NewBTreeGOptions(sortsBefore, btree.Options{NoLocks: true})}
 }
 
 // attempts returns the request whose attempts the check counts.
@@ -83,19 +86,27 @@ func (c *check) attempts() object.ProbeRequest {
 	return c.probe.Request
 }
 
+func (x *checksByRequest) entryOf(c *check) requestEntry {
+	return requestEntry{maphash.Comparable(x.seed, c.attempts()), c.number, c}
+}
+
 func (x *checksByRequest) add(c *check) {
 	x.added++
 	c.number = x.added
-	x.tree.Set(c)
+	x.entries.Set(x.entryOf(c))
 }
 
-func (x *checksByRequest) remove(c *check) { x.tree.Delete(c) }
+func (x *checksByRequest) remove(c *check) { x.entries.Delete(x.entryOf(c)) }
 
-func (x *checksByRequest) all() iter.Seq[*check] { return x.tree.Scan }
+func (x *checksByRequest) all() iter.Seq[*check] {
+	return func(yield func(*check) bool) { x.entries.Scan(func(e requestEntry) bool { return yield(e.check) }) }
+}
 
 func (x *checksByRequest) of(request object.ProbeRequest) iter.Seq[*check] {
+	hash := maphash.Comparable(x.seed, request)
 	return func(yield func(*check) bool) {
-		x.sought.probe.Request = request
-		x.tree.Ascend(x.sought, func(c *check) bool { return c.attempts() == request && yield(c) })
+		x.entries.Ascend(requestEntry{hash: hash}, func(e requestEntry) bool {
+			return e.hash == hash && (e.check.attempts() != request || yield(e.check))
+		})
 	}
 }

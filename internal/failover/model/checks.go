@@ -33,7 +33,7 @@ type check struct {
 	memory health.Memory
 	// plan is noPlan while no requests are made.
 	plan unique.Handle[health.CheckPlan]
-	// number orders the checks that have one request in Model.attempted.
+	// number is that of its entry in Model.attempted.
 	number int
 	// isClose is set while the check is this server's to make, and to publish.
 	isClose bool

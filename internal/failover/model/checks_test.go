@@ -36,7 +36,7 @@ func TestTwoNamespacesWithTheSameProbeEachHaveACheck(t *testing.T) {
 	s.Close()
 	s.followOrders()
 	assert.Zero(t, s.checker.Running())
-	assert.Zero(t, s.attempted.tree.Len())
+	assert.Zero(t, s.attempted.entries.Len())
 }
 
 func TestANeighboursShortObjectiveDoesNotHurryAHost(t *testing.T) {

@@ -74,7 +74,7 @@ func TestAHostLeavesNothingBehind(t *testing.T) {
 	assert.Nil(t, s.latest.Scope(echo))
 	assert.Nil(t, outcome.Scopes[0].After)
 	assert.Zero(t, len(s.hosts)+len(s.scopes)+s.checkedHosts.entries.Len()+s.hostsAtGateway.entries.Len()+s.checker.Running()+len(s.clusters["a"].probesOf)+s.clusters["a"].checks.sites)
-	assert.Zero(t, s.attempted.tree.Len()+len(s.gateways)+len(s.remembering)+s.timers.entries.Len())
+	assert.Zero(t, s.attempted.entries.Len()+len(s.gateways)+len(s.remembering)+s.timers.entries.Len())
 	assert.Empty(t, slices.Collect(s.latest.Gateways()))
 }
 

@@ -9,6 +9,6 @@ import (
 func RoomUsed(use func() float64) prometheus.Collector {
 	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Namespace: plugin.Namespace, Subsystem: subsystem, Name: "room_used_ratio",
-		Help: "The part of the memory for records and probes that they ask for. Above 1, some are refused.",
+		Help: "The part of the memory for hosts and their objects that they ask for. Above 1, some are refused.",
 	}, use)
 }

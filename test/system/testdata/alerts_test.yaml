@@ -208,7 +208,7 @@ tests:
         eval_time: 6m
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: "Records and probes ask for 90% of a name server's room"}
+            exp_annotations: {summary: "Hosts and their objects ask for 90% of a name server's room"}
       - alertname: ActiveGroupsTypingSlip
         eval_time: 16m
         exp_alerts:
