@@ -568,22 +568,27 @@ func TestTheForecastSlowsOthersOnlyByTheFailuresThatAreActedOnTogether(t *testin
 	})
 }
 
-func TestATimeoutDuringAStallCountsForNothing(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		c, g := newTestChecker(t)
-		request := startHosts(c, "192.0.2.1", 1, within(5*time.Second))[0]
-		after(time.Second)
-		g.set(hanging)
-		c.take(request)
-		for range 100 {
-			// The process loses half of each tick.
-			c.stalls.mu.Lock()
-			c.stalls.stalled += stallTick / 2
-			c.stalls.mu.Unlock()
-			after(stallTick)
-		}
-		assert.Equal(t, []health.Outcome{health.TurnedAway}, slices.Compact(c.take(request)), "it neither fails nor vouches for the application")
-		after(5 * time.Second)
-		assert.Contains(t, c.take(request), health.Failed)
-	})
+func TestATimeoutCountsUnlessStallsCanHaveCausedIt(t *testing.T) {
+	for _, tc := range []struct {
+		within time.Duration
+		want   health.Outcome
+	}{{5 * time.Second, health.TurnedAway}, {30 * time.Second, health.Failed}} {
+		synctest.Test(t, func(t *testing.T) {
+			c, g := newTestChecker(t)
+			request := startHosts(c, "192.0.2.1", 1, within(tc.within))[0]
+			after(time.Second)
+			g.set(hanging)
+			c.take(request)
+			for range 200 {
+				// The process loses most of each tick, which is much of a reply limit of 1 s, and little of one of 7.5 s.
+				c.stalls.mu.Lock()
+				c.stalls.stalls = append(c.stalls.stalls, stall{ended: time.Now(), length: stallTick * 9 / 10})
+				c.stalls.mu.Unlock()
+				after(stallTick)
+			}
+			assert.Equal(t, []health.Outcome{tc.want}, slices.Compact(c.take(request)))
+			after(5 * time.Second)
+			assert.Contains(t, c.take(request), health.Failed)
+		})
+	}
 }

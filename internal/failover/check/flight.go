@@ -14,8 +14,7 @@ type flight struct {
 	started time.Time
 	limit   time.Duration
 	// weight is its part of Checker.inFlight.
-	weight        int
-	stalledBefore time.Duration
+	weight int
 	// overdue is set for a patient request. It reports the failure at the limit, while the reply is still waited for.
 	overdue *time.Timer
 }
@@ -23,7 +22,7 @@ type flight struct {
 // startAttempt is called with c.mu held.
 func (c *Checker) startAttempt(ctx context.Context, t *target, now time.Time) {
 	load := t.load.Value()
-	f := &flight{checker: c, target: t, started: now, limit: limitOf(load), weight: int(weightOf(load)), stalledBefore: c.stalls.total()}
+	f := &flight{checker: c, target: t, started: now, limit: limitOf(load), weight: int(weightOf(load))}
 	// The budget has no room set aside for the longer wait.
 	isPatient := load.Patient && !t.isWaitedFor && c.inFlight < c.capacity.inFlight()/2
 	t.lastStart, t.isWaitedFor = now, t.isWaitedFor || isPatient
@@ -64,7 +63,7 @@ func (f *flight) land(ctx context.Context, ended outcome) {
 
 func (f *flight) report(ended outcome) {
 	// A process that was not running for much of the time cannot blame the gateway for being late.
-	if ended.timedOut && f.checker.stalls.total()-f.stalledBefore > f.limit/4 {
+	if ended.timedOut && f.checker.stalls.lostSince(f.started) > f.limit/4 {
 		ended = outcome{Outcome: health.TurnedAway, failure: "timed out while this server was stalled"}
 	}
 	f.checker.announce(health.Attempt{Request: f.target.request, Started: f.started, Outcome: ended.Outcome, Refused: ended.refused, Failure: ended.failure})

@@ -2,28 +2,39 @@ package check
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
+
+	"example.com/coredns-activegroups/internal/failover/policy"
 )
 
-const stallTick = 100 * time.Millisecond
+const (
+	stallTick = 100 * time.Millisecond
+	// mostWaits is how often an attempt needs a core: to connect, twice in a handshake, and to read the reply.
+	mostWaits = 4
+	// stallMemory is longer than any attempt is given.
+	stallMemory = 2 * policy.LongestReplyLimit
+)
 
-// stallMeter adds up the time for which this process was ready to run and did
+// stallMeter notes the times for which this process was ready to run and did
 // not, as when it is throttled or its node is overloaded. It finds that out by
 // how late a regular timer is.
 type stallMeter struct {
 	mu       sync.Mutex
 	lastTick time.Time
-	stalled  time.Duration
+	// stalls is oldest first.
+	stalls []stall
+}
+
+type stall struct {
+	ended  time.Time
+	length time.Duration
 }
 
 func (m *stallMeter) run(ctx context.Context) {
 	for {
-		m.mu.Lock()
-		m.stalled += m.lateness()
-		m.lastTick = time.Now()
-		m.mu.Unlock()
-
+		m.tick(time.Now())
 		select {
 		case <-ctx.Done():
 			return
@@ -32,16 +43,36 @@ func (m *stallMeter) run(ctx context.Context) {
 	}
 }
 
-// total includes a tick that is overdue, because after a stall the caller may run before the meter does.
-func (m *stallMeter) total() time.Duration {
+func (m *stallMeter) tick(now time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.stalled + m.lateness()
+	m.stalls = slices.DeleteFunc(append(m.stalls, m.running(now)), func(s stall) bool {
+		return s.length < stallTick/10 || now.Sub(s.ended) > stallMemory
+	})
+	m.lastTick = now
 }
 
-func (m *stallMeter) lateness() time.Duration {
+// running returns by how much the next tick is overdue. After a stall an attempt may run before the meter does.
+func (m *stallMeter) running(now time.Time) stall {
 	if m.lastTick.IsZero() {
-		return 0
+		return stall{}
 	}
-	return max(time.Since(m.lastTick)-stallTick, 0)
+	return stall{ended: now, length: max(now.Sub(m.lastTick)-stallTick, 0)}
+}
+
+// lostSince returns the most time that an attempt can have lost. It loses none to a stall during which it only waits for
+// the other side. If every stall counted, a server that is busy with a mass failure would not believe its own timeouts.
+func (m *stallMeter) lostSince(started time.Time) (lost time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	longest := [mostWaits]time.Duration{m.running(time.Now()).length}
+	for _, s := range m.stalls {
+		if shortest := slices.Index(longest[:], slices.Min(longest[:])); s.ended.After(started) {
+			longest[shortest] = max(longest[shortest], s.length)
+		}
+	}
+	for _, length := range longest {
+		lost += length
+	}
+	return lost
 }
