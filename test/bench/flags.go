@@ -10,16 +10,13 @@ import (
 	"strings"
 )
 
-const usualSections = "clients,hangs,roomy,crowded,https,starved,default,flood,gdnsd,api,fleet,startup,transfers,queries,scrape,nudges,latency,failure,page,clusters"
-
-// allSections adds those that are run only when they are named. One core cannot carry their applications, API servers and second name server.
-const allSections = usualSections + ",largest,largest-https"
+const allSections = "clients,hangs,roomy,crowded,https,starved,default,flood,gdnsd,api,fleet,startup,transfers,queries,scrape,nudges,latency,failure,page,clusters"
 
 var (
 	rounds   = flag.Int("rounds", 5, "interleaved rounds for each figure")
 	large    = flag.Int("hosts", 10000, "hosts in the largest zone")
 	peerPath = flag.String("peer", "", "the server of another commit, to compare with")
-	sections = flag.String("only", usualSections, "the sections to run; there are also largest and largest-https")
+	sections = flag.String("only", allSections, "the sections to run")
 	profiles = flag.String("profiles", "", "a directory for the servers' CPU and heap profiles")
 	soakFor  = flag.Duration("soak", 0, "soak for so long instead")
 

@@ -40,11 +40,9 @@ var hangCases = []hangCase{
 	{section: "hangs", hosts: 1250, within: 10 * time.Second, mebibytes: 128},
 	{section: "roomy", hosts: 2500, within: 10 * time.Second, mebibytes: 256},
 	{section: "crowded", hosts: 2500, within: 10 * time.Second, mebibytes: 128},
-	{section: "https", hosts: 300, within: 10 * time.Second, mebibytes: 128, https: true},
+	{section: "https", hosts: 1250, within: 10 * time.Second, mebibytes: 128, https: true},
 	{section: "starved", hosts: 750, within: 10 * time.Second, mebibytes: 128, starved: true},
-	{section: "default", hosts: 4000, mebibytes: 256},
-	{section: "largest", hosts: 10000, mebibytes: 768},
-	{section: "largest-https", hosts: 1250, within: 10 * time.Second, mebibytes: 128, https: true},
+	{section: "default", hosts: 10000, mebibytes: 768},
 }
 
 func wantsHangs() bool {
