@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// maxSpacing keeps a worst case that is worked out from a spacing within a time.Duration.
-	maxSpacing = 1000
+	// These keep a worst case that is worked out from them within a time.Duration.
+	maxSpacing, maxActingSeconds = 1000, 3600
 	// maxSpacedTeams keeps a Lease small.
 	maxSpacedTeams = 16
 )
@@ -20,6 +20,8 @@ type Spacings struct {
 	Home TeamSpacings `json:"home"`
 	// Takeover is for those of the largest peer, if that goes silent. Below 1, it says how long they take to start.
 	Takeover TeamSpacings `json:"takeover"`
+	// ActingSeconds is how long it would take to act on all of a cluster's hosts at once, as when their gateway dies.
+	ActingSeconds float64 `json:"actingSeconds,omitempty"`
 	// ShortOfCPU is set if the process gets less than it would need.
 	ShortOfCPU bool `json:"shortOfCPU,omitempty"`
 }
@@ -71,5 +73,6 @@ func (s TeamSpacings) Worst() float64 {
 // admitted bounds what another server has published.
 func (s Spacings) admitted() Spacings {
 	s.Home, s.Takeover = NewTeamSpacings(s.Home.Slowest, s.Home.Others), NewTeamSpacings(s.Takeover.Slowest, s.Takeover.Others)
+	s.ActingSeconds = min(max(s.ActingSeconds, 0), maxActingSeconds)
 	return s
 }

@@ -132,11 +132,11 @@ func (t *hangTurn) take(ctx context.Context, b *build) (err error) {
 		if err := t.round(ctx, &t.hang, home, t.hanging("hang")); err != nil {
 			return err
 		}
-		if t.starved {
-			continue
-		}
 		if err := t.round(ctx, &t.drop, home, t.dropping()); err != nil {
 			return err
+		}
+		if t.starved {
+			continue
 		}
 		if err := cmp.Or(t.giveCoreTo(outside), t.round(ctx, &t.freeze, outside, t.hanging("freeze", home.Process, home.Cluster.API)), t.giveCoreTo(home)); err != nil {
 			return err
@@ -351,10 +351,10 @@ func (c hangCase) report(turns []*hangTurn, results *report) {
 		})
 	}
 	addFault("all hang", func(t *hangTurn) faultTimes { return t.hang })
+	addFault("the gateway drops every packet", func(t *hangTurn) faultTimes { return t.drop })
 	if c.starved {
 		return
 	}
-	addFault("the gateway drops every packet", func(t *hangTurn) faultTimes { return t.drop })
 	addFault("the peer freezes", func(t *hangTurn) faultTimes { return t.freeze })
 	add("peak memory", "%.0f MiB", float64(c.mebibytes), "the highest of all rounds", func(t *hangTurn) float64 { return t.peak })
 	add("CPU while healthy", "%.0f%% of a core", 25, "", func(t *hangTurn) float64 { return t.healthyCPU.median() })

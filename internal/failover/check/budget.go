@@ -11,7 +11,7 @@ import (
 )
 
 // Each purpose has a pool of its own, so that taking over a peer's checks spaces out none at home. The pools
-// share only the cap on all that is in flight.
+// share only the cap on all that is in flight, and the CPU.
 // Within a pool, the teams that ask for most are spaced out, and no other is.
 
 // purpose is why a check is made.
@@ -87,7 +87,8 @@ type pool struct {
 	rate, inFlight float64
 	teams          map[string]*team
 	// turns has the teams that have a target.
-	turns queue[*team]
+	turns        queue[*team]
+	ofSmallTeams lateness
 	// demand is that of all teams, and hurried what their hurried checks would add to it.
 	demand, hurried float64
 	// level is the most that a team can get, and churn the demand that has come and gone since it was worked out.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"slices"
 	"sync"
@@ -518,56 +519,6 @@ func TestAServerThatIsShortOfCPUSaysSo(t *testing.T) {
 	})
 }
 
-// allowAttempts leaves the checker a core on which it can start only so many attempts in a second.
-func (c *testChecker) allowAttempts(perSecond int) {
-	// One attempt starts after each pause, if any does.
-	looks, looksPerAttempt := 0, int(time.Second/busyPause)/perSecond
-	c.busy.Store(new(func() int {
-		if looks++; looks%looksPerAttempt == 0 {
-			return mostRunnable - 1
-		}
-		return mostRunnable
-	}))
-	c.cpu = float64(perSecond) * requestCPU
-}
-
-func TestOnAShortCoreOnlyTheTeamThatAsksForMostFallsBehind(t *testing.T) {
-	for _, isTakeover := range []bool{false, true} {
-		synctest.Test(t, func(t *testing.T) {
-			c, g := newTestChecker(t)
-			greedy, modest := within(5*time.Second), within(10*time.Second)
-			greedy.Team, modest.Team, modest.Elsewhere = "greedy", "modest", isTakeover
-			c.allowAttempts(50)
-			many := startHosts(c, "192.0.2.1", 113, greedy)
-			after(20 * time.Second)
-			few := startHosts(c, "192.0.2.2", 10, modest)
-			after(5 * time.Second)
-
-			g.set(hanging)
-			after(modest.Detection() - policy.Margin + policy.PublishTime)
-			assert.Equal(t, len(few), countWithVerdict(c, modest, few))
-			assert.Less(t, countWithVerdict(c, greedy, many), len(many))
-		})
-	}
-}
-
-func TestTheForecastSlowsOthersOnlyByTheFailuresThatAreActedOnTogether(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		c, _ := newTestChecker(t)
-		c.cpu = 0.1
-		greedy, modest := within(5*time.Second), within(10*time.Second)
-		greedy.Team, modest.Team = "greedy", "modest"
-		startHosts(c, "192.0.2.1", 200, greedy)
-		startHosts(c, "192.0.2.2", 10, modest)
-		speed := c.Speed(nil).Home
-		assert.Greater(t, speed.Of("greedy"), 2.0)
-		assert.InDelta(t, 1, speed.Of("modest"), 0)
-
-		startHosts(c, "192.0.2.3", 410, greedy)
-		assert.InDelta(t, 2, c.Speed(nil).Home.Of("modest"), 0, "620 hosts take 6.2 s, where 3.1 s are planned")
-	})
-}
-
 func TestATimeoutCountsUnlessStallsCanHaveCausedIt(t *testing.T) {
 	for _, tc := range []struct {
 		within time.Duration
@@ -591,4 +542,21 @@ func TestATimeoutCountsUnlessStallsCanHaveCausedIt(t *testing.T) {
 			assert.Contains(t, c.take(request), health.Failed)
 		})
 	}
+}
+
+func TestAnAttemptLosesNothingToAStallBeforeIt(t *testing.T) {
+	now := time.Now()
+	m := stallMeter{stalls: []stall{{ended: now.Add(time.Millisecond), length: 3 * time.Second}}}
+	assert.Equal(t, time.Millisecond, m.lostSince(now))
+}
+
+func TestALookupWithNoSocketBlamesNoGateway(t *testing.T) {
+	resolver := net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, address string) (net.Conn, error) {
+		return (&fakeGateway{behaviour: outOfFiles}).dial(ctx, address)
+	}}
+	n := network{lookUp: func(ctx context.Context, name string) ([]netip.Addr, error) {
+		return resolver.LookupNetIP(ctx, "ip", name)
+	}}
+	ended := n.attempt(t.Context(), &object.ProbeRequest{Address: "lb.example.com.", Port: 80}, limitsFromNow(time.Minute, time.Minute))
+	assert.Equal(t, health.TurnedAway, ended.Outcome, ended.failure)
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -159,9 +160,17 @@ func (n network) connect(ctx context.Context, address string, limits limits) (ne
 // shortages are this machine's own, and say nothing about a gateway.
 var shortages = []error{syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM, syscall.EADDRNOTAVAIL}
 
+func isShortage(err error) bool {
+	// The resolver keeps only the text of its cause.
+	ofLookup, isOfLookup := errors.AsType[*net.DNSError](err)
+	return slices.ContainsFunc(shortages, func(shortage error) bool {
+		return errors.Is(err, shortage) || (isOfLookup && strings.HasSuffix(ofLookup.Err, shortage.Error()))
+	})
+}
+
 // failed leaves URLs and addresses out of the cause, and quotes what the other side may have written.
 func failed(how health.Outcome, what string, err error) outcome {
-	if slices.ContainsFunc(shortages, func(shortage error) bool { return errors.Is(err, shortage) }) {
+	if isShortage(err) {
 		how = health.TurnedAway
 	}
 	netErr, isNetErr := errors.AsType[net.Error](err)

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"runtime/metrics"
+	"slices"
 	"time"
 
 	"example.com/coredns-activegroups/internal/deadline"
@@ -58,12 +59,12 @@ func (c *Checker) startDueAttempt(ctx context.Context) (started bool, nextDue ti
 	defer c.mu.Unlock()
 
 	now := time.Now()
-	// Home and a takeover are equally pressing.
-	first, second := atHome, elsewhere
-	if c.pools[second].isAheadOf(c.pools[first]) {
-		first, second = second, first
+	order := [...]purpose{toConnect, atHome, elsewhere, spare}
+	// The pools that are acted on take turns too, unless a takeover would then use the room in flight that home needs.
+	if c.inFlight < c.capacity.inFlight() {
+		slices.SortFunc(order[:len(order)-1], func(a, b purpose) int { return c.pools[a].nextTurn().Compare(c.pools[b].nextTurn()) })
 	}
-	for _, p := range [...]purpose{toConnect, first, second, spare} {
+	for _, p := range order {
 		t := c.pools[p].next()
 		switch {
 		case t == nil:

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"regexp"
@@ -53,5 +54,7 @@ func TestAServerThatFollowsTheSizingTableReportsNoMiss(t *testing.T) {
 		c.mu.Unlock()
 		speed := c.Speed([]health.Loads{{peer: hosts}})
 		assert.LessOrEqual(t, max(speed.Home.Worst(), speed.Takeover.Worst()), 1.0, row[0])
+		// Each objective from 10 s up has a sixth to spare.
+		assert.LessOrEqual(t, speed.ActingSeconds, float64(cmp.Or(number(3), 30))/6, row[0])
 	}
 }

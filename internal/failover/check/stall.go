@@ -12,7 +12,8 @@ import (
 const (
 	stallTick = 100 * time.Millisecond
 	// mostWaits is how often an attempt needs a core: to connect, twice in a handshake, and to read the reply.
-	mostWaits = 4
+	// A lookup or a redirect takes as many again.
+	mostWaits = 8
 	// stallMemory is longer than any attempt is given.
 	stallMemory = 2 * policy.LongestReplyLimit
 )
@@ -65,11 +66,14 @@ func (m *stallMeter) running(now time.Time) stall {
 func (m *stallMeter) lostSince(started time.Time) (lost time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	longest := [mostWaits]time.Duration{m.running(time.Now()).length}
+	var longest [mostWaits]time.Duration
+	consider := func(s stall) {
+		shortest := slices.Index(longest[:], slices.Min(longest[:]))
+		longest[shortest] = max(longest[shortest], min(s.length, s.ended.Sub(started)))
+	}
+	consider(m.running(time.Now()))
 	for _, s := range m.stalls {
-		if shortest := slices.Index(longest[:], slices.Min(longest[:])); s.ended.After(started) {
-			longest[shortest] = max(longest[shortest], s.length)
-		}
+		consider(s)
 	}
 	for _, length := range longest {
 		lost += length

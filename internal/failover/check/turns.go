@@ -34,9 +34,12 @@ func (p *pool) updateTurn(t *team) {
 	p.turns.reschedule(t, deadline.Latest(t.targets[0].due, t.servedAt))
 }
 
-// isAheadOf reports whether the pool's next turn comes before that of another.
-func (p *pool) isAheadOf(other *pool) bool {
-	return len(p.turns) > 0 && (len(other.turns) == 0 || p.turns[0].due.Before(other.turns[0].due))
+// nextTurn returns zero for a pool with no target.
+func (p *pool) nextTurn() time.Time {
+	if len(p.turns) == 0 {
+		return time.Time{}
+	}
+	return p.turns[0].due
 }
 
 // next returns the target whose turn comes first, or nil. If that is not due, none is.
@@ -50,7 +53,10 @@ func (p *pool) next() *target {
 // serve notes that a target's attempt starts, and schedules the next.
 func (p *pool) serve(t *target, now time.Time) {
 	owner, interval := p.teamOf(t), p.interval(t.load.Value())
-	owner.lateness.add(max(now.Sub(t.due), 0).Seconds()/interval.Seconds(), now)
+	late := max(now.Sub(t.due), 0).Seconds() / interval.Seconds()
+	if owner.lateness.add(late, now); !owner.lateness.hasEnough() {
+		p.ofSmallTeams.add(late, now)
+	}
 	// The nanosecond keeps the order where a coarse clock has not moved.
 	owner.servedAt = now.Add(time.Nanosecond)
 	owner.targets.reschedule(t, deadline.Latest(t.due, now).Add(interval))

@@ -17,9 +17,9 @@ const checksTimeout = 5 * time.Second
 // when to try again though nothing happens, or zero.
 func (s *State) prepareFirstDecision(now time.Time) (retryAt time.Time) {
 	if s.unsyncedWatch() != "" {
-		// Observing after each cluster's sync would cost quadratic time. It is worth it once, to start direct checks early.
-		if !s.checksBegun && s.mayNeedChecks() {
-			s.checksBegun = true
+		// Observing after each cluster's sync would cost quadratic time. It is worth it only to start a lost cluster's checks early.
+		if failing := s.clustersToCheck(); failing > s.clustersChecked {
+			s.clustersChecked = failing
 			s.model.Observe(now)
 		}
 		return time.Time{}
@@ -87,17 +87,17 @@ func (s *State) unsyncedWatch() string {
 	return ""
 }
 
-// mayNeedChecks reports whether a cluster is failing, and the local one can say what to check.
-func (s *State) mayNeedChecks() bool {
+// clustersToCheck counts those that are failing, once the local one can say what to check.
+func (s *State) clustersToCheck() (n int) {
 	if !s.clusters[s.config.LocalCluster].health().Synced {
-		return false
+		return 0
 	}
 	for _, c := range s.clusters {
 		if c.sight.Failing() {
-			return true
+			n++
 		}
 	}
-	return false
+	return n
 }
 
 // notReady shows the clusters, so that the status page and the metrics can say what a start is waiting for.

@@ -44,8 +44,8 @@ type State struct {
 	local     localStart
 	// ready is set from the first decision on, and followsGap is as in result.Result.
 	ready, followsGap bool
-	// checksBegun is set if direct checks have been started before all watches had synced.
-	checksBegun bool
+	// clustersChecked is the most that were failing when checks were started before all watches had synced.
+	clustersChecked int
 	// watchesSettledAt is when every cluster had synced or been given up on.
 	watchesSettledAt time.Time
 

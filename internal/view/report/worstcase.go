@@ -45,6 +45,8 @@ type Speed struct {
 	Rules policy.Policy
 	// Spacing is how many planned intervals lie between two attempts, and is at least 1. Start is how many can pass before the first that fails.
 	Spacing, Start float64
+	// Acting is how long the slowest of all name servers takes over the hosts of a gateway that dies.
+	Acting time.Duration
 	// IsTakeover is set for a server in another cluster than the site.
 	IsTakeover, ShortOfCPU bool
 }
@@ -118,9 +120,10 @@ func boundOfSite(latest *result.Result, host *result.Host, site result.Site, ttl
 	rules, team := latest.RulesFor(host), site.Readings[0].Probe.Key.Namespace
 	home, _ := latest.Cluster(site.Cluster)
 	var atHome, takeover Bound
+	acting := longestActing(latest)
 	for _, cluster := range latest.Clusters {
 		for _, server := range cluster.CheckSpeeds {
-			speed := Speed{Rules: rulesIn(latest, host, server), ShortOfCPU: server.ShortOfCPU, IsTakeover: cluster.Name != site.Cluster}
+			speed := Speed{Rules: rulesIn(latest, host, server), Acting: acting, ShortOfCPU: server.ShortOfCPU, IsTakeover: cluster.Name != site.Cluster}
 			if !speed.IsTakeover {
 				speed.Spacing = max(1, server.Home.Of(team))
 				speed.Start = speed.Spacing
@@ -147,6 +150,16 @@ func boundOfSite(latest *result.Result, host *result.Host, site result.Site, ttl
 		return ofCheck(rules, Speed{Rules: rules, Spacing: 1, Start: 1}, ttl)
 	}
 	return atHome
+}
+
+func longestActing(latest *result.Result) time.Duration {
+	var longest float64
+	for _, cluster := range latest.Clusters {
+		for _, server := range cluster.CheckSpeeds {
+			longest = max(longest, server.ActingSeconds)
+		}
+	}
+	return time.Duration(longest * float64(time.Second))
 }
 
 // rulesIn returns those by which a name server checks a host: its own Corefile's `within`, unless the host's policy has one.
@@ -182,15 +195,17 @@ func whyUnbounded(site result.Site, rules policy.Policy) string {
 	return ""
 }
 
-// ofCheck takes a hang, which is the slowest failure to find. Two answers can be
-// the last to expire: one with the full TTL from just before the first failed
+// ofCheck takes a hang, which is the slowest failure to find, or a dead gateway if its hosts take long to act on.
+// Two answers can be the last to expire: one with the full TTL from just before the first failed
 // attempt ended, and one with the short TTL from just before the verdict.
 func ofCheck(rules policy.Policy, speed Speed, ttl uint32) Bound {
 	pace := speed.Rules.Objective().Pace
 	intervals := func(n float64) time.Duration {
 		return time.Duration(n * float64(pace.Interval)).Round(time.Millisecond)
 	}
-	firstFailure := intervals(speed.Start) + pace.ReplyLimit + policy.PublishTime
+	ofHang, ofDeadGateway := intervals(speed.Start)+pace.ReplyLimit, pace.Interval+pace.ConnectLimit+speed.Acting
+	speed.ShortOfCPU = speed.ShortOfCPU || ofDeadGateway > ofHang
+	firstFailure := max(ofHang, ofDeadGateway) + policy.PublishTime
 	detection := firstFailure + intervals(float64(pace.Failures-1)*speed.Spacing) + policy.Margin
 
 	verdict := detection + rules.Fall

@@ -26,6 +26,9 @@ func TestWorstCases(t *testing.T) {
 	checked := func(within, fall time.Duration) policy.Policy {
 		return policy.Policy{Verify: policy.VerifyAlways, Within: within * time.Second, Fall: fall * time.Second}
 	}
+	slowToAct := func(within time.Duration) []object.CheckSpeed {
+		return []object.CheckSpeed{{Within: within, Spacings: object.Spacings{ActingSeconds: 3}}}
+	}
 	steered := Serving{Steered: true}
 	for name, tc := range map[string]struct {
 		rules   policy.Policy
@@ -34,18 +37,20 @@ func TestWorstCases(t *testing.T) {
 		total   time.Duration
 		misses  string
 	}{
-		"the default":                {rules: checked(0, 0), serving: steered, total: 21950 * ms},
-		"max_ttl":                    {rules: checked(0, 0), serving: Serving{true, 3}, total: 21950 * ms},
-		"within 5s":                  {rules: checked(5, 0), serving: steered, total: 5000 * ms},
-		"within 10s":                 {rules: checked(10, 0), serving: steered, total: 8050 * ms},
-		"a fall that fits":           {rules: checked(10, 5), serving: steered, total: 10000 * ms},
-		"a fall that does not":       {rules: checked(10, 6), serving: steered, total: 11000 * ms, misses: "`fall` takes 6s"},
-		"a little over budget":       {rules: checked(10, 0), serving: steered, speeds: []object.CheckSpeed{{Within: 10 * time.Second, Spacings: atHome(1.5)}}, total: 9550 * ms},
-		"far over budget":            {rules: checked(10, 0), serving: steered, speeds: []object.CheckSpeed{{Within: 10 * time.Second, Spacings: atHome(2)}}, total: 11100 * ms, misses: "2.0 times less often"},
-		"a server without within":    {rules: checked(10, 0), serving: steered, speeds: []object.CheckSpeed{{}}, total: 21950 * ms, misses: "another `within`"},
-		"no zone follows":            {rules: checked(10, 0), misses: "wait for the operator"},
-		"only the probes, by choice": {rules: policy.Policy{Verify: policy.VerifyOff}, serving: steered},
-		"only the probes, a hang":    {rules: policy.Policy{Verify: policy.VerifyLost, Within: 10 * time.Second}, serving: steered, misses: "hangs"},
+		"the default":                      {rules: checked(0, 0), serving: steered, total: 21950 * ms},
+		"max_ttl":                          {rules: checked(0, 0), serving: Serving{true, 3}, total: 21950 * ms},
+		"within 5s":                        {rules: checked(5, 0), serving: steered, total: 5000 * ms},
+		"within 10s":                       {rules: checked(10, 0), serving: steered, total: 8050 * ms},
+		"a fall that fits":                 {rules: checked(10, 5), serving: steered, total: 10000 * ms},
+		"a fall that does not":             {rules: checked(10, 6), serving: steered, total: 11000 * ms, misses: "`fall` takes 6s"},
+		"a little over budget":             {rules: checked(10, 0), serving: steered, speeds: []object.CheckSpeed{{Within: 10 * time.Second, Spacings: atHome(1.5)}}, total: 9550 * ms},
+		"far over budget":                  {rules: checked(10, 0), serving: steered, speeds: []object.CheckSpeed{{Within: 10 * time.Second, Spacings: atHome(2)}}, total: 11100 * ms, misses: "2.0 times less often"},
+		"hosts that take long to act on":   {rules: checked(10, 0), serving: steered, speeds: slowToAct(10 * time.Second), total: 11050 * ms, misses: "short of CPU"},
+		"the same, where a hang is slower": {rules: checked(0, 0), serving: steered, speeds: slowToAct(0), total: 21950 * ms},
+		"a server without within":          {rules: checked(10, 0), serving: steered, speeds: []object.CheckSpeed{{}}, total: 21950 * ms, misses: "another `within`"},
+		"no zone follows":                  {rules: checked(10, 0), misses: "wait for the operator"},
+		"only the probes, by choice":       {rules: policy.Policy{Verify: policy.VerifyOff}, serving: steered},
+		"only the probes, a hang":          {rules: policy.Policy{Verify: policy.VerifyLost, Within: 10 * time.Second}, serving: steered, misses: "hangs"},
 	} {
 		m := model.New(model.Config{LocalCluster: "a", Policy: tc.rules})
 		m.AddCluster("a")
