@@ -217,7 +217,7 @@ func (t *hangTurn) dropping() massFault {
 	return massFault{
 		name:  "drop",
 		begin: func() (err error) { rules, err = netns.Drop(t.fleet.clusters[1].Gateway); return err },
-		end:   func() error { return rules.Lift() },
+		end:   func() error { return rules.Lift() }, //nolint:gocritic // rules.Lift would take them before begin has made them
 	}
 }
 
