@@ -91,7 +91,7 @@ type Model struct {
 	// hostProblems has the problems of the few hosts that have any.
 	hostProblems map[*host][]result.Problem
 	// problemHolders counts the hosts and scopes that have each problem.
-	problemHolders map[result.Problem]int
+	problemHolders counts[result.Problem]
 	// inherited is set from Inherit until the first decision.
 	inherited *result.Decisions
 }
@@ -212,7 +212,7 @@ func New(config Config) *Model {
 		checkedHosts:   newHostIndex[object.ID](),
 		hostsAtGateway: newHostIndex[gatewayKey](),
 		hostProblems:   map[*host][]result.Problem{},
-		problemHolders: map[result.Problem]int{},
+		problemHolders: counts[result.Problem]{},
 	}
 }
 

@@ -125,15 +125,14 @@ func (m *Model) setHostProblems(h *host, found []result.Problem) {
 // that many share, or that outlasts an update, enters the result only once.
 func (m *Model) replaceProblems(held *[]result.Problem, found []result.Problem) {
 	for _, problem := range found {
-		m.problemHolders[problem]++
+		m.problemHolders.add(problem, 1)
 		if m.problemHolders[problem] == 1 {
 			m.results.AddProblem(problem)
 		}
 	}
 	for _, problem := range *held {
-		m.problemHolders[problem]--
+		m.problemHolders.add(problem, -1)
 		if m.problemHolders[problem] == 0 {
-			delete(m.problemHolders, problem)
 			m.results.DeleteProblem(problem)
 		}
 	}

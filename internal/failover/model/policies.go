@@ -210,6 +210,11 @@ func (g governance) compare(other governance) int {
 	return cmp.Or(trueFirst(g.exact, other.exact), byLength, comparePolicies(g.policy, other.policy))
 }
 
+// beats is compare for two of which either may have no policy.
+func (g governance) beats(other governance) bool {
+	return g.policy != nil && (other.policy == nil || g.compare(other) < 0)
+}
+
 // updateGovernance finds a host's policy, among those in the namespaces of its records.
 func (m *Model) updateGovernance(h *host) {
 	h.governance = governance{}
@@ -223,7 +228,7 @@ func (m *Model) updateGovernance(h *host) {
 				continue
 			}
 			found := governance{policy: listing[0], entry: entry, exact: entry == h.name}
-			if h.governance.policy == nil || found.compare(h.governance) < 0 {
+			if found.beats(h.governance) {
 				h.governance = found
 			}
 			break

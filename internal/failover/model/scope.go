@@ -147,7 +147,7 @@ func (s *scope) bestPolicy() *result.Policy {
 	}
 	best := new(governance)
 	for _, part := range s.parts {
-		if part.update(s.name); part.best.beats(best) {
+		if part.update(s.name); part.best.beats(*best) {
 			best = part.best
 		}
 	}
@@ -157,15 +157,11 @@ func (s *scope) bestPolicy() *result.Policy {
 func (p *scopePart) bestGovernance() *governance {
 	best := &p.hosts[0].governance
 	for _, h := range p.hosts[1:] {
-		if h.governance.beats(best) {
+		if h.governance.beats(*best) {
 			best = &h.governance
 		}
 	}
 	return best
-}
-
-func (g *governance) beats(other *governance) bool {
-	return g.policy != nil && (other.policy == nil || g.compare(*other) < 0)
 }
 
 func (p *scopePart) sitesIn(scope string) []*health.Site {
