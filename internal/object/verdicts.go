@@ -69,7 +69,7 @@ var OpinionNames = []string{"none", "cannot-connect", "fails", "impaired", "reco
 
 func (o Opinion) String() string { return OpinionNames[o] }
 
-// Standing is where a name server has put an address. It is no evidence: a server that starts takes its memory from it.
+// Standing is where a name server has put an address. It is no evidence against the address: a server that starts takes its memory from it.
 type Standing string
 
 // The standings. An address with none is in.
@@ -94,6 +94,11 @@ type Finding struct {
 
 // IsRoutine reports whether the finding is a plain pass, or says nothing yet.
 func (f Finding) IsRoutine() bool { return f == Finding{} || f == Finding{Opinion: Passes} }
+
+// IsOutweighed reports whether the finding is of failing replies, and its own server has read of a pass that counts for more.
+func (f Finding) IsOutweighed() bool {
+	return (f.Opinion == Fails || f.Opinion == Impaired) && f.Standing == Returning
+}
 
 // StoredVerdicts is what a name server publishes.
 type StoredVerdicts struct {

@@ -9,6 +9,7 @@ import (
 
 	"example.com/coredns-activegroups/internal/dnsutil"
 	"example.com/coredns-activegroups/internal/failover/decide"
+	"example.com/coredns-activegroups/internal/failover/policy"
 	"example.com/coredns-activegroups/internal/failover/result"
 	"example.com/coredns-activegroups/internal/view/report"
 )
@@ -30,11 +31,12 @@ func (r *replica) tellHistory(latest *result.Result, changes result.Changes) {
 		// One step's scopes come in no order, and a seed has to give the same history every time.
 		slices.SortStableFunc(changes, func(a, b report.Change) int { return strings.Compare(a.Name, b.Name) })
 		for _, change := range changes {
+			h := r.hosts[slices.IndexFunc(r.hosts, func(h *host) bool { return h.name == change.Name })]
+			r.referee.checkOutage(r, h, change.ScopeChange)
 			if change.Transition == nil {
 				continue
 			}
 			t := *change.Transition
-			h := r.hosts[slices.IndexFunc(r.hosts, func(h *host) bool { return h.name == change.Name })]
 			r.tell("%s records %s of %s: %v: %s %v", r.name, t.Kind, h.label, t.Groups, t.Why, t.Timing)
 			c := &r.process.chronicle
 			c.told[h.index] = append(c.told[h.index], t)
@@ -49,6 +51,31 @@ func (f *referee) checkTransition(r *replica, h *host, t report.Transition) {
 		if why != "" {
 			f.fail(TrueHistory, "%s records %s of %s %v, but %s", r.name, t.Kind, h.label, t.Groups, why)
 		}
+	}
+}
+
+// checkOutage finds an outage that comes back with no new fault. A server that starts in one counts too, because it
+// will record the end a second time. Only histories of restarts and applications that fail outright are held to this.
+func (f *referee) checkOutage(r *replica, h *host, change result.ScopeChange) {
+	isPlain := func(event Event) bool {
+		return event.Kind == Restart || (event.Kind == App && slices.Contains([]string{"503", "404"}, event.how()))
+	}
+	if change.After == nil || len(f.pastEvents(func(event Event) bool { return !isPlain(event) })) > 0 {
+		return
+	}
+	hasFaultSince := func(at time.Duration) func(group string) bool {
+		return func(group string) bool {
+			return slices.ContainsFunc(f.troublesOf(h, group), func(event Event) bool { return event.For == 0 || event.At+event.For > at })
+		}
+	}
+	endedAt := f.outageEndedAt[h.index]
+	startsInOutage := change.Before == nil && change.After.InOutage()
+	switch {
+	case change.EndsOutage():
+		f.outageEndedAt[h.index] = f.now
+	case endedAt == 0 || f.now < endedAt+policy.PublishTime || slices.ContainsFunc(change.After.Active, hasFaultSince(endedAt)):
+	case startsInOutage || change.StartsOutage():
+		f.fail(TrueHistory, "%s has %s in an outage, which ended at %s", r.name, h.label, endedAt)
 	}
 }
 

@@ -105,10 +105,15 @@ func (h *host) handOverOutAddresses(rules policy.Policy, now time.Time) {
 // isKnownWithoutUs reports whether a first reading of a check would be as good as the last that any server made.
 func (m *Model) isKnownWithoutUs(c *check) bool {
 	said := m.testimonyOn(c)
-	if max(said.Home.Opinion, said.Outside.Opinion) > object.CannotConnect {
+	findings := findingsOn(m.clusters, c.id)
+	switch {
+	case said.Home.Opinion < object.Recovers && slices.ContainsFunc(findings, object.Finding.IsOutweighed):
+		// The pass may have been ours. To publish no opinion in its place would bring the failure back.
+		return false
+	case max(said.Home.Opinion, said.Outside.Opinion) > object.CannotConnect:
 		return true
 	}
-	return !c.cluster.sight.Failing() && c.probe.Verdict != object.Unknown && len(findingsOn(m.clusters, c.id)) > 0
+	return !c.cluster.sight.Failing() && c.probe.Verdict != object.Unknown && len(findings) > 0
 }
 
 // resumeGateways keeps a new gateway lost if this cluster's servers had lost it. Otherwise their restart would bring back a dead load balancer.

@@ -42,6 +42,10 @@ func (p publisher) findingOn(id object.ID) (finding object.Finding, isListed boo
 	finding, isListed = p.Findings.Get(id)
 	// A server that has gone would never say that its wait is over.
 	finding.Waits = finding.Waits && p.freshness > Overdue
+	// The failure may be older than the pass, and its server may go with the one that passed. If it stays, it will say Out.
+	if finding.IsOutweighed() {
+		finding = object.Finding{Standing: finding.Standing}
+	}
 	return finding, isListed
 }
 
