@@ -76,8 +76,8 @@ func (r *rebuild) buildSetOf(h *host) {
 		hosts = []*host{h}
 	}
 	built := r.zone.build(hosts, !ok)
-	set, replaced := built.hostSet, setsOf(hosts)
-	r.replace(replaced, set)
+	set := built.hostSet
+	r.replace(setsOf(hosts), set)
 	for _, member := range hosts {
 		r.built[member] = true
 		member.hostSet = set
@@ -94,21 +94,9 @@ func (r *rebuild) buildSetOf(h *host) {
 	}
 	if len(set.definitions) > 0 {
 		r.waiting = append(r.waiting, built)
-		return
+	} else {
+		r.zone.insert(built)
 	}
-	r.zone.insert(built)
-	// In a mass failure, the sets that wait for the end of the commit would take as much memory as the zone.
-	if len(replaced) == 1 && set.covers(replaced[0]) {
-		delete(r.replaced, replaced[0])
-		r.zone.remove(replaced[0])
-	}
-}
-
-// covers reports whether a set has the hosts and the names of an older one, so that nothing else can need that.
-func (s *hostSet) covers(old *hostSet) bool {
-	sameName := func(a, b lazyTXT) bool { return a.name() == b.name() }
-	return len(old.definitions) == 0 && slices.Equal(s.hosts, old.hosts) &&
-		slices.Equal(s.names, old.names) && slices.EqualFunc(s.lazyTXTs, old.lazyTXTs, sameName)
 }
 
 func setsOf(hosts []*host) (sets []*hostSet) {

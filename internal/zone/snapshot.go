@@ -11,8 +11,11 @@ import (
 	"example.com/coredns-activegroups/internal/failover/result"
 )
 
-// version is what one commit has left besides the host sets. Its data never changes.
+// version is the whole zone as one commit left it. Its data never changes, and it
+// shares with the version before it all the host sets that were not rebuilt.
 type version struct {
+	// hostSets is keyed by each set's firstName.
+	hostSets *btree.Map[string, *hostSet]
 	// apexAddresses are what a CNAME at the apex leads to, if there is one.
 	apexAddresses []dns.RR
 	// dnames has the names that have a DNAME, and says whether each is served.
@@ -24,8 +27,7 @@ type version struct {
 type publisher struct {
 	newest atomic.Pointer[version]
 
-	// hostSets is keyed by each set's firstName. Only a snapshot copies it, and that copies none of its entries.
-	// A copy for each version would keep the whole old zone in memory while a mass failure rebuilds it.
+	// hostSets is a copy-on-write tree, so publishing it copies none of its entries.
 	hostSets btree.Map[string, *hostSet]
 	scopes   iter.Seq[*result.Scope]
 	// scopesChanged is set while scopes has yet to be published.
@@ -68,6 +70,7 @@ func (z *Zone) SetScopes(scopes iter.Seq[*result.Scope]) {
 // publish makes the zone's present state its newest version.
 func (z *Zone) publish() {
 	z.versions.newest.Store(&version{
+		hostSets:      z.versions.hostSets.Copy(),
 		apexAddresses: z.apexAddresses(),
 		dnames:        z.checkDNAMEs(),
 		scopes:        z.versions.scopes,
@@ -80,17 +83,14 @@ func (z *Zone) publish() {
 type Snapshot struct {
 	SOA *dns.SOA
 
-	version  *version
-	hostSets *btree.Map[string, *hostSet]
+	version *version
 }
 
-// Snapshot returns the zone as the last commit left it. It waits for one that is under way.
+// Snapshot returns the zone as the last commit left it. Its cost does not depend on the zone's size.
 func (z *Zone) Snapshot() Snapshot {
 	// The serial is read first, so that the snapshot has every change from before that second.
 	soa := z.SOA()
-	z.mu.Lock()
-	defer z.mu.Unlock()
-	return Snapshot{SOA: soa, version: z.versions.newest.Load(), hostSets: z.versions.hostSets.Copy()}
+	return Snapshot{SOA: soa, version: z.versions.newest.Load()}
 }
 
 // Scopes yields the scopes that SetScopes had stored, if any.

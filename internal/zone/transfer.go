@@ -18,7 +18,7 @@ import (
 func (s Snapshot) Records() iter.Seq[dns.RR] {
 	return func(yield func(dns.RR) bool) {
 		goesOn := true
-		s.hostSets.Scan(func(_ string, set *hostSet) bool {
+		s.version.hostSets.Scan(func(_ string, set *hostSet) bool {
 			for _, rr := range s.recordsOf(set) {
 				if goesOn = yield(rr); !goesOn {
 					break

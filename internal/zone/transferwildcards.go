@@ -47,7 +47,7 @@ func (s Snapshot) wildcardCopies() iter.Seq[dns.RR] {
 // nodesUnderWildcards returns the names that have records, and are beside a wildcard or further down.
 func (s Snapshot) nodesUnderWildcards() map[string]*node {
 	parents := map[string]bool{}
-	s.hostSets.Scan(func(_ string, set *hostSet) bool {
+	s.version.hostSets.Scan(func(_ string, set *hostSet) bool {
 		for _, name := range set.names {
 			if strings.HasPrefix(name, "*.") {
 				parents[dnsutil.Parent(name)] = true
@@ -69,7 +69,7 @@ func (s Snapshot) nodesUnderWildcards() map[string]*node {
 			}
 		}
 	}
-	s.hostSets.Scan(func(_ string, set *hostSet) bool {
+	s.version.hostSets.Scan(func(_ string, set *hostSet) bool {
 		for i, name := range set.names {
 			add(name, &set.nodes[i])
 		}

@@ -1,6 +1,6 @@
 // Package zone builds a DNS zone from DNSRecords and answers from it.
 //
-// Writers rebuild one host aside and swap its names in. No query waits for them, and they wait for no transfer.
+// Writers rebuild one host aside and swap its names in. No query or transfer waits for them.
 package zone
 
 import (
