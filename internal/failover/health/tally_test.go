@@ -143,3 +143,30 @@ func TestTheRunWaitsForTheProbe(t *testing.T) {
 	assert.Equal(t, object.Recovers, c.after("......"))
 	assert.Equal(t, object.Passes, c.after("."))
 }
+
+func TestOnlyTalliesThatHaveNeverFailedShareASnapshot(t *testing.T) {
+	snapshotAfter := func(attempts string) *Tally {
+		c := newCounter()
+		c.after(attempts)
+		return c.Snapshot()
+	}
+	assert.Same(t, snapshotAfter("."), snapshotAfter("....."))
+	for _, attempts := range []string{"", "4", ".x", ".xx", ".xx..", ".xx.............."} {
+		c := newCounter()
+		c.after(attempts)
+		assert.NotSame(t, snapshotAfter("."), c.Snapshot(), attempts)
+		assert.Equal(t, c.Finding(), c.Snapshot().Finding(), attempts)
+	}
+}
+
+// A reload carries on from the snapshots.
+func TestASnapshotCountsOnAsItsTallyWould(t *testing.T) {
+	for _, before := range []string{".", "..........", ".x.", ".xx.."} {
+		original := newCounter()
+		original.after(before)
+		resumed := &counter{Tally: *original.Snapshot(), rules: original.rules, now: original.now}
+		for _, attempt := range "xx.........." {
+			assert.Equal(t, original.after(string(attempt)), resumed.after(string(attempt)), before)
+		}
+	}
+}

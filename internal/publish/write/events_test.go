@@ -93,6 +93,10 @@ type eventReplica struct {
 }
 
 func startEventReplicas(t *testing.T, store *eventStore, count int) []*eventReplica {
+	return startEventReplicasIn(t, store, count, 128<<20)
+}
+
+func startEventReplicasIn(t *testing.T, store *eventStore, count int, memory int64) []*eventReplica {
 	host := &result.Host{Name: testHost}
 	for _, cluster := range []string{"east", "west"} {
 		source := result.Source{Record: objecttest.Record(cluster, "echo.example.com", "192.0.2.1")}
@@ -104,7 +108,7 @@ func startEventReplicas(t *testing.T, store *eventStore, count int) []*eventRepl
 	for range count {
 		r := &eventReplica{feed: result.NewFeed(), builder: result.NewBuilder()}
 		r.builder.SetHost(host)
-		r.feed.Follow(t.Context(), report.Tell(nil, Events(t.Context(), store, 128<<20)))
+		r.feed.Follow(t.Context(), report.Tell(nil, Events(t.Context(), store, memory)))
 		replicas = append(replicas, r)
 	}
 	setActive(replicas, "east", "west")
@@ -251,4 +255,27 @@ func TestAnEventOutlastsAShortFailureOfTheAPIButNotALongOne(t *testing.T) {
 			assert.Len(t, store.all(), want)
 		})
 	}
+}
+
+func TestEventsWaitOnlyAsFarAsTheMemoryAllows(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := newEventStore()
+		written := func() (count int) {
+			for _, stored := range store.all() {
+				count += stored.Count
+			}
+			return count
+		}
+		replicas := startEventReplicasIn(t, store, 1, 2*memoryPerEvent)
+		store.down.Store(true)
+		setActive(replicas, "west")
+		setActive(replicas, "east")
+		setActive(replicas, "east", "west")
+		store.down.Store(false)
+		pass(2 * longestRetry)
+		assert.Equal(t, 2, written())
+
+		setActive(replicas, "west")
+		assert.Equal(t, 3, written(), "those that are written make room")
+	})
 }
