@@ -95,11 +95,6 @@ type Finding struct {
 // IsRoutine reports whether the finding is a plain pass, or says nothing yet.
 func (f Finding) IsRoutine() bool { return f == Finding{} || f == Finding{Opinion: Passes} }
 
-// IsOutweighed reports whether the finding is of failing replies, and its own server has read of a pass that counts for more.
-func (f Finding) IsOutweighed() bool {
-	return (f.Opinion == Fails || f.Opinion == Impaired) && f.Standing == Returning
-}
-
 // StoredVerdicts is what a name server publishes.
 type StoredVerdicts struct {
 	Version int `json:"version"`

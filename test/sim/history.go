@@ -54,28 +54,34 @@ func (f *referee) checkTransition(r *replica, h *host, t report.Transition) {
 	}
 }
 
+// outageEnd is when an outage ended, and the active set from then.
+type outageEnd struct {
+	at     time.Duration
+	active []string
+}
+
 // checkOutage finds an outage that comes back with no new fault. A server that starts in one counts too, because it
-// will record the end a second time. Only histories of restarts and applications that fail outright are held to this.
+// will record the end a second time. Only histories of restarts, failing replies and refused ports are held to this.
 func (f *referee) checkOutage(r *replica, h *host, change result.ScopeChange) {
 	isPlain := func(event Event) bool {
-		return event.Kind == Restart || (event.Kind == App && slices.Contains([]string{"503", "404"}, event.how()))
+		failsAtOnce := event.Kind == App || (event.Kind == Gateway && event.Part == "")
+		return event.Kind == Restart || (failsAtOnce && slices.Contains([]string{"503", "404", "refuses"}, event.how()))
 	}
 	if change.After == nil || len(f.pastEvents(func(event Event) bool { return !isPlain(event) })) > 0 {
 		return
 	}
-	hasFaultSince := func(at time.Duration) func(group string) bool {
-		return func(group string) bool {
-			return slices.ContainsFunc(f.troublesOf(h, group), func(event Event) bool { return event.For == 0 || event.At+event.For > at })
-		}
+	end := &f.outageEnds[h.index]
+	hasWorkedSince := func(group string) bool {
+		return !slices.ContainsFunc(f.troublesOf(h, group), func(event Event) bool { return event.For == 0 || event.At+event.For > end.at })
 	}
-	endedAt := f.outageEndedAt[h.index]
 	startsInOutage := change.Before == nil && change.After.InOutage()
 	switch {
 	case change.EndsOutage():
-		f.outageEndedAt[h.index] = f.now
-	case endedAt == 0 || f.now < endedAt+policy.PublishTime || slices.ContainsFunc(change.After.Active, hasFaultSince(endedAt)):
-	case startsInOutage || change.StartsOutage():
-		f.fail(TrueHistory, "%s has %s in an outage, which ended at %s", r.name, h.label, endedAt)
+		*end = outageEnd{at: f.now, active: change.After.Active}
+	case f.now < end.at+policy.PublishTime:
+		// The news may still be on its way.
+	case (startsInOutage || change.StartsOutage()) && slices.ContainsFunc(end.active, hasWorkedSince):
+		f.fail(TrueHistory, "%s has %s in an outage, which ended at %s", r.name, h.label, end.at)
 	}
 }
 

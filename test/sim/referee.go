@@ -74,9 +74,9 @@ type referee struct {
 	disagreeSince []time.Duration
 	// movedOnTo is by host: see checkLatches.
 	movedOnTo []int
-	// outageEndedAt is by host: see checkOutage.
-	outageEndedAt []time.Duration
-	primaries     primaries
+	// outageEnds is by host, and has the latest that any server has recorded.
+	outageEnds []outageEnd
+	primaries  primaries
 
 	done      bool
 	violation *Violation
@@ -106,7 +106,7 @@ func (f *referee) start(w *world) {
 	f.misled = make([]bool, len(w.hosts))
 	f.disagreeSince = make([]time.Duration, len(w.hosts))
 	f.movedOnTo = make([]int, len(w.hosts))
-	f.outageEndedAt = make([]time.Duration, len(w.hosts))
+	f.outageEnds = make([]outageEnd, len(w.hosts))
 	f.probeFalseAt = make([]time.Duration, len(w.targets))
 	for _, event := range w.script.Events {
 		f.lastEventAt = max(f.lastEventAt, event.At+event.For)

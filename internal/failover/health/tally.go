@@ -178,9 +178,13 @@ func (t *Tally) Interrupt() {
 
 // FollowGateway gives a request its gateway's verdict, so that a dead gateway is found as fast with many hosts as with one.
 func (t *Tally) FollowGateway(gateway object.Finding, rules policy.Policy, now time.Time) {
-	if gateway.Opinion == object.CannotConnect {
+	switch {
+	case gateway.Opinion == object.CannotConnect:
 		t.latest, t.passes, t.sinceNoConnection = NoConnection, 0, rules.Objective().Failures
 		t.setVerdict(object.CannotConnect, gateway.Failure, rules, now)
+	case gateway.Opinion == object.Reconnects && t.passing && t.needsRun && t.verdict == object.NoOpinion:
+		// The failure was recalled, and was the gateway's. Outside may have yet to connect again, which is no dead load balancer.
+		t.verdict = object.CannotConnect
 	}
 }
 
@@ -211,6 +215,10 @@ func (t *Tally) FollowProbe(probe *object.Probe, inSight, connects bool, rules p
 func (t *Tally) Recall(standing object.Standing, rules policy.Policy, now time.Time) {
 	if standing == "" || t.verdict != object.NoOpinion {
 		return
+	}
+	if t.passing && !t.needsRun {
+		// The first pass after a failure is shaky, also if it came before the memory did.
+		t.unsettle(rules, now)
 	}
 	t.needsRun = true
 	if standing == object.Returning {

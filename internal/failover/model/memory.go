@@ -53,9 +53,14 @@ func (m *Model) recall(c *check, rules policy.Policy, now time.Time) {
 		}
 	}
 	c.memory = health.Memory{IsIn: len(findings) > 0 && standing == "", WasOut: standing == object.Out && c.probe.Verdict != object.Failing}
-	if standing != "" {
-		c.tally.Recall(standing, rules, now)
-		c.tally.MayHaveBeenTurnedAway()
+	if standing == "" {
+		return
+	}
+	c.tally.Recall(standing, rules, now)
+	c.tally.MayHaveBeenTurnedAway()
+	if c.gateway != nil {
+		// It tells which kind of failure that was.
+		c.tally.FollowGateway(c.gateway.tally.Finding(), rules, now)
 	}
 }
 
@@ -104,13 +109,13 @@ func (h *host) handOverOutAddresses(rules policy.Policy, now time.Time) {
 
 // isKnownWithoutUs reports whether a first reading of a check would be as good as the last that any server made.
 func (m *Model) isKnownWithoutUs(c *check) bool {
-	said := m.testimonyOn(c)
 	findings := findingsOn(m.clusters, c.id)
-	switch {
-	case said.Home.Opinion < object.Recovers && slices.ContainsFunc(findings, object.Finding.IsOutweighed):
-		// The pass may have been ours. To publish no opinion in its place would bring the failure back.
+	// The only passes since a repair may be those of servers that restart. Without a new one, the others' failures would count again.
+	if slices.ContainsFunc(findings, func(f object.Finding) bool { return f.Standing == object.Returning }) {
 		return false
-	case max(said.Home.Opinion, said.Outside.Opinion) > object.CannotConnect:
+	}
+	said := m.testimonyOn(c)
+	if max(said.Home.Opinion, said.Outside.Opinion) > object.CannotConnect {
 		return true
 	}
 	return !c.cluster.sight.Failing() && c.probe.Verdict != object.Unknown && len(findings) > 0

@@ -42,8 +42,9 @@ func (p publisher) findingOn(id object.ID) (finding object.Finding, isListed boo
 	finding, isListed = p.Findings.Get(id)
 	// A server that has gone would never say that its wait is over.
 	finding.Waits = finding.Waits && p.freshness > Overdue
-	// The failure may be older than the pass, and its server may go with the one that passed. If it stays, it will say Out.
-	if finding.IsOutweighed() {
+	// Its server has read another's pass. The failure may be older than that, and both servers may
+	// stop before it is corrected. If it is real, its server publishes Out once the pass has gone.
+	if finding.Standing == object.Returning && (finding.Opinion == object.Fails || finding.Opinion == object.Impaired) {
 		finding = object.Finding{Standing: finding.Standing}
 	}
 	return finding, isListed
