@@ -77,9 +77,15 @@ func (b *bench) startScraped() ([]*scraped, error) {
 }
 
 // scrape asks for gzip, as Prometheus does.
-func (s *scraped) scrape() (err error) {
-	s.page, err = lab.Get("http://" + s.MetricsAddress + "/metrics")
-	return err
+func (s *scraped) scrape() error {
+	began, before := time.Now(), s.cpu()
+	page, err := lab.Get("http://" + s.MetricsAddress + "/metrics")
+	if err != nil {
+		return fmt.Errorf("a scrape of %s (the peer: %t) failed after %.1f s, in which it had %.1f s of CPU: %w",
+			s.Name, s.isPeer, time.Since(began).Seconds(), s.cpu()-before, err)
+	}
+	s.page = page
+	return nil
 }
 
 func (s *scraped) measureScrapes(ctx context.Context) error {
