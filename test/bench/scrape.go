@@ -78,11 +78,9 @@ func (b *bench) startScraped() ([]*scraped, error) {
 
 // scrape asks for gzip, as Prometheus does.
 func (s *scraped) scrape() error {
-	began, before := time.Now(), s.cpu()
 	page, err := lab.Get("http://" + s.MetricsAddress + "/metrics")
 	if err != nil {
-		return fmt.Errorf("a scrape of %s (the peer: %t) failed after %.1f s, in which it had %.1f s of CPU: %w",
-			s.Name, s.isPeer, time.Since(began).Seconds(), s.cpu()-before, err)
+		return fmt.Errorf("%s (the peer: %t): %w\n%s", s.Name, s.isPeer, err, s.Tail())
 	}
 	s.page = page
 	return nil
