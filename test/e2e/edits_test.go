@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
 
 	"example.com/coredns-activegroups/test/lab"
@@ -158,19 +157,7 @@ func TestEverydayEdits(t *testing.T) {
 
 	e.Run("with the peer dead, a stuck record serves until `peer remove` frees it", testStuckRecord)
 
-	e.Run("a host that is really deleted ends, and the denial is brief", func(e *env) {
-		const renamed = `{"listeners":[{"name":"http","hostname":"shop.k.example.com","port":80,"protocol":"HTTP"}]}`
-		e.Must(patchOf(lab.GatewayPath, renamed)(e.One))
-		untilServes(e, e.One.Server, "shop."+lab.Zone, e.One)
-		e.Until(func() error {
-			reply := ask(e, e.One.Server, host, dns.TypeA)
-			if reply.Rcode != dns.RcodeNameError {
-				return fmt.Errorf("it is still answered: %v", reply)
-			}
-			assert.EqualValues(e.T, 3, reply.Ns[0].Header().Ttl)
-			return nil
-		})
-	})
+	e.Run("hosts that are really deleted", func(e *env) { testDeletedHosts(e, sh.kubeconfig) })
 }
 
 func testStuckRecord(e *env) {

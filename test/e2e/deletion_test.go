@@ -1,0 +1,74 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/miekg/dns"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/coredns-activegroups/test/lab"
+)
+
+// testDeletedHosts deletes two hosts from the only cluster that is left, by renaming the example's listener.
+//
+// The operator drops a group's addresses and its ownership records in two writes. If the group's record is deleted
+// between them, the ownership records stay, and keep whatever its successors publish. Edits cause that now and then,
+// so the example's host gets such an orphan for certain, and the host that has to end by itself is a new one.
+func testDeletedHosts(e *env, kubeconfig string) {
+	const orphaned, clean = lab.ExampleHost, "shop." + lab.Zone
+	e.Until(func() error { return e.One.Published(orphaned, e.One.Gateway) })
+	e.Must(e.One.Patch(lab.RecordsPath+"/"+lab.ExampleRecord+"/status", `{"status":{"ownerID":"another1"}}`))
+	renameListener(e, e.One, clean)
+	renameListener(e, e.One, "cart."+lab.Zone)
+
+	e.Run("a host ends, and the denial is brief", func(e *env) {
+		assert.EqualValues(e.T, 3, untilDenied(e, clean, dns.TypeA).Ns[0].Header().Ttl)
+	})
+
+	e.Run("an orphan is answered until the command from `check` removes it", func(e *env) {
+		untilDenied(e, lab.TXTName(orphaned), dns.TypeTXT)
+		e.Must(e.One.Server.HasAddresses(orphaned, e.One.Gateway))
+
+		sh := shell{e, kubeconfig}
+		require.NotEmpty(e.T, orphansIn(sh, e.One))
+		// Each command is for the record as `check` saw it, so only one of a run can work.
+		for orphans := orphansIn(sh, e.One); len(orphans) > 0; orphans = orphansIn(sh, e.One) {
+			assert.Contains(e.T, orphans[0].Problem, orphaned)
+			e.T.Log(orphans[0].Problem)
+			sh.run(0, orphans[0].Command)
+		}
+		untilDenied(e, orphaned, dns.TypeA)
+	})
+}
+
+// renameListener gives the example's listener another host, and waits until that is served and published.
+func renameListener(e *env, c *lab.Cluster, host string) {
+	e.T.Helper()
+	e.Must(c.Patch(lab.GatewayPath, `{"spec":{"listeners":[{"name":"http","hostname":%q,"port":80,"protocol":"HTTP"}]}}`, host))
+	untilServes(e, c.Server, host, c)
+	e.Until(func() error { return c.Published(host, c.Gateway) })
+}
+
+// untilDenied waits until the first name server says that a name does not exist, and returns that reply.
+func untilDenied(e *env, name string, qtype uint16) (reply *dns.Msg) {
+	e.T.Helper()
+	e.Until(func() error {
+		if reply = ask(e, e.One.Server, name, qtype); reply.Rcode != dns.RcodeNameError {
+			return fmt.Errorf("%s is still answered: %v", name, reply)
+		}
+		return nil
+	})
+	return reply
+}
+
+// orphansIn returns the orphans that `check` finds in a fleet of one cluster.
+func orphansIn(sh shell, c *lab.Cluster) []finding {
+	sh.T.Helper()
+	stdout, stderr := sh.run(anyExit, "kubectl activegroups --contexts "+c.Name+" -o json check")
+	var result struct{ Findings []finding }
+	require.NoError(sh.T, json.Unmarshal([]byte(stdout), &result), stderr)
+	return slices.DeleteFunc(result.Findings, func(f finding) bool { return f.Check != "orphan" })
+}
