@@ -61,7 +61,12 @@ func (s shell) ag(want int, args string) string {
 
 func (s shell) agJSON(want int, args string, into any) {
 	s.T.Helper()
-	stdout, stderr := s.run(want, "kubectl activegroups --contexts demo-01,demo-02 -o json "+args)
+	s.agJSONIn("demo-01,demo-02", want, args, into)
+}
+
+func (s shell) agJSONIn(contexts string, want int, args string, into any) {
+	s.T.Helper()
+	stdout, stderr := s.run(want, "kubectl activegroups --contexts "+contexts+" -o json "+args)
 	require.NoError(s.T, json.Unmarshal([]byte(stdout), into), stderr)
 }
 

@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/miekg/dns"
@@ -23,24 +21,31 @@ func testDeletedHosts(e *env, kubeconfig string) {
 	e.Must(e.One.Patch(lab.RecordsPath+"/"+lab.ExampleRecord+"/status", `{"status":{"ownerID":"another1"}}`))
 	renameListener(e, e.One, clean)
 	renameListener(e, e.One, "cart."+lab.Zone)
+	ns1 := e.One.Server
 
 	e.Run("a host ends, and the denial is brief", func(e *env) {
-		assert.EqualValues(e.T, 3, untilDenied(e, clean, dns.TypeA).Ns[0].Header().Ttl)
+		e.Until(func() error { return isNXDOMAIN(ns1, clean) })
+		assert.EqualValues(e.T, 3, ask(e, ns1, clean, dns.TypeA).Ns[0].Header().Ttl)
 	})
 
 	e.Run("an orphan is answered until the command from `check` removes it", func(e *env) {
-		untilDenied(e, lab.TXTName(orphaned), dns.TypeTXT)
-		e.Must(e.One.Server.HasAddresses(orphaned, e.One.Gateway))
+		e.Until(func() error { return isNXDOMAIN(ns1, lab.TXTName(orphaned)) })
+		assertDenial(e.T, ask(e, ns1, lab.TXTName(orphaned), dns.TypeTXT), dns.RcodeNameError, lab.Zone)
+		e.Must(ns1.HasAddresses(orphaned, e.One.Gateway))
 
 		sh := shell{e, kubeconfig}
-		require.NotEmpty(e.T, orphansIn(sh, e.One))
+		orphans := orphansIn(sh, e.One)
+		require.NotEmpty(e.T, orphans)
 		// Each command is for the record as `check` saw it, so only one of a run can work.
-		for orphans := orphansIn(sh, e.One); len(orphans) > 0; orphans = orphansIn(sh, e.One) {
+		for len(orphans) > 0 {
 			assert.Contains(e.T, orphans[0].Problem, orphaned)
 			e.T.Log(orphans[0].Problem)
 			sh.run(0, orphans[0].Command)
+			left := orphansIn(sh, e.One)
+			require.Len(e.T, left, len(orphans)-1)
+			orphans = left
 		}
-		untilDenied(e, orphaned, dns.TypeA)
+		e.Until(func() error { return isNXDOMAIN(ns1, orphaned) })
 	})
 }
 
@@ -52,23 +57,10 @@ func renameListener(e *env, c *lab.Cluster, host string) {
 	e.Until(func() error { return c.Published(host, c.Gateway) })
 }
 
-// untilDenied waits until the first name server says that a name does not exist, and returns that reply.
-func untilDenied(e *env, name string, qtype uint16) (reply *dns.Msg) {
-	e.T.Helper()
-	e.Until(func() error {
-		if reply = ask(e, e.One.Server, name, qtype); reply.Rcode != dns.RcodeNameError {
-			return fmt.Errorf("%s is still answered: %v", name, reply)
-		}
-		return nil
-	})
-	return reply
-}
-
 // orphansIn returns the orphans that `check` finds in a fleet of one cluster.
 func orphansIn(sh shell, c *lab.Cluster) []finding {
 	sh.T.Helper()
-	stdout, stderr := sh.run(anyExit, "kubectl activegroups --contexts "+c.Name+" -o json check")
 	var result struct{ Findings []finding }
-	require.NoError(sh.T, json.Unmarshal([]byte(stdout), &result), stderr)
+	sh.agJSONIn(c.Name, anyExit, "check", &result)
 	return slices.DeleteFunc(result.Findings, func(f finding) bool { return f.Check != "orphan" })
 }
